@@ -1,0 +1,83 @@
+// Programs and folders that clean up after themselves, for benchmarks and tests.
+
+#ifndef BENCH_CHILD_PROCESS_H_
+#define BENCH_CHILD_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace hotledger {
+
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(
+      const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  std::string operator/(std::string_view name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+// Has pipes to its standard input and output. It is killed when this object, or the thread that
+// made it, ends.
+class ChildProcess {
+ public:
+  // `settings` are NAME=value, added to the environment. Standard error goes to `error_file`, or
+  // by default to this program's.
+  explicit ChildProcess(const std::vector<std::string>& words,
+                        const std::vector<std::string>& settings = {},
+                        const std::string& error_file = "");
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess() { Stop(SIGKILL); }
+
+  pid_t pid() const { return pid_; }
+
+  bool Write(std::string_view text) const;
+  void CloseInput();
+
+  // Without its newline. Empty at the end of the output.
+  std::optional<std::string> ReadLine();
+  std::string ReadAll();
+
+  // Sends `signal`, unless it is 0, and returns the exit status, or 128 plus the fatal signal.
+  int Stop(int signal);
+  int Wait() { return Stop(0); }
+
+ private:
+  bool ReadMore();
+
+  pid_t pid_ = -1;
+  int input_ = -1;
+  int output_ = -1;
+  int status_ = -1;
+  std::string unread_;
+  size_t start_ = 0;
+};
+
+// `hotledger serve`, once it is ready.
+struct Daemon {
+  // `flags` follow "serve".
+  static absl::StatusOr<Daemon> Start(const std::string& program, std::vector<std::string> flags,
+                                      const std::string& token, const std::string& error_file);
+
+  std::unique_ptr<ChildProcess> process;
+  std::string address;
+};
+
+}  // namespace hotledger
+
+#endif  // BENCH_CHILD_PROCESS_H_

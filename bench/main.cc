@@ -1,0 +1,68 @@
+// The command line of hotledger-bench.
+
+#include <algorithm>
+#include <exception>
+
+#include "bench/plan.h"
+#include "tools/flags.h"
+
+namespace hotledger {
+namespace {
+
+Exit Main(int argc, char** argv) {
+  CLI::App app(
+      "Measures a ledger, and audits it against its replies after every run. Without --data or "
+      "--server it starts a daemon of its own. What it writes stays in the ledger for good, under "
+      "the asset \"bench\", so don't point it at one that matters.",
+      "hotledger-bench");
+  app.option_defaults()->always_capture_default();
+  const auto from_one_to = [](int64_t most) {
+    return CLI::Range(int64_t{1}, most).description("");
+  };
+  Plan plan;
+  AddWhereFlags(app, plan.where)->require_option(0, 1);
+  app.get_option("--shards")->remove_needs(app.get_option("--data"));
+  app.add_option("--workload", plan.workloads, "One or more, with commas; see docs/performance.md")
+      ->delimiter(',')
+      ->check(CLI::IsMember(std::vector<std::string>(kMixNames.begin(), kMixNames.end())));
+  app.add_option("--connections", plan.shape.connections, "Sockets, or threads if embedded")
+      ->check(from_one_to(10'000));
+  app.add_option("--depth", plan.shape.depth, "Commands in flight on each")
+      ->check(from_one_to(65'536));
+  app.add_option("--count", plan.shape.count, "Commands in a run")->check(from_one_to(kMaxAmount));
+  app.add_option("--seconds", plan.shape.seconds, "End a run early, after this long")
+      ->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("--rounds", plan.rounds, "Alternate this many runs of each, and show the median")
+      ->check(from_one_to(1000));
+  app.add_option("--accounts", plan.crowd, "For spread, gift and mixed")
+      ->check(from_one_to(1 << 30));
+  app.add_option("--history", plan.history, "Old entries for refund and retry")
+      ->check(from_one_to(kMaxAmount));
+  app.add_flag("--client", plan.through_client,
+               "Send through the C++ client, a thread for each connection");
+  app.add_option("--beside", plan.peers,
+                 "Also start and measure these; redis-lossy syncs once a second")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"redis", "redis-lossy"}));
+  app.add_option("--peer-seconds", plan.peer_seconds, "End a peer's run after this long")
+      ->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("--scratch", plan.scratch, "Where the servers that it starts keep their files")
+      ->check(CLI::ExistingDirectory);
+  app.add_flag("--json", plan.json, "Print one JSON object for each target and workload");
+  if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;
+
+  const absl::Status status = RunPlan(plan);
+  const Exit exit = Report(status);
+  return absl::IsDataLoss(status) ? Exit::kRefused : exit;
+}
+
+}  // namespace
+}  // namespace hotledger
+
+int main(int argc, char** argv) {
+  try {
+    return static_cast<int>(hotledger::Main(argc, argv));
+  } catch (const std::exception& error) {
+    return static_cast<int>(hotledger::Report(absl::UnavailableError(error.what())));
+  }
+}

@@ -1,0 +1,183 @@
+#include "bench/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <random>
+
+#include "bench/child_process.h"
+#include "bench/target.h"
+#include "engine/check.h"
+#include "engine/tuning.h"
+#include "tools/table.h"
+
+namespace hotledger {
+namespace {
+
+struct Round {
+  int64_t answered;
+  double per_second;
+  double p50_us;
+  double p99_us;
+  double p999_us;
+  std::vector<int64_t> each_second;
+};
+
+// One workload on one target.
+struct Series {
+  // By rate.
+  const Round& Median() {
+    std::sort(rounds.begin(), rounds.end(),
+              [](const Round& a, const Round& b) { return a.per_second < b.per_second; });
+    return rounds[(rounds.size() - 1) / 2];
+  }
+
+  Target* target;
+  Workload workload;
+  Shape shape;
+  std::vector<Round> rounds{};
+};
+
+uint64_t RandomSeed() {
+  std::random_device device;
+  return std::uniform_int_distribution<uint64_t>()(device);
+}
+
+std::string_view NameOf(Mix mix) { return kMixNames.at(static_cast<size_t>(mix)); }
+
+absl::StatusOr<Round> RunAudited(Target& target, const Workload& workload, const Shape& shape,
+                                 std::string_view label) {
+  ASSIGN_OR_RETURN(const std::vector<Position> before, target.Positions(workload.accounts()));
+  Trial trial(workload, shape, fmt::format("{} {}", target.name(), label));
+  target.Drive(trial);
+  trial.Finish();
+  RETURN_IF_ERROR(trial.failure());
+
+  ASSIGN_OR_RETURN(const std::vector<Position> after, target.Positions(workload.accounts()));
+  for (size_t account = 0; account < after.size(); ++account) {
+    const Position told = {before[account].balance + trial.changes()[account].balance,
+                           before[account].held + trial.changes()[account].held};
+    if (after[account] == told) continue;
+    return absl::DataLossError(fmt::format(
+        "the audit of {} failed: {} has {} with {} held, but the replies add up to {} with {} held",
+        target.name(), AccountName().Of(static_cast<int32_t>(account)), after[account].balance,
+        after[account].held, told.balance, told.held));
+  }
+  RETURN_IF_ERROR(target.CheckRecords(trial));
+  const Latencies& latencies = trial.latencies();
+  return Round{trial.answered(),           trial.per_second(),           latencies.PercentileUs(50),
+               latencies.PercentileUs(99), latencies.PercentileUs(99.9), trial.each_second()};
+}
+
+// Opens and funds the accounts, and writes the old entries that some workloads need.
+absl::Status Prepare(Target& target, const std::vector<Series>& all) {
+  int32_t accounts = 0;
+  const Workload* with_history = nullptr;
+  for (const Series& series : all) {
+    if (series.target != &target) continue;
+    accounts = std::max(accounts, series.workload.accounts());
+    if (series.workload.needs_history()) with_history = &series.workload;
+  }
+  RETURN_IF_ERROR(target.Fund(accounts));
+  if (with_history == nullptr) return absl::OkStatus();
+  // More follow, to push the last of them out of the table of recent keys.
+  const int64_t count =
+      with_history->history + std::min(with_history->history, 2 * Tuning{}.key_table_size);
+  return RunAudited(target, with_history->History(), {.count = count}, "history").status();
+}
+
+absl::Status PrintResults(std::vector<Series>& all, bool json) {
+  Table table({"TARGET", "WORKLOAD", "SHAPE", ">COMMANDS", ">PER SECOND", ">P50 US", ">P99 US",
+               ">P99.9 US", ">FIRST ROW / THIS"});
+  std::string lines;
+  const double first = all.front().Median().per_second;
+  for (Series& series : all) {
+    const Round& round = series.Median();
+    const auto whole = [](double value) { return fmt::format("{:.0f}", value); };
+    table.AddRow({series.target->name(), std::string(NameOf(series.workload.mix)),
+                  fmt::format("{} x {}", series.shape.connections, series.shape.depth),
+                  std::to_string(round.answered), whole(round.per_second), whole(round.p50_us),
+                  whole(round.p99_us), whole(round.p999_us),
+                  all.size() > 1 ? fmt::format("{:.2f}", first / round.per_second) : ""});
+    lines += fmt::format(
+        R"({{"target":"{}","workload":"{}","connections":{},"depth":{},"count":{},"rounds":{},)"
+        R"("per_second":{:.0f},"p50_us":{:.1f},"p99_us":{:.1f},"p999_us":{:.1f},"audit":"ok",)"
+        R"("each_second":[{}]}})"
+        "\n",
+        series.target->name(), NameOf(series.workload.mix), series.shape.connections,
+        series.shape.depth, round.answered, series.rounds.size(), round.per_second, round.p50_us,
+        round.p99_us, round.p999_us, fmt::join(round.each_second, ","));
+  }
+  return Print(json ? lines : table.Text() + "Every run passed its audit.\n");
+}
+
+absl::StatusOr<std::vector<Series>> AllSeries(const Plan& plan,
+                                              const std::vector<std::unique_ptr<Target>>& targets) {
+  std::vector<Series> all;
+  Workload workload{.crowd = plan.crowd, .history_seed = RandomSeed(), .history = plan.history};
+  for (const std::string& name : plan.workloads) {
+    const auto* found = std::find(kMixNames.begin(), kMixNames.end(), name);
+    workload.mix = static_cast<Mix>(found - kMixNames.begin());
+    all.push_back({targets.front().get(), workload, plan.shape});
+    if (workload.mix == Mix::kRefund) {
+      // Each old entry is refunded once.
+      all.back().shape.count = std::clamp<int64_t>(plan.history / plan.rounds, 1, plan.shape.count);
+    }
+    for (size_t peer = 1; peer < targets.size(); ++peer) {
+      if (workload.mix != Mix::kHot && workload.mix != Mix::kSpread &&
+          workload.mix != Mix::kSoldOut) {
+        return absl::InvalidArgumentError("peers run only the workloads hot, spread and sold-out");
+      }
+      all.push_back({targets[peer].get(), workload, plan.shape});
+      all.back().shape.seconds = plan.peer_seconds;
+    }
+  }
+  return all;
+}
+
+absl::StatusOr<Daemon> StartOwnDaemon(const ScratchFolder& scratch, Where& where) {
+  const std::string token = fmt::format("{:x}{:x}", RandomSeed(), RandomSeed());
+  where.token_file = scratch / "token";
+  std::ofstream(where.token_file) << token;
+  std::vector<std::string> flags = {"--data", scratch / "ledger", "--listen", "127.0.0.1:0"};
+  if (where.shards != 0) flags.insert(flags.end(), {"--shards", std::to_string(where.shards)});
+  const auto program =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("hotledger");
+  ASSIGN_OR_RETURN(Daemon daemon, Daemon::Start(program, flags, token, scratch / "daemon.log"));
+  where.server = daemon.address;
+  return daemon;
+}
+
+}  // namespace
+
+absl::Status RunPlan(Plan plan) {
+  const bool own_daemon = plan.where.data.empty() && plan.where.server.empty();
+  std::optional<ScratchFolder> scratch;
+  if (own_daemon || !plan.peers.empty()) scratch.emplace(plan.scratch);
+  Daemon daemon;
+  if (own_daemon) {
+    ASSIGN_OR_RETURN(daemon, StartOwnDaemon(*scratch, plan.where));
+  }
+  std::vector<std::unique_ptr<Target>> targets;
+  ASSIGN_OR_RETURN(targets.emplace_back(), LedgerTarget(plan.where, plan.through_client));
+  for (const std::string& peer : plan.peers) {
+    ASSIGN_OR_RETURN(targets.emplace_back(),
+                     RedisTarget(*scratch / peer, peer == "redis" ? "always" : "everysec"));
+  }
+
+  ASSIGN_OR_RETURN(std::vector<Series> all, AllSeries(plan, targets));
+  for (const auto& target : targets) RETURN_IF_ERROR(Prepare(*target, all));
+  for (int round = 0; round < plan.rounds; ++round) {
+    for (Series& series : all) {
+      series.workload.seed = RandomSeed();
+      series.workload.refunded_before = round * series.shape.count;
+      ASSIGN_OR_RETURN(
+          series.rounds.emplace_back(),
+          RunAudited(*series.target, series.workload, series.shape, NameOf(series.workload.mix)));
+    }
+  }
+  return PrintResults(all, plan.json);
+}
+
+}  // namespace hotledger

@@ -1,0 +1,33 @@
+// A whole benchmark: every workload on every target, in alternating rounds, each run audited.
+
+#ifndef BENCH_PLAN_H_
+#define BENCH_PLAN_H_
+
+#include <string>
+#include <vector>
+
+#include "bench/trial.h"
+#include "tools/where.h"
+
+namespace hotledger {
+
+struct Plan {
+  Where where;  // With neither place, a daemon is started.
+  bool through_client = false;
+  std::vector<std::string> peers;
+  std::vector<std::string> workloads = {"hot"};
+  Shape shape;
+  int rounds = 1;
+  int32_t crowd = 1'000'000;
+  int64_t history = 10'000'000;
+  double peer_seconds = 5;
+  std::string scratch = "/var/tmp";  // Unlike /tmp, never in memory.
+  bool json = false;
+};
+
+// Prints the results. A failed audit is kDataLoss.
+absl::Status RunPlan(Plan plan);
+
+}  // namespace hotledger
+
+#endif  // BENCH_PLAN_H_

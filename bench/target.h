@@ -1,0 +1,44 @@
+// Something that is measured: hotledger by one of its ways in, or a peer.
+
+#ifndef BENCH_TARGET_H_
+#define BENCH_TARGET_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "bench/trial.h"
+#include "tools/where.h"
+
+namespace hotledger {
+
+inline constexpr Amount kOpeningBalance = 1'000'000'000'000;
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual std::string name() const = 0;
+
+  // Makes sure that the first `count` accounts exist, and funds all but kEmptyAccount.
+  virtual absl::Status Fund(int32_t count) = 0;
+
+  // Of the first `count` accounts.
+  virtual absl::StatusOr<std::vector<Position>> Positions(int32_t count) = 0;
+
+  virtual void Drive(Trial& trial) = 0;
+
+  // Checks whatever it can besides positions, such as that the receipts are on record.
+  virtual absl::Status CheckRecords(const Trial& trial) = 0;
+};
+
+// With `through_client`, a daemon's traffic goes through one hotledger::client.
+absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, bool through_client);
+
+// Starts redis-server on loopback, with its files in `folder`. `fsync` is its appendfsync.
+absl::StatusOr<std::unique_ptr<Target>> RedisTarget(const std::string& folder,
+                                                    const std::string& fsync);
+
+}  // namespace hotledger
+
+#endif  // BENCH_TARGET_H_

@@ -1,0 +1,99 @@
+// What a benchmark sends, and what must come of it. Any command can be made from its number alone,
+// so every target gets the same, and nothing sent has to be remembered.
+
+#ifndef BENCH_WORKLOAD_H_
+#define BENCH_WORKLOAD_H_
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "hotledger/commands.h"
+#include "hotledger/reply.h"
+
+namespace hotledger {
+
+enum class Mix : uint8_t { kHot, kSpread, kGift, kHold, kRefund, kSoldOut, kRetry, kMixed };
+inline constexpr std::array<std::string_view, 8> kMixNames = {
+    "hot", "spread", "gift", "hold", "refund", "sold-out", "retry", "mixed"};
+
+inline constexpr std::string_view kBenchAsset = "bench";
+
+// Accounts go by number: these four, then the crowd.
+inline constexpr int32_t kHotAccount = 0;
+inline constexpr int32_t kEmptyAccount = 1;  // Never funded.
+inline constexpr int32_t kFeeAccount = 2;
+inline constexpr int32_t kStockAccount = 3;
+inline constexpr int32_t kFirstCrowdAccount = 4;
+
+// What the audit needs to know of a command in flight.
+struct Expected {
+  enum class Effect : uint8_t { kNone, kDeduct, kGift, kReserve, kCapture, kRefund };
+
+  Effect effect = Effect::kNone;
+  Status status = Status::kOk;
+  bool replayed = false;
+  int32_t account = kHotAccount;
+  int32_t payee = kFeeAccount;
+};
+
+class AccountName {
+ public:
+  std::string_view Of(int32_t account);
+
+ private:
+  std::array<char, 24> text_{};
+  std::string_view name_;
+  int32_t account_ = -1;
+};
+
+struct Workload {
+  // How many accounts it uses.
+  int32_t accounts() const;
+
+  // Whether it first needs `history` deducts on the hot account, old enough to have left memory.
+  bool needs_history() const { return mix == Mix::kRefund || mix == Mix::kRetry; }
+
+  // The workload that writes those.
+  Workload History() const { return {.mix = Mix::kHot, .seed = history_seed}; }
+
+  Mix mix = Mix::kHot;
+  uint64_t seed = 0;
+  int32_t crowd = 1'000'000;
+  uint64_t history_seed = 0;
+  int64_t history = 0;
+  int64_t refunded_before = 0;  // By earlier runs on the same history.
+};
+
+// Makes one connection's commands.
+class Generator {
+ public:
+  Generator(const Workload& workload, int64_t lane, int64_t lanes)
+      : workload_(workload), lane_(lane), lanes_(lanes) {}
+
+  // The lane's command number `step`. It views this generator, until the next call.
+  const Command& Make(int64_t step, Expected& expected);
+
+ private:
+  using Uuid = std::array<char, 36>;
+
+  int64_t NumberOf(int64_t step) const { return step * lanes_ + lane_; }
+  int32_t AnyOfCrowd(uint64_t random) const;
+  void MakeDeduct(std::string_view key, int32_t account, Expected& expected);
+  void MakeGift(std::string_view key, uint64_t random, Expected& expected);
+  void MakeHoldOrCapture(std::string_view key, int64_t step, Expected& expected);
+  void MakeRetry(std::string_view key, int64_t step, uint64_t random, Expected& expected);
+  void MakeMixed(std::string_view key, uint64_t random, Expected& expected);
+
+  Workload workload_;
+  int64_t lane_;
+  int64_t lanes_;
+  Command command_;
+  Uuid key_{};
+  Uuid other_key_{};
+  std::array<AccountName, 4> names_;
+};
+
+}  // namespace hotledger
+
+#endif  // BENCH_WORKLOAD_H_

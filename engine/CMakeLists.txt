@@ -1,0 +1,21 @@
+# Commands, replies and their binary form: all that a client shares with the engine.
+hotledger_public_library(hotledger_format format
+  format/command_codec.cc format/reply_codec.cc format/validate.cc ledger.cc)
+target_include_directories(hotledger_format PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(hotledger_format PUBLIC
+  absl::inlined_vector absl::int128 absl::statusor fmt::fmt Threads::Threads)
+
+hotledger_public_library(hotledger_engine engine
+  books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc books/rules.cc
+  journal/entry.cc journal/journal.cc
+  keys/key_index.cc keys/key_run.cc keys/key_upkeep.cc
+  loop/courier.cc loop/job.cc loop/recall.cc loop/sequencer.cc loop/shards.cc
+  reads/history.cc reads/name_order.cc reads/present.cc reads/receipt.cc
+  embedded_ledger.cc engine.cc pipeline.cc)
+target_link_libraries(hotledger_engine PUBLIC hotledger_format absl::btree absl::flat_hash_map)
+
+add_library(hotledger_json STATIC EXCLUDE_FROM_ALL
+  json/json_command.cc json/json_reader.cc json/json_writer.cc)
+target_link_libraries(hotledger_json PUBLIC hotledger_format PRIVATE Boost::json absl::str_format absl::time)

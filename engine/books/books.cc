@@ -1,0 +1,88 @@
+#include "engine/books/books.h"
+
+#include <atomic>
+#include <bit>
+
+namespace hotledger {
+
+Books::Books(uint64_t hash_seed, const Tuning& tuning)
+    : anchor_mask_(tuning.anchor_versions - 1),
+      accounts_(hash_seed),
+      tallies_(static_cast<size_t>(tuning.shards)) {
+  INVARIANT(std::has_single_bit(static_cast<uint64_t>(tuning.anchor_versions)));
+}
+
+void Books::Post(const Entry& entry, size_t shard) {
+  if (!entry.ok()) return;
+  if (entry.op() != kOp<Deduct> && entry.op() != kOp<Credit>) PostRare(entry);
+  Tally& tally = tallies_[shard];
+  for (const Posting& posting : entry.postings) {
+    INVARIANT(posting.account >= 0 && posting.account < accounts_.size());
+    Account& account = accounts_[posting.account];
+    account.balance = posting.balance;
+    account.held = posting.held;
+    account.version = posting.version;
+    account.last_seq = entry.seq;
+    if (Controls* const controls = account.controls) {
+      controls->window_spent = posting.window_spent;
+      controls->window_legs = posting.window_legs;
+      controls->counted_at = entry.time;
+    }
+    MarkChanged(posting.account);
+    if ((posting.version & anchor_mask_) == 0)
+      tally.anchors.push_back({posting.account, entry.seq});
+  }
+  AddFlows(entry, accounts_, tally.flows);
+}
+
+// All that an entry changes besides balances. No shard loop runs meanwhile.
+void Books::PostRare(const Entry& entry) {
+  const Op op = entry.op();
+  if (op == kOp<Open>) {
+    Open open;
+    INVARIANT(DecodeCommand(entry.command, open));
+    MarkChanged(AddAccount(open.account, open.asset, entry.seq));
+  } else if (op == kOp<Configure>) {
+    Configure configure;
+    INVARIANT(DecodeCommand(entry.command, configure));
+    Settings& settings = accounts_.ControlsOf(entry.postings.front().account).settings;
+    settings = Configured(settings, configure);
+  } else if (op == kOp<Hold>) {
+    holds_.Add(entry);
+  } else if (op == kOp<Capture> || op == kOp<Release> || op == kOp<Expire>) {
+    holds_.Close(entry);
+  }
+}
+
+AccountId Books::AddAccount(std::string_view name, std::string_view asset, Seq opened_seq) {
+  const auto [known, added] = asset_ids_.try_emplace(absl::string_view(asset.data(), asset.size()),
+                                                     static_cast<AssetId>(assets_.size()));
+  if (added) assets_.push_back({std::string(asset), opened_seq});
+  const AccountId id = accounts_.Add(name, known->second, opened_seq);
+  changed_pages_.resize(static_cast<size_t>(id / kPageAccounts + 1));
+  return id;
+}
+
+void Books::MarkChanged(AccountId account) {
+  // Shards share pages. Looking first keeps the line in all their caches.
+  const std::atomic_ref changed(changed_pages_[static_cast<size_t>(account / kPageAccounts)]);
+  if (changed.load(std::memory_order_relaxed) == 0) changed.store(1, std::memory_order_relaxed);
+}
+
+std::vector<Flow> Books::Flows() const {
+  std::vector<Flow> flows(assets_.size());
+  for (const Tally& tally : tallies_) {
+    for (size_t asset = 0; asset < tally.flows.size(); ++asset) flows[asset] += tally.flows[asset];
+  }
+  return flows;
+}
+
+std::vector<Anchor> Books::RecentAnchors() const {
+  std::vector<Anchor> anchors;
+  for (const Tally& tally : tallies_) {
+    anchors.insert(anchors.end(), tally.anchors.begin(), tally.anchors.end());
+  }
+  return anchors;
+}
+
+}  // namespace hotledger

@@ -1,0 +1,105 @@
+// The present state of the ledger, in memory.
+
+#ifndef ENGINE_BOOKS_BOOKS_H_
+#define ENGINE_BOOKS_BOOKS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/numeric/int128.h"
+#include "engine/books/account_table.h"
+#include "engine/books/open_holds.h"
+#include "engine/journal/entry.h"
+#include "engine/tuning.h"
+
+namespace hotledger {
+
+// What crossed the ledger's border, of one asset.
+struct Flow {
+  Flow& operator+=(const Flow& other) {
+    entered += other.entered;
+    left += other.left;
+    return *this;
+  }
+  bool operator==(const Flow&) const = default;
+
+  absl::int128 entered = 0;
+  absl::int128 left = 0;
+};
+BOOST_DESCRIBE_STRUCT(Flow, (), (entered, left))
+
+// Adds what `entry` brought in or let out to `flows`, which is indexed by AssetId.
+inline void AddFlows(const Entry& entry, const AccountTable& accounts, std::vector<Flow>& flows) {
+  if (!entry.moves_money()) return;
+  for (const Move& move : entry.moves) {
+    if (move.from != kOutsideParty && move.to != kOutsideParty) continue;
+    const bool enters = move.from == kOutsideParty;
+    const AssetId asset = accounts[entry.posting(enters ? move.to : move.from).account].asset;
+    if (asset >= flows.size()) flows.resize(asset + 1);
+    (enters ? flows[asset].entered : flows[asset].left) += move.amount;
+  }
+}
+
+struct Asset {
+  std::string name;
+  Seq first_seq = 0;  // When its first account was opened.
+};
+
+// An entry of an account, from which its earlier entries can be reached without the later ones.
+struct Anchor {
+  auto operator<=>(const Anchor&) const = default;
+
+  AccountId account = 0;
+  Seq seq = 0;
+};
+
+// Checkpoints store accounts in pages of this many, by id.
+inline constexpr AccountId kPageAccounts = 256;
+
+// Needs the engine's lock, but for what Account and AccountTable say otherwise.
+class Books {
+ public:
+  Books(uint64_t hash_seed, const Tuning& tuning);
+
+  // The one way that the books change, for live traffic and recovery alike. An entry holds what its
+  // accounts became, so posting it over a state that is too new is safe if all later entries
+  // follow. Shard loops may post credits and deducts at the same time, each to its own accounts.
+  void Post(const Entry& entry, size_t shard = 0);
+
+  const AccountTable& accounts() const { return accounts_; }
+  const OpenHolds& holds() const { return holds_; }
+  const std::vector<Asset>& assets() const { return assets_; }
+
+  // Since the ledger began, by AssetId.
+  std::vector<Flow> Flows() const;
+
+  // The anchors that no checkpoint has stored yet.
+  std::vector<Anchor> RecentAnchors() const;
+
+ private:
+  friend class Checkpointer;
+
+  // What one shard adds up apart from the others. The outside world has no account to contend for.
+  struct alignas(64) Tally {
+    std::vector<Flow> flows;
+    std::vector<Anchor> anchors;
+  };
+
+  AccountId AddAccount(std::string_view name, std::string_view asset, Seq opened_seq);
+  void PostRare(const Entry& entry);
+  void MarkChanged(AccountId account);
+
+  const int64_t anchor_mask_;
+  AccountTable accounts_;
+  OpenHolds holds_;
+  std::vector<Asset> assets_;
+  absl::flat_hash_map<std::string, AssetId> asset_ids_;
+  std::vector<Tally> tallies_;
+  std::vector<uint8_t> changed_pages_;  // Since the last checkpoint began.
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_BOOKS_BOOKS_H_

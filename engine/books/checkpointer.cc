@@ -1,0 +1,238 @@
+#include "engine/books/checkpointer.h"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+#include "engine/records.h"
+
+namespace hotledger {
+namespace {
+
+// A page is a record for each of its accounts.
+struct StoredAccount {
+  std::string_view name;
+  Seq opened_seq = 0;
+  Amount balance = 0;
+  int64_t version = 0;
+  Seq last_seq = 0;
+  Amount held = 0;
+  std::string_view asset;  // Empty if it is that of the account before it on the page.
+  std::optional<Controls> controls;
+};
+BOOST_DESCRIBE_STRUCT(StoredAccount, (),
+                      (name, opened_seq, balance, version, last_seq, held, asset, controls))
+
+// Each checkpoint leaves a list of these, for good: the assets whose flow it changed.
+struct StoredFlow {
+  int64_t asset = 0;
+  Flow flow;
+};
+BOOST_DESCRIBE_STRUCT(StoredFlow, (), (asset, flow))
+
+[[gnu::flatten]] std::string EncodePage(const Books& books, int64_t page) {
+  const AccountTable& accounts = books.accounts();
+  const AccountId first = page * kPageAccounts;
+  std::string bytes;
+  bytes.reserve(kPageAccounts * 48);
+  StoredAccount stored;
+  for (AccountId id = first; id < std::min(first + kPageAccounts, accounts.size()); ++id) {
+    const Account& account = accounts[id];
+    stored.name = account.name();
+    stored.opened_seq = account.opened_seq();
+    stored.balance = account.balance;
+    stored.version = account.version;
+    stored.last_seq = account.last_seq;
+    stored.held = account.held;
+    stored.asset = {};
+    if (id == first || account.asset != accounts[id - 1].asset) {
+      stored.asset = books.assets()[account.asset].name;
+    }
+    stored.controls.reset();
+    if (account.controls != nullptr) stored.controls = *account.controls;
+    AppendRecord(bytes, stored);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+absl::StatusOr<PastFlows> LoadFlows(Store& store, Seq seq) {
+  PastFlows past;
+  std::vector<StoredFlow> changes;
+  RETURN_IF_ERROR(store.ScanRecords(RecordKey(RecordKind::kTotals),
+                                    RecordKey(RecordKind::kTotals, seq), SIZE_MAX,
+                                    [&](std::string_view key, std::string_view value) {
+                                      if (!Decode(value, changes))
+                                        return DerivedDamage("a record of totals is malformed");
+                                      past.seq = LastNumberOf(key);
+                                      for (const StoredFlow& change : changes) {
+                                        const auto asset = static_cast<AssetId>(change.asset);
+                                        if (asset >= past.flows.size())
+                                          past.flows.resize(asset + 1);
+                                        past.flows[asset] = change.flow;
+                                      }
+                                      return absl::OkStatus();
+                                    }));
+  return past;
+}
+
+Checkpointer::Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, Turnstile& lock,
+                           Store& store, const Journal& journal, const Tuning& tuning)
+    : books_(books),
+      posted_seq_(posted_seq),
+      lock_(lock),
+      store_(store),
+      journal_(journal),
+      tuning_(tuning) {}
+
+absl::StatusOr<Seq> Checkpointer::Load() {
+  Checkpoint checkpoint;
+  RETURN_IF_ERROR(LoadRecord(store_, RecordKind::kCheckpoint, checkpoint));
+  RETURN_IF_ERROR(CheckBelongs(journal_, "checkpoint", checkpoint.seq, checkpoint.checksum));
+  RETURN_IF_ERROR(LoadAccounts(checkpoint.accounts));
+  RETURN_IF_ERROR(LoadHolds(checkpoint.hold_gaps));
+  ASSIGN_OR_RETURN(PastFlows past, LoadFlows(store_, checkpoint.seq));
+  if (past.seq != checkpoint.seq || past.flows.size() > books_.assets().size()) {
+    return DerivedDamage("the totals don't match the checkpoint");
+  }
+  stored_flows_ = books_.tallies_.front().flows = std::move(past.flows);
+  Schedule(checkpoint);
+  return checkpoint.seq;
+}
+
+absl::Status Checkpointer::LoadAccounts(AccountId count) {
+  AccountTable& accounts = books_.accounts_;
+  accounts.Reserve(count);
+  StoredAccount stored;
+  const auto load_page = [&](std::string_view key, std::string_view page) {
+    if (LastNumberOf(key) * kPageAccounts != accounts.size()) {
+      return DerivedDamage("a page of accounts is missing");
+    }
+    std::string_view asset;
+    // Accounts opened after the checkpoint's seq are left to their entries.
+    for (Reader records(page); !records.empty() && accounts.size() < count;) {
+      if (!Decode(records.Record(), stored)) return DerivedDamage("an account is malformed");
+      if (stored.last_seq > journal_.durable_seq()) {
+        return JournalDamage(
+            journal_.durable_seq() + 1,
+            fmt::format("it ends here, but an account reaches {}", stored.last_seq));
+      }
+      if (!stored.asset.empty()) asset = stored.asset;
+      const AccountId id = books_.AddAccount(stored.name, asset, stored.opened_seq);
+      accounts[id].balance = stored.balance;
+      accounts[id].held = stored.held;
+      accounts[id].version = stored.version;
+      accounts[id].last_seq = stored.last_seq;
+      if (stored.controls) accounts.ControlsOf(id) = *stored.controls;
+    }
+    return absl::OkStatus();
+  };
+  const auto pages = static_cast<size_t>((count + kPageAccounts - 1) / kPageAccounts);
+  RETURN_IF_ERROR(store_.ScanRecords(RecordKey(RecordKind::kAccountPage),
+                                     RecordKey(RecordKind::kAccountPage, pages), pages, load_page));
+  return accounts.size() == count ? absl::OkStatus() : DerivedDamage("accounts are missing");
+}
+
+absl::Status Checkpointer::LoadHolds(const std::vector<Seq>& gaps) {
+  JournalCursor cursor(journal_);
+  Entry entry;
+  Seq seq = 0;
+  for (const Seq gap : gaps) {
+    seq += gap;
+    RETURN_IF_ERROR(cursor.Read(seq, entry));
+    if (entry.op() != kOp<Hold> || !entry.ok()) return DerivedDamage("an open hold is no hold");
+    books_.holds_.Add(entry);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Checkpointer::Step() {
+  if (!due()) return false;
+  if (!progress_) {
+    Begin();
+    return true;
+  }
+  if (progress_->copied_seq > journal_.durable_seq()) return false;
+  if (!progress_->copied.empty()) {
+    RETURN_IF_ERROR(store_.PutRecords(std::exchange(progress_->copied, {})));
+  }
+  if (progress_->pages.empty()) {
+    RETURN_IF_ERROR(Finish());
+  } else {
+    CopyPages();
+  }
+  return true;
+}
+
+void Checkpointer::Begin() {
+  Progress& progress = progress_.emplace();
+  const std::scoped_lock lock(lock_);
+  progress.copied_seq = posted_seq_;
+  progress.checkpoint = {
+      .seq = posted_seq_, .accounts = books_.accounts().size(), .hold_gaps = books_.holds().All()};
+  progress.flows = books_.Flows();
+  progress.anchors = books_.RecentAnchors();
+  for (size_t page = books_.changed_pages_.size(); page-- > 0;) {
+    if (std::exchange(books_.changed_pages_[page], 0) != 0) {
+      progress.pages.push_back(static_cast<int64_t>(page));
+    }
+  }
+}
+
+void Checkpointer::CopyPages() {
+  std::vector<int64_t>& pages = progress_->pages;
+  const std::scoped_lock lock(lock_);
+  progress_->copied_seq = posted_seq_;
+  for (size_t i = 0; i < tuning_.checkpoint_step_pages && !pages.empty(); ++i, pages.pop_back()) {
+    progress_->copied.emplace_back(RecordKey(RecordKind::kAccountPage, pages.back()),
+                                   EncodePage(books_, pages.back()));
+  }
+}
+
+absl::Status Checkpointer::Finish() {
+  Checkpoint& checkpoint = progress_->checkpoint;
+  ASSIGN_OR_RETURN(checkpoint.checksum, journal_.ChecksumAt(checkpoint.seq));
+  std::vector<Seq>& gaps = checkpoint.hold_gaps;
+  std::adjacent_difference(gaps.begin(), gaps.end(), gaps.begin());
+
+  const std::vector<Flow>& flows = progress_->flows;
+  stored_flows_.resize(flows.size());
+  std::vector<StoredFlow> changes;
+  for (size_t asset = 0; asset < flows.size(); ++asset) {
+    if (flows[asset] != stored_flows_[asset]) {
+      changes.push_back({static_cast<int64_t>(asset), flows[asset]});
+    }
+  }
+  stored_flows_ = flows;
+
+  Store::Records records;
+  std::sort(progress_->anchors.begin(), progress_->anchors.end());
+  for (const Anchor& anchor : progress_->anchors) {
+    records.emplace_back(RecordKey(RecordKind::kAnchor, anchor.account, anchor.seq), "");
+  }
+  records.emplace_back(RecordKey(RecordKind::kTotals, checkpoint.seq), Encode(changes));
+  records.emplace_back(RecordKey(RecordKind::kCheckpoint), Encode(checkpoint));
+  RETURN_IF_ERROR(store_.PutRecords(records));
+  RETURN_IF_ERROR(store_.SyncRecords());
+  {
+    const std::scoped_lock lock(lock_);
+    for (Books::Tally& tally : books_.tallies_) {
+      std::erase_if(tally.anchors,
+                    [&](const Anchor& anchor) { return anchor.seq <= checkpoint.seq; });
+    }
+  }
+  Schedule(checkpoint);
+  progress_.reset();
+  return absl::OkStatus();
+}
+
+// A checkpoint may have to write every account, so larger books wait longer, within a bound that
+// keeps a restart short.
+void Checkpointer::Schedule(const Checkpoint& last) {
+  const int64_t size = last.accounts + std::ssize(last.hold_gaps);
+  due_seq_ =
+      last.seq + std::clamp(4 * size, tuning_.checkpoint_entries, 4 * tuning_.checkpoint_entries);
+}
+
+}  // namespace hotledger

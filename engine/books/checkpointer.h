@@ -1,0 +1,84 @@
+// Saves the books, so that a restart replays only the end of the journal.
+//
+// A checkpoint takes totals and open holds at one seq, then copies the changed account pages a few
+// at a time between groups, so that the ledger never waits for long. A page may thus be newer than
+// its checkpoint, which Books::Post allows for. Nothing is written before it is in the journal.
+
+#ifndef ENGINE_BOOKS_CHECKPOINTER_H_
+#define ENGINE_BOOKS_CHECKPOINTER_H_
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "engine/books/books.h"
+#include "engine/journal/journal.h"
+#include "engine/store.h"
+#include "engine/turnstile.h"
+
+namespace hotledger {
+
+// Written last, so that it names only what is whole.
+struct Checkpoint {
+  Seq seq = 0;
+  int64_t checksum = 0;  // Of the block that holds `seq`: ties this to one history.
+  AccountId accounts = 0;
+  std::vector<Seq> hold_gaps;  // Each open hold's seq, less that of the one before.
+};
+BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps))
+
+// The flows as of the last checkpoint at or before `seq`, by AssetId. For any thread.
+struct PastFlows {
+  Seq seq = 0;
+  std::vector<Flow> flows;
+};
+absl::StatusOr<PastFlows> LoadFlows(Store& store, Seq seq);
+
+// For one thread.
+class Checkpointer {
+ public:
+  // `lock` guards `books`, which have had every entry up to `posted_seq`.
+  Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, Turnstile& lock, Store& store,
+               const Journal& journal, const Tuning& tuning);
+
+  // Fills the new books from the store. The entries after the returned seq must be posted again.
+  absl::StatusOr<Seq> Load();
+
+  // Whether a checkpoint is due or under way. For any thread.
+  bool due() const { return posted_seq_ >= due_seq_; }
+
+  // Does one step, if there is any to do, and returns whether it did.
+  absl::StatusOr<bool> Step();
+
+ private:
+  struct Progress {
+    Checkpoint checkpoint;
+    std::vector<Flow> flows;
+    std::vector<Anchor> anchors;
+    std::vector<int64_t> pages;  // Still to be copied, last first.
+    Store::Records copied;
+    Seq copied_seq = 0;  // `copied` may be written once this is durable.
+  };
+
+  absl::Status LoadAccounts(AccountId count);
+  absl::Status LoadHolds(const std::vector<Seq>& gaps);
+  void Begin();
+  void CopyPages();
+  absl::Status Finish();
+  void Schedule(const Checkpoint& last);
+
+  Books& books_;
+  const std::atomic<Seq>& posted_seq_;
+  Turnstile& lock_;
+  Store& store_;
+  const Journal& journal_;
+  const Tuning tuning_;
+
+  std::atomic<Seq> due_seq_ = 0;
+  std::vector<Flow> stored_flows_;
+  std::optional<Progress> progress_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_BOOKS_CHECKPOINTER_H_

@@ -1,0 +1,55 @@
+#include "engine/books/open_holds.h"
+
+namespace hotledger {
+
+void OpenHolds::Add(const Entry& entry) {
+  Hold hold;
+  INVARIANT(DecodeCommand(entry.command, hold));
+  const Time deadline = entry.time + std::chrono::milliseconds(hold.ttl_ms);
+  scratch_.clear();
+  AppendEntry(scratch_, entry);
+  by_seq_.emplace_hint(by_seq_.end(), entry.seq, Kept{entry.time, deadline, scratch_});
+  by_deadline_.emplace_hint(by_deadline_.end(), deadline, entry.seq);
+  for (const Move& move : entry.moves)
+    by_payer_.emplace(entry.posting(move.from).account, entry.seq);
+}
+
+void OpenHolds::Close(const Entry& entry) {
+  const auto found = by_seq_.find(entry.original);
+  INVARIANT(found != by_seq_.end());
+  by_deadline_.erase({found->second.deadline, entry.original});
+  for (const Move& move : entry.moves) {
+    by_payer_.erase({entry.posting(move.from).account, entry.original});
+  }
+  by_seq_.erase(found);
+}
+
+std::optional<Time> OpenHolds::Get(Seq seq, Entry& entry) const {
+  const auto found = by_seq_.find(seq);
+  if (found == by_seq_.end()) return std::nullopt;
+  INVARIANT(DecodeEntry(Reader(found->second.entry).Record(), seq, found->second.placed, entry));
+  return found->second.deadline;
+}
+
+std::optional<OpenHolds::Due> OpenHolds::Earliest() const {
+  if (by_deadline_.empty()) return std::nullopt;
+  return Due{by_deadline_.begin()->first, by_deadline_.begin()->second};
+}
+
+std::vector<Seq> OpenHolds::DrawingOn(AccountId account, Seq before_seq, size_t limit) const {
+  std::vector<Seq> seqs;
+  auto at = by_payer_.lower_bound({account, before_seq});
+  while (seqs.size() < limit && at != by_payer_.begin() && (--at)->first == account) {
+    seqs.push_back(at->second);
+  }
+  return seqs;
+}
+
+std::vector<Seq> OpenHolds::All() const {
+  std::vector<Seq> seqs;
+  seqs.reserve(size());
+  for (const auto& [seq, kept] : by_seq_) seqs.push_back(seq);
+  return seqs;
+}
+
+}  // namespace hotledger

@@ -1,0 +1,62 @@
+// The holds that are still open. Closed ones are only in the journal.
+
+#ifndef ENGINE_BOOKS_OPEN_HOLDS_H_
+#define ENGINE_BOOKS_OPEN_HOLDS_H_
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/btree_set.h"
+#include "engine/journal/entry.h"
+
+namespace hotledger {
+
+class OpenHolds {
+ public:
+  struct Due {
+    Time deadline;
+    Seq seq;
+  };
+
+  size_t size() const { return by_seq_.size(); }
+
+  // `entry` is a successful hold.
+  void Add(const Entry& entry);
+
+  // `entry` is the successful capture, release or expiry of an open hold.
+  void Close(const Entry& entry);
+
+  // Gives the entry of the hold at `seq`, and its deadline, if it is open. `entry.command` is valid
+  // until the next change.
+  std::optional<Time> Get(Seq seq, Entry& entry) const;
+
+  bool Contains(Seq seq) const { return by_seq_.contains(seq); }
+
+  // The first in (deadline, seq) order.
+  std::optional<Due> Earliest() const;
+
+  // Up to `limit` that draw on `account`, newest first.
+  std::vector<Seq> DrawingOn(AccountId account, Seq before_seq, size_t limit) const;
+
+  // In rising order.
+  std::vector<Seq> All() const;
+
+ private:
+  struct Kept {
+    Time placed;
+    Time deadline;
+    std::string entry;  // A copy, so that a flood of expiries reads no disk.
+  };
+
+  absl::btree_map<Seq, Kept> by_seq_;
+  absl::btree_set<std::pair<Time, Seq>> by_deadline_;
+  absl::btree_set<std::pair<AccountId, Seq>> by_payer_;
+  std::string scratch_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_BOOKS_OPEN_HOLDS_H_

@@ -1,0 +1,108 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "engine/format/reply_codec.h"
+#include "engine/records.h"
+
+namespace hotledger {
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Tuning& tuning) {
+  std::unique_ptr<Engine> engine(new Engine(store, tuning));
+  RETURN_IF_ERROR(engine->Recover());
+  return engine;
+}
+
+Engine::Engine(Store& store, const Tuning& tuning)
+    : tuning_(tuning),
+      hasher_(store.identity().hash_seed, tuning.key_hash_bits),
+      journal_(store, tuning.journal_tail_bytes),
+      books_(store.identity().hash_seed, tuning),
+      keys_(store, tuning),
+      sequencer_(books_, keys_, hasher_, journal_, tuning),
+      key_upkeep_(keys_, lock_, store, journal_, tuning),
+      checkpointer_(books_, posted_seq_, lock_, store, journal_, tuning),
+      history_(books_, lock_, journal_, store) {}
+
+absl::Status Engine::Recover() {
+  RETURN_IF_ERROR(journal_.Open());
+  clock_ = LedgerClock(journal_.head().time);
+  ASSIGN_OR_RETURN(const Seq checkpoint_seq, checkpointer_.Load());
+  ASSIGN_OR_RETURN(const Seq sealed_seq, key_upkeep_.Load());
+  posted_seq_ = checkpoint_seq;
+
+  const auto replay = [&](const Entry& entry) {
+    if (entry.seq > checkpoint_seq) {
+      books_.Post(entry);
+      posted_seq_.store(entry.seq, std::memory_order_relaxed);
+    }
+    if (entry.seq > sealed_seq) {
+      Remember(entry, hasher_.OfKey(LabelsOf(entry.command).key), hasher_, keys_);
+      keys_.FreezeIfFull(entry.seq);
+    }
+    // Only a long replay, such as a rebuild, gets this far behind.
+    for (bool more = chores_behind(); more;) {
+      ASSIGN_OR_RETURN(more, DoChore());
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(
+      journal_.Scan(std::min(checkpoint_seq, sealed_seq) + 1, journal_.head().seq, replay));
+  return CheckConservation();
+}
+
+absl::Status Engine::CheckConservation() const {
+  std::vector<Flow> flows = books_.Flows();
+  for (AccountId id = 0; id < books_.accounts().size(); ++id) {
+    flows[books_.accounts()[id].asset].left += books_.accounts()[id].balance;
+  }
+  for (size_t asset = 0; asset < flows.size(); ++asset) {
+    if (flows[asset].entered == flows[asset].left) continue;
+    return DerivedDamage(fmt::format("the balances of \"{}\" don't add up to what entered and left",
+                                     books_.assets()[asset].name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const ClockReading& now,
+                           Group& group) {
+  const std::scoped_lock lock(lock_);
+  absl::Status status = sequencer_.Apply(jobs, clock_.Advance(now), group);
+  posted_seq_ = journal_.head().seq;
+  return status;
+}
+
+absl::Status Engine::Commit(std::span<const Group> groups) {
+  std::vector<std::shared_ptr<const Segment>> segments;
+  for (const Group& group : groups) {
+    if (group.entries != nullptr) segments.push_back(group.entries);
+  }
+  return journal_.Commit(segments);
+}
+
+absl::Status Engine::Resolve(Answer& answer) {
+  std::string replies;
+  size_t copied = 0;
+  for (const PinnedRead& read : answer.reads) {
+    replies.append(answer.replies, copied, read.offset - copied);
+    copied = read.offset;
+    ASSIGN_OR_RETURN(const Reply reply, history_.Answer(read));
+    AppendReply(replies, reply);
+  }
+  replies.append(answer.replies, copied);
+  answer.replies = std::move(replies);
+  answer.reads.clear();
+  return absl::OkStatus();
+}
+
+// In the order of how soon the ledger would suffer without them.
+absl::StatusOr<bool> Engine::DoChore() {
+  ASSIGN_OR_RETURN(const bool sealed, key_upkeep_.Seal());
+  if (sealed) return true;
+  ASSIGN_OR_RETURN(const bool checkpointed, checkpointer_.Step());
+  if (checkpointed) return true;
+  return key_upkeep_.Tidy();
+}
+
+}  // namespace hotledger

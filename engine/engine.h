@@ -1,0 +1,73 @@
+// The whole ledger as a set of steps, with no clock and no thread that acts by itself. Pipeline
+// runs the steps on threads; the simulator runs them in any order that it likes.
+
+#ifndef ENGINE_ENGINE_H_
+#define ENGINE_ENGINE_H_
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+#include "engine/books/checkpointer.h"
+#include "engine/keys/key_upkeep.h"
+#include "engine/loop/ledger_clock.h"
+#include "engine/loop/sequencer.h"
+#include "engine/reads/history.h"
+#include "engine/store.h"
+
+namespace hotledger {
+
+// Apply, Commit and DoChore each take one thread at a time, and may overlap one another. After an
+// error from any step, nothing more may be committed or released: open the store again.
+class Engine {
+ public:
+  // Recovers what `store` holds. It must outlive the engine.
+  static absl::StatusOr<std::unique_ptr<Engine>> Open(Store& store, const Tuning& tuning);
+
+  const Tuning& tuning() const { return tuning_; }
+  const Hasher& hasher() const { return hasher_; }
+
+  // See Sequencer::Apply.
+  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, const ClockReading& now,
+                     Group& group);
+
+  // Makes the oldest groups that are not yet durable so, with one sync.
+  absl::Status Commit(std::span<const Group> groups);
+
+  // Fills in the slow reads of a committed answer. For any thread.
+  absl::Status Resolve(Answer& answer);
+
+  // Does one short step of background work, if any can be done, and returns whether it did.
+  absl::StatusOr<bool> DoChore();
+
+  // For any thread: whether a commit may have given DoChore work, and whether it has fallen so far
+  // behind that Apply should wait.
+  bool chores_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
+  bool chores_behind() const { return keys_.backlog() > 2; }
+
+ private:
+  Engine(Store& store, const Tuning& tuning);
+
+  absl::Status Recover();
+  absl::Status CheckConservation() const;
+
+  const Tuning tuning_;
+  const Hasher hasher_;
+  Journal journal_;
+
+  // Held for a whole group. Others take it briefly, between groups.
+  Turnstile lock_;
+  Books books_;
+  std::atomic<Seq> posted_seq_ = 0;
+  KeyIndex keys_;
+  LedgerClock clock_{Time{}};
+  Sequencer sequencer_;
+
+  KeyUpkeep key_upkeep_;
+  Checkpointer checkpointer_;
+  History history_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_ENGINE_H_

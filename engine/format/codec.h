@@ -1,0 +1,293 @@
+// The one binary form, used on the wire and on disk (docs/protocol.md):
+//
+//   length    unsigned LEB128
+//   integer   zigzag, then as a length; a time is microseconds since the Unix epoch
+//   enum      one byte
+//   text      its length, then its bytes
+//   list      its length, then its items
+//   struct    a mask, as a length, whose bit i says that field i follows; then those fields.
+//             A field that is zero, empty or absent is left out. A flag is its bit alone.
+//   record    its length, then its bytes
+//
+// A field added at the end of a struct therefore leaves all existing bytes readable.
+
+#ifndef ENGINE_FORMAT_CODEC_H_
+#define ENGINE_FORMAT_CODEC_H_
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "absl/numeric/int128.h"
+#include "engine/format/fields.h"
+
+namespace hotledger {
+
+static_assert(std::endian::native == std::endian::little, "fixed-width fields are stored as is");
+
+template <class T>
+T LoadFixed(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+template <class T>
+void StoreFixed(char* bytes, const T& value) {
+  std::memcpy(bytes, &value, sizeof value);
+}
+
+template <class T>
+std::string_view BytesOf(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+inline constexpr size_t kMaxLengthBytes = 10;
+
+template <class T>
+[[gnu::always_inline]] inline bool IsPresent(const T& value) {
+  if constexpr (Text<T> || Listing<T>) {
+    return !value.empty();
+  } else if constexpr (Optional<T> || Boxed<T>) {
+    return static_cast<bool>(value);
+  } else if constexpr (Described<T>) {
+    bool any = false;
+    ForEachField(value, [&](auto, const auto& member) { any = any || IsPresent(member); });
+    return any;
+  } else {
+    return value != T{};
+  }
+}
+
+// No less than what Put writes for `value`.
+template <class T>
+size_t MaxSize(const T& value) {  // NOLINT(misc-no-recursion): a reply may hold one other.
+  size_t size = kMaxLengthBytes;
+  if constexpr (Text<T>) {
+    size += value.size();
+  } else if constexpr (Listing<T>) {
+    for (const auto& item : value) size += MaxSize(item);
+  } else if constexpr (Optional<T> || Boxed<T>) {
+    if (value) size = MaxSize(*value);
+  } else if constexpr (Described<T>) {
+    ForEachField(value, [&](auto, const auto& member) { size += MaxSize(member); });
+  } else if constexpr (std::is_same_v<T, absl::int128>) {
+    size += kMaxLengthBytes;
+  }
+  return size;
+}
+
+[[gnu::always_inline]] inline char* PutLength(char* out, uint64_t length) {
+  for (; length >= 0x80; length >>= 7) *out++ = static_cast<char>(length | 0x80);
+  *out++ = static_cast<char>(length);
+  return out;
+}
+
+// Writes `value` at `out`, which has room for MaxSize(value), and returns its end.
+template <class T>
+char* Put(char* out, const T& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return out;
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    return PutLength(out, (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63));
+  } else if constexpr (std::is_enum_v<T>) {
+    *out = static_cast<char>(value);
+    return out + 1;
+  } else if constexpr (std::is_same_v<T, Time>) {
+    return Put(out, int64_t{value.time_since_epoch().count()});
+  } else if constexpr (std::is_same_v<T, absl::int128>) {
+    return PutLength(Put(out, absl::Int128High64(value)), absl::Int128Low64(value));
+  } else if constexpr (Text<T>) {
+    out = PutLength(out, value.size());
+    return out + value.copy(out, value.size());
+  } else if constexpr (Listing<T>) {
+    out = PutLength(out, value.size());
+    for (const auto& item : value) out = Put(out, item);
+    return out;
+  } else if constexpr (Optional<T> || Boxed<T>) {
+    return Put(out, *value);
+  } else {
+    uint64_t mask = 0;
+    int bit = 0;
+    ForEachField(value,
+                 [&](auto, const auto& member) { mask |= uint64_t{IsPresent(member)} << bit++; });
+    out = PutLength(out, mask);
+    ForEachField(value, [&](auto, const auto& member) {
+      if ((mask & 1) != 0) out = Put(out, member);
+      mask >>= 1;
+    });
+    return out;
+  }
+}
+
+// Appends `values`, one after another, to `out` as one record.
+template <class... T>
+void AppendRecord(std::string& out, const T&... values) {
+  // Written aside first, because the length goes in front and std::string grows slowly by bytes.
+  std::array<char, 1024> small;  // NOLINT(*-member-init): only what is written gets read.
+  std::string large;
+  const size_t room = kMaxLengthBytes + (MaxSize(values) + ...);
+  if (room > small.size()) large.resize(room);
+  char* const body = (large.empty() ? small.data() : large.data()) + kMaxLengthBytes;
+  char* end = body;
+  ((end = Put(end, values)), ...);
+  const auto length = static_cast<uint64_t>(end - body);
+  char* const start = body - (std::bit_width(length | 1) + 6) / 7;
+  PutLength(start, length);
+  out.append(start, static_cast<size_t>(end - start));
+}
+
+template <class T>
+std::string Encode(const T& value) {
+  std::string bytes(MaxSize(value), '\0');
+  bytes.resize(static_cast<size_t>(Put(bytes.data(), value) - bytes.data()));
+  return bytes;
+}
+
+// Reads what Put wrote, from bytes that need not be trusted. After the first fault all reads give
+// zero, so one check at the end is enough.
+class Reader {
+ public:
+  // No list that is read may have more than `max_items`.
+  explicit Reader(std::string_view bytes, size_t max_items = SIZE_MAX)
+      : next_(bytes.data()), end_(bytes.data() + bytes.size()), max_items_(max_items) {}
+
+  bool ok() const { return ok_; }
+  bool empty() const { return next_ == end_; }
+  bool finished() const { return ok_ && empty(); }
+  std::string_view rest() const { return {next_, static_cast<size_t>(end_ - next_)}; }
+
+  [[gnu::always_inline]] uint64_t Length() {
+    if (next_ != end_ && static_cast<int8_t>(*next_) >= 0) return static_cast<uint8_t>(*next_++);
+    uint64_t length = 0;
+    const char* at = next_;
+    for (int shift = 0; shift < 64 && at != end_; shift += 7) {
+      const auto byte = static_cast<uint8_t>(*at++);
+      length |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) {
+        if (shift == 63 && byte > 1) break;
+        next_ = at;
+        return length;
+      }
+    }
+    Fail();
+    return 0;
+  }
+
+  // A record, or a text.
+  [[gnu::always_inline]] std::string_view Record() {
+    const uint64_t length = Length();
+    if (length > rest().size()) {
+      Fail();
+      return {};
+    }
+    next_ += length;
+    return {next_ - length, length};
+  }
+
+  // Overwrites all of `value`, keeping the memory that it has. Views point into the bytes.
+  template <class T>
+  void Get(T& value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      value = true;
+    } else if constexpr (std::is_same_v<T, int64_t>) {
+      const uint64_t zigzag = Length();
+      value = static_cast<int64_t>((zigzag >> 1) ^ -(zigzag & 1));
+    } else if constexpr (std::is_enum_v<T>) {
+      if (empty()) Fail();
+      value = empty() ? T{} : static_cast<T>(*next_++);
+    } else if constexpr (std::is_same_v<T, Time>) {
+      value = Time(Time::duration(Next<int64_t>()));
+    } else if constexpr (std::is_same_v<T, absl::int128>) {
+      const auto high = Next<int64_t>();
+      value = absl::MakeInt128(high, Length());
+    } else if constexpr (Text<T>) {
+      value = Record();
+    } else if constexpr (Listing<T>) {
+      GetList(value);
+    } else if constexpr (Optional<T>) {
+      Get(value.emplace());
+    } else if constexpr (Boxed<T>) {
+      GetBoxed(value);
+    } else {
+      GetStruct(value);
+    }
+  }
+
+  template <class T>
+  T Next() {
+    T value{};
+    Get(value);
+    return value;
+  }
+
+ private:
+  template <class T>
+  [[gnu::always_inline]] static void Clear(T& value) {
+    if constexpr (Listing<T> || std::is_same_v<T, std::string>) {
+      if (!value.empty()) value.clear();
+    } else if constexpr (Optional<T> || Boxed<T>) {
+      if (value) value.reset();
+    } else if constexpr (Described<T>) {
+      ForEachField(value, [](auto, auto& member) { Clear(member); });
+    } else {
+      value = T{};
+    }
+  }
+
+  template <class T>
+  void GetList(T& list) {
+    uint64_t size = Length();
+    if (size > rest().size() || size > max_items_) {  // Every item takes at least a byte.
+      Fail();
+      size = 0;
+    }
+    if (list.size() != size) list.resize(size);
+    for (auto& item : list) Get(item);
+  }
+
+  template <class T>
+  void GetBoxed(std::shared_ptr<const T>& box) {
+    if (in_box_) return Fail();  // Nothing nests deeper, and the stack is not the sender's to fill.
+    in_box_ = true;
+    box = std::make_shared<const T>(Next<T>());
+    in_box_ = false;
+  }
+
+  template <Described T>
+  void GetStruct(T& value) {
+    uint64_t mask = Length();
+    ForEachField(value, [&](auto, auto& member) {
+      (mask & 1) != 0 ? Get(member) : Clear(member);
+      mask >>= 1;
+    });
+    if (mask != 0) Fail();
+  }
+
+  void Fail() {
+    ok_ = false;
+    next_ = end_;
+  }
+
+  const char* next_;
+  const char* end_;
+  size_t max_items_;
+  bool ok_ = true;
+  bool in_box_ = false;
+};
+
+// False unless `bytes` are exactly one `T`.
+template <class T>
+bool Decode(std::string_view bytes, T& value) {
+  Reader reader(bytes);
+  reader.Get(value);
+  return reader.finished();
+}
+
+}  // namespace hotledger
+
+#endif  // ENGINE_FORMAT_CODEC_H_

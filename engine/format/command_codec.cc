@@ -1,0 +1,57 @@
+#include "engine/format/command_codec.h"
+
+#include <optional>
+#include <variant>
+
+#include "engine/format/validate.h"
+#include "hotledger/batch.h"
+
+namespace hotledger {
+
+bool SameCommand(std::string_view one, std::string_view other) {
+  const auto canonical = [](std::string_view bytes) {
+    return VisitCommand(bytes, [](const auto& command) { return EncodeCommand(command); });
+  };
+  return one == other || canonical(one) == canonical(other);
+}
+
+CommandLabels LabelsOf(std::string_view command) {
+  return VisitCommand(command, []<class T>(const T& fields) {
+    CommandLabels labels;
+    if constexpr (KeyedWrite<T>) labels.key = fields.key;
+    if constexpr (std::is_same_v<T, Expire>) labels.key = fields.hold;
+    if constexpr (requires { fields.memo; }) labels.memo = fields.memo;
+    return labels;
+  });
+}
+
+std::optional<Command> RecordedCommand::Decode() const {
+  if (bytes.empty() || static_cast<size_t>(OpOf(bytes)) >= kOpCount) return std::nullopt;
+  return WithCommandType(OpOf(bytes), [&](auto command) -> std::optional<Command> {
+    if (!DecodeCommand(bytes, command)) return std::nullopt;
+    return command;
+  });
+}
+
+void Batch::Add(const Command& command) {
+  std::visit(
+      [&]<class T>(const T& fields) {
+        // The ledger validates, but what is too big to reach it is refused here.
+        size_t items = 0;
+        if constexpr (requires { fields.legs; }) items = fields.legs.size();
+        if constexpr (requires { fields.amounts; }) items = fields.amounts.size();
+        if (items > kMaxLegs || MaxSize(fields) > kMaxCommandBytes) {
+          return AddInvalid(Validate(fields).value());
+        }
+        AppendRecord(bytes_, kOp<T>, fields);
+        ++size_;
+      },
+      command);
+}
+
+void Batch::AddInvalid(std::string_view message) {
+  AppendRecord(bytes_, kUnparsedOp, Abridged(message, kMaxMessageBytes));
+  ++size_;
+}
+
+}  // namespace hotledger

@@ -1,0 +1,56 @@
+// A command in binary: its Op, then its struct.
+
+#ifndef ENGINE_FORMAT_COMMAND_CODEC_H_
+#define ENGINE_FORMAT_COMMAND_CODEC_H_
+
+#include <string>
+#include <string_view>
+
+#include "engine/check.h"
+#include "engine/format/codec.h"
+#include "engine/format/schema.h"
+
+namespace hotledger {
+
+// No valid command is longer, and Batch::Add writes none that is.
+inline constexpr size_t kMaxCommandBytes = size_t{96} << 10;
+
+// `command` must not be empty.
+inline Op OpOf(std::string_view command) { return static_cast<Op>(command.front()); }
+
+template <class T>
+std::string EncodeCommand(const T& command) {
+  return static_cast<char>(kOp<T>) + Encode(command);
+}
+
+// `bytes` must start with T's code. False if the rest is malformed.
+template <class T>
+bool DecodeCommand(std::string_view bytes, T& command) {
+  // One more than is allowed, so that validation can name the field.
+  Reader reader(bytes.substr(1), kMaxLegs + 1);
+  reader.Get(command);
+  return reader.finished();
+}
+
+// Calls `visit` with the command in `bytes`, which are known to be sound.
+template <class Visit>
+decltype(auto) VisitCommand(std::string_view bytes, Visit&& visit) {
+  return WithCommandType(OpOf(bytes), [&](auto&& command) {
+    INVARIANT(DecodeCommand(bytes, command));
+    return visit(std::as_const(command));
+  });
+}
+
+// Whether two sound commands ask for the same, however their senders encoded them.
+bool SameCommand(std::string_view one, std::string_view other);
+
+// The texts that a command has, or empty ones. They view its bytes.
+struct CommandLabels {
+  std::string_view key;  // For an expiry, the hold's key.
+  std::string_view memo;
+};
+CommandLabels LabelsOf(std::string_view command);
+
+}  // namespace hotledger
+
+#endif  // ENGINE_FORMAT_COMMAND_CODEC_H_

@@ -1,0 +1,55 @@
+// Walks the fields of a struct that BOOST_DESCRIBE_STRUCT lists. The binary, JSON and command-line
+// forms of every struct come from that one list.
+
+#ifndef ENGINE_FORMAT_FIELDS_H_
+#define ENGINE_FORMAT_FIELDS_H_
+
+#include <boost/describe/class.hpp>
+#include <boost/describe/members.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "hotledger/commands.h"
+
+namespace hotledger {
+
+template <class T>
+concept Described = boost::describe::has_describe_members<T>::value;
+
+template <class T>
+concept Text = std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>;
+
+template <class T>
+concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
+
+template <class T>
+concept Listing = std::is_same_v<T, std::vector<typename T::value_type>> ||
+    std::is_same_v<T, List<typename T::value_type>>;
+
+template <class T>
+concept Boxed = std::is_same_v<T, std::shared_ptr<typename T::element_type>>;
+
+template <template <class...> class Fields, class... Field, class Struct, class Visit>
+[[gnu::always_inline]] constexpr void VisitFields(Fields<Field...> /*fields*/, Struct& value,
+                                                  Visit& visit) {
+  (visit(Field{}, value.*Field::pointer), ...);
+}
+
+// Calls `visit(field, member)` in the listed order. `decltype(field)::name` is a constant.
+template <class Struct, class Visit>
+[[gnu::always_inline]] constexpr void ForEachField(Struct& value, Visit visit) {
+  using boost::describe::describe_members;
+  using boost::describe::mod_public;
+  VisitFields(describe_members<std::remove_const_t<Struct>, mod_public>{}, value, visit);
+}
+
+template <class T, class... Among>
+concept OneOf = (std::is_same_v<T, Among> || ...);
+
+}  // namespace hotledger
+
+#endif  // ENGINE_FORMAT_FIELDS_H_

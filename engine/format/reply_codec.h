@@ -1,0 +1,30 @@
+// A reply in binary is a record that holds its struct.
+
+#ifndef ENGINE_FORMAT_REPLY_CODEC_H_
+#define ENGINE_FORMAT_REPLY_CODEC_H_
+
+#include <string>
+#include <string_view>
+
+#include "hotledger/reply.h"
+
+namespace hotledger {
+
+// What a status means, for people. Empty for kOk.
+std::string_view StatusMessage(Status status);
+
+void AppendReply(std::string& out, const Reply& reply);
+
+// Appends `count` replies that hold only a status and a message: by default, the status's own.
+void AppendRefusal(std::string& out, Status status, std::string_view message = {},
+                   size_t count = 1);
+
+// False if `bytes`, the inside of a record, are malformed.
+bool DecodeReply(std::string_view bytes, Reply& reply);
+
+// The status of the reply in `bytes`, without the cost of the rest.
+Status PeekStatus(std::string_view bytes);
+
+}  // namespace hotledger
+
+#endif  // ENGINE_FORMAT_REPLY_CODEC_H_

@@ -1,0 +1,127 @@
+#include "engine/format/validate.h"
+
+#include <fmt/core.h>
+#include <utf8.h>
+
+#include <algorithm>
+
+namespace hotledger {
+namespace {
+
+// Nearly every name is plain ASCII, which can be told eight bytes at a time.
+bool IsPrintableAscii(std::string_view text) {
+  if (text.size() < sizeof(uint64_t)) {
+    return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; });
+  }
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  const auto outside = [&](size_t at) {
+    const auto word = LoadFixed<uint64_t>(text.data() + at);
+    return word | (word - kEachByte * ' ') | (word + kEachByte * (0x7F - '~'));
+  };
+  uint64_t flags = outside(text.size() - sizeof(uint64_t));
+  for (size_t at = 0; at + sizeof(uint64_t) < text.size(); at += sizeof(uint64_t)) {
+    flags |= outside(at);
+  }
+  return (flags & kEachByte * 0x80) == 0;
+}
+
+}  // namespace
+
+bool IsUtf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+
+bool IsPrintable(std::string_view text) {
+  if (IsPrintableAscii(text)) return true;
+  if (!IsUtf8(text)) return false;
+  for (const auto* at = text.begin(); at != text.end();) {
+    const uint32_t code = utf8::unchecked::next(at);
+    if (code < 0x20 || (code >= 0x7F && code <= 0x9F)) return false;
+  }
+  return true;
+}
+
+std::string_view Abridged(std::string_view text, size_t max_bytes) {
+  text = text.substr(0, max_bytes);
+  return {text.begin(), utf8::find_invalid(text.begin(), text.end())};
+}
+
+std::string Requirement(const FieldSchema& field) {
+  const auto must = [&](std::string_view be) {
+    return fmt::format("\"{}\" must be {}", field.name, be);
+  };
+  const std::string range = fmt::format("{} to {}", field.min, field.max);
+  const std::string name = range + " bytes of UTF-8 without control characters";
+  switch (field.kind) {
+    case Kind::kAccount:
+      return must(fmt::format("{}, and not {}", name, kOutside));
+    case Kind::kName:
+    case Kind::kParty:
+      return must(name);
+    case Kind::kText:
+      return must(range + " bytes of UTF-8");
+    case Kind::kNumber:
+      return must("a whole number from " + range);
+    case Kind::kLimit:
+      return must(fmt::format("a whole number from {}, or \"none\"", range));
+    case Kind::kFlag:
+      return must("true or false");
+    case Kind::kTime:
+      return must("an RFC 3339 time with its zone, such as 2027-01-02T00:00:00Z");
+    case Kind::kAmounts:
+      return must(fmt::format("a list of 1 to {} whole numbers from {}", kMaxLegs, range));
+    case Kind::kLegs:
+      return must(fmt::format("a list of 1 to {} objects with from, to and amount", kMaxLegs));
+    case Kind::kFrozen:
+      break;
+  }
+  return must("none, debits or all");
+}
+
+Problem ValidateLegs(const List<Leg>& legs) {
+  if (legs.empty() || legs.size() > kMaxLegs) return Requirement(SchemaOf("legs"));
+  for (size_t i = 0; i < legs.size(); ++i) {
+    Problem problem = ValidateFields(legs[i]);
+    if (!problem && legs[i].from == legs[i].to) problem = R"("from" and "to" must differ)";
+    if (problem) return fmt::format("legs[{}]: {}", i, *problem);
+  }
+  return std::nullopt;
+}
+
+Problem ValidateWhole(const Transfer& transfer) { return ValidateLegs(transfer.legs); }
+
+Problem ValidateWhole(const Hold& hold) {
+  if (Problem problem = ValidateLegs(hold.legs)) return problem;
+  for (size_t i = 0; i < hold.legs.size(); ++i) {
+    if (hold.legs[i].from == kOutside) {
+      return fmt::format("legs[{}]: \"from\" must be an account in a hold, not {}", i, kOutside);
+    }
+  }
+  return std::nullopt;
+}
+
+Problem ValidateWhole(const Refund& refund) {
+  const List<Amount>& amounts = refund.amounts;
+  if (!amounts.empty() && *std::max_element(amounts.begin(), amounts.end()) == 0) {
+    return "\"amounts\" must not all be 0";
+  }
+  return std::nullopt;
+}
+
+Problem ValidateWhole(const Configure& configure) {
+  if (configure.overdraft || configure.frozen || configure.max_debit || configure.window_amount ||
+      configure.window_count || configure.window_ms || configure.window_offset_ms) {
+    return std::nullopt;
+  }
+  return "configure needs at least one of overdraft, frozen, max_debit, window_amount, "
+         "window_count, window_ms and window_offset_ms";
+}
+
+Problem ValidateWhole(const Expire& /*expire*/) {
+  return "\"op\" can't be expire, which only the ledger writes: use release";
+}
+
+Problem ValidateWhole(const Balance& balance) {
+  if (balance.at_seq && balance.at_time) return R"(give "at_seq" or "at_time", not both)";
+  return std::nullopt;
+}
+
+}  // namespace hotledger

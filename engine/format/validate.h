@@ -1,0 +1,83 @@
+// Checks a command against the schema, before it gets near the ledger.
+
+#ifndef ENGINE_FORMAT_VALIDATE_H_
+#define ENGINE_FORMAT_VALIDATE_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/format/codec.h"
+#include "engine/format/schema.h"
+
+namespace hotledger {
+
+inline constexpr size_t kMaxMessageBytes = 512;
+
+// What is wrong, for people.
+using Problem = std::optional<std::string>;
+
+bool IsUtf8(std::string_view text);
+
+// Whether `text` is UTF-8 without control characters.
+bool IsPrintable(std::string_view text);
+
+// The longest start of `text` that is UTF-8 and fits `max_bytes`.
+std::string_view Abridged(std::string_view text, size_t max_bytes);
+
+// Such as `"amount" must be a whole number from 1 to 1000000000000000000`.
+std::string Requirement(const FieldSchema& field);
+
+Problem ValidateLegs(const List<Leg>& legs);
+
+// Whether `field` may hold `value`.
+template <class T>
+[[gnu::always_inline]] inline bool Allows(const FieldSchema& field, const T& value) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    const auto size = static_cast<int64_t>(value.size());
+    if (size < field.min || size > field.max) return false;
+    if (field.kind == Kind::kAccount && value == kOutside) return false;
+    return field.kind == Kind::kText ? IsUtf8(value) : IsPrintable(value);
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    return (value >= field.min && value <= field.max) ||
+           (field.kind == Kind::kLimit && value == kNoLimit);
+  } else if constexpr (std::is_same_v<T, List<Amount>>) {
+    return value.size() <= kMaxLegs &&
+           std::all_of(value.begin(), value.end(), [&](Amount one) { return Allows(field, one); });
+  } else if constexpr (std::is_same_v<T, Frozen>) {
+    return value <= Frozen::kAll;
+  } else if constexpr (Optional<T>) {
+    return !value || Allows(field, *value);
+  } else {
+    return true;
+  }
+}
+
+template <class T>
+Problem ValidateFields(const T& fields) {
+  const FieldSchema* wrong = nullptr;
+  ForEachField(fields, [&]<class Field>(Field, const auto& value) {
+    if (wrong == nullptr && !Allows(kSchemaOf<Field>, value)) wrong = &kSchemaOf<Field>;
+  });
+  if (wrong != nullptr) return Requirement(*wrong);
+  return std::nullopt;
+}
+
+// The rules that span fields.
+Problem ValidateWhole(const Transfer& transfer);
+Problem ValidateWhole(const Hold& hold);
+Problem ValidateWhole(const Refund& refund);
+Problem ValidateWhole(const Configure& configure);
+Problem ValidateWhole(const Expire& expire);
+Problem ValidateWhole(const Balance& balance);
+
+template <class T>
+Problem Validate(const T& command) {
+  if (Problem problem = ValidateFields(command)) return problem;
+  if constexpr (requires { ValidateWhole(command); }) return ValidateWhole(command);
+  return std::nullopt;
+}
+
+}  // namespace hotledger
+
+#endif  // ENGINE_FORMAT_VALIDATE_H_

@@ -1,0 +1,46 @@
+// Memory for the tables that are read at random.
+
+#ifndef ENGINE_HUGE_ARRAY_H_
+#define ENGINE_HUGE_ARRAY_H_
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <new>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace hotledger {
+
+// A fixed array of zeros. It costs nothing until it is touched, asks for huge pages, since a TLB
+// miss costs as much as a cache miss, and goes back to the system as soon as it is destroyed.
+template <class T>
+class HugeArray : public std::span<T> {
+  static_assert(std::is_trivially_destructible_v<T>);
+
+ public:
+  HugeArray() = default;
+  explicit HugeArray(size_t size) {
+    void* memory =
+        mmap(nullptr, size * sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    madvise(memory, size * sizeof(T), MADV_HUGEPAGE);
+    view() = {static_cast<T*>(memory), size};
+  }
+  HugeArray(HugeArray&& other) noexcept { std::swap(view(), other.view()); }
+  HugeArray& operator=(HugeArray&& other) noexcept {
+    std::swap(view(), other.view());
+    return *this;
+  }
+  ~HugeArray() {
+    if (!this->empty()) munmap(this->data(), this->size_bytes());
+  }
+
+ private:
+  std::span<T>& view() { return *this; }
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_HUGE_ARRAY_H_

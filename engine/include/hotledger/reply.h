@@ -1,0 +1,146 @@
+// What a ledger answers. A reply owns its text.
+
+#ifndef HOTLEDGER_REPLY_H_
+#define HOTLEDGER_REPLY_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/numeric/int128.h"
+#include "hotledger/commands.h"
+
+namespace hotledger {
+
+// The values are codes on the wire and on disk, so new ones go last.
+enum class Status : uint8_t {
+  kOk,
+
+  // Refusals of a write that are recorded under its key. A new attempt needs a new key.
+  kCancelled,
+  kUnknownHold,
+  kHoldClosed,
+  kHoldExpired,
+  kNotRefundable,
+  kLegMismatch,
+  kCaptureExceeds,
+  kRefundExceeds,
+  kUnknownAccount,
+  kVersionConflict,
+  kAssetMismatch,
+  kFrozen,
+  kLimitExceeded,
+  kInsufficientFunds,
+  kOverflow,
+
+  // Refusals that record nothing.
+  kInvalid,
+  kKeyConflict,
+  kAccountExists,
+  kNotFound,
+
+  // The command may or may not have taken effect. Send it again, under the same key.
+  kOutcomeUnknown,
+
+  // This attempt did nothing. The same key may be sent again.
+  kUnauthorized,
+  kUnreachable,
+  kOverloaded,
+};
+
+// The name that JSON uses, such as "insufficient_funds".
+std::string_view StatusName(Status status);
+
+struct Settings {
+  Amount overdraft = 0;
+  Frozen frozen = Frozen::kNone;
+  Amount max_debit = kNoLimit;
+  Amount window_amount = kNoLimit;
+  int64_t window_count = kNoLimit;
+  int64_t window_ms = 86'400'000;
+  int64_t window_offset_ms = 0;
+};
+
+struct AccountState {
+  std::string account{};
+  Amount balance = 0;
+  Amount available = 0;  // balance - held + overdraft
+  int64_t version = 0;
+  std::string asset{};                 // Reads only.
+  std::optional<Amount> held{};        // Reads only.
+  std::optional<Settings> settings{};  // Reads of the present only.
+};
+
+struct StatementLine {
+  Seq seq = 0;
+  Time time{};
+  std::string op{};
+  std::string key{};  // For an expiry, the hold's key.
+  Amount change = 0;
+  Amount balance = 0;
+  int64_t version = 0;
+  std::string memo{};
+};
+
+struct HeldLeg {
+  std::string from{};
+  std::string to{};
+  Amount amount = 0;
+};
+
+struct OpenHold {
+  Seq seq = 0;
+  Time time{};
+  std::string key{};
+  Time deadline{};
+  std::vector<HeldLeg> legs{};
+  std::string memo{};
+};
+
+struct AssetTotals {
+  std::string asset{};
+  absl::int128 balance = 0;
+  absl::int128 entered = 0;
+  absl::int128 left = 0;
+};
+
+// A command as the ledger recorded it.
+struct RecordedCommand {
+  // The result views `bytes`. Empty if they hold no command.
+  std::optional<Command> Decode() const;
+
+  std::string bytes{};
+};
+
+// Which list of a reply is the answer to a read, even when it is empty.
+enum class Listed : uint8_t { kNothing, kAccounts, kLines, kHolds, kAssets };
+
+struct Reply {
+  bool ok() const { return status == Status::kOk; }
+
+  Status status = Status::kOk;
+  bool replayed = false;  // The key was known, and this is its first reply again.
+  Seq seq = 0;            // With `time`, set if the command is in the history.
+  Time time{};
+  std::vector<Amount> amounts{};         // What each leg moved, reserved or freed.
+  std::vector<AccountState> accounts{};  // Each account named, as the command left it.
+  std::string message{};                 // For people, unless ok.
+  std::optional<int64_t> leg{};          // The leg whose check failed, from 0.
+  std::shared_ptr<const Reply> first{};  // With kKeyConflict: the reply that the key first got.
+
+  RecordedCommand command{};             // Lookup.
+  std::shared_ptr<const Reply> reply{};  // Lookup.
+  Listed listed = Listed::kNothing;
+  std::vector<StatementLine> lines{};
+  std::vector<OpenHold> holds{};
+  std::vector<AssetTotals> assets{};
+  std::optional<Seq> next{};   // The next page's `before_seq`, if there is one.
+  std::string next_account{};  // The next page's `after`, if there is one.
+};
+
+}  // namespace hotledger
+
+#endif  // HOTLEDGER_REPLY_H_

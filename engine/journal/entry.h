@@ -1,0 +1,93 @@
+// One step of the ledger's history: a command and all that came of it. An entry is enough to give
+// the reply again, to write a statement line, and to bring the books up to date without the rules.
+
+#ifndef ENGINE_JOURNAL_ENTRY_H_
+#define ENGINE_JOURNAL_ENTRY_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "engine/format/command_codec.h"
+
+namespace hotledger {
+
+// Accounts are numbered from 0, in the order in which they were opened.
+using AccountId = int64_t;
+
+// An account as a successful entry left it.
+struct Posting {
+  Amount available() const { return balance - held + overdraft; }
+
+  AccountId account = 0;
+  Amount balance = 0;
+  int64_t version = 0;
+  Seq back = 0;  // How far back the account's previous entry is, which may be its `open`.
+  Amount held = 0;
+  Amount overdraft = 0;
+  Amount window_spent = 0;  // Both in the window of the entry's time.
+  int64_t window_legs = 0;
+};
+BOOST_DESCRIBE_STRUCT(Posting, (),
+                      (account, balance, version, back, held, overdraft, window_spent, window_legs))
+
+// One end of a move: a posting's place in its entry, from 1.
+using Party = int64_t;
+inline constexpr Party kOutsideParty = 0;
+
+// What one leg moved, reserved or freed. In a refund it runs the other way than in the original.
+struct Move {
+  Party from = kOutsideParty;
+  Party to = kOutsideParty;
+  Amount amount = 0;
+};
+BOOST_DESCRIBE_STRUCT(Move, (), (from, to, amount))
+
+struct Entry {
+  Op op() const { return OpOf(command); }
+  bool ok() const { return status == Status::kOk; }
+  Posting& posting(Party party) { return postings[static_cast<size_t>(party - 1)]; }
+  const Posting& posting(Party party) const { return postings[static_cast<size_t>(party - 1)]; }
+
+  // False if the moves only reserve or free.
+  bool moves_money() const {
+    return op() != kOp<Hold> && op() != kOp<Release> && op() != kOp<Expire>;
+  }
+
+  // kOutsideParty if the entry doesn't name `account`.
+  Party PartyOf(AccountId account) const {
+    for (size_t i = 0; i < postings.size(); ++i) {
+      if (postings[i].account == account) return static_cast<Party>(i + 1);
+    }
+    return kOutsideParty;
+  }
+
+  // These two are stored once for each block.
+  Seq seq = 0;
+  Time time{};
+
+  std::string_view command;  // In binary. Views the request or the block that it came from.
+  Status status = Status::kOk;
+  List<Move> moves;        // Empty in a refusal.
+  List<Posting> postings;  // Empty in a refusal, and in an `open`.
+  std::optional<int64_t> leg;
+
+  // The hold that this closes, or the entry that this refunds.
+  Seq original = 0;
+  // An expiry is sequel 1 of its hold, and refunds are sequels 1, 2, ... of their original. The key
+  // index finds an entry's sequels, so nothing is kept in memory for closed holds and refunds.
+  int64_t sequel = 0;
+  List<Amount> refunded;  // In a refund: what each leg has returned so far, this one included.
+};
+BOOST_DESCRIBE_STRUCT(Entry, (),
+                      (command, status, moves, postings, leg, original, sequel, refunded))
+
+// Appends `entry` as a record.
+void AppendEntry(std::string& out, const Entry& entry);
+
+// False if `bytes`, the inside of a record, are malformed.
+bool DecodeEntry(std::string_view bytes, Seq seq, Time time, Entry& entry);
+
+}  // namespace hotledger
+
+#endif  // ENGINE_JOURNAL_ENTRY_H_

@@ -1,0 +1,226 @@
+#include "engine/journal/journal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/records.h"
+
+namespace hotledger {
+namespace {
+
+absl::Status ReadEntry(std::string_view record, Seq seq, Time time, Entry& entry) {
+  return DecodeEntry(record, seq, time, entry) ? absl::OkStatus()
+                                               : JournalDamage(seq, "the entry is malformed");
+}
+
+}  // namespace
+
+absl::Status JournalDamage(Seq seq, std::string_view what) {
+  return absl::DataLossError(fmt::format("the journal is damaged at seq {}: {}", seq, what));
+}
+
+StoredBlock Segment::block(size_t index) const {
+  const Start start = starts[index];
+  const Start end =
+      index + 1 < starts.size() ? starts[index + 1] : Start{last_seq + 1, bytes.size()};
+  return {start.seq, end.seq - 1,
+          std::string_view(bytes).substr(start.offset, end.offset - start.offset)};
+}
+
+std::string_view Segment::BlockWith(Seq seq) const {
+  const auto after = std::partition_point(starts.begin(), starts.end(),
+                                          [&](const Start& start) { return start.seq <= seq; });
+  return block(static_cast<size_t>(after - starts.begin()) - 1).bytes;
+}
+
+Journal::Journal(Store& store, size_t tail_bytes)
+    : store_(store), ledger_(store.identity().ledger), max_tail_bytes_(tail_bytes) {}
+
+absl::Status Journal::Open() {
+  std::string block;
+  ASSIGN_OR_RETURN(const bool any, store_.FindBlock(std::numeric_limits<Seq>::max(), block));
+  if (!any) return absl::OkStatus();
+  RETURN_IF_ERROR(Check(block, block.size() < sizeof(BlockHeader) ? 0 : HeaderOf(block).first_seq));
+  const BlockHeader header = HeaderOf(block);
+  head_ = {LastSeqOf(block), header.time, static_cast<int64_t>(header.checksum)};
+  durable_seq_ = head_.seq;
+  return absl::OkStatus();
+}
+
+void Journal::StartBlock() {
+  if (open_.starts.empty()) open_.bytes.reserve(last_group_bytes_ + last_group_bytes_ / 8);
+  open_.starts.push_back({head_.seq, open_.bytes.size()});
+  open_.bytes += BytesOf(BlockHeader{.first_seq = head_.seq, .time = group_time_});
+  head_.time = group_time_;
+}
+
+std::shared_ptr<const Segment> Journal::EndGroup() {
+  if (open_.starts.empty()) return nullptr;
+  for (size_t i = 0; i < open_.starts.size(); ++i) {
+    char* const header = &open_.bytes[open_.starts[i].offset];
+    StoreFixed(header + offsetof(BlockHeader, previous), head_.checksum);
+    head_.checksum = static_cast<int64_t>(ChecksumOf(open_.block(i).bytes, ledger_));
+    StoreFixed(header + offsetof(BlockHeader, checksum), head_.checksum);
+  }
+  last_group_bytes_ = open_.bytes.size();
+  auto segment = std::make_shared<const Segment>(std::exchange(open_, {}));
+
+  const auto cost = [](const Segment& kept) { return kept.bytes.capacity() + 2 * sizeof kept; };
+  const std::scoped_lock lock(tail_mutex_);
+  tail_.push_back(segment);
+  tail_bytes_ += cost(*segment);
+  while (tail_bytes_ > max_tail_bytes_ && tail_.front()->last_seq <= durable_seq()) {
+    tail_bytes_ -= cost(*tail_.front());
+    tail_.pop_front();
+  }
+  return segment;
+}
+
+absl::Status Journal::Commit(std::span<const std::shared_ptr<const Segment>> segments) {
+  if (segments.empty()) return absl::OkStatus();
+  INVARIANT(segments.front()->first_seq() == durable_seq() + 1);
+  std::vector<StoredBlock> blocks;
+  for (const auto& segment : segments) {
+    for (size_t i = 0; i < segment->starts.size(); ++i) blocks.push_back(segment->block(i));
+  }
+  RETURN_IF_ERROR(store_.AppendBlocks(blocks));
+  durable_seq_.store(segments.back()->last_seq, std::memory_order_release);
+  return absl::OkStatus();
+}
+
+absl::Status Journal::Check(std::string_view block, Seq wanted) const {
+  if (block.size() <= sizeof(BlockHeader) ||
+      HeaderOf(block).checksum != ChecksumOf(block, ledger_)) {
+    return JournalDamage(wanted, "a block fails its checksum, or belongs to another ledger");
+  }
+  return absl::OkStatus();
+}
+
+std::shared_ptr<const Segment> Journal::TailSegmentWith(Seq seq) const {
+  const std::scoped_lock lock(tail_mutex_);
+  if (tail_.empty() || seq < tail_.front()->first_seq()) return nullptr;
+  const auto found = std::partition_point(
+      tail_.begin(), tail_.end(), [&](const auto& segment) { return segment->last_seq < seq; });
+  return found == tail_.end() ? nullptr : *found;
+}
+
+absl::Status Journal::Scan(Seq first, Seq last, const VisitEntry& visit) const {
+  if (first > last) return absl::OkStatus();
+  INVARIANT(first >= 1 && last <= durable_seq());
+  ASSIGN_OR_RETURN(const BlockHeader start, JournalCursor(*this).HeaderAt(first));
+  Seq next = start.first_seq;
+  uint64_t previous = next == 1 ? 0 : start.previous;
+  Entry entry;
+  RETURN_IF_ERROR(store_.ScanBlocks(next, last, [&](std::string_view block) {
+    RETURN_IF_ERROR(Check(block, next));
+    const BlockHeader header = HeaderOf(block);
+    if (header.first_seq != next) return JournalDamage(next, "entries are missing");
+    if (header.previous != previous) return JournalDamage(next, "the chain of checksums breaks");
+    previous = header.checksum;
+    for (Reader records(RecordsOf(block)); !records.empty() && next <= last; ++next) {
+      const std::string_view record = records.Record();
+      if (next < first) continue;
+      RETURN_IF_ERROR(ReadEntry(record, next, header.time, entry));
+      RETURN_IF_ERROR(visit(entry));
+    }
+    return absl::OkStatus();
+  }));
+  return next > last ? absl::OkStatus() : JournalDamage(next, "entries are missing");
+}
+
+absl::StatusOr<int64_t> Journal::ChecksumAt(Seq seq) const {
+  if (seq == 0) return 0;
+  ASSIGN_OR_RETURN(const BlockHeader header, JournalCursor(*this).HeaderAt(seq));
+  return static_cast<int64_t>(header.checksum);
+}
+
+absl::Status CheckBelongs(const Journal& journal, std::string_view what, Seq seq,
+                          int64_t checksum) {
+  if (seq > journal.durable_seq()) {
+    return JournalDamage(journal.durable_seq() + 1,
+                         fmt::format("it ends here, but the {} reaches {}", what, seq));
+  }
+  ASSIGN_OR_RETURN(const int64_t actual, journal.ChecksumAt(seq));
+  if (actual != checksum) return DerivedDamage(fmt::format("the {} is another history's", what));
+  return absl::OkStatus();
+}
+
+absl::Status JournalCursor::Read(Seq seq, Entry& entry) {
+  ASSIGN_OR_RETURN(const std::string_view record, Locate(seq));
+  return ReadEntry(record, seq, header_.time, entry);
+}
+
+absl::StatusOr<BlockHeader> JournalCursor::HeaderAt(Seq seq) {
+  RETURN_IF_ERROR(Locate(seq).status());
+  return header_;
+}
+
+absl::StatusOr<Seq> JournalCursor::SeqAt(Time time, Seq last) {
+  Seq low = 0;  // The answer is from `low` to `last`.
+  while (low < last) {
+    const Seq middle = low + (last - low + 1) / 2;
+    ASSIGN_OR_RETURN(const BlockHeader header, HeaderAt(middle));
+    if (header.time <= time) {
+      low = middle;
+    } else {
+      last = header.first_seq - 1;
+    }
+  }
+  return low;
+}
+
+absl::StatusOr<std::string_view> JournalCursor::Locate(Seq seq) {
+  const auto record = [&] { return Reader(rest_).Record(); };
+  if (reusable_ && SkipTo(seq)) return record();
+
+  reusable_ = false;
+  const Segment& open = journal_.open_;
+  if (sees_ == Sees::kOpenGroupToo && !open.starts.empty() && seq >= open.first_seq()) {
+    Enter(open.BlockWith(seq));
+    INVARIANT(SkipTo(seq));
+    return record();
+  }
+  if (segment_ == nullptr || seq < segment_->first_seq() || seq > segment_->last_seq) {
+    segment_ = journal_.TailSegmentWith(seq);
+  }
+  if (segment_ != nullptr) {
+    Enter(segment_->BlockWith(seq));
+    INVARIANT(SkipTo(seq));
+    reusable_ = true;
+    return record();
+  }
+  for (const bool search : {false, true}) {
+    Store& store = journal_.store_;
+    ASSIGN_OR_RETURN(const bool found,
+                     search ? store.FindBlock(seq, buffer_)
+                            : store.GetBlock(std::max<Seq>(seq - seq % kBlockEntries, 1), buffer_));
+    if (!found) break;
+    RETURN_IF_ERROR(journal_.Check(buffer_, seq));
+    Enter(buffer_);
+    reusable_ = SkipTo(seq);
+    if (reusable_) return record();
+  }
+  return JournalDamage(seq, "the entry is missing");
+}
+
+void JournalCursor::Enter(std::string_view block) {
+  block_ = block;
+  header_ = HeaderOf(block);
+  rest_ = RecordsOf(block);
+  rest_seq_ = header_.first_seq;
+}
+
+bool JournalCursor::SkipTo(Seq seq) {
+  if (seq < header_.first_seq || seq / kBlockEntries != header_.first_seq / kBlockEntries) {
+    return false;
+  }
+  if (seq < rest_seq_) Enter(block_);
+  Reader records(rest_);
+  for (; rest_seq_ < seq && !records.empty(); ++rest_seq_) records.Record();
+  rest_ = records.rest();
+  return !rest_.empty();
+}
+
+}  // namespace hotledger

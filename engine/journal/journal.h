@@ -1,0 +1,147 @@
+// The ledger's history: written group by group, and read from memory while it is recent.
+
+#ifndef ENGINE_JOURNAL_JOURNAL_H_
+#define ENGINE_JOURNAL_JOURNAL_H_
+
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/journal/block.h"
+#include "engine/journal/entry.h"
+#include "engine/store.h"
+
+namespace hotledger {
+
+// The blocks of one group.
+struct Segment {
+  struct Start {
+    Seq seq;
+    size_t offset;
+  };
+
+  Seq first_seq() const { return starts.front().seq; }
+  StoredBlock block(size_t index) const;
+  std::string_view BlockWith(Seq seq) const;
+
+  std::string bytes;
+  std::vector<Start> starts;
+  Seq last_seq = 0;
+};
+
+// Where a history ends.
+struct JournalHead {
+  Seq seq = 0;
+  Time time{};
+  int64_t checksum = 0;
+};
+
+absl::Status JournalDamage(Seq seq, std::string_view what);
+
+class Journal {
+ public:
+  using VisitEntry = std::function<absl::Status(const Entry&)>;
+
+  Journal(Store& store, size_t tail_bytes);
+
+  // Finds where the stored history ends. Call it once, before all else.
+  absl::Status Open();
+
+  // The sequencer's side, for one thread at a time. The head's checksum is current between groups.
+  const JournalHead& head() const { return head_; }
+  size_t group_bytes() const { return open_.bytes.size(); }
+  void BeginGroup(Time time) { group_time_ = time; }
+  // Returns the text to which the record of the next entry must be appended.
+  std::string& NextEntry() {
+    ++head_.seq;
+    if (open_.starts.empty() || head_.seq % kBlockEntries == 0 ||
+        open_.bytes.size() - open_.starts.back().offset >= kBlockBytes) {
+      StartBlock();
+    }
+    open_.last_seq = head_.seq;
+    return open_.bytes;
+  }
+  // Null if the group has no entries.
+  std::shared_ptr<const Segment> EndGroup();
+
+  // Makes the oldest groups that are not yet durable so. For one thread at a time.
+  absl::Status Commit(std::span<const std::shared_ptr<const Segment>> segments);
+
+  // The rest is for any thread.
+  Seq durable_seq() const { return durable_seq_.load(std::memory_order_acquire); }
+
+  // Visits the durable entries from `first` to `last`, and checks the chain through them.
+  absl::Status Scan(Seq first, Seq last, const VisitEntry& visit) const;
+
+  // The checksum of the block that holds `seq`, or 0 for 0. It stands for all history up to there.
+  absl::StatusOr<int64_t> ChecksumAt(Seq seq) const;
+
+ private:
+  friend class JournalCursor;
+
+  void StartBlock();
+  absl::Status Check(std::string_view block, Seq wanted) const;
+  std::shared_ptr<const Segment> TailSegmentWith(Seq seq) const;
+
+  Store& store_;
+  const uint64_t ledger_;
+  const size_t max_tail_bytes_;
+
+  JournalHead head_;
+  Time group_time_{};
+  Segment open_;
+  size_t last_group_bytes_ = 0;
+  std::atomic<Seq> durable_seq_ = 0;
+
+  mutable std::mutex tail_mutex_;
+  std::deque<std::shared_ptr<const Segment>> tail_;  // Has at least all that is not yet durable.
+  size_t tail_bytes_ = 0;
+};
+
+// Fails unless `what`, which was derived from a journal up to `seq` and noted its ChecksumAt there,
+// was derived from this one.
+absl::Status CheckBelongs(const Journal& journal, std::string_view what, Seq seq, int64_t checksum);
+
+// Reads entries at random, for one thread. It stays on its block, so near reads are cheap.
+class JournalCursor {
+ public:
+  // Only the sequencer's own cursor may see the group that it is writing.
+  enum class Sees : uint8_t { kEndedGroups, kOpenGroupToo };
+
+  explicit JournalCursor(const Journal& journal, Sees sees = Sees::kEndedGroups)
+      : journal_(journal), sees_(sees) {}
+
+  // `seq` must exist. `entry.command` is valid until the next read, or the next entry is written.
+  absl::Status Read(Seq seq, Entry& entry);
+
+  // The last entry from 1 to `last` whose time is at most `time`, or 0.
+  absl::StatusOr<Seq> SeqAt(Time time, Seq last);
+
+  // The block that holds `seq`, valid until the next read.
+  absl::StatusOr<BlockHeader> HeaderAt(Seq seq);
+
+ private:
+  absl::StatusOr<std::string_view> Locate(Seq seq);
+  void Enter(std::string_view block);
+  bool SkipTo(Seq seq);
+
+  const Journal& journal_;
+  const Sees sees_;
+  std::shared_ptr<const Segment> segment_;
+  std::string buffer_;
+
+  std::string_view block_;  // In `segment_` or `buffer_`, or in the open group.
+  bool reusable_ = false;   // False in the open group, whose bytes move.
+  BlockHeader header_;
+  std::string_view rest_;  // The block's records from `rest_seq_` on.
+  Seq rest_seq_ = 0;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_JOURNAL_JOURNAL_H_

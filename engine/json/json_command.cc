@@ -1,0 +1,190 @@
+// Fills in a command from JSON's tokens, by its schema.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/time.h"
+#include "engine/json/json_reader.h"
+
+namespace hotledger {
+namespace {
+
+using Type = JsonToken::Type;
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kEnoughToRecognize = 64;
+  return fmt::format("\"{}\"", Abridged(text, kEnoughToRecognize));
+}
+
+// Reads whole, well-nested tokens from the left.
+class Cursor {
+ public:
+  explicit Cursor(const JsonToken* first) : next_(first) {}
+
+  const JsonToken& Take() { return *next_++; }
+
+  // Takes the end of the current object or array, if that is next.
+  bool TakeEnd() {
+    if (next_->type != Type::kEnd) return false;
+    ++next_;
+    return true;
+  }
+
+  void SkipValue() {
+    int depth = 0;
+    do {
+      const Type type = Take().type;
+      depth += static_cast<int>(type == Type::kObject || type == Type::kArray) -
+               static_cast<int>(type == Type::kEnd);
+    } while (depth > 0);
+  }
+
+ private:
+  const JsonToken* next_;
+};
+
+template <class T>
+Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields);
+
+// Each returns whether the next value has the form that the field needs.
+
+bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, std::string_view& text) {
+  const JsonToken& token = cursor.Take();
+  text = token.text;
+  return token.type == Type::kString;
+}
+
+bool ReadValue(Cursor& cursor, const FieldSchema& field, int64_t& number) {
+  const std::string_view text = cursor.Take().text;
+  if (field.kind == Kind::kLimit && text == "none") {
+    number = kNoLimit;
+    return true;
+  }
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() && text.front() != '-' && number <= field.max;
+}
+
+bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, bool& flag) {
+  const Type type = cursor.Take().type;
+  flag = type == Type::kTrue;
+  return flag || type == Type::kFalse;
+}
+
+bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, Frozen& frozen) {
+  const auto* found = std::find(kFrozenNames.begin(), kFrozenNames.end(), cursor.Take().text);
+  frozen = static_cast<Frozen>(found - kFrozenNames.begin());
+  return found != kFrozenNames.end();
+}
+
+bool ReadValue(Cursor& cursor, const FieldSchema& field, Time& time) {
+  const std::string text(cursor.Take().text);
+  absl::Time parsed;
+  if (text.empty() || !absl::ascii_isdigit(static_cast<unsigned char>(text.front())) ||
+      !absl::ParseTime(absl::RFC3339_full, text, &parsed, nullptr)) {
+    return false;
+  }
+  // Entries fall on whole microseconds. Each bound is rounded so that it takes in the same ones.
+  if (field.name != "at_time") parsed += absl::Nanoseconds(999);
+  time = Time(Time::duration(absl::ToUnixMicros(parsed)));
+  return true;
+}
+
+bool ReadValue(Cursor& cursor, const FieldSchema& field, List<Amount>& amounts) {
+  if (cursor.Take().type != Type::kArray) return false;
+  while (!cursor.TakeEnd()) {
+    if (!ReadValue(cursor, field, amounts.emplace_back())) return false;
+  }
+  return !amounts.empty();
+}
+
+template <class T>
+bool ReadValue(Cursor& cursor, const FieldSchema& field, std::optional<T>& value) {
+  return ReadValue(cursor, field, value.emplace());
+}
+
+template <class T>
+Problem ReadField(Cursor& cursor, const FieldSchema& field, T& value) {
+  if (ReadValue(cursor, field, value)) return std::nullopt;
+  return Requirement(field);
+}
+
+Problem ReadField(Cursor& cursor, const FieldSchema& field, List<Leg>& legs) {
+  if (cursor.Take().type != Type::kArray) return Requirement(field);
+  while (!cursor.TakeEnd()) {
+    if (cursor.Take().type != Type::kObject || legs.size() == kMaxLegs) return Requirement(field);
+    if (const Problem problem = ReadFields(cursor, "a leg", legs.emplace_back())) {
+      return fmt::format("legs[{}]: {}", legs.size() - 1, *problem);
+    }
+  }
+  return std::nullopt;
+}
+
+// Reads the rest of an object. A command's "op" has been read already.
+template <class T>
+Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields) {
+  uint64_t seen = 0;
+  Problem problem;
+  while (!problem && !cursor.TakeEnd()) {
+    const std::string_view name = cursor.Take().text;
+    if (name == "op" && !std::is_same_v<T, Leg>) {
+      cursor.SkipValue();
+      continue;
+    }
+    bool known = false;
+    uint64_t bit = 1;
+    ForEachField(fields, [&]<class Field>(Field, auto& value) {
+      if (name == kSchemaOf<Field>.name) {
+        known = true;
+        problem = (seen & bit) != 0 ? Quoted(name) + " is given twice"
+                                    : ReadField(cursor, kSchemaOf<Field>, value);
+        seen |= bit;
+      }
+      bit <<= 1;
+    });
+    if (!known) return fmt::format("{} is not a field of {}", Quoted(name), owner);
+  }
+  ForEachField(fields, [&]<class Field>(Field, const auto& value) {
+    if (!problem && (seen & 1) == 0 && !Allows(kSchemaOf<Field>, value)) {
+      problem = Quoted(Field::name) + " is missing";
+    }
+    seen >>= 1;
+  });
+  return problem;
+}
+
+std::string OpRequirement() {
+  std::string text = "\"op\" must be one of:";
+  for (const OpSchema& op : kOps) {
+    if (op.name != OpName(kOp<Expire>)) text.append(" ").append(op.name);
+  }
+  return text;
+}
+
+}  // namespace
+
+Problem ReadCommand(std::span<const JsonToken> tokens, Command& command) {
+  Cursor fields(tokens.data());
+  if (fields.Take().type != Type::kObject) return "a command must be a JSON object";
+
+  std::optional<std::string_view> name;
+  for (Cursor search = fields; !search.TakeEnd(); search.SkipValue()) {
+    if (search.Take().text != "op") continue;
+    if (name) return "\"op\" is given twice";
+    name = Cursor(search).Take().text;
+  }
+  const auto* op =
+      std::find_if(kOps.begin(), kOps.end(), [&](const OpSchema& one) { return one.name == name; });
+  if (op == kOps.end()) return OpRequirement();
+
+  return WithCommandType(static_cast<Op>(op - kOps.begin()), [&]<class T>(const T& /*blank*/) {
+    T& typed = command.emplace<T>();
+    const Problem problem = ReadFields(fields, op->name, typed);
+    return problem ? problem : Validate(typed);
+  });
+}
+
+}  // namespace hotledger

@@ -1,0 +1,103 @@
+#include "engine/json/json_reader.h"
+
+#include <fmt/core.h>
+
+#include <boost/json/basic_parser_impl.hpp>
+#include <string>
+#include <vector>
+
+#include "engine/check.h"
+
+namespace hotledger {
+namespace {
+
+using Type = JsonToken::Type;
+
+// A command's legs are as deep as it goes. One more lets a misplaced value be named by its field.
+constexpr size_t kMaxDepth = 4;
+
+// The handler that Boost.JSON's parser calls.
+// NOLINTBEGIN(readability-identifier-naming, readability-named-parameter)
+struct Tokenizer {
+  using Piece = boost::json::string_view;
+  using Error = boost::json::error_code;
+  static constexpr size_t max_object_size = SIZE_MAX;
+  static constexpr size_t max_array_size = SIZE_MAX;
+  static constexpr size_t max_key_size = SIZE_MAX;
+  static constexpr size_t max_string_size = SIZE_MAX;
+
+  static bool on_document_begin(Error&) { return true; }
+  static bool on_document_end(Error&) { return true; }
+  static bool on_comment_part(Piece, Error&) { return true; }
+  static bool on_comment(Piece, Error&) { return true; }
+  bool on_object_begin(Error&) { return Add(Type::kObject); }
+  bool on_object_end(size_t, Error&) { return Add(Type::kEnd); }
+  bool on_array_begin(Error&) { return Add(Type::kArray); }
+  bool on_array_end(size_t, Error&) { return Add(Type::kEnd); }
+  bool on_key_part(Piece piece, size_t, Error&) { return Keep(piece); }
+  bool on_key(Piece piece, size_t, Error&) { return Keep(piece) && Add(Type::kKey); }
+  bool on_string_part(Piece piece, size_t, Error&) { return Keep(piece); }
+  bool on_string(Piece piece, size_t, Error&) { return Keep(piece) && Add(Type::kString); }
+  bool on_number_part(Piece piece, Error&) { return Keep(piece); }
+  bool on_int64(int64_t, Piece piece, Error&) { return Keep(piece) && Add(Type::kNumber); }
+  bool on_uint64(uint64_t, Piece piece, Error&) { return Keep(piece) && Add(Type::kNumber); }
+  bool on_double(double, Piece piece, Error&) { return Keep(piece) && Add(Type::kNumber); }
+  bool on_bool(bool value, Error&) { return Add(value ? Type::kTrue : Type::kFalse); }
+  bool on_null(Error&) { return Add(Type::kNull); }
+
+  void Reset(size_t json_bytes) {
+    tokens.clear();
+    if (text.size() < json_bytes) text.resize(json_bytes);  // Unescaping never makes it longer.
+    start = end = 0;
+  }
+  bool Keep(Piece piece) {
+    INVARIANT(piece.size() <= text.size() - end);
+    end += piece.copy(&text[end], piece.size());
+    return true;
+  }
+  bool Add(Type type) {
+    tokens.push_back({type, std::string_view(text).substr(start, end - start)});
+    start = end;
+    return true;
+  }
+
+  std::vector<JsonToken> tokens;
+  std::string text;
+  size_t start = 0;
+  size_t end = 0;
+};
+// NOLINTEND(readability-identifier-naming, readability-named-parameter)
+
+}  // namespace
+
+struct JsonReader::Parser : boost::json::basic_parser<Tokenizer> {
+  Parser() : basic_parser(Options()) {}
+
+  static boost::json::parse_options Options() {
+    boost::json::parse_options options;
+    options.max_depth = kMaxDepth;
+    return options;
+  }
+};
+
+JsonReader::JsonReader() : parser_(std::make_unique<Parser>()) {}
+
+JsonReader::~JsonReader() = default;
+
+Problem JsonReader::Read(std::string_view json, Command& command) {
+  if (json.size() > kMaxJsonBytes) {
+    return fmt::format("a command may be at most {} bytes of JSON", kMaxJsonBytes);
+  }
+  parser_->reset();
+  parser_->handler().Reset(json.size());
+  boost::json::error_code error;
+  const size_t used = parser_->write_some(false, json.data(), json.size(), error);
+  if (!error && used < json.size()) error = boost::json::error::extra_data;
+  if (error) {
+    return fmt::format("expected one JSON object, in UTF-8, on one line: {} at byte {}",
+                       error.message(), used + 1);
+  }
+  return ReadCommand(parser_->handler().tokens, command);
+}
+
+}  // namespace hotledger

@@ -1,0 +1,137 @@
+#include "engine/json/json_writer.h"
+
+#include <array>
+#include <boost/json/serializer.hpp>
+#include <charconv>
+#include <variant>
+
+#include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+#include "engine/format/codec.h"
+#include "engine/format/schema.h"
+
+namespace hotledger {
+namespace {
+
+constexpr std::array<std::string_view, 5> kListNames = {"", "accounts", "lines", "holds", "assets"};
+
+template <class T>
+void AppendValue(std::string& out, const T& value);
+
+// Numbers are always shown, except in a Reply, where nearly every field is optional.
+template <class Owner, class T>
+bool IsShown(const Owner& owner, std::string_view name, const T& value) {
+  if constexpr (OneOf<T, Status, Listed>) {
+    return std::is_same_v<T, Status>;
+  } else if constexpr (std::is_same_v<Owner, Reply>) {
+    return IsPresent(value) ||
+           (Listing<T> && name == kListNames.at(static_cast<size_t>(owner.listed)));
+  } else {
+    return OneOf<T, int64_t, absl::int128, Time, Frozen> || IsPresent(value);
+  }
+}
+
+// Follows "{" or an earlier field.
+template <class T>
+void AppendFields(std::string& out, const T& fields) {
+  ForEachField(fields, [&]<class Field, class Value>(Field, const Value& value) {
+    constexpr std::string_view kName =
+        std::string_view(Field::name) == "next_account" ? "next" : Field::name;
+    if (!IsShown(fields, kName, value)) return;
+    if constexpr (std::is_same_v<Value, std::optional<Settings>>) {
+      AppendFields(out, *value);  // Beside the balance, under the names that `configure` takes.
+    } else {
+      if (out.back() != '{') out += ',';
+      out += '"';
+      out += kName;
+      out += "\":";
+      AppendValue(out, value);
+    }
+  });
+}
+
+void AppendNumber(std::string& out, int64_t number) {
+  if (number == kNoLimit) {
+    out += "\"none\"";
+    return;
+  }
+  std::array<char, 20> digits{};
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+}
+
+// For text that needs no escapes.
+void AppendWord(std::string& out, std::string_view word) {
+  out += '"';
+  out += word;
+  out += '"';
+}
+
+template <class T>
+void AppendValue(std::string& out, const T& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    out += value ? "true" : "false";
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    AppendNumber(out, value);
+  } else if constexpr (std::is_same_v<T, absl::int128>) {
+    AppendWord(out, DecimalText(value));
+  } else if constexpr (std::is_same_v<T, Time>) {
+    AppendWord(out, TimeText(value));
+  } else if constexpr (std::is_same_v<T, Status>) {
+    AppendWord(out, StatusName(value));
+  } else if constexpr (std::is_same_v<T, Frozen>) {
+    AppendWord(out, kFrozenNames.at(static_cast<size_t>(std::min(value, Frozen::kAll))));
+  } else if constexpr (std::is_same_v<T, RecordedCommand>) {
+    const std::optional<Command> command = value.Decode();
+    command ? AppendJson(out, *command) : void(out += "null");
+  } else if constexpr (Text<T>) {
+    AppendJsonString(out, value);
+  } else if constexpr (Optional<T> || Boxed<T>) {
+    AppendValue(out, *value);
+  } else if constexpr (Listing<T>) {
+    out += '[';
+    for (const auto& item : value) {
+      if (out.back() != '[') out += ',';
+      AppendValue(out, item);
+    }
+    out += ']';
+  } else if constexpr (!std::is_same_v<T, Listed>) {
+    out += '{';
+    AppendFields(out, value);
+    out += '}';
+  }
+}
+
+}  // namespace
+
+void AppendJson(std::string& out, const Reply& reply) { AppendValue(out, reply); }
+
+void AppendJson(std::string& out, const Command& command) {
+  out += "{\"op\":";
+  AppendWord(out, kOps.at(command.index()).name);
+  std::visit([&](const auto& fields) { AppendFields(out, fields); }, command);
+  out += '}';
+}
+
+void AppendJsonString(std::string& out, std::string_view text) {
+  thread_local boost::json::serializer serializer;
+  serializer.reset(boost::json::string_view(text));
+  std::array<char, 256> piece;  // NOLINT(*-member-init): only what is written gets read.
+  while (!serializer.done()) out += serializer.read(piece.data(), piece.size());
+}
+
+std::string_view TimeText(Time time) {
+  // All entries of a group share a time.
+  thread_local Time last;
+  thread_local std::string text;
+  if (time != last || text.empty()) {
+    last = time;
+    text = absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ",
+                            absl::FromUnixMicros(time.time_since_epoch().count()),
+                            absl::UTCTimeZone());
+  }
+  return text;
+}
+
+std::string DecimalText(absl::int128 number) { return absl::StrFormat("%d", number); }
+
+}  // namespace hotledger

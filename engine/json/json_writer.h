@@ -1,0 +1,25 @@
+// Replies and commands as JSON, each on one line.
+
+#ifndef ENGINE_JSON_JSON_WRITER_H_
+#define ENGINE_JSON_JSON_WRITER_H_
+
+#include <string>
+#include <string_view>
+
+#include "hotledger/commands.h"
+#include "hotledger/reply.h"
+
+namespace hotledger {
+
+void AppendJson(std::string& out, const Reply& reply);
+void AppendJson(std::string& out, const Command& command);
+void AppendJsonString(std::string& out, std::string_view text);
+
+// RFC 3339, in UTC, to the microsecond. Valid until the thread's next call.
+std::string_view TimeText(Time time);
+
+std::string DecimalText(absl::int128 number);
+
+}  // namespace hotledger
+
+#endif  // ENGINE_JSON_JSON_WRITER_H_

@@ -1,0 +1,88 @@
+#include "engine/keys/key_run.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/format/codec.h"
+#include "engine/records.h"
+
+namespace hotledger {
+namespace {
+
+constexpr size_t kRecordBytes = 10;
+constexpr size_t kHashBytes = 6;
+
+int64_t TopBits(KeyHash hash, int64_t bits) {
+  return static_cast<int64_t>(hash >> 1 >> (63 - bits));
+}
+
+KeyHash HashAt(const char* record) { return LoadFixed<uint64_t>(record) << 16; }
+
+Seq OffsetAt(const char* record) { return LoadFixed<uint32_t>(record + kHashBytes); }
+
+absl::Status CheckPage(std::string_view page) {
+  return page.size() % kRecordBytes == 0 ? absl::OkStatus()
+                                         : DerivedDamage("a page of the key index is malformed");
+}
+
+}  // namespace
+
+int64_t BitsToSplit(int64_t total, int64_t each) {
+  int64_t bits = 0;
+  while ((total >> bits) > each) ++bits;
+  return bits;
+}
+
+absl::Status KeyRun::Find(Store& store, KeyHash hash, std::string& page,
+                          std::vector<Seq>& seqs) const {
+  RETURN_IF_ERROR(store.GetPage(set, TopBits(hash, page_bits), page));
+  RETURN_IF_ERROR(CheckPage(page));
+  for (size_t at = 0; at < page.size(); at += kRecordBytes) {
+    if (HashAt(&page[at]) == hash) seqs.push_back(after_seq + OffsetAt(&page[at]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status KeyRun::Read(Store& store, HashSlice slice, std::vector<KeyRecord>& records) const {
+  const int64_t first_page = slice.index << page_bits >> slice.bits;
+  const int64_t pages = std::max<int64_t>(int64_t{1} << page_bits >> slice.bits, 1);
+  return store.ScanPages(set, first_page, pages, [&](std::string_view page) {
+    RETURN_IF_ERROR(CheckPage(page));
+    for (size_t at = 0; at < page.size(); at += kRecordBytes) {
+      const KeyHash hash = HashAt(&page[at]);
+      if (TopBits(hash, slice.bits) != slice.index) continue;
+      records.push_back({hash, after_seq + OffsetAt(&page[at])});
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status KeyRun::Write(Store& store, HashSlice slice,
+                           std::span<const KeyRecord> records) const {
+  INVARIANT(slice.bits <= page_bits && last_seq - after_seq <= kMaxSpan);
+  const int64_t first_page = slice.index << (page_bits - slice.bits);
+  const auto page_of = [&](const KeyRecord& record) {
+    return static_cast<size_t>(TopBits(record.hash, page_bits) - first_page);
+  };
+
+  // A counting sort, straight into the pages.
+  std::vector<size_t> next(size_t{1} << (page_bits - slice.bits));
+  for (const KeyRecord& record : records) next[page_of(record)] += kRecordBytes;
+  HugeArray<char> bytes(records.size() * kRecordBytes + 1);
+  std::vector<std::string_view> pages;
+  size_t offset = 0;
+  for (size_t& size : next) {
+    pages.emplace_back(&bytes[offset], size);
+    offset += std::exchange(size, offset);
+  }
+  for (const KeyRecord& record : records) {
+    size_t& at = next[page_of(record)];
+    const uint64_t hash = record.hash >> 16;
+    std::memcpy(&bytes[at], &hash, kHashBytes);
+    StoreFixed(&bytes[at + kHashBytes], static_cast<uint32_t>(record.seq - after_seq));
+    at += kRecordBytes;
+  }
+  return store.AddPages(set, first_page, pages);
+}
+
+}  // namespace hotledger

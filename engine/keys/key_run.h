@@ -1,0 +1,56 @@
+// The keys of a stretch of history, sealed on disk as one page set.
+//
+// The top `page_bits` of a hash are its page's number, so a lookup reads one page and needs no
+// index. A page is records of ten bytes, in no order: the hash (6), and the seq less `after_seq`
+// (4).
+
+#ifndef ENGINE_KEYS_KEY_RUN_H_
+#define ENGINE_KEYS_KEY_RUN_H_
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/format/fields.h"
+#include "engine/keys/key_table.h"
+#include "engine/store.h"
+
+namespace hotledger {
+
+// One of 2^bits equal parts of all hashes. Work on a long run goes a slice at a time.
+struct HashSlice {
+  int64_t count() const { return int64_t{1} << bits; }
+
+  int64_t bits = 0;
+  int64_t index = 0;
+};
+
+// The least `bits` for which `total` things in 2^bits parts are at most `each` to a part.
+int64_t BitsToSplit(int64_t total, int64_t each);
+
+struct KeyRun {
+  static constexpr Seq kMaxSpan = std::numeric_limits<uint32_t>::max();
+
+  // Adds the seqs that have `hash` to `seqs`. `page` is scratch space.
+  absl::Status Find(Store& store, KeyHash hash, std::string& page, std::vector<Seq>& seqs) const;
+
+  // Adds the records in `slice` to `records`.
+  absl::Status Read(Store& store, HashSlice slice, std::vector<KeyRecord>& records) const;
+
+  // Stores the pages of `slice`, which is no finer than they are, given all its records.
+  absl::Status Write(Store& store, HashSlice slice, std::span<const KeyRecord> records) const;
+
+  Store::PageSet set = 0;
+  Seq after_seq = 0;  // It has the keys of the entries after this one,
+  Seq last_seq = 0;   // up to this one.
+  int64_t keys = 0;
+  int64_t page_bits = 0;
+  int64_t level = 0;  // How many merges its keys have been through.
+};
+BOOST_DESCRIBE_STRUCT(KeyRun, (), (set, after_seq, last_seq, keys, page_bits, level))
+
+}  // namespace hotledger
+
+#endif  // ENGINE_KEYS_KEY_RUN_H_

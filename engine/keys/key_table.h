@@ -1,0 +1,75 @@
+// The keys of the latest entries, in memory.
+
+#ifndef ENGINE_KEYS_KEY_TABLE_H_
+#define ENGINE_KEYS_KEY_TABLE_H_
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/check.h"
+#include "engine/huge_array.h"
+#include "hotledger/commands.h"
+
+namespace hotledger {
+
+// 48 bits of a key's seeded hash, in the top of the word. It only ever suggests an entry.
+using KeyHash = uint64_t;
+
+struct KeyRecord {
+  KeyHash hash;
+  Seq seq;
+};
+
+// Maps a hash to any number of seqs. Records sit in a log, in order; the table that is probed at
+// random holds only four bytes for each: its place in the log, and a few bits of its hash.
+class KeyTable {
+ public:
+  explicit KeyTable(size_t capacity)
+      : place_mask_(std::bit_ceil(static_cast<uint32_t>(capacity) + 1) - 1),
+        log_(capacity),
+        slots_(capacity * 2) {}
+
+  size_t size() const { return size_; }
+  std::span<const KeyRecord> records() const { return log_.first(size_); }
+
+  void Prefetch(KeyHash hash) const { __builtin_prefetch(&slots_[Home(hash)], 1); }
+
+  void Add(KeyHash hash, Seq seq) {
+    INVARIANT(size_ < log_.size());
+    size_t at = Home(hash);
+    while (slots_[at] != 0) at = After(at);
+    log_[size_++] = {hash, seq};
+    slots_[at] = Tag(hash) | static_cast<uint32_t>(size_);
+  }
+
+  // Adds the seqs that have `hash` to `seqs`.
+  void Find(KeyHash hash, std::vector<Seq>& seqs) const {
+    for (size_t at = Home(hash); slots_[at] != 0; at = After(at)) {
+      if ((slots_[at] & ~place_mask_) != Tag(hash)) continue;
+      const KeyRecord& record = log_[(slots_[at] & place_mask_) - 1];
+      if (record.hash == hash) seqs.push_back(record.seq);
+    }
+  }
+
+  void Clear() {
+    std::fill(slots_.begin(), slots_.end(), 0);
+    size_ = 0;
+  }
+
+ private:
+  size_t Home(KeyHash hash) const { return (hash >> 32) * slots_.size() >> 32; }
+  size_t After(size_t at) const { return at + 1 == slots_.size() ? 0 : at + 1; }
+  uint32_t Tag(KeyHash hash) const { return static_cast<uint32_t>(hash) & ~place_mask_; }
+
+  uint32_t place_mask_;
+  HugeArray<KeyRecord> log_;
+  HugeArray<uint32_t> slots_;
+  size_t size_ = 0;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_KEYS_KEY_TABLE_H_

@@ -1,0 +1,105 @@
+// Runs an Engine on threads: one group is applied while the one before it is synced.
+//
+// There is no timer: a group is what arrived during the last sync. Waking a thread costs more than
+// applying a few commands, so the journal's thread applies small groups itself, and a lone request
+// is run from start to end by its sender.
+
+#ifndef ENGINE_PIPELINE_H_
+#define ENGINE_PIPELINE_H_
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/loop/courier.h"
+
+namespace hotledger {
+
+// For any thread. Jobs take effect in the order in which they are queued, but for those of a caller
+// without room. After a failure, everything that is unanswered or comes later is kOutcomeUnknown.
+class Pipeline {
+ public:
+  static absl::StatusOr<std::unique_ptr<Pipeline>> Open(std::unique_ptr<Store> store,
+                                                        const Tuning& tuning);
+
+  // Answers all that is queued, and finishes the chores that are due if that is quick.
+  ~Pipeline();
+
+  const Hasher& hasher() const { return engine_->hasher(); }
+
+  // Nothing is sure to happen to a job until Wake or Lend is called. It needs a request.
+  void Enqueue(std::shared_ptr<Job> job);
+  void Wake();
+
+  // Like Wake, but if `job` is small and all there is, runs and delivers it on this thread.
+  void Lend(const Job& job);
+
+  // Gives a caller back the `charge` of answers that it no longer holds.
+  void Repay(Caller& caller, int64_t charge);
+
+  // Drops the commands of a caller that has gone, unless their turn has come.
+  void Abandon(Caller& caller);
+
+  // Calls `stopped`, once, when storage has failed.
+  void OnFailure(std::function<void(const absl::Status&)> stopped);
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  using Clock = std::chrono::steady_clock;
+
+  Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine);
+
+  bool MayApply() const;
+  bool LoopHasWork() const;
+  bool JournalHasWork() const;
+  bool Idle() const;
+  void Notify();
+
+  void RunLoop();
+  void RunJournal();
+  void RunChores();
+
+  // These let go of the lock while they work.
+  void Apply(Lock& lock);
+  void Commit(Lock& lock);
+
+  void TakeJobs();
+  void ReturnUnfinishedJobs();
+  void Resolve(Answer& answer);
+  void Fail(const absl::Status& status);
+
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<Engine> engine_;
+
+  std::mutex mutex_;
+  std::condition_variable loop_wake_;
+  std::condition_variable journal_wake_;
+  std::condition_variable chores_wake_;
+  std::condition_variable idle_;
+
+  std::deque<std::shared_ptr<Job>> queue_;
+  size_t queued_requests_ = 0;
+  std::vector<std::shared_ptr<Job>> taken_;  // Belongs to whoever is applying.
+  std::vector<Group> applied_;               // Waiting for the journal.
+  std::optional<Clock::time_point> next_expiry_;
+  bool applying_ = false;
+  bool committing_ = false;
+  bool chores_woken_ = true;
+  std::optional<Clock::time_point> stop_chores_at_;  // Set when stopping.
+  absl::Status failure_;
+  std::function<void(const absl::Status&)> on_failure_;
+
+  Courier courier_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_PIPELINE_H_

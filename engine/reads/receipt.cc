@@ -1,0 +1,58 @@
+#include "engine/reads/receipt.h"
+
+#include "engine/format/reply_codec.h"
+
+namespace hotledger {
+namespace {
+
+// The leading fields of AccountState and Reply, so the same bytes, but with no text to copy.
+struct AccountView {
+  std::string_view account;
+  Amount balance = 0;
+  Amount available = 0;
+  int64_t version = 0;
+};
+BOOST_DESCRIBE_STRUCT(AccountView, (), (account, balance, available, version))
+
+struct ReplyView {
+  Status status = Status::kOk;
+  bool replayed = false;
+  Seq seq = 0;
+  Time time{};
+  List<Amount> amounts{};
+  List<AccountView> accounts{};
+  std::string_view message{};
+  std::optional<int64_t> leg{};
+};
+BOOST_DESCRIBE_STRUCT(ReplyView, (), (status, replayed, seq, time, amounts, accounts, message, leg))
+
+}  // namespace
+
+[[gnu::flatten]] void AppendReceipt(std::string& out, const Entry& entry,
+                                    const AccountTable& accounts, bool replayed) {
+  ReplyView reply;
+  reply.status = entry.status;
+  reply.replayed = replayed;
+  reply.seq = entry.seq;
+  reply.time = entry.time;
+  for (const Move& move : entry.moves) reply.amounts.push_back(move.amount);
+  for (const Posting& posting : entry.postings) {
+    reply.accounts.push_back(
+        {accounts[posting.account].name(), posting.balance, posting.available(), posting.version});
+  }
+  if (!entry.ok()) {
+    reply.message = StatusMessage(entry.status);
+    reply.leg = entry.leg;
+  }
+  AppendRecord(out, reply);
+}
+
+Reply ReceiptOf(const Entry& entry, const AccountTable& accounts) {
+  std::string record;
+  AppendReceipt(record, entry, accounts);
+  Reply reply;
+  INVARIANT(DecodeReply(Reader(record).Record(), reply));
+  return reply;
+}
+
+}  // namespace hotledger

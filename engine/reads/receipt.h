@@ -1,0 +1,21 @@
+// The reply that an entry stands for. First replies and replays both come from here.
+
+#ifndef ENGINE_READS_RECEIPT_H_
+#define ENGINE_READS_RECEIPT_H_
+
+#include <string>
+
+#include "engine/books/account_table.h"
+#include "engine/journal/entry.h"
+
+namespace hotledger {
+
+void AppendReceipt(std::string& out, const Entry& entry, const AccountTable& accounts,
+                   bool replayed = false);
+
+// The same first reply, to be put inside another.
+Reply ReceiptOf(const Entry& entry, const AccountTable& accounts);
+
+}  // namespace hotledger
+
+#endif  // ENGINE_READS_RECEIPT_H_

@@ -1,0 +1,63 @@
+// A client's unanswered batches: what to send next, and whose replies have come.
+
+#ifndef NET_CALLS_H_
+#define NET_CALLS_H_
+
+#include <chrono>
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/ledger.h"
+#include "hotledger/hotledger.h"
+
+namespace hotledger {
+
+struct Call {
+  std::string commands;
+  size_t count = 0;
+  Ledger::Callback done;
+  std::chrono::steady_clock::time_point deadline;
+
+  std::string replies{};
+  size_t answered = 0;
+  bool sent = false;  // On any connection, in part or whole.
+};
+
+// Uses no socket, clock or thread.
+class Calls {
+ public:
+  explicit Calls(Backlog& backlog) : backlog_(backlog) {}
+
+  bool empty() const { return calls_.empty(); }
+  std::chrono::steady_clock::time_point first_deadline() const { return calls_.front().deadline; }
+
+  void Add(Call call);
+
+  // Appends a frame of the next unsent commands, if there are any.
+  void AppendNextFrame(std::string& out);
+
+  // Gives reply records to their calls. Fails at one that only a resend can settle, or that was
+  // not asked for.
+  absl::Status Receive(std::string_view replies);
+
+  // Everything unanswered is to be sent again, on a new connection.
+  void Rewind();
+
+  // Ends every call, with `unsent` as the status if it can't have taken effect.
+  void FailAll(Status unsent, std::string_view why);
+
+ private:
+  void FinishAnswered();
+
+  Backlog& backlog_;
+  std::deque<Call> calls_;
+  size_t next_call_ = 0;  // What has not been sent on this connection starts here,
+  size_t next_byte_ = 0;  // at this record.
+  std::string payload_;
+};
+
+}  // namespace hotledger
+
+#endif  // NET_CALLS_H_

@@ -1,0 +1,237 @@
+#include "net/connection.h"
+
+#include <algorithm>
+#include <boost/asio/post.hpp>
+#include <utility>
+#include <vector>
+
+#include "engine/pipeline.h"
+
+namespace hotledger {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+Worker::Worker(Pipeline& pipeline, const ServerLimits& limits)
+    : pipeline_(pipeline), limits_(limits) {}
+
+void Worker::Run() {
+  Patrol();
+  io_.run();
+}
+
+void Worker::Stop() {
+  stopping_ = true;
+  for (const auto& connection : std::vector(connections_.begin(), connections_.end())) {
+    connection->Finish(Status::kUnreachable, "the server is shutting down");
+    connection->Advance();
+  }
+  if (connections_.empty()) patrol_.cancel();
+}
+
+void Worker::Adopt(Socket socket, std::unique_ptr<Session> session, bool refused) {
+  if (stopping_) return;
+  const auto connection =
+      std::make_shared<Connection>(*this, std::move(socket), std::move(session));
+  connections_.insert(connection);
+  size_ = connections_.size();
+  if (refused) connection->Finish(Status::kOverloaded, "the server has too many connections");
+  connection->Advance();
+  if (refused) connection->Close();  // Its goodbye has been written at once, or never will be.
+}
+
+void Worker::Remove(const std::shared_ptr<Connection>& connection) {
+  connections_.erase(connection);
+  size_ = connections_.size();
+  if (stopping_ && connections_.empty()) patrol_.cancel();
+}
+
+// The pipeline is told only after every socket that is ready has been read, so that they share a
+// group.
+void Worker::Enqueue(std::shared_ptr<Job> job) {
+  if (last_job_ == nullptr) {
+    asio::post(io_, [this] { pipeline_.Lend(*std::exchange(last_job_, nullptr)); });
+  }
+  last_job_ = job;
+  pipeline_.Enqueue(std::move(job));
+}
+
+void Worker::Count(ptrdiff_t more_bytes) {
+  held_bytes_ += static_cast<size_t>(more_bytes);
+  if (more_bytes > 0 && held_bytes_ > limits_.buffer_bytes && !evicting_) Evict();
+}
+
+void Worker::Evict() {
+  evicting_ = true;
+  std::vector<std::pair<Clock::time_point, std::shared_ptr<Connection>>> slow;
+  for (const auto& connection : connections_) {
+    if (const auto since = connection->waiting_since()) slow.emplace_back(*since, connection);
+  }
+  std::sort(slow.begin(), slow.end());
+  for (const auto& [since, connection] : slow) {
+    if (held_bytes_ <= limits_.buffer_bytes / 4 * 3) break;
+    connection->Close();
+  }
+  evicting_ = false;
+}
+
+// One timer for all, as a timer for each request would cost more than the request.
+void Worker::Patrol() {
+  if (stopping_ && connections_.empty()) return;
+  const Clock::time_point now = Clock::now();
+  patrol_.expires_at(now + std::min(limits_.handshake_time, limits_.closing_time) / 5);
+  patrol_.async_wait([this](error_code /*cancelled*/) { Patrol(); });
+  for (const auto& connection : std::vector(connections_.begin(), connections_.end())) {
+    connection->CheckTime(now);
+  }
+}
+
+Connection::Connection(Worker& worker, Socket socket, std::unique_ptr<Session> session)
+    : worker_(worker),
+      socket_(std::move(socket)),
+      session_(std::move(session)),
+      caller_(std::make_shared<Caller>(worker.limits_.connection_bytes)) {
+  error_code ignored;  // The next read reports a dead socket.
+  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  socket_.set_option(asio::socket_base::keep_alive(true), ignored);
+}
+
+void Connection::Submit(std::string commands) {
+  auto job = std::make_shared<Job>(std::move(commands), worker_.pipeline_.hasher());
+  unanswered_bytes_ += job->memory_bytes();
+  job->caller = caller_;
+  job->deliver = [worker = worker_.shared_from_this(), weak = weak_from_this()](Answer& answer) {
+    const size_t job_bytes = answer.last ? answer.job->memory_bytes() : 0;
+    // Without its job, so that a worker that has stopped isn't kept alive by its own queue.
+    const std::shared_ptr<Job> keeps_this_function = std::move(answer.job);
+    asio::post(worker->io(), [weak, job_bytes, answer = std::move(answer)]() mutable {
+      if (const auto self = weak.lock()) self->OnAnswer(answer, job_bytes);
+    });
+  };
+  worker_.Enqueue(std::move(job));
+}
+
+void Connection::OnAnswer(Answer& answer, size_t job_bytes) {
+  if (!socket_.is_open()) return;
+  unanswered_bytes_ -= job_bytes;
+  output_charge_ += answer.charge;
+  session_->Reply(answer.replies, *this);
+  Advance();
+}
+
+void Connection::Finish(Status status, std::string message) {
+  if (!farewell_) farewell_ = {status, std::move(message), Worker::Clock::now()};
+}
+
+void Connection::Advance() {
+  if (!socket_.is_open()) return;
+  UseInput();
+  if (peer_done_ && input_used_up_) Finish(Status::kOk, "");
+  if (farewell_ && !farewell_->said && unanswered_bytes_ == 0) {
+    farewell_->said = true;
+    if (farewell_->status != Status::kOk) {
+      session_->SayGoodbye(farewell_->status, farewell_->message, *this);
+    }
+  }
+  if (!writing_) Write();
+
+  if (farewell_ && farewell_->said && !writing_) {
+    // Closing with unread input would reset the connection, and the peer could lose its replies.
+    if (peer_done_) return Close();
+    error_code ignored;
+    if (!std::exchange(farewell_->sent, true)) {
+      socket_.shutdown(Socket::shutdown_send, ignored);
+      farewell_->since = Worker::Clock::now();
+    }
+  }
+  if (!reading_ && !peer_done_ && (farewell_ || (input_used_up_ && MayTakeMore()))) Read();
+
+  const size_t held =
+      input_.capacity() + output_.capacity() + sending_.capacity() + unanswered_bytes_;
+  worker_.Count(static_cast<ptrdiff_t>(held - std::exchange(counted_bytes_, held)));
+}
+
+bool Connection::MayTakeMore() const {
+  const size_t limit = worker_.limits_.connection_bytes;
+  return output_.size() < limit && unanswered_bytes_ < (worker_.crowded() ? 1 : limit);
+}
+
+void Connection::UseInput() {
+  while (!input_used_up_ && !farewell_ && MayTakeMore()) {
+    std::string_view rest = input_.unread();
+    session_->Receive(rest, *this);
+    const bool took = rest.size() < input_.unread().size();
+    input_used_up_ = !took || rest.empty();
+    input_.KeepOnly(rest);
+  }
+}
+
+void Connection::Read() {
+  if (farewell_) input_.KeepOnly({});
+  reading_ = true;
+  if (!input_.unread().empty()) last_received_ = Worker::Clock::now();
+  const std::span<char> room = input_.Room();
+  socket_.async_read_some(asio::buffer(room.data(), room.size()),
+                          [this, self = shared_from_this()](error_code error, size_t size) {
+                            reading_ = false;
+                            if (error && error != asio::error::eof) return Close();
+                            peer_done_ = error.failed();
+                            input_.Received(size);
+                            input_used_up_ = false;
+                            Advance();
+                          });
+}
+
+void Connection::Write() {
+  if (sent_ == sending_.size()) {
+    worker_.pipeline_.Repay(*caller_,
+                            std::exchange(sending_charge_, std::exchange(output_charge_, 0)));
+    constexpr size_t kKeptBytes = 4096;
+    sending_.clear();
+    if (sending_.capacity() > kKeptBytes) sending_.shrink_to_fit();
+    sending_.swap(output_);
+    sent_ = 0;
+    if (sending_.empty())
+      return worker_.pipeline_.Repay(*caller_, std::exchange(sending_charge_, 0));
+  }
+  writing_ = true;
+  last_sent_ = Worker::Clock::now();
+  socket_.async_write_some(asio::buffer(sending_) + sent_,
+                           [this, self = shared_from_this()](error_code error, size_t size) {
+                             writing_ = false;
+                             if (error) return Close();
+                             sent_ += size;
+                             Advance();
+                           });
+}
+
+void Connection::Close() {
+  if (!socket_.is_open()) return;
+  error_code ignored;
+  socket_.close(ignored);
+  worker_.pipeline_.Abandon(*caller_);
+  worker_.Count(-static_cast<ptrdiff_t>(std::exchange(counted_bytes_, 0)));
+  worker_.Remove(shared_from_this());
+}
+
+std::optional<Worker::Clock::time_point> Connection::waiting_since() const {
+  if (writing_) return last_sent_;
+  if (reading_ && !input_.unread().empty()) return last_received_;
+  if (!admitted_) return opened_;
+  return std::nullopt;
+}
+
+void Connection::CheckTime(Worker::Clock::time_point now) {
+  const ServerLimits& limits = worker_.limits_;
+  if (farewell_ && (farewell_->sent || worker_.stopping_)) {
+    if (now - farewell_->since > limits.closing_time) Close();
+  } else if (!admitted_ && now - opened_ > limits.handshake_time) {
+    Finish(Status::kUnauthorized, "no token was shown in time");
+    Advance();
+    Close();
+  } else if (now - waiting_since().value_or(now) > limits.stall_time) {
+    Close();
+  }
+}
+
+}  // namespace hotledger

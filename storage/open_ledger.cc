@@ -1,0 +1,23 @@
+#include "storage/open_ledger.h"
+
+#include <utility>
+
+#include "engine/embedded_ledger.h"
+
+namespace hotledger {
+
+absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::path& folder,
+                                                       int shards, const StoreOptions& options) {
+  ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(shards));
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(folder, options));
+  return Pipeline::Open(std::move(store), tuning);
+}
+
+absl::StatusOr<std::unique_ptr<Ledger>> OpenLedger(const std::filesystem::path& folder,
+                                                   const Options& options) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
+                   OpenPipeline(folder, options.shards, {.create = options.create}));
+  return Embed(std::move(pipeline));
+}
+
+}  // namespace hotledger

@@ -1,0 +1,20 @@
+// Joins the engine to its store.
+
+#ifndef STORAGE_OPEN_LEDGER_H_
+#define STORAGE_OPEN_LEDGER_H_
+
+#include <filesystem>
+#include <memory>
+
+#include "engine/pipeline.h"
+#include "storage/rocks_store.h"
+
+namespace hotledger {
+
+// `shards` is as in Options.
+absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::path& folder,
+                                                       int shards, const StoreOptions& options);
+
+}  // namespace hotledger
+
+#endif  // STORAGE_OPEN_LEDGER_H_

@@ -1,0 +1,81 @@
+#include "storage/rocks.h"
+
+#include <fmt/core.h>
+#include <rocksdb/listener.h>
+
+#include <memory>
+#include <string>
+
+#include "engine/check.h"
+
+namespace hotledger {
+namespace {
+
+// After a full disk RocksDB would resume by itself, by a path that had bugs until 9.7. A ledger
+// stops instead, and recovers by being opened again.
+class NoAutoResume : public rocksdb::EventListener {
+ public:
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
+                            bool* auto_recovery) override {
+    *auto_recovery = false;
+  }
+};
+
+}  // namespace
+
+absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing) {
+  if (status.ok()) return absl::OkStatus();
+  if (status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound()) {
+    return absl::DataLossError(fmt::format("found damage while {}: {}", doing, status.ToString()));
+  }
+  return absl::UnavailableError(fmt::format("{} failed: {}", doing, status.ToString()));
+}
+
+rocksdb::DBOptions DatabaseOptions(rocksdb::Env& env) {
+  rocksdb::DBOptions options;
+  options.env = &env;
+  options.listeners.push_back(std::make_shared<NoAutoResume>());
+  options.max_bgerror_resume_count = 0;
+  options.allow_concurrent_memtable_write = false;  // Each database has one writer.
+  options.bytes_per_sync =
+      1 << 20;  // A flush that syncs all at its end would stall the WAL's sync.
+  options.max_open_files = 400;
+  options.max_file_opening_threads = 1;
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.keep_log_file_num = 2;
+  options.max_log_file_size = 4 << 20;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  return options;
+}
+
+rocksdb::ColumnFamilyOptions PackedBlockOptions(size_t block_bytes) {
+  rocksdb::BlockBasedTableOptions table;
+  table.no_block_cache = true;
+  table.checksum = rocksdb::kXXH3;
+  table.block_size = block_bytes;
+  table.block_size_deviation = 0;
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.compression = rocksdb::kNoCompression;
+  return options;
+}
+
+rocksdb::ReadOptions UncachedReads() { return {/*cksum=*/true, /*cache=*/false}; }
+
+absl::Status ScanRange(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, std::string_view first,
+                       std::string_view last, size_t limit, std::string_view doing,
+                       const Store::VisitRecord& visit) {
+  const std::string end = std::string(last) + '\0';
+  const rocksdb::Slice bound(end);
+  rocksdb::ReadOptions options = UncachedReads();
+  options.iterate_upper_bound = &bound;
+  const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(options, &family));
+  for (at->Seek(first); at->Valid() && limit > 0; at->Next()) {
+    RETURN_IF_ERROR(visit(at->key().ToStringView(), at->value().ToStringView()));
+    if (--limit == 0) break;
+  }
+  return FromRocks(at->status(), doing);
+}
+
+}  // namespace hotledger

@@ -1,0 +1,34 @@
+// What both of a ledger's RocksDB databases share.
+
+#ifndef STORAGE_ROCKS_H_
+#define STORAGE_ROCKS_H_
+
+#include <rocksdb/db.h>
+#include <rocksdb/options.h>
+#include <rocksdb/table.h>
+
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "engine/store.h"
+
+namespace hotledger {
+
+// `doing` is such as "writing the journal". Corruption becomes kDataLoss.
+absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing);
+
+rocksdb::DBOptions DatabaseOptions(rocksdb::Env& env);
+
+// For values that are already packed blocks, read at random. The system's page cache is the cache.
+rocksdb::ColumnFamilyOptions PackedBlockOptions(size_t block_bytes);
+
+rocksdb::ReadOptions UncachedReads();
+
+// Visits up to `limit` records with keys from `first` to `last`.
+absl::Status ScanRange(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, std::string_view first,
+                       std::string_view last, size_t limit, std::string_view doing,
+                       const Store::VisitRecord& visit);
+
+}  // namespace hotledger
+
+#endif  // STORAGE_ROCKS_H_

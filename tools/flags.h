@@ -1,0 +1,61 @@
+// What the command lines of hotledger and hotledger-bench share.
+
+#ifndef TOOLS_FLAGS_H_
+#define TOOLS_FLAGS_H_
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <csignal>
+#include <optional>
+
+#include "tools/where.h"
+
+namespace hotledger {
+
+inline CLI::Option* AddDataFlag(CLI::App& app, std::string& data) {
+  return app.add_option("--data", data, "The ledger's folder")->type_name("DIR");
+}
+
+inline CLI::Option* AddShardsFlag(CLI::App& app, int& shards) {
+  return app.add_option("--shards", shards, "Account shards; by default, to suit the machine")
+      ->check(CLI::Range(1, 256).description(""))
+      ->type_name("N");
+}
+
+inline CLI::Option* AddTokenFlag(CLI::App& app, std::string& file) {
+  return app.add_option("--token-file", file, "Holds the token, in place of HOTLEDGER_TOKEN")
+      ->type_name("FILE");
+}
+
+// Returns the group of flags of which one says where the ledger is.
+inline CLI::App* AddWhereFlags(CLI::App& app, Where& where) {
+  CLI::App* place = app.add_option_group("Where");
+  CLI::Option* data = AddDataFlag(*place, where.data);
+  data->description("Open the ledger in this folder, in this process");
+  place->add_option("--server", where.server, "Connect to a daemon; commas separate several")
+      ->type_name("HOST:PORT");
+  AddShardsFlag(app, where.shards)->needs(data);
+  AddTokenFlag(app, where.token_file);
+  app.add_option("--timeout", where.timeout_s, "How long to wait for a daemon's reply")
+      ->check(CLI::Range(0.001, 86400.0).description(""))
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  return place->require_option(1);
+}
+
+// Returns the exit status if the program has nothing more to do.
+inline std::optional<Exit> ParseFlags(CLI::App& app, int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is reported, like any failed write.
+  app.set_version_flag("--version", app.get_name() + " " HOTLEDGER_VERSION);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::kDone : Exit::kBadInput;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hotledger
+
+#endif  // TOOLS_FLAGS_H_

@@ -1,0 +1,7 @@
+# Read by find_package(hotledger). Gives hotledger::hotledger and hotledger::client.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(absl)
+find_dependency(fmt)
+find_dependency(RocksDB)
+include(${CMAKE_CURRENT_LIST_DIR}/hotledger-targets.cmake)

@@ -1,0 +1,51 @@
+#ifndef TOOLS_LINE_READER_H_
+#define TOOLS_LINE_READER_H_
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+
+namespace hotledger {
+
+// Splits text that arrives in pieces into lines, in bounded memory. Blank lines are skipped, and a
+// byte order mark, and white space at either end, are dropped.
+class LineReader {
+ public:
+  // A longer line is given cut short, but still longer than `max_bytes`.
+  explicit LineReader(size_t max_bytes) : max_bytes_(max_bytes) {}
+
+  // Calls `visit` with each line that `piece` completes. An empty piece is the end of the text.
+  template <class Visit>
+  void Feed(std::string_view piece, Visit visit) {
+    if (piece.empty()) piece = "\n";
+    for (size_t end = 0; (end = piece.find('\n')) != std::string_view::npos;
+         piece.remove_prefix(end + 1)) {
+      const std::string_view line =
+          unfinished_.empty() ? piece.substr(0, end) : Keep(piece.substr(0, end));
+      const absl::string_view text =
+          absl::StripAsciiWhitespace(absl::StripPrefix({line.data(), line.size()}, "\xEF\xBB\xBF"));
+      if (line.size() > max_bytes_) {
+        visit(line);
+      } else if (!text.empty()) {
+        visit(std::string_view(text.data(), text.size()));
+      }
+      unfinished_.clear();
+    }
+    Keep(piece);
+  }
+
+ private:
+  std::string_view Keep(std::string_view piece) {
+    return unfinished_ += piece.substr(0, max_bytes_ + 1 - unfinished_.size());
+  }
+
+  size_t max_bytes_;
+  std::string unfinished_;
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_LINE_READER_H_

@@ -1,0 +1,105 @@
+// The hotledger program's command line.
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "tools/apply.h"
+#include "tools/flags.h"
+#include "tools/serve.h"
+#include "tools/verb.h"
+
+namespace hotledger {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  hotledger open --data wallets alice
+  hotledger credit --data wallets alice 100 --key top-up-1
+  hotledger serve --data wallets &
+  hotledger deduct --server 127.0.0.1:7411 --token-file wallets/admin.token alice 80 --key order-17
+
+Exit status: 0 done; 1 refused, or damage found; 2 bad usage or input;
+             3 unreachable, unauthorized, storage failure or outcome unknown.)";
+
+void AddField(CLI::App& app, VerbField& field) {
+  const Kind kind = field.schema.kind;
+  std::string name(kind == Kind::kLegs ? "leg" : field.schema.name);
+  std::replace(name.begin(), name.end(), '_', '-');
+  const std::string names = (field.positional ? name + ",--" : "--") + name;
+  const std::string help(field.schema.help);
+  if (kind == Kind::kFlag) {
+    app.add_flag_callback(
+        names, [&field] { field.words = {"true"}; }, help);
+    return;
+  }
+  const auto keep = [&field](const CLI::results_t& words) {
+    field.words = words;
+    return true;
+  };
+  CLI::Option* option = app.add_option(names, keep, help)->required(field.required);
+  if (kind == Kind::kLegs) {
+    option->type_name("FROM TO AMOUNT")->type_size(3)->take_all();
+  } else if (kind == Kind::kAmounts) {
+    // Not with commas, which would read 1,000 as two amounts.
+    option->type_name("N")->expected(1, -1)->allow_extra_args()->take_all();
+  } else {
+    option->type_name(kind == Kind::kNumber || kind == Kind::kLimit ? "N"
+                      : kind == Kind::kTime                         ? "TIME"
+                                                                    : "TEXT");
+  }
+}
+
+Exit Main(int argc, char** argv) {
+  CLI::App app("A durable, exactly-once ledger for balances that everyone hits at once.",
+               "hotledger");
+  app.require_subcommand(0, 1);
+  Exit exit = Exit::kBadInput;
+  Where where;
+  // Runs `action` if the subcommand is chosen.
+  const auto add = [&](std::string_view name, std::string_view summary, const char* group,
+                       const std::function<Exit()>& action) -> CLI::App& {
+    return *app.add_subcommand(std::string(name), std::string(summary))
+                ->group(group)
+                ->callback([&exit, action] { exit = action(); });
+  };
+
+  ServeFlags serving;
+  CLI::App& serve =
+      add("serve", "Run the daemon", "Running", [&] { return Report(Serve(serving)); });
+  AddDataFlag(serve, serving.data)->required();
+  serve.add_option("--listen", serving.listen, "The binary protocol's address; port 0 picks one")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  AddShardsFlag(serve, serving.shards);
+  AddTokenFlag(serve, serving.token_file);
+
+  std::string file = "-";
+  CLI::App& apply = add("apply", "Run commands given as JSON Lines, and print a reply for each",
+                        "Running", [&] { return Apply(where, file); });
+  apply.add_option("file", file, "By default, standard input")->type_name("FILE");
+  AddWhereFlags(apply, where);
+
+  bool json = false;
+  std::vector<Verb> verbs = AllVerbs();
+  for (Verb& verb : verbs) {
+    const OpSchema& op = kOps.at(static_cast<size_t>(verb.op));
+    const bool reads = WithCommandType(verb.op, []<class T>(const T&) { return Read<T>; });
+    CLI::App& command = add(op.name, op.summary, reads ? "Reads" : "Writes",
+                            [&] { return RunVerb(verb, where, json); });
+    for (VerbField& field : verb.fields) AddField(command, field);
+    command.add_flag("--json", json, "Print the reply as JSON");
+    AddWhereFlags(command, where);
+  }
+
+  app.footer(kFooter);
+  if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;
+  if (app.get_subcommands().empty()) std::cerr << app.help();
+  return exit;
+}
+
+}  // namespace
+}  // namespace hotledger
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only memory can run out.
+  return static_cast<int>(hotledger::Main(argc, argv));
+}

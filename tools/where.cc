@@ -1,0 +1,87 @@
+#include "tools/where.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "engine/embedded_ledger.h"
+#include "hotledger/client.h"
+#include "net/protocol.h"
+#include "storage/open_ledger.h"
+
+namespace hotledger {
+
+Exit ExitFor(Status status) {
+  if (status == Status::kOk) return Exit::kDone;
+  if (status == Status::kInvalid) return Exit::kBadInput;
+  return status >= Status::kOutcomeUnknown ? Exit::kFailed : Exit::kRefused;
+}
+
+Exit Report(const absl::Status& failure) {
+  if (failure.ok()) return Exit::kDone;
+  fmt::print(stderr, "hotledger: {}\n", std::string(failure.message()));
+  return absl::IsInvalidArgument(failure) || absl::IsNotFound(failure) ? Exit::kBadInput
+                                                                       : Exit::kFailed;
+}
+
+absl::Status Print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+    return absl::OkStatus();
+  }
+  return absl::UnavailableError("can't write to standard output: " +
+                                std::generic_category().message(errno));
+}
+
+absl::StatusOr<std::string> FindToken(const std::string& file) {
+  const char* variable = std::getenv("HOTLEDGER_TOKEN");  // NOLINT(concurrency-mt-unsafe)
+  std::string text = variable != nullptr ? variable : "";
+  if (!file.empty()) {
+    std::ifstream stream(file, std::ios::binary);
+    text.assign(2 * kMaxTokenBytes, '\0');
+    stream.read(text.data(), std::ssize(text));
+    if (stream.bad() || !stream.is_open()) {
+      return absl::InvalidArgumentError(fmt::format("can't read the token file {}: {}", file,
+                                                    std::generic_category().message(errno)));
+    }
+    text.resize(static_cast<size_t>(stream.gcount()));
+  }
+  std::string token(absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF")));
+  if (token.size() > kMaxTokenBytes || !IsPrintable(token) || (token.empty() && !file.empty())) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} must hold a token: one line of 1 to {} bytes of UTF-8",
+                    file.empty() ? "HOTLEDGER_TOKEN" : file, kMaxTokenBytes));
+  }
+  return token;
+}
+
+StoreOptions StoreOptionsFor(const std::string& folder, bool create) {
+  return {.create = create, .on_create = [folder] {
+            fmt::print(stderr, "hotledger: created a new ledger in {}\n", folder);
+          }};
+}
+
+absl::StatusOr<std::unique_ptr<Ledger>> Reach(const Where& where, bool create) {
+  if (where.server.empty()) {
+    ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
+                     OpenPipeline(where.data, where.shards, StoreOptionsFor(where.data, create)));
+    return Embed(std::move(pipeline));
+  }
+  ASSIGN_OR_RETURN(const std::string token, FindToken(where.token_file));
+  auto ledger = Connect(
+      where.server,
+      {.token = token, .timeout = std::chrono::milliseconds(std::llround(where.timeout_s * 1000))});
+  if (absl::IsUnauthenticated(ledger.status()) && token.empty()) {
+    return absl::UnauthenticatedError(
+        "the server needs a token: set HOTLEDGER_TOKEN, or pass --token-file DIR/admin.token");
+  }
+  return ledger;
+}
+
+}  // namespace hotledger

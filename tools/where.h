@@ -1,0 +1,49 @@
+// How a program reaches a ledger, and what its exit status means.
+
+#ifndef TOOLS_WHERE_H_
+#define TOOLS_WHERE_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "hotledger/hotledger.h"
+#include "storage/rocks_store.h"
+
+namespace hotledger {
+
+enum class Exit : int {
+  kDone = 0,
+  kRefused = 1,  // Or damage or differences found.
+  kBadInput = 2,
+  kFailed = 3,  // Unreachable, unauthorized, storage failure or outcome unknown.
+};
+
+Exit ExitFor(Status status);
+
+// Prints `failure` on standard error, unless it is ok.
+Exit Report(const absl::Status& failure);
+
+// Writes all of `text` to standard output now.
+absl::Status Print(std::string_view text);
+
+// Exactly one of `data` and `server` is set.
+struct Where {
+  std::string data;
+  int shards = 0;
+  std::string server;
+  std::string token_file;
+  double timeout_s = 10;
+};
+
+// From `file` if one is named, or else from HOTLEDGER_TOKEN. Empty if there is neither.
+absl::StatusOr<std::string> FindToken(const std::string& file);
+
+// With `create`, a new ledger is made if there is none, and standard error says so.
+StoreOptions StoreOptionsFor(const std::string& folder, bool create);
+
+absl::StatusOr<std::unique_ptr<Ledger>> Reach(const Where& where, bool create);
+
+}  // namespace hotledger
+
+#endif  // TOOLS_WHERE_H_
