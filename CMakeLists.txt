@@ -15,6 +15,8 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion
+                    # GCC 12 gives false alarms inside absl::InlinedVector.
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
                     $<$<BOOL:${HOTLEDGER_WARNINGS_AS_ERRORS}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR})
 

@@ -11,3 +11,8 @@ target_link_libraries(hotledger-bench PRIVATE hotledger_harness hotledger_tools 
 add_dependencies(hotledger-bench hotledger_program)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS hotledger-bench)
+
+find_package(benchmark REQUIRED)
+add_executable(hotledger-micro micro.cc)
+target_link_libraries(hotledger-micro PRIVATE
+  hotledger hotledger_harness hotledger_json benchmark::benchmark_main)

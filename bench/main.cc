@@ -10,6 +10,7 @@ namespace hotledger {
 namespace {
 
 Exit Main(int argc, char** argv) {
+  SetUpProcess();
   CLI::App app(
       "Measures a ledger, and audits it against its replies after every run. Without --data or "
       "--server it starts a daemon of its own. What it writes stays in the ledger for good, under "

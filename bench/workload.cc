@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 #include "absl/numeric/int128.h"
+#include "engine/format/uuid.h"
 
 namespace hotledger {
 namespace {
@@ -30,27 +30,11 @@ int64_t Scattered(int64_t number, int64_t bound) {
   return static_cast<int64_t>(absl::uint128(number) * kPrime % bound);
 }
 
-// Eight random hex digits, from the low half of each byte.
-uint64_t HexDigits(uint64_t random) {
-  constexpr uint64_t kEachByte = 0x0101010101010101;
-  const uint64_t nibbles = random & kEachByte * 0xF;
-  const uint64_t letters = (nibbles + kEachByte * 6) >> 4 & kEachByte;
-  return nibbles + kEachByte * '0' + letters * ('a' - '0' - 10);
-}
-
 // A version 4 UUID.
 std::string_view KeyOf(uint64_t seed, int64_t number, std::array<char, 36>& text) {
   const uint64_t high = Random(seed, 3 * static_cast<uint64_t>(number));
   const uint64_t low = Random(seed, 3 * static_cast<uint64_t>(number) + 1);
-  const std::array digits = {HexDigits(high), HexDigits(high >> 4), HexDigits(low),
-                             HexDigits(low >> 4)};
-  const char* from = reinterpret_cast<const char*>(digits.data());
-  text[8] = text[13] = text[18] = text[23] = '-';
-  std::memcpy(text.data(), from, 8);
-  std::memcpy(&text[9], from + 8, 4);
-  std::memcpy(&text[14], from + 12, 4);
-  std::memcpy(&text[19], from + 16, 4);
-  std::memcpy(&text[24], from + 20, 12);
+  PackedUuid{{high, low}}.Unpack(text.data());
   text[14] = '4';
   text[19] = "89ab"[low & 3];
   return {text.data(), text.size()};
@@ -118,7 +102,8 @@ int32_t Generator::AnyOfCrowd(uint64_t random) const {
 }
 
 void Generator::MakeDeduct(std::string_view key, int32_t account, Expected& expected) {
-  command_ = Deduct{.key = key, .account = names_[0].Of(account), .amount = 1};
+  Deduct& deduct = command_.emplace<Deduct>();
+deduct.key = key; deduct.account = names_[0].Of(account); deduct.amount = 1;
   expected = {.effect = Effect::kDeduct, .account = account};
 }
 

@@ -11,7 +11,8 @@ hotledger_public_library(hotledger_engine engine
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc books/rules.cc
   journal/entry.cc journal/journal.cc
   keys/key_index.cc keys/key_run.cc keys/key_upkeep.cc
-  loop/courier.cc loop/job.cc loop/recall.cc loop/sequencer.cc loop/shards.cc
+  loop/courier.cc loop/crew.cc loop/job.cc loop/read_ahead.cc loop/recall.cc
+  loop/sequencer.cc loop/shards.cc
   reads/history.cc reads/name_order.cc reads/present.cc reads/receipt.cc
   embedded_ledger.cc engine.cc pipeline.cc)
 target_link_libraries(hotledger_engine PUBLIC hotledger_format absl::btree absl::flat_hash_map)

@@ -16,7 +16,7 @@ using std::chrono_literals::operator""ms;
 // costs.
 constexpr size_t kOverlapRequests = 128;
 constexpr size_t kLoneRequests = 8;
-constexpr size_t kMaxGroupsWaiting = 4;
+constexpr size_t kMaxGroupsWaiting = 64;  // They share the next sync.
 
 // The wall clock may jump, so a deadline is never trusted for longer.
 constexpr auto kLongestExpiryWait = 250ms;

@@ -30,7 +30,7 @@ absl::StatusOr<DerivedDb> DerivedDb::Open(const Folder& folder) {
 
   rocksdb::ColumnFamilyOptions records = PackedBlockOptions(4096);
   records.write_buffer_size = 32 << 20;
-  rocksdb::ColumnFamilyOptions pages = PackedBlockOptions(1024);
+  rocksdb::ColumnFamilyOptions pages = PackedBlockOptions(256);
   pages.disable_auto_compactions = true;
 
   rocksdb::DB* opened = nullptr;

@@ -13,7 +13,7 @@
 namespace hotledger {
 namespace {
 
-constexpr std::string_view kReading = "reading the journal";
+constexpr std::string_view kReadingJournal = "reading the journal";
 
 rocksdb::Options JournalOptions(const Folder& folder) {
   rocksdb::Options options(DatabaseOptions(folder.env()), PackedBlockOptions(2048));
@@ -26,7 +26,7 @@ rocksdb::Options JournalOptions(const Folder& folder) {
 absl::StatusOr<bool> FindIn(rocksdb::DB& db, Seq seq, std::string& bytes) {
   const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(UncachedReads()));
   at->SeekForPrev(OrderedKey(seq));
-  RETURN_IF_ERROR(FromRocks(at->status(), kReading));
+  RETURN_IF_ERROR(FromRocks(at->status(), kReadingJournal));
   if (at->Valid()) bytes = at->value().ToStringView();
   return at->Valid();
 }
@@ -71,7 +71,7 @@ absl::Status CheckWal(const Folder& folder, Seq noted) {
     }
     end = LastSeqOf(at->value().ToStringView());
   }
-  RETURN_IF_ERROR(FromRocks(at->status(), kReading));
+  RETURN_IF_ERROR(FromRocks(at->status(), kReadingJournal));
   return CheckEnd(*db, folder, noted).status();
 }
 
@@ -132,7 +132,7 @@ absl::Status JournalDb::Append(std::span<const StoredBlock> blocks) {
 absl::StatusOr<bool> JournalDb::Get(Seq first_seq, std::string& bytes) {
   const rocksdb::Status status = db_->Get(UncachedReads(), OrderedKey(first_seq), &bytes);
   if (status.IsNotFound()) return false;
-  RETURN_IF_ERROR(FromRocks(status, kReading));
+  RETURN_IF_ERROR(FromRocks(status, kReadingJournal));
   return true;
 }
 
@@ -142,7 +142,7 @@ absl::StatusOr<bool> JournalDb::Find(Seq seq, std::string& bytes) {
 
 absl::Status JournalDb::Scan(Seq first_seq, Seq last_seq, const Store::Visit& visit) {
   return ScanRange(*db_, *db_->DefaultColumnFamily(), OrderedKey(first_seq), OrderedKey(last_seq),
-                   SIZE_MAX, kReading,
+                   SIZE_MAX, kReadingJournal,
                    [&](std::string_view /*key*/, std::string_view block) { return visit(block); });
 }
 

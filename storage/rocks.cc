@@ -55,6 +55,7 @@ rocksdb::ColumnFamilyOptions PackedBlockOptions(size_t block_bytes) {
   table.checksum = rocksdb::kXXH3;
   table.block_size = block_bytes;
   table.block_size_deviation = 0;
+  table.index_block_restart_interval = 16;  // A small index misses the cache less.
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.compression = rocksdb::kNoCompression;

@@ -3,6 +3,8 @@
 #ifndef TOOLS_FLAGS_H_
 #define TOOLS_FLAGS_H_
 
+#include <malloc.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -44,9 +46,17 @@ inline CLI::App* AddWhereFlags(CLI::App& app, Where& where) {
   return place->require_option(1);
 }
 
+// What a program may set for its whole process, and a library may not.
+inline void SetUpProcess() {
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is reported, like any failed write.
+  // Batches and memtables come and go by the megabyte. By default each would be fresh pages.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread has started.
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TOP_PAD, 16 << 20);  // NOLINT(concurrency-mt-unsafe)
+}
+
 // Returns the exit status if the program has nothing more to do.
 inline std::optional<Exit> ParseFlags(CLI::App& app, int argc, char** argv) {
-  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is reported, like any failed write.
   app.set_version_flag("--version", app.get_name() + " " HOTLEDGER_VERSION);
   try {
     app.parse(argc, argv);

@@ -50,6 +50,7 @@ void AddField(CLI::App& app, VerbField& field) {
 }
 
 Exit Main(int argc, char** argv) {
+  SetUpProcess();
   CLI::App app("A durable, exactly-once ledger for balances that everyone hits at once.",
                "hotledger");
   app.require_subcommand(0, 1);

@@ -50,11 +50,11 @@ class AccountTable {
   void PrefetchAhead(std::span<const uint64_t> hashes, size_t index) const {
     constexpr size_t kStride = 6;
     if (index + 3 * kStride >= hashes.size() || size_ < kCachedAccounts) return;
-    __builtin_prefetch(&slots_[Home(hashes[index + 3 * kStride])]);
+    StartFetching(&slots_[Home(hashes[index + 3 * kStride])]);
     if (const Account* account = Likely(hashes[index + 2 * kStride]))
-      __builtin_prefetch(account, 1);
+      StartFetching(account);
     if (const Account* account = Likely(hashes[index + kStride])) {
-      __builtin_prefetch(account->label + sizeof(Seq));
+      StartFetching(account->label + sizeof(Seq));
     }
   }
 

@@ -74,7 +74,7 @@ class Draft {
   }
 
   bool AddLeg(Party from, Party to, Amount amount, const Terms& terms) {
-    entry_.moves.push_back({from, to, amount});
+    entry_.moves.emplace_back() = {from, to, amount};
     return RunLeg(entry_.moves.size() - 1, terms);
   }
 
@@ -86,7 +86,7 @@ class Draft {
   }
 
   bool RunLeg(size_t leg, const Terms& terms) {
-    const Move move = entry_.moves[leg];
+    const Move& move = entry_.moves[leg];
     if (move.amount == 0) return true;
     if (const Status status = Check(move, terms); status != Status::kOk) {
       Refuse(status, leg);

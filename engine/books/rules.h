@@ -19,6 +19,15 @@ struct Original {
 template <class T>
 concept RefersBack = OneOf<T, Capture, Release, Refund, Expire>;
 
+template <RefersBack T>
+std::string_view OriginalKeyOf(const T& command) {
+  if constexpr (std::is_same_v<T, Refund>) {
+    return command.of;
+  } else {
+    return command.hold;
+  }
+}
+
 // Each is given an entry with its seq, time and command, and fills in the rest.
 void Decide(const Open& open, const AccountTable& accounts, Entry& entry);
 void Decide(const Credit& credit, const AccountTable& accounts, Entry& entry);

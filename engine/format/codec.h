@@ -32,7 +32,7 @@ static_assert(std::endian::native == std::endian::little, "fixed-width fields ar
 template <class T>
 T LoadFixed(const char* bytes) {
   T value;
-  std::memcpy(&value, bytes, sizeof value);
+  std::memcpy(static_cast<void*>(&value), bytes, sizeof value);
   return value;
 }
 
@@ -261,7 +261,7 @@ class Reader {
   template <Described T>
   void GetStruct(T& value) {
     uint64_t mask = Length();
-    ForEachField(value, [&](auto, auto& member) {
+    ForEachField(value, [&](auto, auto& member) __attribute__((always_inline)) {
       (mask & 1) != 0 ? Get(member) : Clear(member);
       mask >>= 1;
     });

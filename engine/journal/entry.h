@@ -6,7 +6,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/format/command_codec.h"
 
@@ -66,7 +68,9 @@ struct Entry {
   Seq seq = 0;
   Time time{};
 
-  std::string_view command;  // In binary. Views the request or the block that it came from.
+  std::string_view command;  // In binary. Views the request or block that it came from,
+  std::vector<char> unpacked;  // or this.
+
   Status status = Status::kOk;
   List<Move> moves;        // Empty in a refusal.
   List<Posting> postings;  // Empty in a refusal, and in an `open`.
@@ -80,9 +84,9 @@ struct Entry {
   List<Amount> refunded;  // In a refund: what each leg has returned so far, this one included.
 };
 BOOST_DESCRIBE_STRUCT(Entry, (),
-                      (command, status, moves, postings, leg, original, sequel, refunded))
+                      (status, moves, postings, leg, original, sequel, refunded))
 
-// Appends `entry` as a record.
+// Appends `entry` as a record: its command, then its struct.
 void AppendEntry(std::string& out, const Entry& entry);
 
 // False if `bytes`, the inside of a record, are malformed.

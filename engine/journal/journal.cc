@@ -148,12 +148,12 @@ absl::Status CheckBelongs(const Journal& journal, std::string_view what, Seq seq
 }
 
 absl::Status JournalCursor::Read(Seq seq, Entry& entry) {
-  ASSIGN_OR_RETURN(const std::string_view record, Locate(seq));
+  ASSIGN_OR_RETURN(const std::string_view record, RecordAt(seq));
   return ReadEntry(record, seq, header_.time, entry);
 }
 
 absl::StatusOr<BlockHeader> JournalCursor::HeaderAt(Seq seq) {
-  RETURN_IF_ERROR(Locate(seq).status());
+  RETURN_IF_ERROR(RecordAt(seq).status());
   return header_;
 }
 
@@ -171,7 +171,7 @@ absl::StatusOr<Seq> JournalCursor::SeqAt(Time time, Seq last) {
   return low;
 }
 
-absl::StatusOr<std::string_view> JournalCursor::Locate(Seq seq) {
+absl::StatusOr<std::string_view> JournalCursor::RecordAt(Seq seq) {
   const auto record = [&] { return Reader(rest_).Record(); };
   if (reusable_ && SkipTo(seq)) return record();
 

@@ -122,11 +122,14 @@ class JournalCursor {
   // The last entry from 1 to `last` whose time is at most `time`, or 0.
   absl::StatusOr<Seq> SeqAt(Time time, Seq last);
 
-  // The block that holds `seq`, valid until the next read.
+  // The entry still encoded, valid as long. header() is then that of its block.
+  absl::StatusOr<std::string_view> RecordAt(Seq seq);
+  const BlockHeader& header() const { return header_; }
+
+  // Of the block that holds `seq`.
   absl::StatusOr<BlockHeader> HeaderAt(Seq seq);
 
  private:
-  absl::StatusOr<std::string_view> Locate(Seq seq);
   void Enter(std::string_view block);
   bool SkipTo(Seq seq);
 

@@ -9,16 +9,14 @@
 #include "engine/check.h"
 
 namespace hotledger {
-namespace {
-
-using Type = JsonToken::Type;
 
 // A command's legs are as deep as it goes. One more lets a misplaced value be named by its field.
 constexpr size_t kMaxDepth = 4;
 
 // The handler that Boost.JSON's parser calls.
 // NOLINTBEGIN(readability-identifier-naming, readability-named-parameter)
-struct Tokenizer {
+struct JsonTokenizer {
+  using Type = JsonToken::Type;
   using Piece = boost::json::string_view;
   using Error = boost::json::error_code;
   static constexpr size_t max_object_size = SIZE_MAX;
@@ -68,9 +66,7 @@ struct Tokenizer {
 };
 // NOLINTEND(readability-identifier-naming, readability-named-parameter)
 
-}  // namespace
-
-struct JsonReader::Parser : boost::json::basic_parser<Tokenizer> {
+struct JsonReader::Parser : boost::json::basic_parser<JsonTokenizer> {
   Parser() : basic_parser(Options()) {}
 
   static boost::json::parse_options Options() {

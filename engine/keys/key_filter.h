@@ -30,7 +30,7 @@ class KeyFilter {
   // For the thread that adds, to save and load.
   std::span<char> bytes() { return {reinterpret_cast<char*>(words_.data()), words_.size_bytes()}; }
 
-  void Prefetch(KeyHash hash) const { __builtin_prefetch(Line(hash)); }
+  void Prefetch(KeyHash hash) const { StartFetching(Line(hash)); }
 
   void Add(KeyHash hash) {
     uint64_t* const line = Line(hash);

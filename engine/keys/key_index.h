@@ -39,7 +39,17 @@ class Hasher {
   uint64_t key_mask_;
 };
 
-// Everything here needs the engine's lock. KeyUpkeep does the slow work outside it.
+// How many commands ahead a key's cache misses are started.
+inline constexpr size_t kKeyPrefetchDistance = 12;
+
+// One thread's scratch space.
+struct KeySearch {
+  std::vector<Seq> seqs;
+  std::string page;
+};
+
+// Everything here needs the engine's lock, whose holder may lend the const calls to other threads.
+// KeyUpkeep does the slow work outside it.
 class KeyIndex {
  public:
   KeyIndex(Store& store, const Tuning& tuning);
@@ -47,30 +57,40 @@ class KeyIndex {
   void Prefetch(KeyHash hash) const {
     active_->Prefetch(hash);
     for (const Frozen& frozen : frozen_) frozen.table->Prefetch(hash);
-    filter_->Prefetch(hash);
+    PrefetchSealed(hash);
   }
+  void PrefetchSealed(KeyHash hash) const { filter_->Prefetch(hash); }
 
-  // False for nearly every new key, and never for a known one. Reads no disk.
+  // False for nearly every new key, and never for a known one. These read no disk.
   bool MayContain(KeyHash hash) {
     FindInTables(hash);
-    return !seqs_.empty() || filter_->MayContain(hash);
+    return !search_.seqs.empty() || MayBeSealed(hash);
   }
+  bool MayBeSealed(KeyHash hash) const { return filter_->MayContain(hash); }
 
   // Offers the seqs that have `hash` to `confirm`, which returns absl::StatusOr<bool>, until it
   // accepts one. Returns whether it did.
   template <class Confirm>
   absl::StatusOr<bool> Find(KeyHash hash, Confirm confirm) {
     FindInTables(hash);
-    for (size_t run = 0;; ++run) {
-      for (const Seq seq : seqs_) {
-        ASSIGN_OR_RETURN(const bool accepted, confirm(seq));
-        if (accepted) return true;
-      }
-      if (run == runs_.size() || (run == 0 && !filter_->MayContain(hash))) return false;
-      seqs_.clear();
-      RETURN_IF_ERROR(runs_[run].Find(store_, hash, page_, seqs_));
-    }
+    ASSIGN_OR_RETURN(const bool recent, Offer(search_.seqs, confirm));
+    if (recent || !MayBeSealed(hash)) return recent;
+    return FindSealed(hash, search_, confirm);
   }
+
+  // The same, on disk only.
+  template <class Confirm>
+  absl::StatusOr<bool> FindSealed(KeyHash hash, KeySearch& search, Confirm confirm) const {
+    for (const KeyRun& run : runs_) {
+      search.seqs.clear();
+      RETURN_IF_ERROR(run.Find(store_, hash, search.page, search.seqs));
+      ASSIGN_OR_RETURN(const bool accepted, Offer(search.seqs, confirm));
+      if (accepted) return true;
+    }
+    return false;
+  }
+
+  Seq sealed_seq() const { return runs_.empty() ? 0 : runs_.back().last_seq; }
 
   // Seqs must not fall. An entry may add two hashes.
   void Add(KeyHash hash, Seq seq) { active_->Add(hash, seq); }
@@ -94,10 +114,19 @@ class KeyIndex {
     Seq last_seq;
   };
 
+  template <class Confirm>
+  static absl::StatusOr<bool> Offer(const std::vector<Seq>& seqs, Confirm& confirm) {
+    for (const Seq seq : seqs) {
+      ASSIGN_OR_RETURN(const bool accepted, confirm(seq));
+      if (accepted) return true;
+    }
+    return false;
+  }
+
   void FindInTables(KeyHash hash) {
-    seqs_.clear();
-    active_->Find(hash, seqs_);
-    for (const Frozen& frozen : frozen_) frozen.table->Find(hash, seqs_);
+    search_.seqs.clear();
+    active_->Find(hash, search_.seqs);
+    for (const Frozen& frozen : frozen_) frozen.table->Find(hash, search_.seqs);
   }
 
   void Freeze(Seq last_seq);
@@ -114,8 +143,7 @@ class KeyIndex {
   std::vector<KeyRun> runs_;         // Oldest, and so largest, first.
   std::unique_ptr<KeyFilter> filter_;
 
-  std::vector<Seq> seqs_;
-  std::string page_;
+  KeySearch search_;
 };
 
 }  // namespace hotledger

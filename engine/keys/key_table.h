@@ -35,7 +35,7 @@ class KeyTable {
   size_t size() const { return size_; }
   std::span<const KeyRecord> records() const { return log_.first(size_); }
 
-  void Prefetch(KeyHash hash) const { __builtin_prefetch(&slots_[Home(hash)], 1); }
+  void Prefetch(KeyHash hash) const { StartFetching(&slots_[Home(hash)]); }
 
   void Add(KeyHash hash, Seq seq) {
     INVARIANT(size_ < log_.size());

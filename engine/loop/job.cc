@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/books/rules.h"
 #include "engine/format/command_codec.h"
 
 namespace hotledger {
@@ -43,8 +44,9 @@ Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
       account_hashes.push_back(hasher.OfAccount(name));
       ++request.account_count;
     };
-    Inspect(request.command, [&](const auto& command) {
+    Inspect(request.command, [&]<class T>(const T& command) {
       request.valid = true;
+      if constexpr (RefersBack<T>) request.original_hash = hasher.OfKey(OriginalKeyOf(command));
       if constexpr (requires { command.key; }) request.key_hash = hasher.OfKey(command.key);
       if constexpr (requires { command.account; }) add_account(command.account);
       if constexpr (requires { command.legs; }) {

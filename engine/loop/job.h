@@ -26,6 +26,7 @@ struct Caller;
 struct Request {
   std::string_view command;
   KeyHash key_hash = 0;
+  KeyHash original_hash = 0;  // Of the key that it refers back to.
   uint32_t first_account = 0;  // Its part of Job::account_hashes.
   uint16_t account_count = 0;
   bool valid = false;

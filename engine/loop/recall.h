@@ -10,6 +10,7 @@
 #include "engine/books/rules.h"
 #include "engine/journal/journal.h"
 #include "engine/keys/key_index.h"
+#include "engine/loop/read_ahead.h"
 
 namespace hotledger {
 
@@ -25,14 +26,17 @@ class Recall {
  public:
   // `catch_up` must write the entries that are in `keys` but not yet in `journal`.
   Recall(KeyIndex& keys, const Hasher& hasher, const Journal& journal, const OpenHolds& holds,
-         std::function<void()> catch_up);
+         size_t read_threads, std::function<void()> catch_up);
+
+  // Tells which requests come next, so that their old keys can be read ahead.
+  void Expect(std::span<const std::shared_ptr<Job>> jobs);
 
   absl::StatusOr<const Entry*> BySeq(Seq seq);
 
   // Null if the key is unused.
   absl::StatusOr<const Entry*> ByKey(std::string_view key, KeyHash hash);
 
-  absl::StatusOr<Original> OriginalOf(std::string_view key);
+  absl::StatusOr<Original> OriginalOf(std::string_view key, KeyHash hash);
 
  private:
   absl::Status Read(Seq seq, Entry& entry);
@@ -44,6 +48,10 @@ class Recall {
   const OpenHolds& holds_;
   std::function<void()> catch_up_;
 
+  std::span<const std::shared_ptr<Job>> jobs_;
+  ReadAhead read_ahead_;
+  size_t missed_ = 0;  // Old keys that were not read ahead, since that was last done.
+  bool met_old_key_ = false;  // In this group. If not, what was read ahead is dropped.
   JournalCursor cursor_;
   Entry entry_;
   std::string command_;  // A copy of an original's, which outlasts the search for its sequels.

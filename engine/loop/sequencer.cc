@@ -8,8 +8,6 @@
 namespace hotledger {
 namespace {
 
-constexpr size_t kKeyPrefetchDistance = 12;
-
 // What a caller's room is charged for a reply that is not written yet.
 constexpr int64_t kUsualReplyBytes = 48;
 constexpr int64_t kLargestRowBytes = 512;
@@ -24,7 +22,7 @@ Sequencer::Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal
       journal_(journal),
       tuning_(tuning),
       shards_(books, journal, tuning),
-      recall_(keys, hasher, journal, books.holds(), [this] { shards_.Finish(now_); }) {}
+      recall_(keys, hasher, journal, books.holds(), tuning.read_threads, [this] { shards_.Finish(now_); }) {}
 
 absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, Group& group) {
   now_ = now;
@@ -32,6 +30,7 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time n
   journal_.BeginGroup(now);
   // No command runs while a hold is overdue, so none can be captured late.
   if (!ExpireDue()) jobs = {};
+  recall_.Expect(jobs);
 
   absl::Status status;
   group.answers.reserve(jobs.size());  // The shards point into them.
@@ -84,7 +83,9 @@ absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
   absl::Status status;
   while (job.remaining() > 0 && !Full() && charge() < room && status.ok()) {
     if (job.remaining() > kKeyPrefetchDistance) {
-      keys_.Prefetch(job.requests[job.next + kKeyPrefetchDistance].key_hash);
+      const Request& later = job.requests[job.next + kKeyPrefetchDistance];
+      keys_.Prefetch(later.key_hash);
+      if (later.original_hash != 0) keys_.Prefetch(later.original_hash);
     }
     const Request& request = job.requests[job.next++];
     ++answer.count;
@@ -118,13 +119,7 @@ absl::Status Sequencer::Take(const T& command, const Request& request) {
   }
   if constexpr (RefersBack<T>) {
     Barrier();
-    std::string_view key;
-    if constexpr (std::is_same_v<T, Refund>) {
-      key = command.of;
-    } else {
-      key = command.hold;
-    }
-    ASSIGN_OR_RETURN(const Original original, recall_.OriginalOf(key));
+    ASSIGN_OR_RETURN(const Original original, recall_.OriginalOf(OriginalKeyOf(command), request.original_hash));
     Write(command, request, original);
   } else if (ShardLocal<T> && shards_.several()) {
     shards_.Add(request.command, answer_->job->account_hashes[request.first_account],

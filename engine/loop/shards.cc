@@ -30,17 +30,8 @@ Shards::Shards(Books& books, Journal& journal, const Tuning& tuning)
     : books_(books),
       journal_(journal),
       fan_out_commands_(tuning.fan_out_commands),
-      wakes_(static_cast<size_t>(tuning.shards)) {
-  for (size_t number = 0; number < wakes_.size(); ++number) loops_.emplace_back(books, number);
-  for (size_t number = 1; number < loops_.size(); ++number) {
-    threads_.emplace_back([this, number] { Serve(number); });
-  }
-}
-
-Shards::~Shards() {
-  const std::scoped_lock lock(mutex_);
-  stopping_ = true;
-  for (std::condition_variable& wake : wakes_) wake.notify_one();
+      crew_(static_cast<size_t>(tuning.shards)) {
+  for (size_t number = 0; number < crew_.size(); ++number) loops_.emplace_back(books, number);
 }
 
 void Shards::RunWaiting(Time time) {
@@ -51,17 +42,7 @@ void Shards::RunWaiting(Time time) {
   if (2 * (order_.size() - busiest) < fan_out_commands_) {
     for (Loop& loop : loops_) RunTasks(loop);
   } else {
-    std::unique_lock lock(mutex_);
-    for (size_t number = 1; number < loops_.size(); ++number) {
-      if (loops_[number].tasks.empty()) continue;
-      loops_[number].woken = true;
-      ++running_;
-      wakes_[number].notify_one();
-    }
-    lock.unlock();
-    RunTasks(loops_.front());
-    lock.lock();
-    done_.wait(lock, [&] { return running_ == 0; });
+    crew_.Run([&](size_t number) { RunTasks(loops_[number]); });
   }
 
   for (const Place& place : order_) {
@@ -92,20 +73,6 @@ void Shards::RunTasks(Loop& loop) {
   loop.hashes.clear();
   loop.unstitched_entries = loop.entries;
   loop.unstitched_replies = loop.replies;
-}
-
-void Shards::Serve(size_t number) {
-  Loop& loop = loops_[number];
-  std::unique_lock lock(mutex_);
-  while (true) {
-    wakes_[number].wait(lock, [&] { return loop.woken || stopping_; });
-    if (stopping_) return;
-    lock.unlock();
-    RunTasks(loop);
-    lock.lock();
-    loop.woken = false;
-    if (--running_ == 0) done_.notify_one();
-  }
 }
 
 }  // namespace hotledger

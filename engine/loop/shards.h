@@ -3,16 +3,14 @@
 #ifndef ENGINE_LOOP_SHARDS_H_
 #define ENGINE_LOOP_SHARDS_H_
 
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "engine/books/books.h"
 #include "engine/books/rules.h"
 #include "engine/journal/journal.h"
+#include "engine/loop/crew.h"
 #include "engine/reads/receipt.h"
 #include "engine/tuning.h"
 
@@ -56,7 +54,6 @@ class Shard {
 class Shards {
  public:
   Shards(Books& books, Journal& journal, const Tuning& tuning);
-  ~Shards();
 
   bool several() const { return loops_.size() > 1; }
 
@@ -101,12 +98,10 @@ class Shards {
     std::string replies;
     std::string_view unstitched_entries;
     std::string_view unstitched_replies;
-    bool woken = false;
   };
 
   void RunWaiting(Time time);
   void RunTasks(Loop& loop);
-  void Serve(size_t number);
 
   const Books& books_;
   Journal& journal_;
@@ -115,13 +110,7 @@ class Shards {
   std::vector<Place> order_;
   Seq waiting_writes_ = 0;
   Time time_{};
-
-  std::mutex mutex_;
-  std::vector<std::condition_variable> wakes_;
-  std::condition_variable done_;
-  size_t running_ = 0;
-  bool stopping_ = false;
-  std::vector<std::jthread> threads_;  // The first loop runs on the sequencer's thread.
+  Crew crew_;  // The first loop runs on the sequencer's thread.
 };
 
 }  // namespace hotledger

@@ -1,0 +1,38 @@
+#include "engine/loop/crew.h"
+
+namespace hotledger {
+
+Crew::~Crew() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  wake_.notify_all();
+}
+
+void Crew::Run(const std::function<void(size_t)>& work) {
+  while (threads_.size() + 1 < size_) {
+    threads_.emplace_back([this, number = threads_.size() + 1] { Serve(number); });
+  }
+  std::unique_lock lock(mutex_);
+  work_ = &work;
+  ++round_;
+  running_ = threads_.size();
+  lock.unlock();
+  wake_.notify_all();
+  work(0);
+  lock.lock();
+  done_.wait(lock, [&] { return running_ == 0; });
+}
+
+void Crew::Serve(size_t number) {
+  std::unique_lock lock(mutex_);
+  for (uint64_t served = 0;; ++served) {
+    wake_.wait(lock, [&] { return round_ > served || stopping_; });
+    if (stopping_) return;
+    lock.unlock();
+    (*work_)(number);
+    lock.lock();
+    if (--running_ == 0) done_.notify_one();
+  }
+}
+
+}  // namespace hotledger

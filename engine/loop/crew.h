@@ -1,0 +1,42 @@
+#ifndef ENGINE_LOOP_CREW_H_
+#define ENGINE_LOOP_CREW_H_
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace hotledger {
+
+// Threads that work side by side with their owner, and sleep otherwise. They start when first used.
+class Crew {
+ public:
+  // `size` counts the owner.
+  explicit Crew(size_t size) : size_(size) {}
+  ~Crew();
+
+  size_t size() const { return size_; }
+
+  // Calls `work(0)` on this thread and `work(n)` always on the nth, and waits for all.
+  void Run(const std::function<void(size_t)>& work);
+
+ private:
+  void Serve(size_t number);
+
+  const size_t size_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::condition_variable done_;
+  const std::function<void(size_t)>* work_ = nullptr;
+  uint64_t round_ = 0;
+  size_t running_ = 0;
+  bool stopping_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_LOOP_CREW_H_
