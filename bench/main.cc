@@ -52,9 +52,7 @@ Exit Main(int argc, char** argv) {
   app.add_flag("--json", plan.json, "Print one JSON object for each target and workload");
   if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;
 
-  const absl::Status status = RunPlan(plan);
-  const Exit exit = Report(status);
-  return absl::IsDataLoss(status) ? Exit::kRefused : exit;
+  return ReportDamage(RunPlan(plan));
 }
 
 }  // namespace

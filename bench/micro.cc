@@ -30,13 +30,17 @@ class Rig {
   Rig(Mix mix, int shards)
       : workload_{.mix = mix, .seed = 1},
         store_(OpenStore(folder_ / "ledger", {.create = true}).value()),
-        engine_(Engine::Open(*store_, {.shards = shards, .group_commands = 8 * kBatch, .group_bytes = SIZE_MAX}).value()) {
+        engine_(
+            Engine::Open(*store_,
+                         {.shards = shards, .group_commands = 8 * kBatch, .group_bytes = SIZE_MAX})
+                .value()) {
     AccountName name;
     for (int32_t next = 0; next < workload_.accounts();) {
       Batch batch;
       for (; next < workload_.accounts() && batch.size() < kBatch; ++next) {
         batch.Add(Open{.account = name.Of(next)});
-        batch.Add(Credit{.key = name.Of(next), .account = name.Of(next), .amount = 1'000'000'000'000});
+        batch.Add(
+            Credit{.key = name.Of(next), .account = name.Of(next), .amount = 1'000'000'000'000});
       }
       Commit(Apply({JobOf(std::move(batch))}));
     }
@@ -47,7 +51,8 @@ class Rig {
 
   Group Apply(const std::vector<std::shared_ptr<Job>>& jobs) {
     Group group;
-    INVARIANT(engine_->Apply(jobs, ClockReading::Now(), group).ok() && jobs.back()->remaining() == 0);
+    INVARIANT(engine_->Apply(jobs, ClockReading::Now(), group).ok() &&
+              jobs.back()->remaining() == 0);
     return group;
   }
   void Commit(const Group& group) { INVARIANT(engine_->Commit({&group, 1}).ok()); }

@@ -103,7 +103,9 @@ int32_t Generator::AnyOfCrowd(uint64_t random) const {
 
 void Generator::MakeDeduct(std::string_view key, int32_t account, Expected& expected) {
   Deduct& deduct = command_.emplace<Deduct>();
-deduct.key = key; deduct.account = names_[0].Of(account); deduct.amount = 1;
+  deduct.key = key;
+  deduct.account = names_[0].Of(account);
+  deduct.amount = 1;
   expected = {.effect = Effect::kDeduct, .account = account};
 }
 

@@ -15,7 +15,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Tuning&
 }
 
 Engine::Engine(Store& store, const Tuning& tuning)
-    : tuning_(tuning),
+    : store_(store),
+      tuning_(tuning),
       hasher_(store.identity().hash_seed, tuning.key_hash_bits),
       journal_(store, tuning.journal_tail_bytes),
       books_(store.identity().hash_seed, tuning),
@@ -68,7 +69,10 @@ absl::Status Engine::CheckConservation() const {
 absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const ClockReading& now,
                            Group& group) {
   const std::scoped_lock lock(lock_);
-  absl::Status status = sequencer_.Apply(jobs, clock_.Advance(now), group);
+  // Room is kept for the seals and the checkpoint that are already owed.
+  const int64_t owed_bytes = 32 * tuning_.key_table_size + 128 * books_.accounts().size();
+  absl::Status status =
+      sequencer_.Apply(jobs, clock_.Advance(now), store_.SpareBytes() < owed_bytes, group);
   posted_seq_ = journal_.head().seq;
   return status;
 }

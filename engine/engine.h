@@ -46,11 +46,14 @@ class Engine {
   bool chores_behind() const { return keys_.backlog() > 2; }
 
  private:
+  friend class Audit;
+
   Engine(Store& store, const Tuning& tuning);
 
   absl::Status Recover();
   absl::Status CheckConservation() const;
 
+  Store& store_;
   const Tuning tuning_;
   const Hasher hasher_;
   Journal journal_;

@@ -44,8 +44,8 @@ std::string RecordKey(RecordKind kind, Number... numbers) {
 
 // Damage that leaves the journal in no doubt.
 inline absl::Status DerivedDamage(std::string_view what) {
-  return absl::DataLossError(
-      fmt::format("the state derived from the journal is damaged: {}", what));
+  return absl::DataLossError(fmt::format(
+      "the state derived from the journal is damaged: {}; `hotledger rebuild` repairs it", what));
 }
 
 // Reads the one record of `kind` into `value`, which is left alone if there is none.

@@ -17,6 +17,9 @@
 
 namespace hotledger {
 
+// Of all that a ledger stores. See docs/storage.md before changing any stored byte.
+inline constexpr int kFormatVersion = 1;
+
 // Random numbers that are drawn when a ledger is created.
 struct Identity {
   uint64_t ledger = 0;     // Seeds the journal's checksums, so another ledger's blocks never pass.
@@ -44,6 +47,10 @@ class Store {
   virtual ~Store() = default;
 
   virtual Identity identity() const = 0;
+
+  // How much more may be written, besides what the store needs for itself. It may be negative, and
+  // a moment old.
+  virtual int64_t SpareBytes() = 0;
 
   // Adds all of `blocks` or none, and returns once they would survive a power cut. After an error
   // they may still turn up when the store is reopened, and it takes no more.

@@ -11,14 +11,14 @@ namespace hotledger {
 struct Tuning {
   int shards = 1;
   size_t fan_out_commands = 512;  // A shorter run isn't worth waking the shard loops.
-  size_t read_threads = 8;  // That fetch old keys for the sequencer, its own included.
+  size_t read_threads = 8;        // That fetch old keys for the sequencer, its own included.
 
   size_t group_commands = 1024;  // A group ends at this many commands or expiries,
   size_t group_bytes = 1 << 20;  // or once its entries fill this much.
   size_t journal_tail_bytes = 32 << 20;
 
   int64_t key_table_size = 1 << 21;  // Keys, or entries, until the recent keys are sealed.
-  int64_t key_page_size = 96;       // The most that a sealed page holds on average.
+  int64_t key_page_size = 96;        // The most that a sealed page holds on average.
   int64_t key_step_size = 1 << 20;   // Keys that one step of a merge or regrowth handles.
   int key_hash_bits = 48;            // Fixed for the life of a ledger.
 

@@ -22,8 +22,8 @@ absl::Status MissingPage(Store::PageSet set, int64_t page) {
 
 }  // namespace
 
-absl::StatusOr<DerivedDb> DerivedDb::Open(const Folder& folder) {
-  rocksdb::DBOptions options = DatabaseOptions(folder.env());
+absl::StatusOr<DerivedDb> DerivedDb::Open(rocksdb::Env& env, const std::string& path) {
+  rocksdb::DBOptions options = DatabaseOptions(env);
   options.create_if_missing = true;
   options.create_missing_column_families = true;
   options.avoid_flush_during_shutdown = true;
@@ -36,10 +36,10 @@ absl::StatusOr<DerivedDb> DerivedDb::Open(const Folder& folder) {
   rocksdb::DB* opened = nullptr;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   RETURN_IF_ERROR(
-      FromRocks(rocksdb::DB::Open(options, folder.derived_path(),
+      FromRocks(rocksdb::DB::Open(options, path,
                                   {{rocksdb::kDefaultColumnFamilyName, records}, {"pages", pages}},
                                   &handles, &opened),
-                "opening " + folder.derived_path()));
+                fmt::format("opening {}, which `hotledger rebuild` can make again", path)));
   DerivedDb derived;
   derived.db_.reset(opened);
   derived.records_.reset(handles[0]);

@@ -12,7 +12,6 @@
 #include <string>
 
 #include "engine/store.h"
-#include "storage/folder.h"
 
 namespace hotledger {
 
@@ -20,7 +19,7 @@ namespace hotledger {
 class DerivedDb {
  public:
   // Creates it if it is missing.
-  static absl::StatusOr<DerivedDb> Open(const Folder& folder);
+  static absl::StatusOr<DerivedDb> Open(rocksdb::Env& env, const std::string& path);
 
   absl::Status PutRecords(const Store::Records& records);
   absl::Status SyncRecords();

@@ -1,21 +1,44 @@
 #include "storage/rocks_store.h"
 
+#include <atomic>
+#include <chrono>
 #include <utility>
 
 #include "engine/check.h"
 #include "storage/derived_db.h"
 #include "storage/folder.h"
 #include "storage/journal_db.h"
+#include "storage/rocks.h"
 
 namespace hotledger {
 namespace {
 
 class RocksStore final : public Store {
  public:
-  RocksStore(std::unique_ptr<Folder> folder, JournalDb journal, DerivedDb derived)
+  static absl::StatusOr<std::unique_ptr<RocksStore>> Open(std::shared_ptr<const Folder> folder,
+                                                          const std::string& derived_path) {
+    ASSIGN_OR_RETURN(JournalDb journal, JournalDb::Open(*folder));
+    ASSIGN_OR_RETURN(DerivedDb derived, DerivedDb::Open(folder->env(), derived_path));
+    return std::make_unique<RocksStore>(std::move(folder), std::move(journal), std::move(derived));
+  }
+
+  RocksStore(std::shared_ptr<const Folder> folder, JournalDb journal, DerivedDb derived)
       : folder_(std::move(folder)), journal_(std::move(journal)), derived_(std::move(derived)) {}
 
   Identity identity() const override { return folder_->identity(); }
+
+  int64_t SpareBytes() override {
+    // For flushing every memtable, and the next WAL.
+    constexpr int64_t kOwnBytes = int64_t{192} << 20;
+    const auto now = std::chrono::steady_clock::now();
+    uint64_t free = 0;
+    // If the disk won't say, the next write will.
+    if (now >= next_look_.load() && folder_->env().GetFreeSpace(folder_->path(), &free).ok()) {
+      spare_bytes_ = static_cast<int64_t>(std::min<uint64_t>(free, INT64_MAX)) - kOwnBytes;
+      next_look_ = now + std::chrono::milliseconds(10);
+    }
+    return spare_bytes_;
+  }
 
   absl::Status AppendBlocks(std::span<const StoredBlock> blocks) override {
     return journal_.Append(blocks);
@@ -53,24 +76,59 @@ class RocksStore final : public Store {
   }
 
  private:
-  std::unique_ptr<Folder> folder_;
+  std::shared_ptr<const Folder> folder_;
   JournalDb journal_;
   DerivedDb derived_;
+  std::atomic<std::chrono::steady_clock::time_point> next_look_;
+  std::atomic<int64_t> spare_bytes_ = INT64_MAX;
 };
+
+absl::Status Fill(const std::shared_ptr<const Folder>& folder, const std::string& derived_path,
+                  const FillStore& fill) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<RocksStore> store, RocksStore::Open(folder, derived_path));
+  return fill(*store);
+}
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& folder,
                                                  const StoreOptions& options) {
   rocksdb::Env& env = options.env != nullptr ? *options.env : *rocksdb::Env::Default();
-  ASSIGN_OR_RETURN(std::unique_ptr<Folder> opened, Folder::Open(env, folder, options.create));
-  ASSIGN_OR_RETURN(JournalDb journal, JournalDb::Open(*opened));
-  ASSIGN_OR_RETURN(DerivedDb derived, DerivedDb::Open(*opened));
-  if (opened->is_new()) {
-    RETURN_IF_ERROR(opened->Publish());
+  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, options.create));
+  const auto shared = std::make_shared<const Folder>(std::move(opened));
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, RocksStore::Open(shared, shared->derived_path()));
+  if (shared->is_new()) {
+    RETURN_IF_ERROR(shared->Publish());
     if (options.on_create) options.on_create();
   }
-  return std::make_unique<RocksStore>(std::move(opened), std::move(journal), std::move(derived));
+  return store;
+}
+
+absl::Status RestoreStore(const std::filesystem::path& folder, uint64_t ledger,
+                          const FillStore& fill) {
+  ASSIGN_OR_RETURN(Folder opened, Folder::ForRestore(*rocksdb::Env::Default(), folder, ledger));
+  const auto shared = std::make_shared<const Folder>(std::move(opened));
+  RETURN_IF_ERROR(Fill(shared, shared->derived_path(), fill));
+  return shared->Publish();
+}
+
+absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journal_end,
+                          const FillStore& fill) {
+  rocksdb::Env& env = *rocksdb::Env::Default();
+  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, /*create=*/false));
+  const auto shared = std::make_shared<const Folder>(std::move(opened));
+  if (trust_journal_end)
+    RETURN_IF_ERROR(HeadNote::Create(env, shared->head_path(), shared->identity().ledger));
+
+  // The old state stays until the journal has proved sound: if it isn't, that may be all there is.
+  const std::string rebuilt = shared->derived_path() + ".new";
+  RETURN_IF_ERROR(RemoveAll(rebuilt));
+  if (absl::Status status = Fill(shared, rebuilt, fill); !status.ok()) {
+    RemoveAll(rebuilt).IgnoreError();
+    return status;
+  }
+  RETURN_IF_ERROR(RemoveAll(shared->derived_path()));
+  return Publish(env, rebuilt, shared->derived_path());
 }
 
 }  // namespace hotledger

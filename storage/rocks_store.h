@@ -24,6 +24,18 @@ struct StoreOptions {
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& folder,
                                                  const StoreOptions& options);
 
+// Writes what a store is to hold. Its work takes effect only if it succeeds.
+using FillStore = std::function<absl::Status(Store&)>;
+
+// Makes a ledger with the id `ledger`, and a new history id, in a missing or empty folder.
+absl::Status RestoreStore(const std::filesystem::path& folder, uint64_t ledger,
+                          const FillStore& fill);
+
+// Replaces all derived state: `fill` gets the journal alone. With `trust_journal_end`, the note of
+// how far the journal had got is replaced too.
+absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journal_end,
+                          const FillStore& fill);
+
 }  // namespace hotledger
 
 #endif  // STORAGE_ROCKS_STORE_H_

@@ -5,7 +5,7 @@ add_library(hotledger_tools STATIC for_people.cc table.cc where.cc)
 target_link_libraries(hotledger_tools PUBLIC hotledger hotledger_client hotledger_json CLI11::CLI11)
 target_compile_definitions(hotledger_tools PUBLIC HOTLEDGER_VERSION="${PROJECT_VERSION}")
 
-add_executable(hotledger_program apply.cc main.cc serve.cc verb.cc)
+add_executable(hotledger_program apply.cc main.cc serve.cc upkeep.cc verb.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
 target_link_libraries(hotledger_program PRIVATE hotledger_server hotledger_tools)
 install(TARGETS hotledger_program)

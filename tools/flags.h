@@ -52,7 +52,7 @@ inline void SetUpProcess() {
   // Batches and memtables come and go by the megabyte. By default each would be fresh pages.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread has started.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
-  mallopt(M_TOP_PAD, 16 << 20);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TOP_PAD, 16 << 20);         // NOLINT(concurrency-mt-unsafe)
 }
 
 // Returns the exit status if the program has nothing more to do.

@@ -7,6 +7,7 @@
 #include "tools/apply.h"
 #include "tools/flags.h"
 #include "tools/serve.h"
+#include "tools/upkeep.h"
 #include "tools/verb.h"
 
 namespace hotledger {
@@ -79,6 +80,31 @@ Exit Main(int argc, char** argv) {
                         "Running", [&] { return Apply(where, file); });
   apply.add_option("file", file, "By default, standard input")->type_name("FILE");
   AddWhereFlags(apply, where);
+
+  CLI::App& verify = add("verify", "Audit everything stored, against the journal and the rules",
+                         "Upkeep", [&] { return VerifyLedger(where.data); });
+  AddDataFlag(verify, where.data)->required();
+
+  bool trust_journal_end = false;
+  CLI::App& rebuild = add("rebuild", "Make balances and indexes again from a sound journal",
+                          "Upkeep", [&] { return RebuildLedger(where.data, trust_journal_end); });
+  AddDataFlag(rebuild, where.data)->required();
+  rebuild.add_flag("--trust-journal-end", trust_journal_end,
+                   "Take the journal as it ends now, though acknowledged entries may be gone");
+
+  std::string backup_folder;
+  CLI::App& backup =
+      add("backup", "Copy the ledger to a folder, or add what is new to an earlier copy", "Upkeep",
+          [&] { return BackUpLedger(where, backup_folder); });
+  backup.add_option("dest", backup_folder, "A folder on this machine")
+      ->required()
+      ->type_name("DIR");
+  AddWhereFlags(backup, where);
+
+  CLI::App& restore = add("restore", "Make a new ledger from a backup, and audit it", "Upkeep",
+                          [&] { return RestoreLedger(backup_folder, where.data); });
+  restore.add_option("source", backup_folder, "The backup's folder")->required()->type_name("DIR");
+  AddDataFlag(restore, where.data)->required()->description("A new or empty folder");
 
   bool json = false;
   std::vector<Verb> verbs = AllVerbs();

@@ -65,7 +65,7 @@ std::vector<Verb> AllVerbs() {
   std::vector<Verb> verbs;
   for (size_t code = 0; code < kOpCount; ++code) {
     const auto op = static_cast<Op>(code);
-    if (op == kOp<Expire>) continue;
+    if (!HasTextForm(op)) continue;
     Verb& verb = verbs.emplace_back(Verb{.op = op});
     WithCommandType(op, [&](const auto& blank) {
       ForEachField(blank, [&]<class Field>(Field, const auto& value) {

@@ -31,6 +31,11 @@ Exit Report(const absl::Status& failure) {
                                                                        : Exit::kFailed;
 }
 
+Exit ReportDamage(const absl::Status& failure) {
+  const Exit exit = Report(failure);
+  return absl::IsDataLoss(failure) ? Exit::kRefused : exit;
+}
+
 absl::Status Print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
     return absl::OkStatus();

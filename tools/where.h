@@ -24,6 +24,9 @@ Exit ExitFor(Status status);
 // Prints `failure` on standard error, unless it is ok.
 Exit Report(const absl::Status& failure);
 
+// The same, for a command whose job is to look for damage.
+Exit ReportDamage(const absl::Status& failure);
+
 // Writes all of `text` to standard output now.
 absl::Status Print(std::string_view text);
 

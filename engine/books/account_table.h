@@ -51,8 +51,7 @@ class AccountTable {
     constexpr size_t kStride = 6;
     if (index + 3 * kStride >= hashes.size() || size_ < kCachedAccounts) return;
     StartFetching(&slots_[Home(hashes[index + 3 * kStride])]);
-    if (const Account* account = Likely(hashes[index + 2 * kStride]))
-      StartFetching(account);
+    if (const Account* account = Likely(hashes[index + 2 * kStride])) StartFetching(account);
     if (const Account* account = Likely(hashes[index + kStride])) {
       StartFetching(account->label + sizeof(Seq));
     }

@@ -57,24 +57,21 @@ BOOST_DESCRIBE_STRUCT(StoredFlow, (), (asset, flow))
 
 }  // namespace
 
-absl::StatusOr<PastFlows> LoadFlows(Store& store, Seq seq) {
-  PastFlows past;
+absl::Status AdvanceFlows(Store& store, Seq seq, PastFlows& past) {
   std::vector<StoredFlow> changes;
-  RETURN_IF_ERROR(store.ScanRecords(RecordKey(RecordKind::kTotals),
-                                    RecordKey(RecordKind::kTotals, seq), SIZE_MAX,
-                                    [&](std::string_view key, std::string_view value) {
-                                      if (!Decode(value, changes))
-                                        return DerivedDamage("a record of totals is malformed");
-                                      past.seq = LastNumberOf(key);
-                                      for (const StoredFlow& change : changes) {
-                                        const auto asset = static_cast<AssetId>(change.asset);
-                                        if (asset >= past.flows.size())
-                                          past.flows.resize(asset + 1);
-                                        past.flows[asset] = change.flow;
-                                      }
-                                      return absl::OkStatus();
-                                    }));
-  return past;
+  return store.ScanRecords(RecordKey(RecordKind::kTotals, past.seq + 1),
+                           RecordKey(RecordKind::kTotals, seq), SIZE_MAX,
+                           [&](std::string_view key, std::string_view value) {
+                             if (!Decode(value, changes))
+                               return DerivedDamage("a record of totals is malformed");
+                             past.seq = LastNumberOf(key);
+                             for (const StoredFlow& change : changes) {
+                               const auto asset = static_cast<AssetId>(change.asset);
+                               if (asset >= past.flows.size()) past.flows.resize(asset + 1);
+                               past.flows[asset] = change.flow;
+                             }
+                             return absl::OkStatus();
+                           });
 }
 
 Checkpointer::Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, Turnstile& lock,
@@ -92,7 +89,8 @@ absl::StatusOr<Seq> Checkpointer::Load() {
   RETURN_IF_ERROR(CheckBelongs(journal_, "checkpoint", checkpoint.seq, checkpoint.checksum));
   RETURN_IF_ERROR(LoadAccounts(checkpoint.accounts));
   RETURN_IF_ERROR(LoadHolds(checkpoint.hold_gaps));
-  ASSIGN_OR_RETURN(PastFlows past, LoadFlows(store_, checkpoint.seq));
+  PastFlows past;
+  RETURN_IF_ERROR(AdvanceFlows(store_, checkpoint.seq, past));
   if (past.seq != checkpoint.seq || past.flows.size() > books_.assets().size()) {
     return DerivedDamage("the totals don't match the checkpoint");
   }

@@ -27,12 +27,14 @@ struct Checkpoint {
 };
 BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps))
 
-// The flows as of the last checkpoint at or before `seq`, by AssetId. For any thread.
+// The flows as of a checkpoint, by AssetId.
 struct PastFlows {
   Seq seq = 0;
   std::vector<Flow> flows;
 };
-absl::StatusOr<PastFlows> LoadFlows(Store& store, Seq seq);
+
+// Moves `past` on to the last checkpoint at or before `seq`. For any thread.
+absl::Status AdvanceFlows(Store& store, Seq seq, PastFlows& past);
 
 // For one thread.
 class Checkpointer {

@@ -141,6 +141,12 @@ void AppendRecord(std::string& out, const T&... values) {
   out.append(start, static_cast<size_t>(end - start));
 }
 
+// Appends `bytes` as one record.
+inline void AppendText(std::string& out, std::string_view bytes) {
+  std::array<char, kMaxLengthBytes> length{};
+  out.append(length.data(), PutLength(length.data(), bytes.size())).append(bytes);
+}
+
 template <class T>
 std::string Encode(const T& value) {
   std::string bytes(MaxSize(value), '\0');
@@ -261,10 +267,11 @@ class Reader {
   template <Described T>
   void GetStruct(T& value) {
     uint64_t mask = Length();
-    ForEachField(value, [&](auto, auto& member) __attribute__((always_inline)) {
-      (mask & 1) != 0 ? Get(member) : Clear(member);
-      mask >>= 1;
-    });
+    ForEachField(
+        value, [&](auto, auto& member) __attribute__((always_inline)) {
+          (mask & 1) != 0 ? Get(member) : Clear(member);
+          mask >>= 1;
+        });
     if (mask != 0) Fail();
   }
 

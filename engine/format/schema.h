@@ -36,6 +36,7 @@ BOOST_DESCRIBE_STRUCT(Statement, (), (account, limit, before_seq, since, until))
 BOOST_DESCRIBE_STRUCT(Holds, (), (account, limit, before_seq))
 BOOST_DESCRIBE_STRUCT(Accounts, (), (prefix, limit, after, at_seq))
 BOOST_DESCRIBE_STRUCT(Totals, (), (at_seq))
+BOOST_DESCRIBE_STRUCT(Blocks, (), (from_seq))
 
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (overdraft, frozen, max_debit, window_amount, window_count, window_ms,
@@ -47,9 +48,10 @@ BOOST_DESCRIBE_STRUCT(HeldLeg, (), (from, to, amount))
 BOOST_DESCRIBE_STRUCT(OpenHold, (), (seq, time, key, deadline, legs, memo))
 BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left))
 BOOST_DESCRIBE_STRUCT(RecordedCommand, (), (bytes))
+BOOST_DESCRIBE_STRUCT(JournalPiece, (), (format, ledger, history, last_seq, blocks))
 BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
-                       reply, listed, lines, holds, assets, next, next_account))
+                       reply, listed, lines, holds, assets, next, next_account, piece))
 
 // A command's code: its place in Command.
 enum class Op : uint8_t {};
@@ -85,13 +87,17 @@ inline constexpr std::array kOps = std::to_array<OpSchema>({
     {"holds", "List the open holds that draw on an account, newest first"},
     {"accounts", "List accounts in name order"},
     {"totals", "Show what entered, left and remains of each asset"},
+    {"blocks", "Read the journal as it is stored"},
 });
 static_assert(kOps.size() == kOpCount, "every command needs a name");
 
 constexpr std::string_view OpName(Op op) { return kOps[static_cast<size_t>(op)].name; }
 
 template <class T>
-concept Read = OneOf<T, Balance, Lookup, Statement, Holds, Accounts, Totals>;
+concept Read = OneOf<T, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks>;
+
+// Whether JSON and the command line offer it.
+constexpr bool HasTextForm(Op op) { return op != kOp<Expire> && op != kOp<Blocks>; }
 
 template <class T>
 concept KeyedWrite = !Read<T> && requires(T command) {
@@ -163,6 +169,7 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"before_seq", Kind::kNumber, 0, kMaxAmount, "Start below this entry"},
     {"since", Kind::kTime, 0, 0, "From this time on, such as 2027-01-02T00:00:00Z"},
     {"until", Kind::kTime, 0, 0, "Before this time"},
+    {"from_seq", Kind::kNumber, 1, kMaxAmount, "Start at this entry"},
     {"prefix", Kind::kName, 0, kMaxNameBytes, "Only names that start with this"},
     {"after", Kind::kName, 0, kMaxNameBytes, "Start after this name"},
 });

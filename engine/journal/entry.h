@@ -19,6 +19,7 @@ using AccountId = int64_t;
 
 // An account as a successful entry left it.
 struct Posting {
+  bool operator==(const Posting&) const = default;
   Amount available() const { return balance - held + overdraft; }
 
   AccountId account = 0;
@@ -39,6 +40,8 @@ inline constexpr Party kOutsideParty = 0;
 
 // What one leg moved, reserved or freed. In a refund it runs the other way than in the original.
 struct Move {
+  bool operator==(const Move&) const = default;
+
   Party from = kOutsideParty;
   Party to = kOutsideParty;
   Amount amount = 0;
@@ -68,7 +71,7 @@ struct Entry {
   Seq seq = 0;
   Time time{};
 
-  std::string_view command;  // In binary. Views the request or block that it came from,
+  std::string_view command;    // In binary. Views the request or block that it came from,
   std::vector<char> unpacked;  // or this.
 
   Status status = Status::kOk;
@@ -83,8 +86,7 @@ struct Entry {
   int64_t sequel = 0;
   List<Amount> refunded;  // In a refund: what each leg has returned so far, this one included.
 };
-BOOST_DESCRIBE_STRUCT(Entry, (),
-                      (status, moves, postings, leg, original, sequel, refunded))
+BOOST_DESCRIBE_STRUCT(Entry, (), (status, moves, postings, leg, original, sequel, refunded))
 
 // Appends `entry` as a record: its command, then its struct.
 void AppendEntry(std::string& out, const Entry& entry);

@@ -15,6 +15,14 @@ absl::Status ReadEntry(std::string_view record, Seq seq, Time time, Entry& entry
                                                : JournalDamage(seq, "the entry is malformed");
 }
 
+absl::Status CheckBlock(std::string_view block, uint64_t ledger, Seq wanted) {
+  if (block.size() <= sizeof(BlockHeader) ||
+      HeaderOf(block).checksum != ChecksumOf(block, ledger)) {
+    return JournalDamage(wanted, "a block fails its checksum, or belongs to another ledger");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status JournalDamage(Seq seq, std::string_view what) {
@@ -35,6 +43,17 @@ std::string_view Segment::BlockWith(Seq seq) const {
   return block(static_cast<size_t>(after - starts.begin()) - 1).bytes;
 }
 
+absl::Status Chain::Add(std::string_view block) {
+  const Seq next = last_seq_ + 1;
+  RETURN_IF_ERROR(CheckBlock(block, ledger_, next));
+  const BlockHeader header = HeaderOf(block);
+  if (header.first_seq != next) return JournalDamage(next, "entries are missing");
+  if (header.previous != checksum_) return JournalDamage(next, "the chain of checksums breaks");
+  checksum_ = header.checksum;
+  last_seq_ = LastSeqOf(block);
+  return absl::OkStatus();
+}
+
 Journal::Journal(Store& store, size_t tail_bytes)
     : store_(store), ledger_(store.identity().ledger), max_tail_bytes_(tail_bytes) {}
 
@@ -42,7 +61,8 @@ absl::Status Journal::Open() {
   std::string block;
   ASSIGN_OR_RETURN(const bool any, store_.FindBlock(std::numeric_limits<Seq>::max(), block));
   if (!any) return absl::OkStatus();
-  RETURN_IF_ERROR(Check(block, block.size() < sizeof(BlockHeader) ? 0 : HeaderOf(block).first_seq));
+  RETURN_IF_ERROR(CheckBlock(block, ledger_,
+                             block.size() < sizeof(BlockHeader) ? 0 : HeaderOf(block).first_seq));
   const BlockHeader header = HeaderOf(block);
   head_ = {LastSeqOf(block), header.time, static_cast<int64_t>(header.checksum)};
   durable_seq_ = head_.seq;
@@ -90,14 +110,6 @@ absl::Status Journal::Commit(std::span<const std::shared_ptr<const Segment>> seg
   return absl::OkStatus();
 }
 
-absl::Status Journal::Check(std::string_view block, Seq wanted) const {
-  if (block.size() <= sizeof(BlockHeader) ||
-      HeaderOf(block).checksum != ChecksumOf(block, ledger_)) {
-    return JournalDamage(wanted, "a block fails its checksum, or belongs to another ledger");
-  }
-  return absl::OkStatus();
-}
-
 std::shared_ptr<const Segment> Journal::TailSegmentWith(Seq seq) const {
   const std::scoped_lock lock(tail_mutex_);
   if (tail_.empty() || seq < tail_.front()->first_seq()) return nullptr;
@@ -106,28 +118,32 @@ std::shared_ptr<const Segment> Journal::TailSegmentWith(Seq seq) const {
   return found == tail_.end() ? nullptr : *found;
 }
 
-absl::Status Journal::Scan(Seq first, Seq last, const VisitEntry& visit) const {
+absl::Status Journal::ScanBlocks(Seq first, Seq last, const Store::Visit& visit) const {
   if (first > last) return absl::OkStatus();
   INVARIANT(first >= 1 && last <= durable_seq());
   ASSIGN_OR_RETURN(const BlockHeader start, JournalCursor(*this).HeaderAt(first));
-  Seq next = start.first_seq;
-  uint64_t previous = next == 1 ? 0 : start.previous;
+  Chain chain(ledger_, start.first_seq, start.first_seq == 1 ? 0 : start.previous);
+  RETURN_IF_ERROR(store_.ScanBlocks(start.first_seq, last, [&](std::string_view block) {
+    RETURN_IF_ERROR(chain.Add(block));
+    return visit(block);
+  }));
+  return chain.last_seq() >= last ? absl::OkStatus()
+                                  : JournalDamage(chain.last_seq() + 1, "entries are missing");
+}
+
+absl::Status Journal::Scan(Seq first, Seq last, const VisitEntry& visit) const {
   Entry entry;
-  RETURN_IF_ERROR(store_.ScanBlocks(next, last, [&](std::string_view block) {
-    RETURN_IF_ERROR(Check(block, next));
+  return ScanBlocks(first, last, [&](std::string_view block) {
     const BlockHeader header = HeaderOf(block);
-    if (header.first_seq != next) return JournalDamage(next, "entries are missing");
-    if (header.previous != previous) return JournalDamage(next, "the chain of checksums breaks");
-    previous = header.checksum;
-    for (Reader records(RecordsOf(block)); !records.empty() && next <= last; ++next) {
+    Reader records(RecordsOf(block));
+    for (Seq seq = header.first_seq; !records.empty() && seq <= last; ++seq) {
       const std::string_view record = records.Record();
-      if (next < first) continue;
-      RETURN_IF_ERROR(ReadEntry(record, next, header.time, entry));
+      if (seq < first) continue;
+      RETURN_IF_ERROR(ReadEntry(record, seq, header.time, entry));
       RETURN_IF_ERROR(visit(entry));
     }
     return absl::OkStatus();
-  }));
-  return next > last ? absl::OkStatus() : JournalDamage(next, "entries are missing");
+  });
 }
 
 absl::StatusOr<int64_t> Journal::ChecksumAt(Seq seq) const {
@@ -197,7 +213,7 @@ absl::StatusOr<std::string_view> JournalCursor::RecordAt(Seq seq) {
                      search ? store.FindBlock(seq, buffer_)
                             : store.GetBlock(std::max<Seq>(seq - seq % kBlockEntries, 1), buffer_));
     if (!found) break;
-    RETURN_IF_ERROR(journal_.Check(buffer_, seq));
+    RETURN_IF_ERROR(CheckBlock(buffer_, journal_.ledger_, seq));
     Enter(buffer_);
     reusable_ = SkipTo(seq);
     if (reusable_) return record();

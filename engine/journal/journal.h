@@ -43,6 +43,24 @@ struct JournalHead {
 
 absl::Status JournalDamage(Seq seq, std::string_view what);
 
+// Checks that blocks are sound, and follow one another.
+class Chain {
+ public:
+  // The first block must start at `next_seq`, and follow the one with the checksum `previous`.
+  explicit Chain(uint64_t ledger, Seq next_seq = 1, uint64_t previous = 0)
+      : ledger_(ledger), last_seq_(next_seq - 1), checksum_(previous) {}
+
+  absl::Status Add(std::string_view block);
+
+  Seq last_seq() const { return last_seq_; }
+  uint64_t checksum() const { return checksum_; }
+
+ private:
+  uint64_t ledger_;
+  Seq last_seq_;
+  uint64_t checksum_;
+};
+
 class Journal {
  public:
   using VisitEntry = std::function<absl::Status(const Entry&)>;
@@ -77,6 +95,8 @@ class Journal {
 
   // Visits the durable entries from `first` to `last`, and checks the chain through them.
   absl::Status Scan(Seq first, Seq last, const VisitEntry& visit) const;
+  // The same, for the whole blocks that hold them.
+  absl::Status ScanBlocks(Seq first, Seq last, const Store::Visit& visit) const;
 
   // The checksum of the block that holds `seq`, or 0 for 0. It stands for all history up to there.
   absl::StatusOr<int64_t> ChecksumAt(Seq seq) const;
@@ -85,7 +105,6 @@ class Journal {
   friend class JournalCursor;
 
   void StartBlock();
-  absl::Status Check(std::string_view block, Seq wanted) const;
   std::shared_ptr<const Segment> TailSegmentWith(Seq seq) const;
 
   Store& store_;

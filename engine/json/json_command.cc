@@ -158,8 +158,8 @@ Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields) {
 
 std::string OpRequirement() {
   std::string text = "\"op\" must be one of:";
-  for (const OpSchema& op : kOps) {
-    if (op.name != OpName(kOp<Expire>)) text.append(" ").append(op.name);
+  for (size_t code = 0; code < kOpCount; ++code) {
+    if (HasTextForm(static_cast<Op>(code))) text.append(" ").append(kOps.at(code).name);
   }
   return text;
 }
@@ -178,9 +178,10 @@ Problem ReadCommand(std::span<const JsonToken> tokens, Command& command) {
   }
   const auto* op =
       std::find_if(kOps.begin(), kOps.end(), [&](const OpSchema& one) { return one.name == name; });
-  if (op == kOps.end()) return OpRequirement();
+  const auto code = static_cast<Op>(op - kOps.begin());
+  if (op == kOps.end() || !HasTextForm(code)) return OpRequirement();
 
-  return WithCommandType(static_cast<Op>(op - kOps.begin()), [&]<class T>(const T& /*blank*/) {
+  return WithCommandType(code, [&]<class T>(const T& /*blank*/) {
     T& typed = command.emplace<T>();
     const Problem problem = ReadFields(fields, op->name, typed);
     return problem ? problem : Validate(typed);

@@ -21,7 +21,7 @@ void AppendValue(std::string& out, const T& value);
 // Numbers are always shown, except in a Reply, where nearly every field is optional.
 template <class Owner, class T>
 bool IsShown(const Owner& owner, std::string_view name, const T& value) {
-  if constexpr (OneOf<T, Status, Listed>) {
+  if constexpr (OneOf<T, Status, Listed, std::shared_ptr<const JournalPiece>>) {
     return std::is_same_v<T, Status>;
   } else if constexpr (std::is_same_v<Owner, Reply>) {
     return IsPresent(value) ||

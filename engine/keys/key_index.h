@@ -107,6 +107,7 @@ class KeyIndex {
   size_t backlog() const { return backlog_.load(std::memory_order_relaxed); }
 
  private:
+  friend class Audit;
   friend class KeyUpkeep;
 
   struct Frozen {

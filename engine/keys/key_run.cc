@@ -12,10 +12,6 @@ namespace {
 constexpr size_t kRecordBytes = 10;
 constexpr size_t kHashBytes = 6;
 
-int64_t TopBits(KeyHash hash, int64_t bits) {
-  return static_cast<int64_t>(hash >> 1 >> (63 - bits));
-}
-
 KeyHash HashAt(const char* record) { return LoadFixed<uint64_t>(record) << 16; }
 
 Seq OffsetAt(const char* record) { return LoadFixed<uint32_t>(record + kHashBytes); }
@@ -50,7 +46,7 @@ absl::Status KeyRun::Read(Store& store, HashSlice slice, std::vector<KeyRecord>&
     RETURN_IF_ERROR(CheckPage(page));
     for (size_t at = 0; at < page.size(); at += kRecordBytes) {
       const KeyHash hash = HashAt(&page[at]);
-      if (TopBits(hash, slice.bits) != slice.index) continue;
+      if (!slice.Has(hash)) continue;
       records.push_back({hash, after_seq + OffsetAt(&page[at])});
     }
     return absl::OkStatus();

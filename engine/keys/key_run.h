@@ -19,9 +19,14 @@
 
 namespace hotledger {
 
+inline int64_t TopBits(KeyHash hash, int64_t bits) {
+  return static_cast<int64_t>(hash >> 1 >> (63 - bits));
+}
+
 // One of 2^bits equal parts of all hashes. Work on a long run goes a slice at a time.
 struct HashSlice {
   int64_t count() const { return int64_t{1} << bits; }
+  bool Has(KeyHash hash) const { return TopBits(hash, bits) == index; }
 
   int64_t bits = 0;
   int64_t index = 0;

@@ -132,6 +132,7 @@ void KeyUpkeep::PlanNext() {
       continue;
     }
     for (const KeyRun& input : inputs) output.keys += input.keys;
+    if (!HasRoomFor(output.keys)) continue;
     output.set = manifest_.next_set++;
     output.page_bits = BitsToSplit(output.keys, tuning_.key_page_size);
     const int64_t bits =
@@ -141,7 +142,7 @@ void KeyUpkeep::PlanNext() {
   }
   // A restart reads the runs that the saved filter lacks, so they are kept a fraction of the whole.
   const int64_t unsaved = KeysAfter(manifest_.filter_seq);
-  if (unsaved > std::max(keys / 4, tuning_.key_table_size * 4)) {
+  if (unsaved > std::max(keys / 4, tuning_.key_table_size * 4) && HasRoomFor(keys / 2)) {
     filter_save_ = {.set = manifest_.next_set++, .seq = manifest_.sealed_seq()};
   }
 }
@@ -211,6 +212,9 @@ absl::Status KeyUpkeep::DropUnusedPages() {
   std::sort(sets.begin(), sets.end());
   return store_.KeepOnlyPageSets(sets);
 }
+
+// Tidying can wait, so it must not be what fills the disk.
+bool KeyUpkeep::HasRoomFor(int64_t keys) const { return store_.SpareBytes() > 16 * keys; }
 
 // The keys in the runs that reach past `seq`.
 int64_t KeyUpkeep::KeysAfter(Seq seq) const {

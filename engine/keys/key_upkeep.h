@@ -60,6 +60,7 @@ class KeyUpkeep {
     int64_t next_page = 0;
   };
 
+  bool HasRoomFor(int64_t keys) const;
   int64_t KeysAfter(Seq seq) const;
   int64_t LinesFor(int64_t keys) const;
   absl::Status ReadSlice(std::span<const KeyRun> runs, HashSlice slice);

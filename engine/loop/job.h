@@ -26,7 +26,7 @@ struct Caller;
 struct Request {
   std::string_view command;
   KeyHash key_hash = 0;
-  KeyHash original_hash = 0;  // Of the key that it refers back to.
+  KeyHash original_hash = 0;   // Of the key that it refers back to.
   uint32_t first_account = 0;  // Its part of Job::account_hashes.
   uint16_t account_count = 0;
   bool valid = false;
@@ -76,6 +76,7 @@ struct Caller {
   // up, the caller's commands wait until Pipeline::Repay returns some.
   std::atomic<int64_t> room;
 
+  Time refused_until = Time::min();        // Sequencer's.
   std::list<std::shared_ptr<Job>> parked;  // Pipeline's: waiting for room.
   bool abandoned = false;                  // Pipeline's.
   std::list<Answer> behind_read;           // Courier's: the first has slow reads.

@@ -17,8 +17,8 @@ void ReadAhead::Fetch(std::span<const std::shared_ptr<Job>> jobs) {
   Clear();
   size_t seen = 0;
   for (const std::shared_ptr<Job>& job : jobs) {
-    const auto requests =
-        std::span(job->requests).subspan(job->next, std::min(job->remaining(), kMaxRequests - seen));
+    const auto requests = std::span(job->requests)
+                              .subspan(job->next, std::min(job->remaining(), kMaxRequests - seen));
     seen += requests.size();
     for (size_t i = 0; i < requests.size() && fetched_.size() < kMaxFetches; ++i) {
       if (i + kKeyPrefetchDistance < requests.size()) {

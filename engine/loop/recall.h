@@ -15,7 +15,8 @@
 namespace hotledger {
 
 // Adds to `keys` the ways in which `entry` can be recalled. `key_hash` is that of its key, if any.
-inline void Remember(const Entry& entry, KeyHash key_hash, const Hasher& hasher, KeyIndex& keys) {
+template <class Keys>
+void Remember(const Entry& entry, KeyHash key_hash, const Hasher& hasher, Keys& keys) {
   if (entry.op() != kOp<Open> && entry.op() != kOp<Expire>) keys.Add(key_hash, entry.seq);
   if (entry.sequel != 0) keys.Add(hasher.OfSequel(entry.original, entry.sequel), entry.seq);
 }
@@ -50,7 +51,7 @@ class Recall {
 
   std::span<const std::shared_ptr<Job>> jobs_;
   ReadAhead read_ahead_;
-  size_t missed_ = 0;  // Old keys that were not read ahead, since that was last done.
+  size_t missed_ = 0;         // Old keys that were not read ahead, since that was last done.
   bool met_old_key_ = false;  // In this group. If not, what was read ahead is dropped.
   JournalCursor cursor_;
   Entry entry_;

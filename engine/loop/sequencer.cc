@@ -22,10 +22,13 @@ Sequencer::Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal
       journal_(journal),
       tuning_(tuning),
       shards_(books, journal, tuning),
-      recall_(keys, hasher, journal, books.holds(), tuning.read_threads, [this] { shards_.Finish(now_); }) {}
+      recall_(keys, hasher, journal, books.holds(), tuning.read_threads,
+              [this] { shards_.Finish(now_); }) {}
 
-absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, Group& group) {
-  now_ = now;
+absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, bool disk_full,
+                              Group& group) {
+  group.time = now_ = now;
+  disk_full_ = disk_full;
   taken_ = 0;
   journal_.BeginGroup(now);
   // No command runs while a hold is overdue, so none can be captured late.
@@ -117,9 +120,11 @@ absl::Status Sequencer::Take(const T& command, const Request& request) {
       return absl::OkStatus();
     }
   }
+  if (RefusedForDisk()) return absl::OkStatus();
   if constexpr (RefersBack<T>) {
     Barrier();
-    ASSIGN_OR_RETURN(const Original original, recall_.OriginalOf(OriginalKeyOf(command), request.original_hash));
+    ASSIGN_OR_RETURN(const Original original,
+                     recall_.OriginalOf(OriginalKeyOf(command), request.original_hash));
     Write(command, request, original);
   } else if (ShardLocal<T> && shards_.several()) {
     shards_.Add(request.command, answer_->job->account_hashes[request.first_account],
@@ -140,6 +145,18 @@ void Sequencer::Write(const T& command, const Request& request, const Context&..
            request.key_hash, hasher_, keys_);
 }
 
+// Expiries, replays and reads go on. A caller stays refused for a moment after there is room again,
+// so that what it had already sent doesn't run without the commands before it.
+inline bool Sequencer::RefusedForDisk() {
+  Time& until = answer_->job->caller->refused_until;
+  if (!disk_full_ && now_ >= until) return false;
+  if (disk_full_) until = now_ + std::chrono::seconds(1);
+  AppendRefusal(Barrier(), Status::kOverloaded,
+                "the ledger's disk is nearly full, so nothing was recorded; send this again once "
+                "there is room");
+  return true;
+}
+
 void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
   // Compared before the barrier, which may move the text of a command in the open group.
   const bool replay = first.status == Status::kCancelled || SameCommand(first.command, command);
@@ -152,7 +169,7 @@ void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
 absl::Status Sequencer::Take(const Open& open, const Request& request) {
   const AccountId id = books_.accounts().Find(open.account);
   if (id == kNoAccount) {
-    Write(open, request);
+    if (!RefusedForDisk()) Write(open, request);
     return absl::OkStatus();
   }
   std::string& replies = Barrier();
@@ -218,6 +235,10 @@ absl::Status Sequencer::Take(const Totals& query, const Request& request) {
   std::string& replies = Barrier();
   AppendReply(replies, ReadTotals(books_.assets(), books_.Flows(), journal_.head().seq));
   return absl::OkStatus();
+}
+
+absl::Status Sequencer::Take(const Blocks& /*query*/, const Request& request) {
+  return Pin(request, std::nullopt, int64_t{kJournalPieceBytes} / kLargestRowBytes);
 }
 
 absl::Status Sequencer::Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,

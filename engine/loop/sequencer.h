@@ -17,6 +17,7 @@ namespace hotledger {
 
 // What was applied in one go. No answer may leave until this group and all before it are durable.
 struct Group {
+  Time time{};
   std::shared_ptr<const Segment> entries;  // Null if it wrote nothing.
   std::vector<Answer> answers;
   std::optional<Time::duration> next_expiry_in;  // Unless no hold is open.
@@ -31,7 +32,8 @@ class Sequencer {
   // Expires what is due at `now`, and if that is all, takes requests from `jobs` in order, until
   // the group is full or a caller has no room. After an error the books can't be trusted, and
   // `group` only tells which requests were taken.
-  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, Group& group);
+  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, bool disk_full,
+                     Group& group);
 
  private:
   bool Full() const;
@@ -48,9 +50,11 @@ class Sequencer {
   absl::Status Take(const Holds& query, const Request& request);
   absl::Status Take(const Accounts& query, const Request& request);
   absl::Status Take(const Totals& query, const Request& request);
+  absl::Status Take(const Blocks& query, const Request& request);
 
   template <class T, class... Context>
   void Write(const T& command, const Request& request, const Context&... original);
+  bool RefusedForDisk();
   void AnswerKnownKey(const Entry& first, std::string_view command);
   absl::Status Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,
                    std::optional<std::string_view> account = std::nullopt);
@@ -70,6 +74,7 @@ class Sequencer {
   Recall recall_;
 
   Time now_{};
+  bool disk_full_ = false;
   size_t taken_ = 0;
   Answer* answer_ = nullptr;
 };

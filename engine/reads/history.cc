@@ -114,7 +114,8 @@ class History::Walk {
 
 absl::StatusOr<Reply> History::Answer(const PinnedRead& read) {
   return VisitCommand(read.command, [&]<class T>(const T& query) -> absl::StatusOr<Reply> {
-    if constexpr (OneOf<T, Balance, Statement, Accounts, Totals>) return Answer(query, read);
+    if constexpr (OneOf<T, Balance, Statement, Accounts, Totals, Blocks>)
+      return Answer(query, read);
     AbortOnBrokenInvariant(__FILE__, __LINE__, "only slow reads are pinned");
   });
 }
@@ -203,7 +204,8 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
 
 absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& read) {
   const Seq seq = query.at_seq.value_or(read.seq);
-  ASSIGN_OR_RETURN(PastFlows past, LoadFlows(store_, seq));
+  PastFlows past;
+  RETURN_IF_ERROR(AdvanceFlows(store_, seq, past));
   RETURN_IF_ERROR(journal_.Scan(past.seq + 1, seq, [&](const Entry& entry) {
     AddFlows(entry, books_.accounts(), past.flows);
     return absl::OkStatus();
@@ -214,6 +216,22 @@ absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& rea
     assets = books_.assets();
   }
   return ReadTotals(assets, past.flows, seq);
+}
+
+absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& read) {
+  auto piece = std::make_shared<JournalPiece>(
+      JournalPiece{.format = kFormatVersion,
+                   .ledger = static_cast<int64_t>(store_.identity().ledger),
+                   .history = static_cast<int64_t>(store_.identity().history),
+                   .last_seq = read.seq});
+  const absl::Status status =
+      journal_.ScanBlocks(query.from_seq, read.seq, [&](std::string_view block) {
+        AppendText(piece->blocks, block);
+        return piece->blocks.size() < kJournalPieceBytes ? absl::OkStatus()
+                                                         : absl::CancelledError();
+      });
+  if (!status.ok() && !absl::IsCancelled(status)) return status;
+  return Reply{.piece = std::move(piece)};
 }
 
 }  // namespace hotledger

@@ -14,6 +14,8 @@
 
 namespace hotledger {
 
+inline constexpr size_t kJournalPieceBytes = size_t{1} << 20;
+
 // A read, and the ledger as it stood at the read's turn.
 struct PinnedRead {
   std::string_view command;
@@ -40,6 +42,7 @@ class History {
   absl::StatusOr<Reply> Answer(const Statement& query, const PinnedRead& read);
   absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read);
   absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read);
+  absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read);
 
   const Books& books_;
   Turnstile& lock_;

@@ -37,7 +37,8 @@ BOOST_DESCRIBE_STRUCT(ReplyView, (), (status, replayed, seq, time, amounts, acco
   reply.time = entry.time;
   for (const Move& move : entry.moves) reply.amounts.push_back(move.amount);
   for (const Posting& posting : entry.postings) {
-    reply.accounts.emplace_back() = {accounts[posting.account].name(), posting.balance, posting.available(), posting.version};
+    reply.accounts.emplace_back() = {accounts[posting.account].name(), posting.balance,
+                                     posting.available(), posting.version};
   }
   if (!entry.ok()) {
     reply.message = StatusMessage(entry.status);

@@ -156,10 +156,16 @@ struct Totals {
   std::optional<Seq> at_seq{};
 };
 
+// About a megabyte of the journal as it is stored, from the block that holds `from_seq`. Backups
+// are made of these. It has no JSON form.
+struct Blocks {
+  Seq from_seq = 0;
+};
+
 // A command's place here is its code on the wire and on disk, so new ones go last.
 using Command =
     std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel, Configure,
-                 Expire, Balance, Lookup, Statement, Holds, Accounts, Totals>;
+                 Expire, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks>;
 
 }  // namespace hotledger
 

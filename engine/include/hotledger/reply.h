@@ -115,6 +115,14 @@ struct RecordedCommand {
   std::string bytes{};
 };
 
+struct JournalPiece {
+  int64_t format = 0;
+  int64_t ledger = 0;    // Tells ledgers apart. A restore keeps it.
+  int64_t history = 0;   // A restore changes it, as later seqs may be used again.
+  Seq last_seq = 0;      // Of the whole journal.
+  std::string blocks{};  // A record for each.
+};
+
 // Which list of a reply is the answer to a read, even when it is empty.
 enum class Listed : uint8_t { kNothing, kAccounts, kLines, kHolds, kAssets };
 
@@ -137,8 +145,9 @@ struct Reply {
   std::vector<StatementLine> lines{};
   std::vector<OpenHold> holds{};
   std::vector<AssetTotals> assets{};
-  std::optional<Seq> next{};   // The next page's `before_seq`, if there is one.
-  std::string next_account{};  // The next page's `after`, if there is one.
+  std::optional<Seq> next{};                    // The next page's `before_seq`, if there is one.
+  std::string next_account{};                   // The next page's `after`, if there is one.
+  std::shared_ptr<const JournalPiece> piece{};  // Blocks.
 };
 
 }  // namespace hotledger

@@ -1,0 +1,68 @@
+// Checks everything that a store holds against its journal, and the journal against the rules.
+
+#ifndef ENGINE_AUDIT_H_
+#define ENGINE_AUDIT_H_
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "engine/engine.h"
+
+namespace hotledger {
+
+struct AuditReport {
+  Seq entries = 0;
+  AccountId accounts = 0;
+  size_t open_holds = 0;
+  uint64_t checksum = 0;  // Stands for the whole history.
+};
+
+class Audit {
+ public:
+  using Progress = std::function<void(Seq done, Seq total)>;
+
+  // Damage is absl::StatusCode::kDataLoss. With `settle`, the chores that are due are done first,
+  // which leaves a store whose derived state was missing ready to start.
+  static absl::StatusOr<AuditReport> Run(Store& store, const Tuning& tuning, bool settle,
+                                         const Progress& progress);
+
+ private:
+  // Equal for two collections of pairs that are the same, in whatever order.
+  struct Fingerprint {
+    bool operator==(const Fingerprint&) const = default;
+    void Add(uint64_t first, Seq second);
+
+    uint64_t sum = 0;
+  };
+
+  explicit Audit(Engine& stored);
+
+  absl::Status Replay(const Entry& entry);
+  absl::Status CheckDecision(const Entry& entry);
+  absl::StatusOr<Original> OriginalOf(const Entry& entry, std::string_view key);
+  absl::Status CheckBooks() const;
+  absl::Status CheckAnchors();
+  absl::Status CheckKeys();
+  absl::Status CheckKeysDiffer(std::vector<KeyRecord>& records);
+
+  Engine& stored_;
+  JournalCursor cursor_;
+
+  // Worked out from the journal alone.
+  Books books_;
+  Time time_ = Time::min();
+  Fingerprint keys_;
+  absl::flat_hash_map<Seq, Seq> last_refunds_;
+  std::vector<Seq> totals_seqs_;  // Where totals are stored and not yet checked, last first.
+  PastFlows totals_;
+
+  Entry decided_;
+  Entry original_;
+  Entry sequel_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_AUDIT_H_

@@ -1,0 +1,135 @@
+#include "storage/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <sstream>
+#include <system_error>
+
+#include "engine/check.h"
+#include "engine/format/hash.h"
+#include "storage/rocks.h"
+
+namespace hotledger {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status SystemError(std::string_view doing, const fs::path& path, int error) {
+  return absl::UnavailableError(
+      fmt::format("can't {} {}: {}", doing, path.string(), std::generic_category().message(error)));
+}
+
+std::string TextOf(const Label& label) {
+  std::string text = fmt::format("hotledger {} format {}\n", label.kind, kFormatVersion);
+  for (const auto& [name, number] : label.numbers) text += fmt::format("{} {}\n", name, *number);
+  return text + fmt::format("checksum {}\n", Hash(text));
+}
+
+}  // namespace
+
+absl::StatusOr<FolderLock> FolderLock::Take(const fs::path& path, std::string_view what,
+                                            bool create) {
+  if (path.empty())
+    return absl::InvalidArgumentError(fmt::format("the {}'s folder has no name", what));
+  if (create && !Exists(path)) {
+    std::error_code error;
+    fs::create_directories(path, error);
+    if (!error) fs::permissions(path, fs::perms::owner_all, error);
+    if (error) return SystemError("create", path, error.value());
+  }
+  FolderLock lock(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock.file_ >= 0 && flock(lock.file_, LOCK_EX | LOCK_NB) == 0) return lock;
+  switch (errno) {
+    case ENOENT:
+      return absl::NotFoundError(fmt::format("there is no {} in {}", what, path.string()));
+    case ENOTDIR:
+      return absl::InvalidArgumentError(fmt::format("{} is not a folder", path.string()));
+    case EWOULDBLOCK:
+      return absl::FailedPreconditionError(
+          fmt::format("{} is already in use by a running hotledger", path.string()));
+    default:
+      return SystemError("open", path, errno);
+  }
+}
+
+FolderLock::~FolderLock() {
+  if (file_ < 0) return;
+  flock(file_, LOCK_UN);  // A child that is just being started may have a copy of the descriptor.
+  close(file_);
+}
+
+absl::Status Label::Read(rocksdb::Env& env, const fs::path& path) const {
+  std::string text;
+  RETURN_IF_ERROR(
+      FromRocks(rocksdb::ReadFileToString(&env, path, &text), "reading " + path.string()));
+  std::istringstream words(text);
+  words.imbue(std::locale::classic());
+  std::string word;
+  int version = 0;
+  words >> word >> word >> word >> version;
+  if (version > kFormatVersion) {
+    return absl::FailedPreconditionError(
+        fmt::format("{} says format {}, which is newer than this hotledger's {}; upgrade hotledger",
+                    path.string(), version, kFormatVersion));
+  }
+  for (const auto& [name, number] : numbers) words >> word >> *number;
+  return text == TextOf(*this) ? absl::OkStatus()
+                               : absl::DataLossError(fmt::format("{} is damaged", path.string()));
+}
+
+absl::Status Label::Write(rocksdb::Env& env, const fs::path& path) const {
+  RETURN_IF_ERROR(
+      FromRocks(rocksdb::WriteStringToFile(&env, TextOf(*this), path, /*should_sync=*/true),
+                "writing " + path.string()));
+  return SyncFolder(env, path.parent_path());
+}
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+absl::Status CheckEmpty(const fs::path& path, std::string_view what) {
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
+    if (entry.path().filename() == "lost+found") continue;
+    return absl::InvalidArgumentError(fmt::format("{} is not a {}, and is not empty: it holds {}",
+                                                  path.string(), what,
+                                                  entry.path().filename().string()));
+  }
+  return error ? SystemError("list", path, error.value()) : absl::OkStatus();
+}
+
+absl::Status RemoveAll(const fs::path& path) {
+  std::error_code error;
+  fs::remove_all(path, error);
+  return error ? SystemError("remove", path, error.value()) : absl::OkStatus();
+}
+
+absl::Status SyncFolder(rocksdb::Env& env, const fs::path& path) {
+  std::unique_ptr<rocksdb::Directory> directory;
+  rocksdb::Status status = env.NewDirectory(path, &directory);
+  if (status.ok()) status = directory->Fsync();
+  return FromRocks(status, "syncing " + path.string());
+}
+
+absl::Status Publish(rocksdb::Env& env, const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::path folder = fs::canonical(to.parent_path(), error);
+  if (error) return SystemError("find", to.parent_path(), error.value());
+  RETURN_IF_ERROR(SyncFolder(env, folder));
+  RETURN_IF_ERROR(FromRocks(env.RenameFile(from, to), "renaming " + from.string()));
+  // The folder may be new too, and so may those above it, as far up as this user can write.
+  do {
+    RETURN_IF_ERROR(SyncFolder(env, folder));
+    if (folder == folder.root_path()) break;
+    folder = folder.parent_path();
+  } while (access(folder.c_str(), W_OK | R_OK) == 0);
+  return absl::OkStatus();
+}
+
+}  // namespace hotledger

@@ -1,0 +1,141 @@
+#include "tests/support/fake_disk.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "engine/check.h"
+
+namespace hotledger {
+
+// A scan copies what it will visit, as its visitor may call the store.
+class FakeDisk::View final : public Store {
+ public:
+  explicit View(FakeDisk& disk) : disk_(disk) {}
+
+  Identity identity() const override { return {.ledger = 1, .history = 2, .hash_seed = 3}; }
+  int64_t SpareBytes() override { return disk_.spare_bytes; }
+
+  absl::Status AppendBlocks(std::span<const StoredBlock> blocks) override {
+    if (disk_.before_append) disk_.before_append();
+    std::map<Seq, std::string> added;
+    for (const StoredBlock& block : blocks) added[block.first_seq] = block.bytes;
+    return disk_.Write([&disk = disk_, added] { disk.blocks.insert(added.begin(), added.end()); });
+  }
+
+  absl::StatusOr<bool> GetBlock(Seq first_seq, std::string& bytes) override {
+    const std::shared_lock lock(disk_.mutex_);
+    const auto found = disk_.blocks.find(first_seq);
+    if (found != disk_.blocks.end()) bytes = found->second;
+    return found != disk_.blocks.end();
+  }
+
+  absl::StatusOr<bool> FindBlock(Seq seq, std::string& bytes) override {
+    const std::shared_lock lock(disk_.mutex_);
+    const auto after = disk_.blocks.upper_bound(seq);
+    if (after != disk_.blocks.begin()) bytes = std::prev(after)->second;
+    return after != disk_.blocks.begin();
+  }
+
+  absl::Status ScanBlocks(Seq first_seq, Seq last_seq, const Visit& visit) override {
+    for (const auto& [seq, block] : Between(disk_.blocks, first_seq, last_seq, SIZE_MAX))
+      RETURN_IF_ERROR(visit(block));
+    return absl::OkStatus();
+  }
+
+  absl::Status PutRecords(const Records& records) override {
+    return disk_.Write([&disk = disk_, records] {
+      for (const auto& [key, value] : records) disk.records[key] = value;
+      disk.unsynced_.push_back(records);
+    });
+  }
+
+  absl::Status SyncRecords() override {
+    return disk_.Write([&disk = disk_] {
+      for (const Records& records : std::exchange(disk.unsynced_, {})) {
+        for (const auto& [key, value] : records) disk.synced_records_[key] = value;
+      }
+    });
+  }
+
+  absl::Status ScanRecords(std::string_view first, std::string_view last, size_t limit,
+                           const VisitRecord& visit) override {
+    for (const auto& [key, value] : Between(disk_.records, first, last, limit))
+      RETURN_IF_ERROR(visit(key, value));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddPages(PageSet set, int64_t first_page,
+                        std::span<const std::string_view> pages) override {
+    return disk_.Write([&disk = disk_, set, first_page,
+                        copies = std::vector<std::string>(pages.begin(), pages.end())] {
+      int64_t page = first_page;
+      for (const std::string& bytes : copies)
+        INVARIANT(disk.pages.emplace(std::pair(set, page++), bytes).second);
+    });
+  }
+
+  absl::Status GetPage(PageSet set, int64_t page, std::string& bytes) override {
+    const std::shared_lock lock(disk_.mutex_);
+    const auto found = disk_.pages.find({set, page});
+    if (found == disk_.pages.end()) return absl::DataLossError("a page is missing");
+    bytes = found->second;
+    return absl::OkStatus();
+  }
+
+  absl::Status ScanPages(PageSet set, int64_t first_page, int64_t count,
+                         const Visit& visit) override {
+    std::string bytes;
+    for (int64_t page = first_page; page < first_page + count; ++page) {
+      RETURN_IF_ERROR(GetPage(set, page, bytes));
+      RETURN_IF_ERROR(visit(bytes));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status KeepOnlyPageSets(std::span<const PageSet> sets) override {
+    return disk_.Write([&disk = disk_, kept = std::vector(sets.begin(), sets.end())] {
+      std::erase_if(disk.pages, [&](const auto& page) {
+        return !std::binary_search(kept.begin(), kept.end(), page.first.first);
+      });
+    });
+  }
+
+ private:
+  template <class Map, class Key>
+  std::vector<typename Map::value_type> Between(const Map& map, Key first, Key last, size_t limit) {
+    const std::shared_lock lock(disk_.mutex_);
+    std::vector<typename Map::value_type> items;
+    for (auto at = map.lower_bound(first);
+         at != map.end() && at->first <= last && items.size() < limit; ++at) {
+      items.push_back(*at);
+    }
+    return items;
+  }
+
+  FakeDisk& disk_;
+};
+
+absl::StatusOr<std::unique_ptr<Store>> FakeDisk::Open() { return std::make_unique<View>(*this); }
+
+absl::Status FakeDisk::Write(const std::function<void()>& change) {
+  const std::scoped_lock lock(mutex_);
+  if (!faulted_ && --writes_left_ == 0) {
+    faulted_ = true;
+    in_doubt_ = change;
+  }
+  if (faulted_) return absl::UnavailableError("the disk failed");
+  change();
+  return absl::OkStatus();
+}
+
+void FakeDisk::Restart(Dice& dice) {
+  if (const auto change = std::exchange(in_doubt_, nullptr); change && dice.Percent(50)) change();
+  unsynced_.resize(dice.Below(unsynced_.size() + 1));
+  faulted_ = false;
+  writes_left_ = 0;
+  INVARIANT(View(*this).SyncRecords().ok());
+  records = synced_records_;
+}
+
+}  // namespace hotledger

@@ -1,0 +1,48 @@
+// A Store in memory that forgets all that the interface lets it.
+
+#ifndef TESTS_SUPPORT_FAKE_DISK_H_
+#define TESTS_SUPPORT_FAKE_DISK_H_
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "tests/support/disk.h"
+
+namespace hotledger {
+
+// A fault strikes at a write, which fails and may land anyway; so do all later ones.
+class FakeDisk final : public Disk {
+ public:
+  absl::StatusOr<std::unique_ptr<Store>> Open() override;
+  bool faulted() const override { return faulted_; }
+  void Crash() override { faulted_ = true; }
+  void Restart(Dice& dice) override;
+  void Arm(int64_t nth) override { writes_left_ = nth; }
+
+  // For tests that steer or damage a store. The maps may be changed while none is open.
+  std::function<void()> before_append;
+  std::atomic<int64_t> spare_bytes = INT64_MAX;
+  std::map<Seq, std::string> blocks;
+  std::map<std::string, std::string, std::less<>> records;
+  std::map<std::pair<Store::PageSet, int64_t>, std::string> pages;
+
+ private:
+  class View;
+
+  absl::Status Write(const std::function<void()>& change);
+
+  std::shared_mutex mutex_;
+  std::map<std::string, std::string, std::less<>> synced_records_;
+  std::vector<Store::Records> unsynced_;
+  std::function<void()> in_doubt_;  // The write that failed.
+  std::atomic<bool> faulted_ = false;
+  std::atomic<int64_t> writes_left_ = 0;
+};
+
+}  // namespace hotledger
+
+#endif  // TESTS_SUPPORT_FAKE_DISK_H_

@@ -1,0 +1,49 @@
+// The real store, on real files, through a file system that fails on cue.
+
+#ifndef TESTS_SUPPORT_FAULTY_DISK_H_
+#define TESTS_SUPPORT_FAULTY_DISK_H_
+
+#include <memory>
+#include <string>
+
+#include "bench/child_process.h"
+#include "tests/support/disk.h"
+
+namespace rocksdb {
+class Env;
+}
+
+namespace hotledger {
+
+class FaultyDisk final : public Disk {
+ public:
+  enum class Fault {
+    // At a sync, and nothing works after it. Unsynced bytes are then dropped, torn or kept, and so
+    // are the latest unsynced changes to each folder.
+    kPowerCut,
+    kIoError,  // At any operation, reads too, and that one only.
+    kNoSpace,  // At any operation that writes, and all such after it.
+  };
+
+  explicit FaultyDisk(Fault fault);
+  ~FaultyDisk() override;
+
+  absl::StatusOr<std::unique_ptr<Store>> Open() override;
+  bool faulted() const override;
+  void Crash() override;
+  void Restart(Dice& dice) override;
+  void Arm(int64_t nth) override;
+
+  void SetFreeBytes(uint64_t bytes);
+
+ private:
+  class Files;
+
+  ScratchFolder scratch_;
+  std::shared_ptr<Files> files_;
+  std::unique_ptr<rocksdb::Env> env_;
+};
+
+}  // namespace hotledger
+
+#endif  // TESTS_SUPPORT_FAULTY_DISK_H_

@@ -1,0 +1,63 @@
+#ifndef TESTS_SUPPORT_RANDOM_COMMANDS_H_
+#define TESTS_SUPPORT_RANDOM_COMMANDS_H_
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "engine/tuning.h"
+#include "hotledger/commands.h"
+#include "tests/support/dice.h"
+
+namespace hotledger {
+
+// Valid commands over a few accounts, which often depend on the ones just before, and between them
+// meet every refusal.
+class RandomCommands {
+ public:
+  // Without `short_times`, no hold expires and no window ends while a test runs.
+  RandomCommands(Dice& dice, bool short_times);
+
+  // `last_seq` and `now` are roughly the ledger's. The command is valid as long as this is.
+  Command Next(Seq last_seq, Time now);
+
+ private:
+  struct Earlier {
+    std::string_view key;
+    size_t legs;
+  };
+
+  Command NextWrite();
+  Command NextRead(Seq last_seq, Time now);
+  Configure NextConfigure();
+  std::string_view NewKey();
+  std::string_view Keep(std::string text) { return texts_.emplace_back(std::move(text)); }
+  std::string_view AnAccount() { return dice_.From(accounts_); }
+  std::string_view AMemo();
+  Amount AnAmount();
+  List<Leg> SomeLegs(bool from_outside);
+  List<Amount> SomeAmounts(size_t legs);
+  Earlier Recent(const std::vector<Earlier>& list);
+
+  template <class T>
+  std::optional<T> Maybe(int percent, T value) {
+    return dice_.Percent(percent) ? std::optional(value) : std::nullopt;
+  }
+
+  Dice& dice_;
+  const bool short_times_;
+  std::deque<std::string> texts_;
+  std::vector<std::string_view> accounts_;
+  std::vector<std::string_view> keys_;
+  std::vector<Earlier> holds_;
+  std::vector<Earlier> payments_;
+  std::vector<Command> writes_;
+  std::deque<Command> opening_;
+};
+
+// Sizes so small that seals, merges, checkpoints and collisions happen all the time.
+Tuning TinyTuning(Dice& dice, int shards, int key_hash_bits);
+
+}  // namespace hotledger
+
+#endif  // TESTS_SUPPORT_RANDOM_COMMANDS_H_

@@ -1,0 +1,101 @@
+// The contract, written as plainly as it can be, with nothing of the engine in it. It keeps all
+// history in a list and searches it for every answer.
+
+#ifndef TESTS_SUPPORT_REFERENCE_LEDGER_H_
+#define TESTS_SUPPORT_REFERENCE_LEDGER_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hotledger/commands.h"
+#include "hotledger/reply.h"
+
+namespace hotledger {
+
+// Takes only valid commands. Its replies have no messages.
+class ReferenceLedger {
+ public:
+  Seq last_seq() const { return std::ssize(history_); }
+
+  // Moves the clock on, and expires the holds that are due, but writes no entry beyond `last_seq`.
+  void PassTime(Time now, Seq last_seq = kMaxAmount);
+
+  Reply Run(const Command& command);
+
+ private:
+  struct Wallet {
+    std::string asset;
+    Amount balance = 0;
+    Amount held = 0;
+    int64_t version = 0;
+    Settings settings{};
+    absl::int128 spent = 0;
+    int64_t legs_out = 0;
+    int64_t window = 0;
+  };
+  using Wallets = std::map<std::string, Wallet>;
+  using Legs = std::vector<HeldLeg>;
+
+  struct Record {
+    std::string op{};
+    std::string key{};
+    std::string memo{};
+    std::string command{};  // In binary, as Batch::Add writes it.
+    Reply reply{};
+    Legs legs{};      // As they moved, reserved or freed.
+    Wallets after{};  // The accounts that it names, if it succeeded.
+    Time deadline{};
+    std::string closed_by{};  // For a hold: the op that closed it.
+    std::vector<Amount> refunded{};
+  };
+
+  enum class Kind { kPay, kReserve, kCoveredCapture, kExcessCapture, kRefund };
+
+  Reply Write(const Command& command, std::string_view key, std::string_view memo);
+  Record* Find(std::string_view key);
+  Record* Earliest();
+  void Append(Record record, Wallets wallets, const std::vector<std::string>& names);
+  void RollWindows();
+
+  static Status RunLeg(Wallets& wallets, const HeldLeg& leg, Kind kind);
+  static Reply RunLegs(Wallets& wallets, const Legs& legs, Kind kind);
+  static Reply CheckVersion(const Wallets& wallets, std::string_view account,
+                            std::optional<int64_t> expected);
+  static Reply FreeHold(Wallets& wallets, const Record* hold);
+
+  // Each changes `wallets` and fills in `record`'s legs and the names of its accounts.
+  struct Work {
+    Wallets wallets;
+    Record record;
+    std::vector<std::string> names{};
+  };
+  static Reply Pay(Work& work, Legs legs, Kind kind);
+  static Reply Do(const Credit& credit, Work& work);
+  static Reply Do(const Deduct& deduct, Work& work);
+  static Reply Do(const Transfer& transfer, Work& work);
+  static Reply Do(const Configure& configure, Work& work);
+  static Reply Do(const Cancel& cancel, Work& work);
+  Reply Do(const Hold& hold, Work& work) const;
+  Reply Do(const Capture& capture, Work& work);
+  Reply Do(const Release& release, Work& work);
+  Reply Do(const Refund& refund, Work& work);
+
+  Reply Answer(const Open& open);
+  Reply Answer(const Balance& query) const;
+  Reply Answer(const Lookup& query);
+  Reply Answer(const Statement& query) const;
+  Reply Answer(const Holds& query) const;
+  Reply Answer(const Accounts& query) const;
+  Reply Answer(const Totals& query) const;
+  Wallets WalletsAt(Seq seq) const;
+
+  Time now_{};
+  Wallets wallets_;
+  std::vector<Record> history_;
+};
+
+}  // namespace hotledger
+
+#endif  // TESTS_SUPPORT_REFERENCE_LEDGER_H_
