@@ -9,7 +9,7 @@ add_executable(hotledger-bench drivers.cc ledger_target.cc main.cc plan.cc redis
 target_include_directories(hotledger-bench SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR})
 target_link_libraries(hotledger-bench PRIVATE hotledger_harness hotledger_tools ${HIREDIS_LIBRARY})
 add_dependencies(hotledger-bench hotledger_program)
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
 install(TARGETS hotledger-bench)
 
 find_package(benchmark REQUIRED)

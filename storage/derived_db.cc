@@ -9,6 +9,7 @@
 
 #include "engine/records.h"
 #include "storage/rocks.h"
+#include "storage/torn_manifest.h"
 
 namespace hotledger {
 namespace {
@@ -35,10 +36,13 @@ absl::StatusOr<DerivedDb> DerivedDb::Open(rocksdb::Env& env, const std::string& 
 
   rocksdb::DB* opened = nullptr;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  const auto open = [&] {
+    return rocksdb::DB::Open(options, path,
+                             {{rocksdb::kDefaultColumnFamilyName, records}, {"pages", pages}},
+                             &handles, &opened);
+  };
   RETURN_IF_ERROR(
-      FromRocks(rocksdb::DB::Open(options, path,
-                                  {{rocksdb::kDefaultColumnFamilyName, records}, {"pages", pages}},
-                                  &handles, &opened),
+      FromRocks(OpenDespiteTornManifest(env, path, open),
                 fmt::format("opening {}, which `hotledger rebuild` can make again", path)));
   DerivedDb derived;
   derived.db_.reset(opened);

@@ -58,7 +58,7 @@ absl::StatusOr<Folder> Folder::ForRestore(rocksdb::Env& env, const std::filesyst
 }
 
 Folder::Folder(rocksdb::Env& env, const std::filesystem::path& path, FolderLock lock)
-    : env_(&env), lock_(std::move(lock)) {
+    : files_(env), lock_(std::move(lock)) {
   // RocksDB opens files for as long as it runs, and the program may change its directory.
   std::error_code ignored;
   path_ = std::filesystem::canonical(path, ignored);
@@ -78,11 +78,11 @@ absl::Status Folder::Claim(std::string_view label_name, uint64_t ledger) {
   RETURN_IF_ERROR(RemoveAll(journal_path()));
   RETURN_IF_ERROR(RemoveAll(derived_path()));
   RETURN_IF_ERROR(RemoveAll(head_path()));
-  return label().Write(*env_, unpublished_label_);
+  return label().Write(env(), unpublished_label_);
 }
 
 absl::Status Folder::Publish() const {
-  return hotledger::Publish(*env_, unpublished_label_, path_ / kLabel);
+  return hotledger::Publish(env(), unpublished_label_, path_ / kLabel);
 }
 
 }  // namespace hotledger

@@ -8,6 +8,7 @@
 
 #include "engine/store.h"
 #include "storage/files.h"
+#include "storage/halting_files.h"
 
 namespace hotledger {
 
@@ -22,7 +23,8 @@ class Folder {
   static absl::StatusOr<Folder> ForRestore(rocksdb::Env& env, const std::filesystem::path& path,
                                            uint64_t ledger);
 
-  rocksdb::Env& env() const { return *env_; }
+  const HaltingFiles& files() const { return files_; }
+  rocksdb::Env& env() const { return files_.env(); }
   const Identity& identity() const { return identity_; }
   const std::filesystem::path& path() const { return path_; }
   std::string journal_path() const { return path_ / "journal"; }
@@ -39,7 +41,7 @@ class Folder {
   Label label();
   absl::Status Claim(std::string_view label_name, uint64_t ledger);
 
-  rocksdb::Env* env_;
+  HaltingFiles files_;
   std::filesystem::path path_;
   FolderLock lock_;
   Identity identity_;

@@ -9,6 +9,7 @@
 #include "engine/journal/journal.h"
 #include "engine/records.h"
 #include "storage/rocks.h"
+#include "storage/torn_manifest.h"
 
 namespace hotledger {
 namespace {
@@ -52,7 +53,11 @@ absl::Status CheckWal(const Folder& folder, Seq noted) {
   rocksdb::Options options = JournalOptions(folder);
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
   rocksdb::DB* opened = nullptr;
-  RETURN_IF_ERROR(FromRocks(rocksdb::DB::OpenForReadOnly(options, folder.journal_path(), &opened),
+  RETURN_IF_ERROR(FromRocks(OpenDespiteTornManifest(folder.env(), folder.journal_path(),
+                                                    [&] {
+                                                      return rocksdb::DB::OpenForReadOnly(
+                                                          options, folder.journal_path(), &opened);
+                                                    }),
                             "opening " + folder.journal_path()));
   const std::unique_ptr<rocksdb::DB> db(opened);
 

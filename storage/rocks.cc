@@ -25,7 +25,9 @@ class NoAutoResume : public rocksdb::EventListener {
 
 absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing) {
   if (status.ok()) return absl::OkStatus();
-  if (status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound()) {
+  // The options are fixed, so what RocksDB finds invalid or unsupported is in the files.
+  if (status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound() ||
+      status.IsInvalidArgument() || status.IsNotSupported()) {
     return absl::DataLossError(fmt::format("found damage while {}: {}", doing, status.ToString()));
   }
   return absl::UnavailableError(fmt::format("{} failed: {}", doing, status.ToString()));

@@ -17,8 +17,9 @@ class RocksStore final : public Store {
  public:
   static absl::StatusOr<std::unique_ptr<RocksStore>> Open(std::shared_ptr<const Folder> folder,
                                                           const std::string& derived_path) {
-    ASSIGN_OR_RETURN(JournalDb journal, JournalDb::Open(*folder));
-    ASSIGN_OR_RETURN(DerivedDb derived, DerivedDb::Open(folder->env(), derived_path));
+    ASSIGN_OR_RETURN(JournalDb journal, folder->files().Vouch(JournalDb::Open(*folder)));
+    ASSIGN_OR_RETURN(DerivedDb derived,
+                     folder->files().Vouch(DerivedDb::Open(folder->env(), derived_path)));
     return std::make_unique<RocksStore>(std::move(folder), std::move(journal), std::move(derived));
   }
 
@@ -41,38 +42,40 @@ class RocksStore final : public Store {
   }
 
   absl::Status AppendBlocks(std::span<const StoredBlock> blocks) override {
-    return journal_.Append(blocks);
+    return folder_->files().Vouch(journal_.Append(blocks));
   }
   absl::StatusOr<bool> GetBlock(Seq first_seq, std::string& bytes) override {
-    return journal_.Get(first_seq, bytes);
+    return folder_->files().Vouch(journal_.Get(first_seq, bytes));
   }
   absl::StatusOr<bool> FindBlock(Seq seq, std::string& bytes) override {
-    return journal_.Find(seq, bytes);
+    return folder_->files().Vouch(journal_.Find(seq, bytes));
   }
   absl::Status ScanBlocks(Seq first_seq, Seq last_seq, const Visit& visit) override {
-    return journal_.Scan(first_seq, last_seq, visit);
+    return folder_->files().Vouch(journal_.Scan(first_seq, last_seq, visit));
   }
 
-  absl::Status PutRecords(const Records& records) override { return derived_.PutRecords(records); }
-  absl::Status SyncRecords() override { return derived_.SyncRecords(); }
+  absl::Status PutRecords(const Records& records) override {
+    return folder_->files().Vouch(derived_.PutRecords(records));
+  }
+  absl::Status SyncRecords() override { return folder_->files().Vouch(derived_.SyncRecords()); }
   absl::Status ScanRecords(std::string_view first, std::string_view last, size_t limit,
                            const VisitRecord& visit) override {
-    return derived_.ScanRecords(first, last, limit, visit);
+    return folder_->files().Vouch(derived_.ScanRecords(first, last, limit, visit));
   }
 
   absl::Status AddPages(PageSet set, int64_t first_page,
                         std::span<const std::string_view> pages) override {
-    return derived_.AddPages(set, first_page, pages);
+    return folder_->files().Vouch(derived_.AddPages(set, first_page, pages));
   }
   absl::Status GetPage(PageSet set, int64_t page, std::string& bytes) override {
-    return derived_.GetPage(set, page, bytes);
+    return folder_->files().Vouch(derived_.GetPage(set, page, bytes));
   }
   absl::Status ScanPages(PageSet set, int64_t first_page, int64_t count,
                          const Visit& visit) override {
-    return derived_.ScanPages(set, first_page, count, visit);
+    return folder_->files().Vouch(derived_.ScanPages(set, first_page, count, visit));
   }
   absl::Status KeepOnlyPageSets(std::span<const PageSet> sets) override {
-    return derived_.KeepOnlyPageSets(sets);
+    return folder_->files().Vouch(derived_.KeepOnlyPageSets(sets));
   }
 
  private:

@@ -17,4 +17,24 @@ gtest_discover_tests(hotledger-tests DISCOVERY_MODE PRE_TEST)
 
 # Tests take longer to optimize than to run.
 target_compile_options(hotledger_test_support PRIVATE -O1)
-target_compile_options(hotledger-tests PRIVATE -O0)
+target_compile_options(hotledger-tests PRIVATE -O1)
+
+add_test(NAME Package.AnOutsideProjectFindsAndRunsIt
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${PROJECT_BINARY_DIR}
+          "$<$<CONFIG:Debug>:${CMAKE_CXX_FLAGS_DEBUG}>")
+add_test(NAME Manual.TheDemoSellsExactlyTheStock
+  COMMAND ${PROJECT_SOURCE_DIR}/tools/demo $<TARGET_FILE:hotledger_program>)
+
+# Never built here, but listed so that clang-tidy sees it.
+add_library(hotledger_shop OBJECT EXCLUDE_FROM_ALL package/shop.cc)
+target_link_libraries(hotledger_shop PRIVATE hotledger hotledger_client)
+
+# Built by the fuzz preset alone. It names single files, to spare that build the sockets.
+add_executable(hotledger-fuzz EXCLUDE_FROM_ALL fuzz/fuzz.cc support/fake_disk.cc
+  ../net/binary_session.cc ../net/calls.cc ../net/protocol.cc
+  ../storage/files.cc ../storage/rocks.cc ../storage/torn_manifest.cc
+  ../tools/for_people.cc ../tools/table.cc)
+find_package(OpenSSL REQUIRED)
+target_link_libraries(hotledger-fuzz PRIVATE
+  hotledger_engine hotledger_json OpenSSL::Crypto RocksDB::rocksdb-shared -fsanitize=fuzzer)
+target_compile_definitions(hotledger-fuzz PRIVATE HOTLEDGER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

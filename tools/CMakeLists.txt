@@ -11,4 +11,4 @@ target_link_libraries(hotledger_program PRIVATE hotledger_server hotledger_tools
 install(TARGETS hotledger_program)
 
 # Reading flags is never hot, and CLI11 takes long to optimize.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)

@@ -6,7 +6,6 @@
 #include <charconv>
 #include <string>
 
-#include "absl/strings/ascii.h"
 #include "absl/time/time.h"
 #include "engine/json/json_reader.h"
 
@@ -83,14 +82,12 @@ bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, Frozen& frozen) {
 bool ReadValue(Cursor& cursor, const FieldSchema& field, Time& time) {
   const std::string text(cursor.Take().text);
   absl::Time parsed;
-  if (text.empty() || !absl::ascii_isdigit(static_cast<unsigned char>(text.front())) ||
-      !absl::ParseTime(absl::RFC3339_full, text, &parsed, nullptr)) {
-    return false;
-  }
+  if (!absl::ParseTime(absl::RFC3339_full, text, &parsed, nullptr)) return false;
   // Entries fall on whole microseconds. Each bound is rounded so that it takes in the same ones.
   if (field.name != "at_time") parsed += absl::Nanoseconds(999);
   time = Time(Time::duration(absl::ToUnixMicros(parsed)));
-  return true;
+  const absl::civil_year_t year = absl::ToCivilYear(parsed, absl::UTCTimeZone()).year();
+  return year >= 1 && year <= 9999;
 }
 
 bool ReadValue(Cursor& cursor, const FieldSchema& field, List<Amount>& amounts) {

@@ -125,7 +125,7 @@ std::string_view TimeText(Time time) {
   thread_local std::string text;
   if (time != last || text.empty()) {
     last = time;
-    text = absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ",
+    text = absl::FormatTime("%E4Y-%m-%dT%H:%M:%E6SZ",
                             absl::FromUnixMicros(time.time_since_epoch().count()),
                             absl::UTCTimeZone());
   }

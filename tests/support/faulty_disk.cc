@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
+#include <rocksdb/system_clock.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,6 +12,7 @@
 #include <mutex>
 
 #include "engine/check.h"
+#include "storage/halting_files.h"
 #include "storage/rocks_store.h"
 
 namespace hotledger {
@@ -20,6 +22,15 @@ using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 using rocksdb::Slice;
 using Debug = rocksdb::IODebugContext;
+
+// RocksDB sleeps for a second after each error in the background.
+struct HastyClock : rocksdb::SystemClockWrapper {
+  HastyClock() : SystemClockWrapper(Default()) {}
+  const char* Name() const override { return "HastyClock"; }
+  void SleepForMicroseconds(int micros) override {
+    target_->SleepForMicroseconds(std::min(micros, 1000));
+  }
+};
 
 // Syncs are only noted, never passed on, so that thousands of crashes take little time.
 class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
@@ -297,7 +308,7 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
 
 FaultyDisk::FaultyDisk(Fault fault)
     : files_(std::make_shared<Files>(fault, scratch_ / "aside-")),
-      env_(rocksdb::NewCompositeEnv(files_)) {}
+      env_(EnvWith(files_, std::make_shared<HastyClock>())) {}
 
 FaultyDisk::~FaultyDisk() = default;
 

@@ -39,7 +39,7 @@ class FaultyDisk final : public Disk {
  private:
   class Files;
 
-  ScratchFolder scratch_;
+  ScratchFolder scratch_{"/dev/shm"};  // Durability is only simulated, so memory will do.
   std::shared_ptr<Files> files_;
   std::unique_ptr<rocksdb::Env> env_;
 };

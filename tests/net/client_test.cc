@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include "tests/support/program.h"
+#include "tests/support/raw_socket.h"
+
+namespace hotledger {
+namespace {
+
+using std::chrono::milliseconds;
+
+TEST(Client, NeverHangsOnADeadAddress) {
+  std::string refusing;
+  std::string silent;
+  const RawSocket closed_port(/*listens=*/false, refusing);
+  const RawSocket black_hole(/*listens=*/true, silent);
+  const ClientOptions options{.token = kToken, .timeout = milliseconds(300)};
+  EXPECT_HAS(Connect(refusing, options).status().ToString(),
+             "UNAVAILABLE: can't connect to " + refusing);
+  EXPECT_HAS(Connect(silent, options).status().ToString(), "no answer");
+  EXPECT_HAS(Connect("localhost", options).status().ToString(), "write HOST:PORT");
+
+  const TestDaemon daemon;
+  const auto ledger =
+      Connect(fmt::format("{}, {},{}", refusing, silent, daemon.address()), options).value();
+  EXPECT_EQ(ledger->Run(Lookup{"k"}).status, Status::kNotFound);
+  EXPECT_TRUE(absl::IsUnauthenticated(Connect(daemon.address(), {.token = "wrong"}).status()));
+}
+
+TEST(Client, TellsWhatMayHaveLandedFromWhatWasNeverSent) {
+  TestDaemon daemon;
+  const auto ledger = daemon.Client(milliseconds(1000));
+  Fund(*ledger, "a", 10);
+  kill(daemon.pid(), SIGSTOP);
+  EXPECT_EQ(ledger->Run(Deduct{"sent", "a", 1}).status, Status::kOutcomeUnknown);
+  EXPECT_EQ(ledger->Run(Deduct{"unsent", "a", 1}).status, Status::kUnreachable);
+  kill(daemon.pid(), SIGCONT);
+
+  Reply again;
+  ASSERT_TRUE(Eventually([&] { return (again = ledger->Run(Deduct{"sent", "a", 1})).ok(); }));
+  EXPECT_EQ(again.accounts.at(0).balance, 9);
+  EXPECT_EQ(ledger->Run(Lookup{"unsent"}).status, Status::kNotFound);
+}
+
+TEST(Client, ABatchOfManyFramesRidesOutARestart) {
+  constexpr Amount kCount = 400'000;
+  TestDaemon daemon;
+  const auto ledger = daemon.Client();
+  Fund(*ledger, "a", kCount);
+  Batch batch;
+  for (Amount i = 0; i < kCount; ++i) batch.Add(Deduct{std::to_string(i), "a", 1});
+  Replies replies;
+  {
+    const std::jthread caller([&] { replies = ledger->Run(std::move(batch)); });
+    ASSERT_TRUE(Eventually([&] { return BalanceOf(*daemon.Client(), "a") < kCount; }));
+    daemon.Stop(SIGKILL);
+    daemon.Start();
+  }
+  Amount balance = kCount;
+  for (const Reply& reply : replies) ASSERT_EQ(reply.accounts.at(0).balance, --balance);
+  EXPECT_EQ(balance, 0);
+}
+
+TEST(Client, EmptyBatchesKeepTheirTurn) {
+  const TestDaemon daemon;
+  std::vector<size_t> sizes;
+  {
+    const auto ledger = daemon.Client();
+    for (const size_t size : {0U, 2U, 0U, 0U, 1U, 0U}) {
+      ledger->Submit(BatchOf(std::vector<Command>(size, Totals{})),
+                     [&](const Replies& replies) { sizes.push_back(replies.size()); });
+    }
+  }
+  EXPECT_EQ(sizes, (std::vector<size_t>{0, 2, 0, 0, 1, 0}));
+}
+
+}  // namespace
+}  // namespace hotledger

@@ -1,0 +1,131 @@
+#ifndef TESTS_SUPPORT_RAW_SOCKET_H_
+#define TESTS_SUPPORT_RAW_SOCKET_H_
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "engine/check.h"
+#include "engine/format/codec.h"
+#include "hotledger/batch.h"
+#include "net/protocol.h"
+
+namespace hotledger {
+
+inline std::string FrameOf(FrameType type, std::string_view payload) {
+  std::string bytes;
+  AppendFrame(bytes, type, payload);
+  return bytes;
+}
+
+inline std::string HelloFrame(std::string_view token) {
+  return FrameOf(FrameType::kHello, Encode(Hello{.token = token}));
+}
+
+inline std::string CommandsFrame(const Batch& batch) {
+  return FrameOf(FrameType::kCommands, batch.bytes());
+}
+
+// A loopback socket that does only what a test tells it to.
+class RawSocket {
+ public:
+  // Connects to the port of `address`.
+  explicit RawSocket(const std::string& address) {
+    sockaddr_in to = Loopback(ParseAddress(address).value().port);
+    INVARIANT(connect(socket_, reinterpret_cast<sockaddr*>(&to), sizeof to) == 0);
+    const int on = 1;
+    const timeval patience{30, 0};
+    setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  }
+
+  // Takes a free port. Connections to it are refused, or if it `listens` are left unanswered.
+  RawSocket(bool listens, std::string& address) {
+    sockaddr_in own = Loopback(0);
+    socklen_t size = sizeof own;
+    auto* generic = reinterpret_cast<sockaddr*>(&own);
+    INVARIANT(bind(socket_, generic, size) == 0 && getsockname(socket_, generic, &size) == 0);
+    INVARIANT(!listens || listen(socket_, 8) == 0);
+    address = "127.0.0.1:" + std::to_string(ntohs(own.sin_port));
+  }
+
+  RawSocket(const RawSocket&) = delete;
+  RawSocket& operator=(const RawSocket&) = delete;
+  ~RawSocket() { close(socket_); }
+
+  bool Send(std::string_view bytes) const {
+    return send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
+  }
+
+  // Sends what fits now, and returns how much that was, or -1.
+  ssize_t Offer(std::string_view bytes) const {
+    return send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+
+  void EndSending() const { shutdown(socket_, SHUT_WR); }
+
+  void ResetOnClose() const {
+    const linger abruptly{1, 0};
+    setsockopt(socket_, SOL_SOCKET, SO_LINGER, &abruptly, sizeof abruptly);
+  }
+
+  // Whether the peer has closed, without reading anything.
+  bool closed() const {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    getsockopt(socket_, IPPROTO_TCP, TCP_INFO, &info, &size);
+    return info.tcpi_state != TCP_ESTABLISHED;
+  }
+
+  // Valid until the next call. Empty once the peer has closed.
+  std::optional<Frame> Receive() {
+    input_.erase(0, std::exchange(used_, 0));
+    while (true) {
+      std::string_view rest = input_;
+      if (const auto frame = TakeFrame(rest, kMaxRepliesBytes).value()) {
+        used_ = input_.size() - rest.size();
+        return frame;
+      }
+      std::array<char, 65536> piece;  // NOLINT(*-member-init)
+      const ssize_t size = recv(socket_, piece.data(), piece.size(), 0);
+      if (size <= 0) return std::nullopt;
+      input_.append(piece.data(), static_cast<size_t>(size));
+    }
+  }
+
+  // Up to `count` replies, or until the server says goodbye, which is given as one more.
+  std::vector<Reply> Replies(size_t count = SIZE_MAX) {
+    std::vector<Reply> replies;
+    for (std::optional<Frame> frame; replies.size() < count && (frame = Receive());) {
+      Goodbye goodbye;
+      if (frame->type == FrameType::kGoodbye && Decode(frame->payload, goodbye)) {
+        replies.push_back({.status = goodbye.status, .message = std::string(goodbye.message)});
+      } else if (frame->type == FrameType::kReplies) {
+        for (const Reply& reply : hotledger::Replies(std::string(frame->payload), 0))
+          replies.push_back(reply);
+      }
+    }
+    return replies;
+  }
+
+ private:
+  static sockaddr_in Loopback(uint16_t port) {
+    return {.sin_family = AF_INET,
+            .sin_port = htons(port),
+            .sin_addr = {htonl(INADDR_LOOPBACK)},
+            .sin_zero = {}};
+  }
+
+  int socket_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  std::string input_;
+  size_t used_ = 0;
+};
+
+}  // namespace hotledger
+
+#endif  // TESTS_SUPPORT_RAW_SOCKET_H_
