@@ -150,7 +150,7 @@ BENCHMARK_CAPTURE(Apply, hold, Mix::kHold)->ArgName("shards")->Arg(1)->UseRealTi
 // What a new key costs: a look in the filter and the table, and its place in the table.
 void SettleNewKeys(benchmark::State& state) {
   KeyFilter filter(state.range(0) / KeyFilter::kLineKeys);
-  std::mt19937_64 random(1);  // NOLINT(cert-msc*): runs are to be alike.
+  std::mt19937_64 random(1);
   for (int64_t i = 0; i < state.range(0); ++i) filter.Add(random());
   const auto capacity = static_cast<size_t>(Tuning{}.key_table_size);
   KeyTable table(capacity);

@@ -16,11 +16,11 @@ namespace hotledger {
 namespace {
 
 struct Round {
-  int64_t answered;
-  double per_second;
-  double p50_us;
-  double p99_us;
-  double p999_us;
+  int64_t answered = 0;
+  double per_second = 0;
+  double p50_us = 0;
+  double p99_us = 0;
+  double p999_us = 0;
   std::vector<int64_t> each_second;
 };
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "engine/format/schema.h"
+#include "tools/where.h"
 
 namespace hotledger {
 namespace {
@@ -147,8 +148,8 @@ void Trial::Count(int64_t answered, BenchClock::time_point now) {
     // A terminal's line is rewritten; a log gets one now and then.
     const bool terminal = isatty(STDERR_FILENO) != 0;
     if (second > 0 && (terminal || second % 10 == 0)) {
-      fmt::print(stderr, "{}: {} of {} answered, {} a second{}", label_, answered_, shape_.count,
-                 each_second_[second - 1], terminal ? "\033[K\r" : "\n");
+      Tell(fmt::format("{}: {} of {} answered, {} a second{}", label_, answered_, shape_.count,
+                       each_second_[second - 1], terminal ? "\033[K\r" : "\n"));
     }
   }
   each_second_[second] += answered;
@@ -163,7 +164,7 @@ void Trial::Fail(absl::Status failure) {
 }
 
 void Trial::Finish() {
-  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\033[K");
+  if (isatty(STDERR_FILENO) != 0) Tell("\033[K");
   if (!each_second_.empty()) each_second_.pop_back();
   for (Lane& lane : lanes_) {
     lane.Post();

@@ -76,10 +76,10 @@ class Lane {
 
   struct Burst {
     BenchClock::time_point sent;
-    int64_t end;
+    int64_t end = 0;
   };
   struct Change {
-    int32_t account;
+    int32_t account = 0;
     Position by;
   };
 

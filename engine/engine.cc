@@ -32,6 +32,7 @@ absl::Status Engine::Recover() {
   ASSIGN_OR_RETURN(const Seq checkpoint_seq, checkpointer_.Load());
   ASSIGN_OR_RETURN(const Seq sealed_seq, key_upkeep_.Load());
   posted_seq_ = checkpoint_seq;
+  counted_after_seq_ = checkpoint_seq;
 
   const auto replay = [&](const Entry& entry) {
     if (entry.seq > checkpoint_seq) {
@@ -42,6 +43,7 @@ absl::Status Engine::Recover() {
       Remember(entry, hasher_.OfKey(LabelsOf(entry.command).key), hasher_, keys_);
       keys_.FreezeIfFull(entry.seq);
     }
+    if (entry.seq > std::max(checkpoint_seq, sealed_seq)) BoundReplay(entry.command.size());
     // Only a long replay, such as a rebuild, gets this far behind.
     for (bool more = chores_behind(); more;) {
       ASSIGN_OR_RETURN(more, DoChore());
@@ -71,10 +73,23 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Clo
   const std::scoped_lock lock(lock_);
   // Room is kept for the seals and the checkpoint that are already owed.
   const int64_t owed_bytes = 32 * tuning_.key_table_size + 128 * books_.accounts().size();
-  absl::Status status =
-      sequencer_.Apply(jobs, clock_.Advance(now), store_.SpareBytes() < owed_bytes, group);
+  absl::Status status = sequencer_.Apply(
+      jobs, clock_.Advance(now),
+      store_.SpareBytes() < owed_bytes ? DiskFullAt(now.steady) : std::nullopt, group);
   posted_seq_ = journal_.head().seq;
+  if (group.entries != nullptr) BoundReplay(group.entries->bytes.size());
   return status;
+}
+
+// Seals and checkpoints go by the count of entries, but large entries take long to replay too.
+void Engine::BoundReplay(size_t more_bytes) {
+  counted_bytes_ += more_bytes;
+  if (counted_bytes_ < tuning_.replay_bytes) return;
+  counted_bytes_ = 0;
+  const Seq seq = posted_seq_;
+  if (seq - std::exchange(counted_after_seq_, seq) > 2 * tuning_.key_table_size) return;
+  keys_.Freeze(seq);
+  checkpointer_.Hasten();
 }
 
 absl::Status Engine::Commit(std::span<const Group> groups) {
@@ -91,6 +106,10 @@ absl::Status Engine::Resolve(Answer& answer) {
   for (const PinnedRead& read : answer.reads) {
     replies.append(answer.replies, copied, read.offset - copied);
     copied = read.offset;
+    if (answer.job->caller->abandoned) {
+      AppendRefusal(replies, Status::kUnreachable);
+      continue;
+    }
     ASSIGN_OR_RETURN(const Reply reply, history_.Answer(read));
     AppendReply(replies, reply);
   }

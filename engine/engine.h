@@ -51,6 +51,7 @@ class Engine {
   Engine(Store& store, const Tuning& tuning);
 
   absl::Status Recover();
+  void BoundReplay(size_t more_bytes);
   absl::Status CheckConservation() const;
 
   Store& store_;
@@ -63,6 +64,8 @@ class Engine {
   Books books_;
   std::atomic<Seq> posted_seq_ = 0;
   KeyIndex keys_;
+  size_t counted_bytes_ = 0;  // Of the entries after this one:
+  Seq counted_after_seq_ = 0;
   LedgerClock clock_{Time{}};
   Sequencer sequencer_;
 

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kMaxBacklogBytes = size_t{64} << 20;
 constexpr size_t kBatchOverheadBytes = 512;
 
-thread_local bool in_callback = false;  // NOLINT(*-avoid-non-const-global-variables)
+thread_local bool in_callback = false;
 
 }  // namespace
 

@@ -63,6 +63,7 @@ Pipeline::~Pipeline() {
 
 void Pipeline::Enqueue(std::shared_ptr<Job> job) {
   INVARIANT(job->remaining() > 0);
+  job->arrived = Clock::now();
   const Lock lock(mutex_);
   queued_requests_ += job->remaining();
   queue_.push_back(std::move(job));
@@ -75,7 +76,8 @@ void Pipeline::Wake() {
 
 void Pipeline::Lend(const Job& job) {
   Lock lock(mutex_);
-  if (Idle() && MayApply() && queue_.size() == 1 && queue_.front().get() == &job &&
+  // After a busy group more will follow, and this thread is better spent on them.
+  if (Idle() && MayApply() && !was_busy_ && queue_.size() == 1 && queue_.front().get() == &job &&
       queued_requests_ <= kLoneRequests) {
     committing_ = true;  // Keeps the journal's thread from taking the group.
     Apply(lock);
@@ -234,6 +236,7 @@ void Pipeline::ReturnUnfinishedJobs() {
 void Pipeline::Commit(Lock& lock) {
   std::vector<Group> groups = std::exchange(applied_, {});
   absl::Status status = failure_;
+  was_busy_ = groups.size() > 1 || (!groups.empty() && groups.front().answers.size() > 1);
   Notify();
   lock.unlock();
 

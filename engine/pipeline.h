@@ -91,6 +91,7 @@ class Pipeline {
   std::optional<Clock::time_point> next_expiry_;
   bool applying_ = false;
   bool committing_ = false;
+  bool was_busy_ = false;  // The last commit was of more than one job.
   bool chores_woken_ = true;
   std::optional<Clock::time_point> stop_chores_at_;  // Set when stopping.
   absl::Status failure_;

@@ -23,6 +23,7 @@ struct Tuning {
   int key_hash_bits = 48;            // Fixed for the life of a ledger.
 
   int64_t checkpoint_entries = 1 << 21;  // The least between two; more accounts stretch it.
+  size_t replay_bytes = 512 << 20;       // Or this much journal, which seals the keys too.
   size_t checkpoint_step_pages = 32;     // Account pages copied at a time, between two groups.
   int64_t anchor_versions = 128;         // An account's history has a way in this often: 2^n.
 };

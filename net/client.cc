@@ -91,6 +91,7 @@ class Client final : public Ledger {
       taken.swap(submitted_);
     }
     for (Call& call : taken) calls_.Add(std::move(call));
+    if (failed_) return calls_.FailAll(Status::kUnreachable, "an earlier command failed");
     WatchDeadline();
     if (line_ != nullptr) {
       Write();
@@ -109,9 +110,14 @@ class Client final : public Ledger {
       if (calls_.empty() || calls_.first_deadline() > Clock::now()) return WatchDeadline();
       if (line_ != nullptr && line_->welcomed) last_failure_ = Where() + " did not answer";
       HangUp();
-      calls_.FailAll(Status::kUnreachable, fmt::format("gave up after {} ms: {}",
-                                                       options_.timeout.count(), last_failure_));
+      FailAll(Status::kUnreachable,
+              fmt::format("gave up after {} ms: {}", options_.timeout.count(), last_failure_));
     });
+  }
+
+  void FailAll(Status unsent, std::string_view why) {
+    failed_ = options_.stay_failed;
+    calls_.FailAll(unsent, why);
   }
 
   // Wraps the handler of an operation on the current line.
@@ -127,7 +133,8 @@ class Client final : public Ledger {
   void Dial() {
     line_ = std::make_shared<Line>(io_);
     calls_.Rewind();
-    pause_.expires_after(std::min(kLongestDial, options_.timeout));
+    const bool only_chance = starting_ && addresses_.size() == 1;
+    pause_.expires_after(only_chance ? options_.timeout : std::min(kLongestDial, options_.timeout));
     pause_.async_wait([this, line = line_](error_code /*cancelled*/) {
       if (line == line_ && !line->welcomed) Drop(absl::UnavailableError("no answer"));
     });
@@ -225,7 +232,7 @@ class Client final : public Ledger {
                        "can't connect to " + last_failure_});
       return;
     }
-    if (refused) calls_.FailAll(Status::kUnauthorized, last_failure_);
+    if (refused) FailAll(Status::kUnauthorized, last_failure_);
 
     // With jitter, so that the clients of a restarted server don't all return at once.
     const milliseconds longest =
@@ -258,6 +265,7 @@ class Client final : public Ledger {
   size_t address_ = 0;
   size_t failures_ = 0;  // Since the last reply.
   std::string last_failure_ = "no answer";
+  bool failed_ = false;
   bool watching_ = false;
   bool backing_off_ = false;
   std::minstd_rand random_{std::random_device()()};

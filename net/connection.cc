@@ -120,7 +120,7 @@ void Connection::OnAnswer(Answer& answer, size_t job_bytes) {
 }
 
 void Connection::Finish(Status status, std::string message) {
-  if (!farewell_) farewell_ = {status, std::move(message), Worker::Clock::now()};
+  if (!farewell_) farewell_ = Farewell{status, std::move(message)};
 }
 
 void Connection::Advance() {
@@ -139,9 +139,9 @@ void Connection::Advance() {
     // Closing with unread input would reset the connection, and the peer could lose its replies.
     if (peer_done_) return Close();
     error_code ignored;
-    if (!std::exchange(farewell_->sent, true)) {
+    if (!farewell_->sent) {
       socket_.shutdown(Socket::shutdown_send, ignored);
-      farewell_->since = Worker::Clock::now();
+      farewell_->sent = Worker::Clock::now();
     }
   }
   if (!reading_ && !peer_done_ && (farewell_ || (input_used_up_ && MayTakeMore()))) Read();
@@ -223,13 +223,14 @@ std::optional<Worker::Clock::time_point> Connection::waiting_since() const {
 
 void Connection::CheckTime(Worker::Clock::time_point now) {
   const ServerLimits& limits = worker_.limits_;
-  if (farewell_ && (farewell_->sent || worker_.stopping_)) {
-    if (now - farewell_->since > limits.closing_time) Close();
+  if (farewell_ && farewell_->sent) {
+    if (now - *farewell_->sent > limits.closing_time / 5) Close();
   } else if (!admitted_ && now - opened_ > limits.handshake_time) {
     Finish(Status::kUnauthorized, "no token was shown in time");
     Advance();
     Close();
-  } else if (now - waiting_since().value_or(now) > limits.stall_time) {
+  } else if (now - waiting_since().value_or(now) >
+             (worker_.stopping_ ? limits.closing_time : limits.stall_time)) {
     Close();
   }
 }

@@ -88,9 +88,8 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   struct Farewell {
     Status status;
     std::string message;
-    Worker::Clock::time_point since;
     bool said = false;
-    bool sent = false;
+    std::optional<Worker::Clock::time_point> sent{};
   };
 
   bool MayTakeMore() const;

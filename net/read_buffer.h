@@ -22,7 +22,7 @@ class ReadBuffer {
     size_t wanted = pending == 0 ? kQuietBytes : capacity_;
     if (was_filled_) wanted = std::max({kBusyBytes, 2 * pending, capacity_});
     if (wanted != capacity_) {
-      auto bytes = std::make_unique_for_overwrite<char[]>(wanted);  // NOLINT(*-avoid-c-arrays)
+      auto bytes = std::make_unique_for_overwrite<char[]>(wanted);
       unread().copy(bytes.get(), pending);
       bytes_ = std::move(bytes);
       capacity_ = wanted;
@@ -46,7 +46,7 @@ class ReadBuffer {
   static constexpr size_t kQuietBytes = size_t{4} << 10;
   static constexpr size_t kBusyBytes = size_t{120} << 10;
 
-  std::unique_ptr<char[]> bytes_;  // NOLINT(*-avoid-c-arrays): a vector would zero it.
+  std::unique_ptr<char[]> bytes_;  // A vector would zero it.
   size_t capacity_ = 0;
   size_t start_ = 0;
   size_t end_ = 0;

@@ -47,7 +47,7 @@ class Server::State {
     }
   }
 
-  ~State() {
+  ~State() {  // NOLINT(bugprone-exception-escape): only memory can run out.
     asio::post(io(), [this] {
       for (Door& door : doors_) {
         error_code ignored;

@@ -30,8 +30,8 @@ struct ServerLimits {
   size_t buffer_bytes = size_t{512} << 20;
 
   std::chrono::milliseconds handshake_time{10'000};
-  std::chrono::milliseconds stall_time{60'000};  // Amid a request, or with replies left unread.
-  std::chrono::milliseconds closing_time{5'000};
+  std::chrono::milliseconds stall_time{60'000};   // Amid a request, or with replies left unread.
+  std::chrono::milliseconds closing_time{5'000};  // The same, once the server is stopping.
 
   unsigned threads = 0;  // 0 suits the machine.
 };

@@ -24,6 +24,7 @@ absl::Status MissingPage(Store::PageSet set, int64_t page) {
 }  // namespace
 
 absl::StatusOr<DerivedDb> DerivedDb::Open(rocksdb::Env& env, const std::string& path) {
+  RETURN_IF_ERROR(DeleteEmptyWals(env, path));
   rocksdb::DBOptions options = DatabaseOptions(env);
   options.create_if_missing = true;
   options.create_missing_column_families = true;
@@ -36,14 +37,13 @@ absl::StatusOr<DerivedDb> DerivedDb::Open(rocksdb::Env& env, const std::string& 
 
   rocksdb::DB* opened = nullptr;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
-  const auto open = [&] {
-    return rocksdb::DB::Open(options, path,
-                             {{rocksdb::kDefaultColumnFamilyName, records}, {"pages", pages}},
-                             &handles, &opened);
-  };
-  RETURN_IF_ERROR(
-      FromRocks(OpenDespiteTornManifest(env, path, open),
-                fmt::format("opening {}, which `hotledger rebuild` can make again", path)));
+  RETURN_IF_ERROR(OpenDespiteTornManifest(env, path, [&] {
+    return FromRocks(
+        rocksdb::DB::Open(options, path,
+                          {{rocksdb::kDefaultColumnFamilyName, records}, {"pages", pages}},
+                          &handles, &opened),
+        fmt::format("opening {}, which `hotledger rebuild` can make again", path));
+  }));
   DerivedDb derived;
   derived.db_.reset(opened);
   derived.records_.reset(handles[0]);

@@ -117,19 +117,22 @@ absl::Status SyncFolder(rocksdb::Env& env, const fs::path& path) {
   return FromRocks(status, "syncing " + path.string());
 }
 
-absl::Status Publish(rocksdb::Env& env, const fs::path& from, const fs::path& to) {
+absl::Status SyncUpwards(rocksdb::Env& env, const fs::path& path) {
   std::error_code error;
-  fs::path folder = fs::canonical(to.parent_path(), error);
-  if (error) return SystemError("find", to.parent_path(), error.value());
-  RETURN_IF_ERROR(SyncFolder(env, folder));
-  RETURN_IF_ERROR(FromRocks(env.RenameFile(from, to), "renaming " + from.string()));
-  // The folder may be new too, and so may those above it, as far up as this user can write.
+  fs::path folder = fs::canonical(path, error);
+  if (error) return SystemError("find", path, error.value());
   do {
     RETURN_IF_ERROR(SyncFolder(env, folder));
     if (folder == folder.root_path()) break;
     folder = folder.parent_path();
   } while (access(folder.c_str(), W_OK | R_OK) == 0);
   return absl::OkStatus();
+}
+
+absl::Status Publish(rocksdb::Env& env, const fs::path& from, const fs::path& to) {
+  RETURN_IF_ERROR(SyncFolder(env, to.parent_path()));
+  RETURN_IF_ERROR(FromRocks(env.RenameFile(from, to), "renaming " + from.string()));
+  return SyncUpwards(env, to.parent_path());
 }
 
 }  // namespace hotledger

@@ -52,6 +52,9 @@ absl::Status CheckEmpty(const std::filesystem::path& path, std::string_view what
 absl::Status RemoveAll(const std::filesystem::path& path);
 absl::Status SyncFolder(rocksdb::Env& env, const std::filesystem::path& path);
 
+// Syncs a folder that may be new, and those above it as far as this user could have made them.
+absl::Status SyncUpwards(rocksdb::Env& env, const std::filesystem::path& path);
+
 // Renames `from` once all that is beside it is durable, and makes that and its folder durable too.
 absl::Status Publish(rocksdb::Env& env, const std::filesystem::path& from,
                      const std::filesystem::path& to);

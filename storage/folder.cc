@@ -27,6 +27,7 @@ absl::StatusOr<Folder> Folder::Open(rocksdb::Env& env, const std::filesystem::pa
   Folder folder(env, path, std::move(lock));
   if (Exists(path / kLabel)) {
     RETURN_IF_ERROR(folder.label().Read(env, folder.path_ / kLabel));
+    RETURN_IF_ERROR(SyncUpwards(env, path));  // Its creator may have been killed before it did.
     return folder;
   }
   if (Exists(path / kRestoringLabel)) {
@@ -79,6 +80,13 @@ absl::Status Folder::Claim(std::string_view label_name, uint64_t ledger) {
   RETURN_IF_ERROR(RemoveAll(derived_path()));
   RETURN_IF_ERROR(RemoveAll(head_path()));
   return label().Write(env(), unpublished_label_);
+}
+
+absl::Status Folder::StartNewHistory() {
+  identity_.history = RandomWord();
+  const std::filesystem::path renewed = path_ / "LEDGER.renewed";
+  RETURN_IF_ERROR(label().Write(env(), renewed));
+  return hotledger::Publish(env(), renewed, path_ / kLabel);
 }
 
 absl::Status Folder::Publish() const {

@@ -35,6 +35,9 @@ class Folder {
   bool is_new() const { return !unpublished_label_.empty(); }
   absl::Status Publish() const;
 
+  // For when seqs may come to be used again.
+  absl::Status StartNewHistory();
+
  private:
   Folder(rocksdb::Env& env, const std::filesystem::path& path, FolderLock lock);
 

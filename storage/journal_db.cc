@@ -53,11 +53,7 @@ absl::Status CheckWal(const Folder& folder, Seq noted) {
   rocksdb::Options options = JournalOptions(folder);
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
   rocksdb::DB* opened = nullptr;
-  RETURN_IF_ERROR(FromRocks(OpenDespiteTornManifest(folder.env(), folder.journal_path(),
-                                                    [&] {
-                                                      return rocksdb::DB::OpenForReadOnly(
-                                                          options, folder.journal_path(), &opened);
-                                                    }),
+  RETURN_IF_ERROR(FromRocks(rocksdb::DB::OpenForReadOnly(options, folder.journal_path(), &opened),
                             "opening " + folder.journal_path()));
   const std::unique_ptr<rocksdb::DB> db(opened);
 
@@ -82,11 +78,20 @@ absl::Status CheckWal(const Folder& folder, Seq noted) {
 
 }  // namespace
 
-absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder) {
+absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, const std::string& new_note) {
   const uint64_t ledger = folder.identity().ledger;
-  if (folder.is_new()) RETURN_IF_ERROR(HeadNote::Create(folder.env(), folder.head_path(), ledger));
-  ASSIGN_OR_RETURN(HeadNote note, HeadNote::Open(folder.env(), folder.head_path(), ledger));
-  if (!folder.is_new()) RETURN_IF_ERROR(CheckWal(folder, note.seq()));
+  const std::string note_path = new_note.empty() ? folder.head_path() : new_note;
+  if (folder.is_new() || !new_note.empty())
+    RETURN_IF_ERROR(HeadNote::Create(folder.env(), note_path, ledger));
+  ASSIGN_OR_RETURN(HeadNote note, HeadNote::Open(folder.env(), note_path, ledger));
+  const auto check = [&] { return CheckWal(folder, note.seq()); };
+  if (!folder.is_new()) {
+    // Only the old note can show that cutting a MANIFEST lost nothing.
+    RETURN_IF_ERROR(new_note.empty()
+                        ? OpenDespiteTornManifest(folder.env(), folder.journal_path(), check)
+                        : check());
+  }
+  RETURN_IF_ERROR(DeleteEmptyWals(folder.env(), folder.journal_path()));
 
   // This also flushes the WAL to a synced file, so all that it recovers is durable.
   rocksdb::Options options = JournalOptions(folder);

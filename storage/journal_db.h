@@ -20,8 +20,10 @@ namespace hotledger {
 // See Store for what each call promises.
 class JournalDb {
  public:
-  // Refuses, and changes nothing, if anything acknowledged is gone from the journal's end.
-  static absl::StatusOr<JournalDb> Open(const Folder& folder);
+  // Refuses, and changes nothing, if anything acknowledged is gone from the journal's end. Given
+  // the
+  // path of a `new_note`, it goes by none and starts one there.
+  static absl::StatusOr<JournalDb> Open(const Folder& folder, const std::string& new_note);
 
   absl::Status Append(std::span<const StoredBlock> blocks);
   absl::StatusOr<bool> Get(Seq first_seq, std::string& bytes);

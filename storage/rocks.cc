@@ -41,6 +41,7 @@ rocksdb::DBOptions DatabaseOptions(rocksdb::Env& env) {
   options.allow_concurrent_memtable_write = false;  // Each database has one writer.
   options.bytes_per_sync =
       1 << 20;  // A flush that syncs all at its end would stall the WAL's sync.
+  options.db_host_id = "";
   options.max_open_files = 400;
   options.max_file_opening_threads = 1;
   options.info_log_level = rocksdb::WARN_LEVEL;
@@ -49,6 +50,16 @@ rocksdb::DBOptions DatabaseOptions(rocksdb::Env& env) {
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
+}
+
+absl::Status DeleteEmptyWals(rocksdb::Env& env, const std::string& path) {
+  std::vector<rocksdb::Env::FileAttributes> files;
+  if (!env.GetChildrenFileAttributes(path, &files).ok()) return absl::OkStatus();  // It is new.
+  for (const rocksdb::Env::FileAttributes& file : files) {
+    if (file.size_bytes > 0 || !file.name.ends_with(".log")) continue;
+    RETURN_IF_ERROR(FromRocks(env.DeleteFile(path + '/' + file.name), "tidying " + path));
+  }
+  return absl::OkStatus();
 }
 
 rocksdb::ColumnFamilyOptions PackedBlockOptions(size_t block_bytes) {

@@ -19,6 +19,10 @@ absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing);
 
 rocksdb::DBOptions DatabaseOptions(rocksdb::Env& env);
 
+// Each open starts a WAL, and RocksDB 7.8 deletes old ones only after a flush, so those of openings
+// that wrote nothing would pile up.
+absl::Status DeleteEmptyWals(rocksdb::Env& env, const std::string& path);
+
 // For values that are already packed blocks, read at random. The system's page cache is the cache.
 rocksdb::ColumnFamilyOptions PackedBlockOptions(size_t block_bytes);
 

@@ -16,8 +16,9 @@ namespace {
 class RocksStore final : public Store {
  public:
   static absl::StatusOr<std::unique_ptr<RocksStore>> Open(std::shared_ptr<const Folder> folder,
-                                                          const std::string& derived_path) {
-    ASSIGN_OR_RETURN(JournalDb journal, folder->files().Vouch(JournalDb::Open(*folder)));
+                                                          const std::string& derived_path,
+                                                          const std::string& new_note = "") {
+    ASSIGN_OR_RETURN(JournalDb journal, folder->files().Vouch(JournalDb::Open(*folder, new_note)));
     ASSIGN_OR_RETURN(DerivedDb derived,
                      folder->files().Vouch(DerivedDb::Open(folder->env(), derived_path)));
     return std::make_unique<RocksStore>(std::move(folder), std::move(journal), std::move(derived));
@@ -87,8 +88,9 @@ class RocksStore final : public Store {
 };
 
 absl::Status Fill(const std::shared_ptr<const Folder>& folder, const std::string& derived_path,
-                  const FillStore& fill) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<RocksStore> store, RocksStore::Open(folder, derived_path));
+                  const std::string& new_note, const FillStore& fill) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<RocksStore> store,
+                   RocksStore::Open(folder, derived_path, new_note));
   return fill(*store);
 }
 
@@ -111,7 +113,7 @@ absl::Status RestoreStore(const std::filesystem::path& folder, uint64_t ledger,
                           const FillStore& fill) {
   ASSIGN_OR_RETURN(Folder opened, Folder::ForRestore(*rocksdb::Env::Default(), folder, ledger));
   const auto shared = std::make_shared<const Folder>(std::move(opened));
-  RETURN_IF_ERROR(Fill(shared, shared->derived_path(), fill));
+  RETURN_IF_ERROR(Fill(shared, shared->derived_path(), "", fill));
   return shared->Publish();
 }
 
@@ -119,18 +121,19 @@ absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journa
                           const FillStore& fill) {
   rocksdb::Env& env = *rocksdb::Env::Default();
   ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, /*create=*/false));
+  if (trust_journal_end) RETURN_IF_ERROR(opened.StartNewHistory());
   const auto shared = std::make_shared<const Folder>(std::move(opened));
-  if (trust_journal_end)
-    RETURN_IF_ERROR(HeadNote::Create(env, shared->head_path(), shared->identity().ledger));
+  const std::string new_note = trust_journal_end ? shared->head_path() + ".new" : "";
 
   // The old state stays until the journal has proved sound: if it isn't, that may be all there is.
   const std::string rebuilt = shared->derived_path() + ".new";
   RETURN_IF_ERROR(RemoveAll(rebuilt));
-  if (absl::Status status = Fill(shared, rebuilt, fill); !status.ok()) {
+  if (absl::Status status = Fill(shared, rebuilt, new_note, fill); !status.ok()) {
     RemoveAll(rebuilt).IgnoreError();
     return status;
   }
   RETURN_IF_ERROR(RemoveAll(shared->derived_path()));
+  if (trust_journal_end) RETURN_IF_ERROR(Publish(env, new_note, shared->head_path()));
   return Publish(env, rebuilt, shared->derived_path());
 }
 

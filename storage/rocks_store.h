@@ -32,7 +32,7 @@ absl::Status RestoreStore(const std::filesystem::path& folder, uint64_t ledger,
                           const FillStore& fill);
 
 // Replaces all derived state: `fill` gets the journal alone. With `trust_journal_end`, the note of
-// how far the journal had got is replaced too.
+// how far the journal had got is replaced too, and a new history starts.
 absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journal_end,
                           const FillStore& fill);
 

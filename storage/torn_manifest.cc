@@ -3,8 +3,10 @@
 #include <bit>
 #include <boost/crc.hpp>
 
+#include "engine/check.h"
 #include "engine/format/codec.h"
 #include "storage/files.h"
+#include "storage/rocks.h"
 
 namespace hotledger {
 namespace {
@@ -35,29 +37,34 @@ size_t SoundLength(std::string_view log) {
   }
 }
 
-bool CutTornWrite(rocksdb::Env& env, const std::string& path) {
-  std::string current;
-  std::string log;
-  if (!rocksdb::ReadFileToString(&env, path + "/CURRENT", &current).ok()) return false;
-  const std::string manifest = path + '/' + current.substr(0, current.find('\n'));
-  if (!current.starts_with("MANIFEST-") || !rocksdb::ReadFileToString(&env, manifest, &log).ok())
-    return false;
-  const size_t sound = SoundLength(log);
-  if (sound == 0 || sound == log.size() || log.size() - sound > kLogBlockBytes) return false;
-  const std::string mended = path + "/mended-manifest";
-  return rocksdb::WriteStringToFile(&env, log, path + "/torn-manifest", /*should_sync=*/true)
-             .ok() &&
-         rocksdb::WriteStringToFile(&env, log.substr(0, sound), mended, /*should_sync=*/true)
-             .ok() &&
-         Publish(env, mended, manifest).ok();
+absl::Status Replace(rocksdb::Env& env, const std::string& path, std::string_view bytes) {
+  const std::string unfinished = std::filesystem::path(path).replace_filename("mended-manifest");
+  RETURN_IF_ERROR(
+      FromRocks(rocksdb::WriteStringToFile(&env, bytes, unfinished, /*should_sync=*/true),
+                "writing " + unfinished));
+  return Publish(env, unfinished, path);
 }
 
 }  // namespace
 
-rocksdb::Status OpenDespiteTornManifest(rocksdb::Env& env, const std::string& path,
-                                        const std::function<rocksdb::Status()>& open) {
-  rocksdb::Status status = open();
-  return status.IsCorruption() && CutTornWrite(env, path) ? open() : status;
+absl::Status OpenDespiteTornManifest(rocksdb::Env& env, const std::string& path,
+                                     const std::function<absl::Status()>& open) {
+  absl::Status status = open();
+  std::string current;
+  if (!absl::IsDataLoss(status) ||
+      !rocksdb::ReadFileToString(&env, path + "/CURRENT", &current).ok())
+    return status;
+  const std::string manifest = path + '/' + current.substr(0, current.find('\n'));
+  std::string log;
+  if (!current.starts_with("MANIFEST-") || !rocksdb::ReadFileToString(&env, manifest, &log).ok())
+    return status;
+  const size_t sound = SoundLength(log);
+  if (sound == 0 || sound == log.size() || log.size() - sound > kLogBlockBytes) return status;
+
+  RETURN_IF_ERROR(Replace(env, manifest, log.substr(0, sound)));
+  if (open().ok()) return absl::OkStatus();
+  RETURN_IF_ERROR(Replace(env, manifest, log));
+  return status;
 }
 
 }  // namespace hotledger

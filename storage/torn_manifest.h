@@ -6,14 +6,16 @@
 #include <functional>
 #include <string>
 
+#include "absl/status/status.h"
+
 namespace hotledger {
 
-// Calls `open`, which opens the database in `path`. A power cut may leave the last write to its
-// MANIFEST torn, which RocksDB takes for corruption. So if it finds that, this cuts the write off,
-// keeps the file as it was beside it, and calls `open` again. The caller must then check that
-// nothing is missing, as the same is done to a write that was whole and has since been damaged.
-rocksdb::Status OpenDespiteTornManifest(rocksdb::Env& env, const std::string& path,
-                                        const std::function<rocksdb::Status()>& open);
+// Calls `open`, which opens the database in `path` and checks that nothing is missing from it. A
+// power cut may leave the last write to its MANIFEST torn, which RocksDB takes for corruption. So
+// if `open` finds damage, this cuts that write off and tries again, and undoes the cut if that
+// fails too.
+absl::Status OpenDespiteTornManifest(rocksdb::Env& env, const std::string& path,
+                                     const std::function<absl::Status()>& open);
 
 }  // namespace hotledger
 

@@ -19,6 +19,7 @@
 #include "engine/json/json_reader.h"
 #include "engine/json/json_writer.h"
 #include "tools/line_reader.h"
+#include "tools/table.h"
 
 namespace hotledger {
 namespace {
@@ -50,6 +51,10 @@ class Printer {
       ++in_flight_;
     }
     ledger.Submit(std::move(batch), [this](Replies replies) {
+      // Here and not as they are printed, which may be much later.
+      for (const Reply& reply : replies) {
+        if (ExitFor(reply.status) == Exit::kFailed) failed_ = true;
+      }
       const std::scoped_lock lock(mutex_);
       ready_.push_back(std::move(replies));
       changed_.notify_all();
@@ -61,7 +66,9 @@ class Printer {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return in_flight_ == 0; });
     if (failed_) return Report(failure_);
-    return any_invalid_ ? Exit::kBadInput : Exit::kDone;
+    if (first_invalid_.empty()) return Exit::kDone;
+    return Report(absl::InvalidArgumentError(
+        "some commands were invalid, and the rest were run. The first: " + Inert(first_invalid_)));
   }
 
  private:
@@ -81,21 +88,26 @@ class Printer {
   }
 
   void PrintAll(const Replies& replies) {
-    text_.clear();
     for (const Reply& reply : replies) {
       ++printed_;
-      any_invalid_ = any_invalid_ || reply.status == Status::kInvalid;
+      if (reply.status == Status::kInvalid && first_invalid_.empty())
+        first_invalid_ = reply.message;
       if (ExitFor(reply.status) == Exit::kFailed && failure_.ok()) {
         failure_ = absl::UnavailableError(
             fmt::format("stopped at command {}: {}. It is safe to apply the same input again.",
                         printed_, reply.message));
-        failed_ = true;
       }
       AppendJson(text_, reply);
       text_ += '\n';
+      if (text_.size() >= kPieceBytes) Flush();
     }
+    Flush();
+  }
+
+  void Flush() {
     failure_.Update(Print(text_));
-    failed_ = !failure_.ok();
+    text_.clear();
+    if (!failure_.ok()) failed_ = true;
   }
 
   std::mutex mutex_;
@@ -108,7 +120,7 @@ class Printer {
   // The thread's own, while anything is in flight.
   std::string text_;
   size_t printed_ = 0;
-  bool any_invalid_ = false;
+  std::string first_invalid_;
   absl::Status failure_;
 
   std::jthread thread_;
@@ -116,9 +128,10 @@ class Printer {
 
 int64_t RowsOf(const Command& command) {
   return std::visit(
-      [](const auto& fields) -> int64_t {
+      []<class T>(const T& fields) -> int64_t {
         if constexpr (requires { fields.limit; }) return fields.limit;
-        return 1;
+        // The reply to one of these is as long as what it refers to.
+        return OneOf<T, Lookup, Capture, Release, Refund, Cancel, Totals> ? 32 : 1;
       },
       command);
 }
@@ -141,7 +154,8 @@ absl::Status SubmitLines(int input, const std::string& file, Ledger& ledger, Pri
   };
   const auto add = [&](std::string_view line) {
     const Problem problem = json.Read(line, command);
-    problem ? batch.AddInvalid(*problem) : batch.Add(command);
+    problem ? batch.AddInvalid(fmt::format("line {}: {}", lines.number(), *problem))
+            : batch.Add(command);
     rows += problem ? 1 : RowsOf(command);
     if (rows >= kBatchRows) flush();
   };

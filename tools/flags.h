@@ -3,7 +3,9 @@
 #ifndef TOOLS_FLAGS_H_
 #define TOOLS_FLAGS_H_
 
+#include <fcntl.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -36,7 +38,8 @@ inline CLI::App* AddWhereFlags(CLI::App& app, Where& where) {
   CLI::Option* data = AddDataFlag(*place, where.data);
   data->description("Open the ledger in this folder, in this process");
   place->add_option("--server", where.server, "Connect to a daemon; commas separate several")
-      ->type_name("HOST:PORT");
+      ->type_name("HOST:PORT")
+      ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
   AddShardsFlag(app, where.shards)->needs(data);
   AddTokenFlag(app, where.token_file);
   app.add_option("--timeout", where.timeout_s, "How long to wait for a daemon's reply")
@@ -48,6 +51,11 @@ inline CLI::App* AddWhereFlags(CLI::App& app, Where& where) {
 
 // What a program may set for its whole process, and a library may not.
 inline void SetUpProcess() {
+  // A ledger's file must never take the number of a standard stream that was closed.
+  int file = 0;
+  while ((file = open("/dev/null", O_RDONLY)) >= 0 && file <= STDERR_FILENO) {
+  }
+  close(file);
   std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is reported, like any failed write.
   // Batches and memtables come and go by the megabyte. By default each would be fresh pages.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread has started.
@@ -58,8 +66,18 @@ inline void SetUpProcess() {
 // Returns the exit status if the program has nothing more to do.
 inline std::optional<Exit> ParseFlags(CLI::App& app, int argc, char** argv) {
   app.set_version_flag("--version", app.get_name() + " " HOTLEDGER_VERSION);
+  // CLI11 takes them last first, and would give `--memo=` the next word as its value.
+  std::vector<std::string> words;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string word = argv[i];
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      words.emplace_back();
+      word.pop_back();
+    }
+    words.push_back(std::move(word));
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(std::move(words));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::kDone : Exit::kBadInput;
   }

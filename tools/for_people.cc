@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "absl/strings/str_replace.h"
 #include "engine/format/schema.h"
 #include "engine/json/json_writer.h"
 #include "tools/table.h"
@@ -89,7 +90,8 @@ std::string Body(const Reply& reply) {
   if (text.empty()) text = "none\n";
   if (reply.next) text += fmt::format("more with --before-seq {}\n", *reply.next);
   if (!reply.next_account.empty())
-    text += fmt::format("more with --after {}\n", reply.next_account);
+    text += fmt::format("more with --after='{}'\n",
+                        absl::StrReplaceAll(reply.next_account, {{"'", R"('\'')"}}));
   return text;
 }
 

@@ -17,12 +17,16 @@ class LineReader {
   // A longer line is given cut short, but still longer than `max_bytes`.
   explicit LineReader(size_t max_bytes) : max_bytes_(max_bytes) {}
 
+  // Of the line being visited, from 1.
+  size_t number() const { return number_; }
+
   // Calls `visit` with each line that `piece` completes. An empty piece is the end of the text.
   template <class Visit>
   void Feed(std::string_view piece, Visit visit) {
     if (piece.empty()) piece = "\n";
     for (size_t end = 0; (end = piece.find('\n')) != std::string_view::npos;
          piece.remove_prefix(end + 1)) {
+      ++number_;
       const std::string_view line =
           unfinished_.empty() ? piece.substr(0, end) : Keep(piece.substr(0, end));
       const absl::string_view text =
@@ -43,6 +47,7 @@ class LineReader {
   }
 
   size_t max_bytes_;
+  size_t number_ = 0;
   std::string unfinished_;
 };
 

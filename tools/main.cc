@@ -38,6 +38,12 @@ void AddField(CLI::App& app, VerbField& field) {
     return true;
   };
   CLI::Option* option = app.add_option(names, keep, help)->required(field.required);
+  // As after `--key $UNSET`, which would otherwise move money under the key "--memo".
+  option->check([&app](const std::string& word) {
+    const bool is_flag = word.starts_with("--") &&
+                         app.get_option_no_throw(word.substr(0, word.find('='))) != nullptr;
+    return is_flag ? "needs a value, but is followed by " + word : "";
+  });
   if (kind == Kind::kLegs) {
     option->type_name("FROM TO AMOUNT")->type_size(3)->take_all();
   } else if (kind == Kind::kAmounts) {

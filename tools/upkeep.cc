@@ -24,7 +24,7 @@ class ProgressBar {
 
   // Clears the bar, and returns the seconds since it appeared.
   double End() const {
-    if (visible_) fmt::print(stderr, "\r\033[K");
+    if (visible_) Tell("\r\033[K");
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
 
@@ -33,8 +33,9 @@ class ProgressBar {
     constexpr int kWidth = 40;
     const auto percent = static_cast<int>(100 * done / std::max<Seq>(total, 1));
     if (!visible_ || percent == std::exchange(percent_, percent)) return;
-    fmt::print(stderr, "\r{} [{:{}}] {}%", label_,
-               std::string(static_cast<size_t>(kWidth * percent / 100), '#'), kWidth, percent);
+    Tell(fmt::format("\r{} [{:{}}] {}%", label_,
+                     std::string(static_cast<size_t>(kWidth * percent / 100), '#'), kWidth,
+                     percent));
   }
 
   std::string_view label_;

@@ -46,17 +46,17 @@ std::vector<JsonToken> TokensOf(const Verb& verb) {
   return tokens;
 }
 
-Exit Show(const Reply& reply, bool json) {
+Exit Show(const Reply& reply, Exit exit, bool json) {
   std::string text;
   if (json) {
     AppendJson(text, reply);
     text += '\n';
-  } else if (!reply.ok()) {
-    fmt::print(stderr, "{}", ForPeople(reply));
+  } else if (exit != Exit::kDone) {
+    Tell(ForPeople(reply));
   } else {
     text = ForPeople(reply);
   }
-  return std::max(Report(Print(text)), ExitFor(reply.status));
+  return std::max(Report(Print(text)), exit);
 }
 
 }  // namespace
@@ -85,17 +85,22 @@ std::vector<Verb> AllVerbs() {
 Exit RunVerb(const Verb& verb, const Where& where, bool json) {
   Command command;
   if (const Problem problem = ReadCommand(TokensOf(verb), command)) {
-    return Show({.status = Status::kInvalid, .message = *problem}, json);
+    return Show({.status = Status::kInvalid, .message = *problem}, Exit::kBadInput, json);
   }
   const auto ledger = Reach(where, /*create=*/verb.op == kOp<Open>);
-  if (ledger.ok()) return Show((*ledger)->Run(command), json);
+  if (ledger.ok()) {
+    const Reply reply = (*ledger)->Run(command);
+    const bool as_asked =
+        reply.ok() || (verb.op == kOp<Cancel> && reply.status == Status::kCancelled);
+    return Show(reply, as_asked ? Exit::kDone : ExitFor(reply.status), json);
+  }
 
   const Exit exit = Report(ledger.status());
   if (json) {
     const Status status = absl::IsUnauthenticated(ledger.status()) ? Status::kUnauthorized
                           : exit == Exit::kBadInput                ? Status::kInvalid
                                                                    : Status::kUnreachable;
-    Show({.status = status, .message = std::string(ledger.status().message())}, json);
+    Show({.status = status, .message = std::string(ledger.status().message())}, exit, json);
   }
   return exit;
 }

@@ -24,9 +24,11 @@ Exit ExitFor(Status status) {
   return status >= Status::kOutcomeUnknown ? Exit::kFailed : Exit::kRefused;
 }
 
+void Tell(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
 Exit Report(const absl::Status& failure) {
   if (failure.ok()) return Exit::kDone;
-  fmt::print(stderr, "hotledger: {}\n", std::string(failure.message()));
+  Tell(fmt::format("hotledger: {}\n", std::string(failure.message())));
   return absl::IsInvalidArgument(failure) || absl::IsNotFound(failure) ? Exit::kBadInput
                                                                        : Exit::kFailed;
 }
@@ -68,7 +70,7 @@ absl::StatusOr<std::string> FindToken(const std::string& file) {
 
 StoreOptions StoreOptionsFor(const std::string& folder, bool create) {
   return {.create = create, .on_create = [folder] {
-            fmt::print(stderr, "hotledger: created a new ledger in {}\n", folder);
+            Tell(fmt::format("hotledger: created a new ledger in {}\n", folder));
           }};
 }
 
@@ -79,9 +81,10 @@ absl::StatusOr<std::unique_ptr<Ledger>> Reach(const Where& where, bool create) {
     return Embed(std::move(pipeline));
   }
   ASSIGN_OR_RETURN(const std::string token, FindToken(where.token_file));
-  auto ledger = Connect(
-      where.server,
-      {.token = token, .timeout = std::chrono::milliseconds(std::llround(where.timeout_s * 1000))});
+  auto ledger = Connect(where.server,
+                        {.token = token,
+                         .timeout = std::chrono::milliseconds(std::llround(where.timeout_s * 1000)),
+                         .stay_failed = true});
   if (absl::IsUnauthenticated(ledger.status()) && token.empty()) {
     return absl::UnauthenticatedError(
         "the server needs a token: set HOTLEDGER_TOKEN, or pass --token-file DIR/admin.token");

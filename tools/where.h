@@ -21,6 +21,9 @@ enum class Exit : int {
 
 Exit ExitFor(Status status);
 
+// Writes `text` to standard error, if it can: the disk under a log may be full.
+void Tell(const std::string& text);
+
 // Prints `failure` on standard error, unless it is ok.
 Exit Report(const absl::Status& failure);
 

@@ -49,7 +49,9 @@ struct Asset {
 
 // An entry of an account, from which its earlier entries can be reached without the later ones.
 struct Anchor {
-  auto operator<=>(const Anchor&) const = default;
+  bool operator<(const Anchor& other) const {
+    return std::pair(account, seq) < std::pair(other.account, other.seq);
+  }
 
   AccountId account = 0;
   Seq seq = 0;

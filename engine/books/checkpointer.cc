@@ -164,7 +164,8 @@ absl::StatusOr<bool> Checkpointer::Step() {
 }
 
 void Checkpointer::Begin() {
-  Progress& progress = progress_.emplace();
+  progress_ = Progress{};
+  Progress& progress = *progress_;
   const std::scoped_lock lock(lock_);
   progress.copied_seq = posted_seq_;
   progress.checkpoint = {

@@ -48,6 +48,7 @@ class Checkpointer {
 
   // Whether a checkpoint is due or under way. For any thread.
   bool due() const { return posted_seq_ >= due_seq_; }
+  void Hasten() { due_seq_ = 0; }
 
   // Does one step, if there is any to do, and returns whether it did.
   absl::StatusOr<bool> Step();

@@ -18,7 +18,7 @@ class OpenHolds {
  public:
   struct Due {
     Time deadline;
-    Seq seq;
+    Seq seq = 0;
   };
 
   size_t size() const { return by_seq_.size(); }

@@ -31,7 +31,7 @@ static_assert(std::endian::native == std::endian::little, "fixed-width fields ar
 
 template <class T>
 T LoadFixed(const char* bytes) {
-  T value;
+  T value{};
   std::memcpy(static_cast<void*>(&value), bytes, sizeof value);
   return value;
 }

@@ -80,7 +80,8 @@ bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, Frozen& frozen) {
 }
 
 bool ReadValue(Cursor& cursor, const FieldSchema& field, Time& time) {
-  const std::string text(cursor.Take().text);
+  std::string text(cursor.Take().text);
+  std::replace(text.begin(), text.end(), ' ', 'T');  // RFC 3339 allows either.
   absl::Time parsed;
   if (!absl::ParseTime(absl::RFC3339_full, text, &parsed, nullptr)) return false;
   // Entries fall on whole microseconds. Each bound is rounded so that it takes in the same ones.

@@ -10,6 +10,7 @@ KeyIndex::KeyIndex(Store& store, const Tuning& tuning)
       filter_(std::make_unique<KeyFilter>(1)) {}
 
 void KeyIndex::Freeze(Seq last_seq) {
+  if (last_seq == active_after_seq_) return;
   frozen_.push_back({std::move(active_), last_seq});
   backlog_ = frozen_.size();
   active_ = spare_ != nullptr ? std::move(spare_) : std::make_unique<KeyTable>(table_capacity_);

@@ -102,6 +102,7 @@ class KeyIndex {
       Freeze(last_seq);
     }
   }
+  void Freeze(Seq last_seq);
 
   // How many tables wait to be sealed. For any thread.
   size_t backlog() const { return backlog_.load(std::memory_order_relaxed); }
@@ -129,8 +130,6 @@ class KeyIndex {
     active_->Find(hash, search_.seqs);
     for (const Frozen& frozen : frozen_) frozen.table->Find(hash, search_.seqs);
   }
-
-  void Freeze(Seq last_seq);
 
   Store& store_;
   const Seq table_size_;

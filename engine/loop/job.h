@@ -47,6 +47,7 @@ struct Job {
   const std::string bytes;
   std::vector<Request> requests;
   std::vector<uint64_t> account_hashes;
+  std::chrono::steady_clock::time_point arrived{};
   size_t next = 0;  // The first request that the sequencer has not taken.
 
   std::shared_ptr<Caller> caller;
@@ -76,9 +77,10 @@ struct Caller {
   // up, the caller's commands wait until Pipeline::Repay returns some.
   std::atomic<int64_t> room;
 
-  Time refused_until = Time::min();        // Sequencer's.
+  // Sequencer's: the writes of jobs that arrive before this are refused.
+  std::chrono::steady_clock::time_point refused_until{};
   std::list<std::shared_ptr<Job>> parked;  // Pipeline's: waiting for room.
-  bool abandoned = false;                  // Pipeline's.
+  std::atomic<bool> abandoned = false;     // Nobody waits for its answers.
   std::list<Answer> behind_read;           // Courier's: the first has slow reads.
 };
 

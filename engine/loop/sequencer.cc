@@ -25,10 +25,10 @@ Sequencer::Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal
       recall_(keys, hasher, journal, books.holds(), tuning.read_threads,
               [this] { shards_.Finish(now_); }) {}
 
-absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, bool disk_full,
-                              Group& group) {
+absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time now,
+                              DiskFullAt disk_full_at, Group& group) {
   group.time = now_ = now;
-  disk_full_ = disk_full;
+  disk_full_at_ = disk_full_at;
   taken_ = 0;
   journal_.BeginGroup(now);
   // No command runs while a hold is overdue, so none can be captured late.
@@ -148,9 +148,9 @@ void Sequencer::Write(const T& command, const Request& request, const Context&..
 // Expiries, replays and reads go on. A caller stays refused for a moment after there is room again,
 // so that what it had already sent doesn't run without the commands before it.
 inline bool Sequencer::RefusedForDisk() {
-  Time& until = answer_->job->caller->refused_until;
-  if (!disk_full_ && now_ >= until) return false;
-  if (disk_full_) until = now_ + std::chrono::seconds(1);
+  auto& until = answer_->job->caller->refused_until;
+  if (disk_full_at_) until = *disk_full_at_ + std::chrono::seconds(1);
+  if (answer_->job->arrived >= until) return false;
   AppendRefusal(Barrier(), Status::kOverloaded,
                 "the ledger's disk is nearly full, so nothing was recorded; send this again once "
                 "there is room");
@@ -231,7 +231,9 @@ absl::Status Sequencer::Take(const Accounts& query, const Request& request) {
 }
 
 absl::Status Sequencer::Take(const Totals& query, const Request& request) {
-  if (query.at_seq) return Pin(request, query.at_seq, std::ssize(books_.assets()) + 1);
+  // The past takes a replay, so it is charged as if it were long, and other callers get their turn.
+  constexpr int64_t kReplayRows = 2048;
+  if (query.at_seq) return Pin(request, query.at_seq, std::ssize(books_.assets()) + kReplayRows);
   std::string& replies = Barrier();
   AppendReply(replies, ReadTotals(books_.assets(), books_.Flows(), journal_.head().seq));
   return absl::OkStatus();

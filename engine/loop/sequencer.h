@@ -23,6 +23,9 @@ struct Group {
   std::optional<Time::duration> next_expiry_in;  // Unless no hold is open.
 };
 
+// The present, if the disk is too full for new commands.
+using DiskFullAt = std::optional<std::chrono::steady_clock::time_point>;
+
 // Needs the engine's lock.
 class Sequencer {
  public:
@@ -32,7 +35,7 @@ class Sequencer {
   // Expires what is due at `now`, and if that is all, takes requests from `jobs` in order, until
   // the group is full or a caller has no room. After an error the books can't be trusted, and
   // `group` only tells which requests were taken.
-  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, bool disk_full,
+  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, DiskFullAt disk_full_at,
                      Group& group);
 
  private:
@@ -74,7 +77,7 @@ class Sequencer {
   Recall recall_;
 
   Time now_{};
-  bool disk_full_ = false;
+  DiskFullAt disk_full_at_;
   size_t taken_ = 0;
   Answer* answer_ = nullptr;
 };

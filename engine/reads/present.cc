@@ -20,15 +20,19 @@ Reply ReadHolds(const Books& books, AccountId account, const Holds& query) {
   Reply reply{.listed = Listed::kHolds};
   const auto limit = static_cast<size_t>(query.limit);
   const Seq before_seq = query.before_seq.value_or(std::numeric_limits<Seq>::max());
+  // The ledger waits while this is built, so a page of large holds ends early.
+  constexpr size_t kPageLegs = 30'000;
+  size_t legs = 0;
   Entry entry;
   Hold hold;
   for (const Seq seq : books.holds().DrawingOn(account, before_seq, limit + 1)) {
-    if (reply.holds.size() == limit) {
+    if (reply.holds.size() == limit || legs >= kPageLegs) {
       reply.next = reply.holds.back().seq;
       break;
     }
     const Time deadline = books.holds().Get(seq, entry).value();
     INVARIANT(DecodeCommand(entry.command, hold));
+    legs += hold.legs.size();
     OpenHold& listed = reply.holds.emplace_back(OpenHold{.seq = seq,
                                                          .time = entry.time,
                                                          .key = std::string(hold.key),

@@ -172,7 +172,7 @@ TEST(Json, FieldsMayComeInAnyOrderAndTimesInAnyZone) {
   Command command;
   ASSERT_EQ(
       reader.Read(
-          R"({"since":"2027-01-02T08:00:00.0000001+08:00","account":"\u4e3b","op":"statement"})",
+          R"({"since":"2027-01-02 08:00:00.0000001+08:00","account":"\u4e3b","op":"statement"})",
           command),
       std::nullopt);
   EXPECT_EQ(

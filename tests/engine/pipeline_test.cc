@@ -8,6 +8,7 @@
 #include <set>
 
 #include "bench/child_process.h"
+#include "engine/records.h"
 #include "storage/rocks_store.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/random_commands.h"
@@ -219,6 +220,29 @@ TEST(Pipeline, ManyAccountsAreListedInByteOrderWhileMoreAreOpened) {
     } while (!page.next_account.empty());
     EXPECT_TRUE(listed == std::vector(names.begin(), names.end()));
   }
+}
+
+TEST(Pipeline, APageOfLargeHoldsEndsEarly) {
+  FakeDisk disk;
+  const auto ledger = LedgerOn(disk.Open());
+  Fund(*ledger, "a", kMaxAmount);
+  for (int i = 0; i < 150; ++i)
+    ledger->Run(Hold{std::to_string(i), List<Leg>(256, {"a", kOutside, 1}), 600'000});
+  const Reply first = ledger->Run(Holds{"a", 1000});
+  ASSERT_TRUE(first.next);
+  EXPECT_EQ(first.holds.size() + ledger->Run(Holds{"a", 1000, first.next}).holds.size(), 150U);
+}
+
+TEST(Pipeline, AFewLargeEntriesAreSealedAndCheckpointedToo) {
+  FakeDisk disk;
+  {
+    const auto ledger = LedgerOn(disk.Open(), {.replay_bytes = 10'000});
+    Fund(*ledger, "a", kMaxAmount);
+    for (int i = 0; i < 3; ++i)
+      ledger->Run(Transfer{std::to_string(i), List<Leg>(256, {"a", kOutside, 1})});
+  }
+  EXPECT_TRUE(disk.records.contains(RecordKey(RecordKind::kCheckpoint)));
+  EXPECT_TRUE(disk.records.contains(RecordKey(RecordKind::kKeyManifest)));
 }
 
 TEST(LedgerClock, KeepsMovingAfterTheWallClockIsSetBackAndThenRejoinsIt) {

@@ -152,8 +152,8 @@ void FuzzStored(std::string_view input) {
   uint64_t number = 0;
   Label{"ledger", {{"ledger", &number}}}.Read(*files, "/none/MANIFEST-1").IgnoreError();
   OpenDespiteTornManifest(*files, "/none", [] {
-    return rocksdb::Status::Corruption();
-  }).PermitUncheckedError();
+    return absl::DataLossError("torn");
+  }).IgnoreError();
 }
 
 // Real inputs for `target`, made from the commands of the golden file.
@@ -177,7 +177,7 @@ std::vector<std::string> Seeds(std::string_view target) {
   return lines;
 }
 
-void (*chosen)(std::string_view) = nullptr;  // NOLINT(*-avoid-non-const-global-variables)
+void (*chosen)(std::string_view) = nullptr;
 
 }  // namespace
 }  // namespace hotledger

@@ -158,9 +158,11 @@ TEST_F(DamageTest, AWalThatLostAcknowledgedWritesIsRefusedAndLeftAsItWas) {
 
 TEST_F(DamageTest, ALostNoteOfTheJournalsEndNeedsTheOperatorsWord) {
   CopyFolder(sound, harmed);
+  const uint64_t history = OpenStore(sound, {}).value()->identity().history;
   fs::remove(harmed + "/HEAD");
   EXPECT_HAS(Rebuild().ToString(), "HEAD");
   ASSERT_OK(Rebuild(/*trust_journal_end=*/true));
+  EXPECT_NE(OpenStore(harmed, {}).value()->identity().history, history);
   EXPECT_TRUE(ServesAllOrRefuses());
 }
 

@@ -12,8 +12,7 @@
 namespace hotledger {
 namespace {
 
-const std::filesystem::path kReleased =
-    HOTLEDGER_SOURCE_DIR "/tests/released";  // NOLINT(cert-err58-cpp)
+const std::filesystem::path kReleased = HOTLEDGER_SOURCE_DIR "/tests/released";
 
 // With small sizes, so that it has every kind of record, and as of a time far ahead, so that its
 // open holds stay open.
@@ -54,6 +53,12 @@ void WriteSample(const std::filesystem::path& folder) {
            Accounts{}, Accounts{.at_seq = 200}, Totals{}, Totals{250}, Holds{"hot"}, Balance{"a"},
            Balance{"hot", 30}, Statement{"hot", 5, 100}, Statement{"a"}}) {
     questions += JsonOf(read) + '\n';
+  }
+  for (const char* database : {"journal", "derived"}) {
+    for (const auto& file : std::filesystem::directory_iterator(folder / "ledger" / database)) {
+      if (file.path().filename().string().starts_with("LOG"))
+        std::filesystem::remove(file);  // They name paths.
+    }
   }
   WriteFile(folder / "questions.jsonl", questions);
   const ScratchFolder scratch;

@@ -16,10 +16,10 @@ class FakeDisk::View final : public Store {
   Identity identity() const override { return {.ledger = 1, .history = 2, .hash_seed = 3}; }
   int64_t SpareBytes() override { return disk_.spare_bytes; }
 
-  absl::Status AppendBlocks(std::span<const StoredBlock> blocks) override {
+  absl::Status AppendBlocks(std::span<const StoredBlock> appended) override {
     if (disk_.before_append) disk_.before_append();
     std::map<Seq, std::string> added;
-    for (const StoredBlock& block : blocks) added[block.first_seq] = block.bytes;
+    for (const StoredBlock& block : appended) added[block.first_seq] = block.bytes;
     return disk_.Write([&disk = disk_, added] { disk.blocks.insert(added.begin(), added.end()); });
   }
 
@@ -43,17 +43,17 @@ class FakeDisk::View final : public Store {
     return absl::OkStatus();
   }
 
-  absl::Status PutRecords(const Records& records) override {
-    return disk_.Write([&disk = disk_, records] {
-      for (const auto& [key, value] : records) disk.records[key] = value;
-      disk.unsynced_.push_back(records);
+  absl::Status PutRecords(const Records& batch) override {
+    return disk_.Write([&disk = disk_, batch] {
+      for (const auto& [key, value] : batch) disk.records[key] = value;
+      disk.unsynced_.push_back(batch);
     });
   }
 
   absl::Status SyncRecords() override {
     return disk_.Write([&disk = disk_] {
-      for (const Records& records : std::exchange(disk.unsynced_, {})) {
-        for (const auto& [key, value] : records) disk.synced_records_[key] = value;
+      for (const Records& batch : std::exchange(disk.unsynced_, {})) {
+        for (const auto& [key, value] : batch) disk.synced_records_[key] = value;
       }
     });
   }
@@ -66,9 +66,9 @@ class FakeDisk::View final : public Store {
   }
 
   absl::Status AddPages(PageSet set, int64_t first_page,
-                        std::span<const std::string_view> pages) override {
+                        std::span<const std::string_view> added) override {
     return disk_.Write([&disk = disk_, set, first_page,
-                        copies = std::vector<std::string>(pages.begin(), pages.end())] {
+                        copies = std::vector<std::string>(added.begin(), added.end())] {
       int64_t page = first_page;
       for (const std::string& bytes : copies)
         INVARIANT(disk.pages.emplace(std::pair(set, page++), bytes).second);

@@ -14,7 +14,7 @@
 
 namespace hotledger {
 
-inline const std::string kProgram = HOTLEDGER_BIN_DIR "/hotledger";  // NOLINT(cert-err58-cpp)
+inline const std::string kProgram = HOTLEDGER_BIN_DIR "/hotledger";
 inline constexpr const char* kToken = "a-token-for-tests";
 
 using Words = std::vector<std::string>;

@@ -179,6 +179,7 @@ Tuning TinyTuning(Dice& dice, int shards, int key_hash_bits) {
           .key_step_size = dice.Among<int64_t>({4, 32}),
           .key_hash_bits = key_hash_bits,
           .checkpoint_entries = dice.Among<int64_t>({1, 4, 15}),
+          .replay_bytes = dice.Among<size_t>({500, 1 << 20}),
           .checkpoint_step_pages = 1,
           .anchor_versions = 4};
 }

@@ -201,7 +201,7 @@ class Simulation {
         disk_.Arm(dice_.Between(
             1, dice_.Percent(20) ? scenario_.fault_spread / 8 : scenario_.fault_spread));
       }
-      const absl::Status status = Recover();
+      absl::Status status = Recover();
       if (status.ok() || absl::IsInternal(status) || !disk_.faulted()) return status;
       ++coverage_.crashes_in_recovery;
       Reboot();

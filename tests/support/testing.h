@@ -65,8 +65,9 @@ inline std::vector<Reply> RunAll(Ledger& ledger, const std::vector<Command>& com
 
 inline void Fund(Ledger& ledger, std::string_view account, Amount amount) {
   EXPECT_EQ(ledger.Run(Open{account}).status, Status::kOk);
-  EXPECT_EQ(ledger.Run(Credit{"fund-" + std::string(account), account, amount}).status,
-            Status::kOk);
+  EXPECT_EQ(
+      ledger.Run(Credit{"fund-" + std::string(account.substr(0, 100)), account, amount}).status,
+      Status::kOk);
 }
 
 inline Amount BalanceOf(Ledger& ledger, std::string_view account) {

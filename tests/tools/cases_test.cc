@@ -17,8 +17,9 @@ bool Matches(const json::value& expected, const json::value& actual) {
     return actual.is_object() &&
            std::all_of(fields->begin(), fields->end(), [&](const auto& field) {
              const json::value* found = actual.get_object().if_contains(field.key());
-             return found != nullptr ? Matches(field.value(), *found)
-                                     : field.value().is_null() || field.value() == false;
+             return found != nullptr
+                        ? Matches(field.value(), *found)
+                        : field.value().is_null() || field.value() == json::value(false);
            });
   }
   if (const json::array* items = expected.if_array()) {

@@ -13,6 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kBench = HOTLEDGER_BIN_DIR "/hotledger-bench";
+
 class ProgramTest : public testing::Test {
  protected:
   Outcome Run(const Words& words, const std::string& input = "") const {
@@ -60,6 +62,51 @@ TEST_F(ProgramTest, TheExitStatusTellsTheOutcome) {
   EXPECT_EQ(Hotledger({"apply", "--server", dead}).status, 3);
 }
 
+TEST_F(ProgramTest, AnEmptyValueNeverSwallowsTheNextFlag) {
+  Run({"open", "a"});
+  EXPECT_HAS(Run({"credit", "a", "1", "--key", "k", "--memo=", "--expected-version=7"}).errors,
+             "version_conflict");
+  EXPECT_EQ(Run({"credit", "a", "1", "--key=", "--memo=m"}).status, 2);
+  EXPECT_HAS(Run({"credit", "a", "1", "--key", "--json"}).errors, "needs a value");
+  EXPECT_EQ(Run({"cancel", "unused"}).status, 0);
+  EXPECT_EQ(Run({"cancel", "k"}).status, 1);
+}
+
+TEST_F(ProgramTest, ClosedOrFullStandardStreamsHarmNothing) {
+  const auto shell = [&](const std::string& line) {
+    return RunProgram({"bash", "-c", "\"$0\" " + line + " --data \"$1\"", kProgram, data}).status;
+  };
+  EXPECT_EQ(shell("open a 2>/dev/full"), 0);
+  EXPECT_EQ(shell("balance nobody 2>/dev/full"), 1);
+  EXPECT_EQ(shell("accounts <&- >&- 2>&-"), 3);
+  EXPECT_HAS(Run({"verify"}).output, "sound");
+}
+
+TEST(Apply, SendsNothingAfterACommandThatMayNotHaveRun) {
+  TestDaemon daemon;
+  Fund(*daemon.Client(), "a", 1);
+  ChildProcess apply(Words{kProgram, "apply", "--timeout", "0.5"} + daemon.where(),
+                     {std::string("HOTLEDGER_TOKEN=") + kToken}, "/dev/null");
+  // More replies than its pipe holds, so that it can't print the failure yet.
+  std::string reads;
+  for (int i = 0; i < 1000; ++i) reads += "{\"op\":\"balance\",\"account\":\"a\"}\n";
+  apply.Write(reads);
+  ASSERT_TRUE(apply.ReadLine());
+  daemon.Stop(SIGKILL);
+  std::signal(SIGPIPE, SIG_IGN);
+  apply.Write(R"({"op":"credit","key":"first","account":"a","amount":10})"
+              "\n");
+  std::this_thread::sleep_for(std::chrono::seconds(2));
+  daemon.Start();
+  apply.Write(R"({"op":"deduct","key":"second","account":"a","amount":10})"
+              "\n");
+  std::this_thread::sleep_for(std::chrono::milliseconds(600));
+  apply.CloseInput();
+  apply.ReadAll();
+  EXPECT_EQ(apply.Wait(), 3);
+  EXPECT_EQ(daemon.Client()->Run(Lookup{"second"}).status, Status::kNotFound);
+}
+
 TEST_F(ProgramTest, HelpNamesEveryCommandAndItsFlags) {
   const std::string help = Hotledger({"--help"}).output;
   for (const char* name : {"serve", "apply", "deduct", "statement", "verify", "restore"})
@@ -99,7 +146,7 @@ TEST_F(ProgramTest, ApplyRefusesAHugeOrDeepLineInLittleMemoryAndGoesOn) {
   for (int i = 0; i < 500; ++i) apply.Write(megabyte);
   apply.Write("\n" + megabyte + "\n{\"op\":\"totals\"}\n");
   EXPECT_HAS(apply.ReadLine().value(), "at most 1048576 bytes");
-  EXPECT_HAS(apply.ReadLine().value(), "too deep");
+  EXPECT_HAS(apply.ReadLine().value(), "line 3: expected one JSON object");
   EXPECT_HAS(apply.ReadLine().value(), "\"ok\"");
   EXPECT_LT(PeakMegabytes(apply.pid()) - before, 50);
   apply.CloseInput();
@@ -143,16 +190,8 @@ TEST(Serve, AFailedWriteIsUnknownAndEndsTheDaemon) {
 
 TEST(Bench, EveryWorkloadAndTargetPassesItsAudit) {
   const ScratchFolder scratch;
-  const Words small = {HOTLEDGER_BIN_DIR "/hotledger-bench",
-                       "--json",
-                       "--count",
-                       "3001",
-                       "--depth",
-                       "50",
-                       "--accounts",
-                       "500",
-                       "--history",
-                       "4000"};
+  const Words small = {kBench, "--json",     "--count", "3001",      "--depth",
+                       "50",   "--accounts", "500",     "--history", "4000"};
   const Words all = {"--workload", "hot,spread,gift,hold,refund,sold-out,retry,mixed"};
   for (const auto& [flags, results] : std::vector<std::pair<Words, size_t>>{
            {all, 8},
@@ -174,8 +213,7 @@ TEST(Bench, ItsAuditNoticesMoneyThatItsRepliesDoNotExplain) {
     for (int key = 0; !stop.stop_requested(); ++key)
       ledger->Run(Deduct{std::to_string(key), "bench:hot", 1});
   });
-  const Outcome outcome =
-      RunProgram(Words{HOTLEDGER_BIN_DIR "/hotledger-bench", "--count", "200000"} + daemon.where());
+  const Outcome outcome = RunProgram(Words{kBench, "--count", "200000"} + daemon.where());
   EXPECT_EQ(outcome.status, 1);
   EXPECT_HAS(outcome.errors, "the audit of hotledger failed: bench:hot");
 }

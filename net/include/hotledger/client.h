@@ -23,6 +23,10 @@ struct ClientOptions {
   // How long a call may take, reconnects and resends included. When one runs out of time, all that
   // wait behind it end too, so that none takes effect without those before it.
   std::chrono::milliseconds timeout{10'000};
+
+  // Once a call has run out of time, ends all later ones too. For a sender whose commands depend on
+  // earlier ones that it doesn't wait for.
+  bool stay_failed = false;
 };
 
 // `addresses` is HOST:PORT, or several with commas, which are tried in turn. Fails if none of them
