@@ -5,7 +5,8 @@ find_library(HIREDIS_LIBRARY hiredis REQUIRED)
 add_library(hotledger_harness STATIC child_process.cc workload.cc)
 target_link_libraries(hotledger_harness PUBLIC hotledger_format)
 
-add_executable(hotledger-bench drivers.cc ledger_target.cc main.cc plan.cc redis_target.cc trial.cc)
+add_executable(hotledger-bench
+  drivers.cc history_probe.cc ledger_target.cc main.cc plan.cc redis_target.cc trial.cc)
 target_include_directories(hotledger-bench SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR})
 target_link_libraries(hotledger-bench PRIVATE hotledger_harness hotledger_tools ${HIREDIS_LIBRARY})
 add_dependencies(hotledger-bench hotledger_program)

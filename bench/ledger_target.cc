@@ -76,6 +76,7 @@ class HotledgerTarget final : public Target {
         token_(std::move(token)) {}
 
   std::string name() const override { return name_; }
+  Ledger* ledger() override { return ledger_.get(); }
 
   absl::Status Fund(int32_t count) override {
     const uint64_t run = std::mt19937_64(std::random_device()())();

@@ -41,6 +41,8 @@ Exit Main(int argc, char** argv) {
       ->check(from_one_to(kMaxAmount));
   app.add_flag("--client", plan.through_client,
                "Send through the C++ client, a thread for each connection");
+  app.add_flag("--read-history", plan.read_history,
+               "Also time statements and past balances meanwhile");
   app.add_option("--beside", plan.peers,
                  "Also start and measure these; redis-lossy syncs once a second")
       ->delimiter(',')

@@ -3,13 +3,14 @@
 #include <benchmark/benchmark.h>
 
 #include <random>
+#include <thread>
 
 #include "bench/child_process.h"
 #include "bench/workload.h"
 #include "engine/engine.h"
 #include "engine/json/json_reader.h"
 #include "engine/json/json_writer.h"
-#include "hotledger/batch.h"
+#include "hotledger/hotledger.h"
 #include "storage/rocks_store.h"
 
 namespace hotledger {
@@ -169,6 +170,33 @@ void SettleNewKeys(benchmark::State& state) {
   }
 }
 BENCHMARK(SettleNewKeys)->ArgName("sealed")->Arg(1'000'000)->Arg(100'000'000);
+
+// A million holds fall due at once, on a running ledger. The time is for all of them, until a read
+// sent at the deadline is answered.
+void ExpireAMillionHolds(benchmark::State& state) {
+  using std::chrono::milliseconds;
+  constexpr Amount kHolds = 1'000'000;
+  while (state.KeepRunning()) {
+    const ScratchFolder folder("/var/tmp");
+    const auto ledger = OpenLedger(folder / "ledger").value();
+    ledger->Run(Open{"a"});
+    ledger->Run(Credit{"fund", "a", kHolds});
+    const Time deadline = ClockReading::Now().wall + milliseconds(6000);
+    for (Amount placed = 0; placed < kHolds;) {
+      const auto ttl = std::chrono::floor<milliseconds>(deadline - ClockReading::Now().wall);
+      Batch batch;
+      for (int i = 0; i < 1000; ++i)
+        batch.Add(Hold{std::to_string(placed++), {{"a", kOutside, 1}}, ttl.count()});
+      INVARIANT(ledger->Run(std::move(batch)).begin()->ok());
+    }
+    std::this_thread::sleep_until(deadline);
+    while (ledger->Run(Balance{"a"}).accounts.at(0).held != 0) {
+    }
+    state.SetIterationTime(
+        std::chrono::duration<double>(ClockReading::Now().wall - deadline).count());
+  }
+}
+BENCHMARK(ExpireAMillionHolds)->UseManualTime()->Iterations(1)->Unit(benchmark::kMillisecond);
 
 // Groups of 1,024 entries, each with its sync.
 void CommitJournal(benchmark::State& state) {

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <fstream>
 #include <random>
+#include <thread>
 
 #include "bench/child_process.h"
+#include "bench/history_probe.h"
 #include "bench/target.h"
 #include "engine/check.h"
 #include "engine/tuning.h"
@@ -112,6 +114,20 @@ absl::Status PrintResults(std::vector<Series>& all, bool json) {
   return Print(json ? lines : table.Text() + "Every run passed its audit.\n");
 }
 
+absl::Status PrintReadTimes(const ReadTimes& times, bool json) {
+  Table table({"READ", ">COUNT", ">P50 US", ">P99 US"});
+  std::string lines;
+  for (const auto& [read, latencies] : times) {
+    const std::string p50 = fmt::format("{:.0f}", latencies.PercentileUs(50));
+    const std::string p99 = fmt::format("{:.0f}", latencies.PercentileUs(99));
+    table.AddRow({read, std::to_string(latencies.count()), p50, p99});
+    lines += fmt::format(R"({{"read":"{}","count":{},"p50_us":{},"p99_us":{}}})"
+                         "\n",
+                         read, latencies.count(), p50, p99);
+  }
+  return Print(json ? lines : table.Text());
+}
+
 absl::StatusOr<std::vector<Series>> AllSeries(const Plan& plan,
                                               const std::vector<std::unique_ptr<Target>>& targets) {
   std::vector<Series> all;
@@ -168,6 +184,14 @@ absl::Status RunPlan(Plan plan) {
 
   ASSIGN_OR_RETURN(std::vector<Series> all, AllSeries(plan, targets));
   for (const auto& target : targets) RETURN_IF_ERROR(Prepare(*target, all));
+  ReadTimes read_times;
+  absl::Status read_status;
+  std::jthread reader;
+  if (plan.read_history) {
+    reader = std::jthread([&](const std::stop_token& stop) {
+      read_status = ProbeHistory(*targets.front()->ledger(), plan.crowd, stop, read_times);
+    });
+  }
   for (int round = 0; round < plan.rounds; ++round) {
     for (Series& series : all) {
       series.workload.seed = RandomSeed();
@@ -177,7 +201,10 @@ absl::Status RunPlan(Plan plan) {
           RunAudited(*series.target, series.workload, series.shape, NameOf(series.workload.mix)));
     }
   }
-  return PrintResults(all, plan.json);
+  reader = {};
+  RETURN_IF_ERROR(read_status);
+  RETURN_IF_ERROR(PrintResults(all, plan.json));
+  return PrintReadTimes(read_times, plan.json);
 }
 
 }  // namespace hotledger

@@ -22,6 +22,7 @@ struct Plan {
   int64_t history = 10'000'000;
   double peer_seconds = 5;
   std::string scratch = "/var/tmp";  // Unlike /tmp, never in memory.
+  bool read_history = false;
   bool json = false;
 };
 

@@ -20,6 +20,9 @@ class Target {
 
   virtual std::string name() const = 0;
 
+  // Null for a peer.
+  virtual Ledger* ledger() { return nullptr; }
+
   // Makes sure that the first `count` accounts exist, and funds all but kEmptyAccount.
   virtual absl::Status Fund(int32_t count) = 0;
 

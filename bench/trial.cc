@@ -33,9 +33,12 @@ void Latencies::Add(const Latencies& other) {
                  std::plus());
 }
 
+int64_t Latencies::count() const {
+  return std::accumulate(counts_.begin(), counts_.end(), int64_t{0});
+}
+
 double Latencies::PercentileUs(double percent) const {
-  const int64_t total = std::accumulate(counts_.begin(), counts_.end(), int64_t{0});
-  auto rank = static_cast<int64_t>(std::ceil(static_cast<double>(total) * percent / 100));
+  auto rank = static_cast<int64_t>(std::ceil(static_cast<double>(count()) * percent / 100));
   size_t bucket = 0;
   while ((rank -= counts_.at(bucket)) > 0) ++bucket;
   const size_t shift = std::max<size_t>(bucket >> kFineBits, 1) - 1;

@@ -30,6 +30,7 @@ class Latencies {
  public:
   void Add(BenchClock::duration latency, int64_t count);
   void Add(const Latencies& other);
+  int64_t count() const;
   double PercentileUs(double percent) const;
 
  private:

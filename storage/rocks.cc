@@ -21,6 +21,15 @@ class NoAutoResume : public rocksdb::EventListener {
   }
 };
 
+// Its own log file aborts the process when the disk is full. Its errors come back as statuses
+// anyway.
+class NoLog : public rocksdb::Logger {
+ public:
+  NoLog() : Logger(rocksdb::HEADER_LEVEL) {}
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
 }  // namespace
 
 absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing) {
@@ -44,9 +53,7 @@ rocksdb::DBOptions DatabaseOptions(rocksdb::Env& env) {
   options.db_host_id = "";
   options.max_open_files = 400;
   options.max_file_opening_threads = 1;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
-  options.max_log_file_size = 4 << 20;
+  options.info_log = std::make_shared<NoLog>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;

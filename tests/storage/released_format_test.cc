@@ -54,12 +54,6 @@ void WriteSample(const std::filesystem::path& folder) {
            Balance{"hot", 30}, Statement{"hot", 5, 100}, Statement{"a"}}) {
     questions += JsonOf(read) + '\n';
   }
-  for (const char* database : {"journal", "derived"}) {
-    for (const auto& file : std::filesystem::directory_iterator(folder / "ledger" / database)) {
-      if (file.path().filename().string().starts_with("LOG"))
-        std::filesystem::remove(file);  // They name paths.
-    }
-  }
   WriteFile(folder / "questions.jsonl", questions);
   const ScratchFolder scratch;
   std::filesystem::copy(folder / "ledger", scratch / "copy",
