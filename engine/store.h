@@ -73,7 +73,9 @@ class Store {
   virtual absl::Status ScanRecords(std::string_view first, std::string_view last, size_t limit,
                                    const VisitRecord& visit) = 0;
 
-  // Durably adds pages, numbered from `first_page`, to a set. A page is written once.
+  // Durably adds one or more pages, of under 16 MB each, to the end of a set, which starts at page
+  // 0. A
+  // set can't be added to after KeepOnlyPageSets, or once the store is reopened.
   virtual absl::Status AddPages(PageSet set, int64_t first_page,
                                 std::span<const std::string_view> pages) = 0;
 

@@ -17,8 +17,7 @@ namespace {
 constexpr std::string_view kReadingJournal = "reading the journal";
 
 rocksdb::Options JournalOptions(const Folder& folder) {
-  rocksdb::Options options(DatabaseOptions(folder.env()), PackedBlockOptions(2048));
-  options.write_buffer_size = 32 << 20;
+  rocksdb::Options options = DatabaseOptions(folder.env(), 1024);
   options.max_write_buffer_number = 4;
   options.level0_file_num_compaction_trigger = 1;
   return options;
@@ -151,8 +150,7 @@ absl::StatusOr<bool> JournalDb::Find(Seq seq, std::string& bytes) {
 }
 
 absl::Status JournalDb::Scan(Seq first_seq, Seq last_seq, const Store::Visit& visit) {
-  return ScanRange(*db_, *db_->DefaultColumnFamily(), OrderedKey(first_seq), OrderedKey(last_seq),
-                   SIZE_MAX, kReadingJournal,
+  return ScanRange(*db_, OrderedKey(first_seq), OrderedKey(last_seq), SIZE_MAX, kReadingJournal,
                    [&](std::string_view /*key*/, std::string_view block) { return visit(block); });
 }
 

@@ -42,8 +42,18 @@ absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing) {
   return absl::UnavailableError(fmt::format("{} failed: {}", doing, status.ToString()));
 }
 
-rocksdb::DBOptions DatabaseOptions(rocksdb::Env& env) {
-  rocksdb::DBOptions options;
+rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes) {
+  rocksdb::BlockBasedTableOptions table;
+  table.no_block_cache = true;
+  table.checksum = rocksdb::kXXH3;
+  table.block_size = block_bytes;
+  table.block_size_deviation = 0;
+  table.index_block_restart_interval = 8;  // A small index misses the cache less.
+
+  rocksdb::Options options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.compression = rocksdb::kNoCompression;
+  options.write_buffer_size = 32 << 20;
   options.env = &env;
   options.listeners.push_back(std::make_shared<NoAutoResume>());
   options.max_bgerror_resume_count = 0;
@@ -69,29 +79,15 @@ absl::Status DeleteEmptyWals(rocksdb::Env& env, const std::string& path) {
   return absl::OkStatus();
 }
 
-rocksdb::ColumnFamilyOptions PackedBlockOptions(size_t block_bytes) {
-  rocksdb::BlockBasedTableOptions table;
-  table.no_block_cache = true;
-  table.checksum = rocksdb::kXXH3;
-  table.block_size = block_bytes;
-  table.block_size_deviation = 0;
-  table.index_block_restart_interval = 16;  // A small index misses the cache less.
-  rocksdb::ColumnFamilyOptions options;
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  options.compression = rocksdb::kNoCompression;
-  return options;
-}
-
 rocksdb::ReadOptions UncachedReads() { return {/*cksum=*/true, /*cache=*/false}; }
 
-absl::Status ScanRange(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, std::string_view first,
-                       std::string_view last, size_t limit, std::string_view doing,
-                       const Store::VisitRecord& visit) {
+absl::Status ScanRange(rocksdb::DB& db, std::string_view first, std::string_view last, size_t limit,
+                       std::string_view doing, const Store::VisitRecord& visit) {
   const std::string end = std::string(last) + '\0';
   const rocksdb::Slice bound(end);
   rocksdb::ReadOptions options = UncachedReads();
   options.iterate_upper_bound = &bound;
-  const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(options, &family));
+  const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(options));
   for (at->Seek(first); at->Valid() && limit > 0; at->Next()) {
     RETURN_IF_ERROR(visit(at->key().ToStringView(), at->value().ToStringView()));
     if (--limit == 0) break;

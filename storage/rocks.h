@@ -17,21 +17,18 @@ namespace hotledger {
 // `doing` is such as "writing the journal". Corruption becomes kDataLoss.
 absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing);
 
-rocksdb::DBOptions DatabaseOptions(rocksdb::Env& env);
+// For values that are already packed, read at random. The system's page cache is the cache.
+rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes);
 
 // Each open starts a WAL, and RocksDB 7.8 deletes old ones only after a flush, so those of openings
 // that wrote nothing would pile up.
 absl::Status DeleteEmptyWals(rocksdb::Env& env, const std::string& path);
 
-// For values that are already packed blocks, read at random. The system's page cache is the cache.
-rocksdb::ColumnFamilyOptions PackedBlockOptions(size_t block_bytes);
-
 rocksdb::ReadOptions UncachedReads();
 
 // Visits up to `limit` records with keys from `first` to `last`.
-absl::Status ScanRange(rocksdb::DB& db, rocksdb::ColumnFamilyHandle& family, std::string_view first,
-                       std::string_view last, size_t limit, std::string_view doing,
-                       const Store::VisitRecord& visit);
+absl::Status ScanRange(rocksdb::DB& db, std::string_view first, std::string_view last, size_t limit,
+                       std::string_view doing, const Store::VisitRecord& visit);
 
 }  // namespace hotledger
 

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "engine/check.h"
-#include "storage/derived_db.h"
 #include "storage/folder.h"
 #include "storage/journal_db.h"
-#include "storage/rocks.h"
+#include "storage/page_files.h"
+#include "storage/records_db.h"
 
 namespace hotledger {
 namespace {
@@ -19,13 +19,21 @@ class RocksStore final : public Store {
                                                           const std::string& derived_path,
                                                           const std::string& new_note = "") {
     ASSIGN_OR_RETURN(JournalDb journal, folder->files().Vouch(JournalDb::Open(*folder, new_note)));
-    ASSIGN_OR_RETURN(DerivedDb derived,
-                     folder->files().Vouch(DerivedDb::Open(folder->env(), derived_path)));
-    return std::make_unique<RocksStore>(std::move(folder), std::move(journal), std::move(derived));
+    ASSIGN_OR_RETURN(RecordsDb records,
+                     folder->files().Vouch(RecordsDb::Open(folder->env(), derived_path)));
+    ASSIGN_OR_RETURN(auto pages,
+                     folder->files().Vouch(PageFiles::Open(folder->env(), derived_path)));
+    RETURN_IF_ERROR(SyncFolder(folder->env(), folder->path()));  // The derived one may be new.
+    return std::make_unique<RocksStore>(std::move(folder), std::move(journal), std::move(records),
+                                        std::move(pages));
   }
 
-  RocksStore(std::shared_ptr<const Folder> folder, JournalDb journal, DerivedDb derived)
-      : folder_(std::move(folder)), journal_(std::move(journal)), derived_(std::move(derived)) {}
+  RocksStore(std::shared_ptr<const Folder> folder, JournalDb journal, RecordsDb records,
+             std::unique_ptr<PageFiles> pages)
+      : folder_(std::move(folder)),
+        journal_(std::move(journal)),
+        records_(std::move(records)),
+        pages_(std::move(pages)) {}
 
   Identity identity() const override { return folder_->identity(); }
 
@@ -56,33 +64,34 @@ class RocksStore final : public Store {
   }
 
   absl::Status PutRecords(const Records& records) override {
-    return folder_->files().Vouch(derived_.PutRecords(records));
+    return folder_->files().Vouch(records_.Put(records));
   }
-  absl::Status SyncRecords() override { return folder_->files().Vouch(derived_.SyncRecords()); }
+  absl::Status SyncRecords() override { return folder_->files().Vouch(records_.Sync()); }
   absl::Status ScanRecords(std::string_view first, std::string_view last, size_t limit,
                            const VisitRecord& visit) override {
-    return folder_->files().Vouch(derived_.ScanRecords(first, last, limit, visit));
+    return folder_->files().Vouch(records_.Scan(first, last, limit, visit));
   }
 
   absl::Status AddPages(PageSet set, int64_t first_page,
                         std::span<const std::string_view> pages) override {
-    return folder_->files().Vouch(derived_.AddPages(set, first_page, pages));
+    return folder_->files().Vouch(pages_->Add(set, first_page, pages));
   }
   absl::Status GetPage(PageSet set, int64_t page, std::string& bytes) override {
-    return folder_->files().Vouch(derived_.GetPage(set, page, bytes));
+    return folder_->files().Vouch(pages_->Get(set, page, bytes));
   }
   absl::Status ScanPages(PageSet set, int64_t first_page, int64_t count,
                          const Visit& visit) override {
-    return folder_->files().Vouch(derived_.ScanPages(set, first_page, count, visit));
+    return folder_->files().Vouch(pages_->Scan(set, first_page, count, visit));
   }
   absl::Status KeepOnlyPageSets(std::span<const PageSet> sets) override {
-    return folder_->files().Vouch(derived_.KeepOnlyPageSets(sets));
+    return folder_->files().Vouch(pages_->KeepOnly(sets));
   }
 
  private:
   std::shared_ptr<const Folder> folder_;
   JournalDb journal_;
-  DerivedDb derived_;
+  RecordsDb records_;
+  std::unique_ptr<PageFiles> pages_;
   std::atomic<std::chrono::steady_clock::time_point> next_look_;
   std::atomic<int64_t> spare_bytes_ = INT64_MAX;
 };

@@ -35,7 +35,7 @@ std::string SettingsText(const Settings& settings) {
     if (value == kDefaults.*Field::pointer) return;
     text += fmt::format("{}{} ", text.empty() ? "" : ", ", Field::name);
     if constexpr (std::is_same_v<T, Frozen>) {
-      text += kFrozenNames.at(static_cast<size_t>(value));
+      text += FrozenName(value);
     } else {
       text += to_string(value);
     }

@@ -39,6 +39,10 @@ class AccountTable {
   // `name` must be new.
   AccountId Add(std::string_view name, AssetId asset, Seq opened_seq);
 
+  void PrefetchPlaceOf(std::string_view name) const {
+    StartFetching(&slots_[Home(Hash(name, hash_seed_))]);
+  }
+
   // Makes room for `count` accounts in all.
   void Reserve(AccountId count);
 

@@ -107,6 +107,11 @@ absl::Status Checkpointer::LoadAccounts(AccountId count) {
     if (LastNumberOf(key) * kPageAccounts != accounts.size()) {
       return DerivedDamage("a page of accounts is missing");
     }
+    for (Reader records(page); !records.empty();) {
+      Reader account(records.Record());
+      account.Length();  // Its mask. The name comes first.
+      accounts.PrefetchPlaceOf(account.Record());
+    }
     std::string_view asset;
     // Accounts opened after the checkpoint's seq are left to their entries.
     for (Reader records(page); !records.empty() && accounts.size() < count;) {

@@ -28,7 +28,7 @@ static_assert(sizeof(BlockHeader) == 32);
 
 // A block starts at every multiple of this, so under load a seq tells its block without a search.
 // Blocks are small because a resend or refund of an old entry reads a whole one.
-inline constexpr Seq kBlockEntries = 64;
+inline constexpr Seq kBlockEntries = 32;
 
 // A block also ends once it has this much.
 inline constexpr size_t kBlockBytes = size_t{16} << 10;

@@ -25,7 +25,8 @@ bool IsShown(const Owner& owner, std::string_view name, const T& value) {
     return std::is_same_v<T, Status>;
   } else if constexpr (std::is_same_v<Owner, Reply>) {
     return IsPresent(value) ||
-           (Listing<T> && name == kListNames.at(static_cast<size_t>(owner.listed)));
+           (Listing<T> &&
+            name == kListNames.at(static_cast<size_t>(std::min(owner.listed, Listed::kAssets))));
   } else {
     return OneOf<T, int64_t, absl::int128, Time, Frozen> || IsPresent(value);
   }
@@ -79,7 +80,7 @@ void AppendValue(std::string& out, const T& value) {
   } else if constexpr (std::is_same_v<T, Status>) {
     AppendWord(out, StatusName(value));
   } else if constexpr (std::is_same_v<T, Frozen>) {
-    AppendWord(out, kFrozenNames.at(static_cast<size_t>(std::min(value, Frozen::kAll))));
+    AppendWord(out, FrozenName(value));
   } else if constexpr (std::is_same_v<T, RecordedCommand>) {
     const std::optional<Command> command = value.Decode();
     command ? AppendJson(out, *command) : void(out += "null");
@@ -130,6 +131,10 @@ std::string_view TimeText(Time time) {
                             absl::UTCTimeZone());
   }
   return text;
+}
+
+std::string_view FrozenName(Frozen frozen) {
+  return kFrozenNames.at(static_cast<size_t>(std::min(frozen, Frozen::kAll)));
 }
 
 std::string DecimalText(absl::int128 number) { return absl::StrFormat("%d", number); }

@@ -18,6 +18,7 @@ void AppendJsonString(std::string& out, std::string_view text);
 // RFC 3339, in UTC, to the microsecond. Valid until the thread's next call.
 std::string_view TimeText(Time time);
 
+std::string_view FrozenName(Frozen frozen);
 std::string DecimalText(absl::int128 number);
 
 }  // namespace hotledger

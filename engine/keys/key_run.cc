@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/format/codec.h"
+#include "engine/format/hash.h"
 #include "engine/records.h"
 
 namespace hotledger {
@@ -53,8 +54,7 @@ absl::Status KeyRun::Read(Store& store, HashSlice slice, std::vector<KeyRecord>&
   });
 }
 
-absl::Status KeyRun::Write(Store& store, HashSlice slice,
-                           std::span<const KeyRecord> records) const {
+absl::Status KeyRun::Write(Store& store, HashSlice slice, std::span<const KeyRecord> records) {
   INVARIANT(slice.bits <= page_bits && last_seq - after_seq <= kMaxSpan);
   const int64_t first_page = slice.index << (page_bits - slice.bits);
   const auto page_of = [&](const KeyRecord& record) {
@@ -78,7 +78,15 @@ absl::Status KeyRun::Write(Store& store, HashSlice slice,
     StoreFixed(&bytes[at + kHashBytes], static_cast<uint32_t>(record.seq - after_seq));
     at += kRecordBytes;
   }
+  last_page_hash = static_cast<int64_t>(Hash(pages.back()));
   return store.AddPages(set, first_page, pages);
+}
+
+absl::Status KeyRun::CheckPresent(Store& store) const {
+  std::string page;
+  RETURN_IF_ERROR(store.GetPage(set, (int64_t{1} << page_bits) - 1, page));
+  if (static_cast<int64_t>(Hash(page)) == last_page_hash) return absl::OkStatus();
+  return DerivedDamage(fmt::format("page set {} is not the one that the key index names", set));
 }
 
 }  // namespace hotledger

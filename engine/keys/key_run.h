@@ -45,7 +45,10 @@ struct KeyRun {
   absl::Status Read(Store& store, HashSlice slice, std::vector<KeyRecord>& records) const;
 
   // Stores the pages of `slice`, which is no finer than they are, given all its records.
-  absl::Status Write(Store& store, HashSlice slice, std::span<const KeyRecord> records) const;
+  absl::Status Write(Store& store, HashSlice slice, std::span<const KeyRecord> records);
+
+  // Fails unless the page set is this run's, and reaches its end.
+  absl::Status CheckPresent(Store& store) const;
 
   Store::PageSet set = 0;
   Seq after_seq = 0;  // It has the keys of the entries after this one,
@@ -53,8 +56,10 @@ struct KeyRun {
   int64_t keys = 0;
   int64_t page_bits = 0;
   int64_t level = 0;  // How many merges its keys have been through.
+  int64_t last_page_hash = 0;
 };
-BOOST_DESCRIBE_STRUCT(KeyRun, (), (set, after_seq, last_seq, keys, page_bits, level))
+BOOST_DESCRIBE_STRUCT(KeyRun, (),
+                      (set, after_seq, last_seq, keys, page_bits, level, last_page_hash))
 
 }  // namespace hotledger
 

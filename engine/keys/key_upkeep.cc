@@ -40,6 +40,7 @@ absl::StatusOr<Seq> KeyUpkeep::Load() {
   RETURN_IF_ERROR(LoadRecord(store_, RecordKind::kKeyManifest, manifest_));
   const Seq sealed_seq = manifest_.sealed_seq();
   RETURN_IF_ERROR(CheckBelongs(journal_, "key index", sealed_seq, manifest_.sealed_checksum));
+  for (const KeyRun& run : manifest_.runs) RETURN_IF_ERROR(run.CheckPresent(store_));
   RETURN_IF_ERROR(LoadFilter());
   index_.runs_ = manifest_.runs;
   index_.active_after_seq_ = sealed_seq;

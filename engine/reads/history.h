@@ -14,7 +14,7 @@
 
 namespace hotledger {
 
-inline constexpr size_t kJournalPieceBytes = size_t{1} << 20;
+inline constexpr size_t kJournalPieceBytes = size_t{4} << 20;
 
 // A read, and the ledger as it stood at the read's turn.
 struct PinnedRead {

@@ -14,7 +14,7 @@ namespace {
 class AuditTest : public testing::Test {
  protected:
   static constexpr Tuning kTuning = {
-      .key_table_size = 8, .checkpoint_entries = 8, .anchor_versions = 4};
+      .key_table_size = 8, .key_page_size = 2, .checkpoint_entries = 8, .anchor_versions = 4};
 
   void SetUp() override {
     const auto ledger = LedgerOn(disk.Open(), kTuning);
@@ -89,8 +89,10 @@ TEST_F(AuditTest, FindsALostHold) {
 }
 
 TEST_F(AuditTest, FindsALostKey) {
-  std::string& page = disk.pages.begin()->second;
-  page.resize(page.size() - 10);
+  ASSERT_TRUE(disk.pages.contains({disk.pages.begin()->first.first, 1}));
+  for (auto& [place, page] : disk.pages) {
+    if (disk.pages.contains({place.first, place.second + 1})) page.clear();
+  }
   EXPECT_HAS(Verdict(), "the key index differs");
 }
 

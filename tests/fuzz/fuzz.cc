@@ -13,6 +13,7 @@
 #include "net/binary_session.h"
 #include "net/calls.h"
 #include "storage/files.h"
+#include "storage/page_files.h"
 #include "storage/torn_manifest.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/json_text.h"
@@ -149,6 +150,9 @@ void FuzzStored(std::string_view input) {
   const std::unique_ptr<rocksdb::Env> files(rocksdb::NewMemEnv(rocksdb::Env::Default()));
   INVARIANT(rocksdb::WriteStringToFile(files.get(), input, "/none/MANIFEST-1").ok() &&
             rocksdb::WriteStringToFile(files.get(), "MANIFEST-1\n", "/none/CURRENT").ok());
+  INVARIANT(rocksdb::WriteStringToFile(files.get(), input, "/none/000000.pages").ok());
+  std::string page;
+  PageFiles::Open(*files, "/none").value()->Get(0, 0, page).IgnoreError();
   uint64_t number = 0;
   Label{"ledger", {{"ledger", &number}}}.Read(*files, "/none/MANIFEST-1").IgnoreError();
   OpenDespiteTornManifest(*files, "/none", [] {

@@ -70,6 +70,7 @@ class FakeDisk::View final : public Store {
     return disk_.Write([&disk = disk_, set, first_page,
                         copies = std::vector<std::string>(added.begin(), added.end())] {
       int64_t page = first_page;
+      INVARIANT(page == 0 || disk.pages.contains({set, page - 1}));
       for (const std::string& bytes : copies)
         INVARIANT(disk.pages.emplace(std::pair(set, page++), bytes).second);
     });

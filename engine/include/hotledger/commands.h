@@ -156,7 +156,7 @@ struct Totals {
   std::optional<Seq> at_seq{};
 };
 
-// About a megabyte of the journal as it is stored, from the block that holds `from_seq`. Backups
+// About 4 MB of the journal as it is stored, from the block that holds `from_seq`. Backups
 // are made of these. It has no JSON form.
 struct Blocks {
   Seq from_seq = 0;
