@@ -144,7 +144,12 @@ void Apply(benchmark::State& state, Mix mix) {
   }
 }
 BENCHMARK_CAPTURE(Apply, hot, Mix::kHot)->ArgName("shards")->Arg(1)->UseRealTime();
-BENCHMARK_CAPTURE(Apply, spread, Mix::kSpread)->ArgName("shards")->Arg(1)->Arg(2)->UseRealTime();
+BENCHMARK_CAPTURE(Apply, spread, Mix::kSpread)
+    ->ArgName("shards")
+    ->Arg(1)
+    ->Arg(2)
+    ->Arg(8)
+    ->UseRealTime();
 BENCHMARK_CAPTURE(Apply, gift, Mix::kGift)->ArgName("shards")->Arg(1)->UseRealTime();
 BENCHMARK_CAPTURE(Apply, hold, Mix::kHold)->ArgName("shards")->Arg(1)->UseRealTime();
 

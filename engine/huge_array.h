@@ -28,12 +28,12 @@ class HugeArray : public std::span<T> {
 
  public:
   HugeArray() = default;
-  explicit HugeArray(size_t size) {
+  explicit HugeArray(size_t size, bool huge_pages = true) {
     const size_t bytes =
         size * sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
     void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc();
-    madvise(memory, bytes, MADV_HUGEPAGE);
+    if (huge_pages) madvise(memory, bytes, MADV_HUGEPAGE);
     view() = {static_cast<T*>(memory), size};
   }
   HugeArray(HugeArray&& other) noexcept { std::swap(view(), other.view()); }

@@ -11,12 +11,14 @@ AccountTable::AccountTable(uint64_t hash_seed)
 AccountId AccountTable::Add(std::string_view name, AssetId asset, Seq opened_seq) {
   INVARIANT(size_ < kMaxAccounts);  // 200 GB of memory would have run out first.
   Reserve(size_ + 1);
+  const bool large = size_ > 0;  // A small ledger has no use for whole huge pages.
   if (static_cast<size_t>(size_ >> kChunkBits) == chunks_.size()) {
-    chunks_.emplace_back(size_t{1} << kChunkBits);
+    chunks_.emplace_back(size_t{1} << kChunkBits, large);
     chunk_starts_[chunks_.size() - 1] = chunks_.back().data();
   }
   const size_t label_size = sizeof(Seq) + name.size();
-  if (label_room_.size() < label_size) label_room_ = label_chunks_.emplace_back(size_t{2} << 20);
+  if (label_room_.size() < label_size)
+    label_room_ = label_chunks_.emplace_back(size_t{2} << 20, large);
   char* const label = label_room_.data();
   label_room_ = label_room_.subspan(label_size);
   StoreFixed(label, opened_seq);
