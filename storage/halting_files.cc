@@ -5,6 +5,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "storage/wal_padding.h"
+
 namespace hotledger {
 
 using rocksdb::FileOptions;
@@ -48,7 +50,7 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
     return Wrap<Writable>(
-        Change([&] { return target()->NewWritableFile(path, options, file, debug); }), *file);
+        Change([&] { return target()->NewWritableFile(path, options, file, debug); }), *file, path);
   }
   IOStatus DeleteFile(const std::string& path, const IOOptions& options,
                       IODebugContext* debug) override {
@@ -81,9 +83,10 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
   };
 
   struct Writable : rocksdb::FSWritableFileOwnerWrapper {
-    Writable(std::unique_ptr<FSWritableFile> file, System& owner)
-        : FSWritableFileOwnerWrapper(std::move(file)), system(owner) {}
+    Writable(std::unique_ptr<FSWritableFile> file, System& owner, const std::string& path)
+        : FSWritableFileOwnerWrapper(std::move(file)), system(owner), padding(path) {}
     IOStatus Append(const Slice& data, const IOOptions& options, IODebugContext* debug) override {
+      padding.Appended(data.size());
       return system.Change([&] { return target()->Append(data, options, debug); });
     }
     IOStatus Append(const Slice& data, const IOOptions& options,
@@ -91,17 +94,21 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
       return Append(data, options, debug);
     }
     IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
-      return system.Change([&] { return target()->Sync(options, debug); });
+      return system.Change([&] {
+        padding.BeforeSync();
+        return target()->Sync(options, debug);
+      });
     }
     IOStatus Fsync(const IOOptions& options, IODebugContext* debug) override {
       return system.Change([&] { return target()->Fsync(options, debug); });
     }
     System& system;
+    WalPadding padding;
   };
 
-  template <class Wrapper, class File>
-  IOStatus Wrap(IOStatus status, std::unique_ptr<File>& file) {
-    if (status.ok()) file = std::make_unique<Wrapper>(std::move(file), *this);
+  template <class Wrapper, class File, class... More>
+  IOStatus Wrap(IOStatus status, std::unique_ptr<File>& file, const More&... more) {
+    if (status.ok()) file = std::make_unique<Wrapper>(std::move(file), *this, more...);
     return status;
   }
 
