@@ -8,18 +8,20 @@ Crew::~Crew() {
   wake_.notify_all();
 }
 
-void Crew::Run(const std::function<void(size_t)>& work) {
+void Crew::Start(std::function<void(size_t)> work) {
   while (threads_.size() + 1 < size_) {
     threads_.emplace_back([this, number = threads_.size() + 1] { Serve(number); });
   }
   std::unique_lock lock(mutex_);
-  work_ = &work;
+  work_ = std::move(work);
   ++round_;
   running_ = threads_.size();
   lock.unlock();
   wake_.notify_all();
-  work(0);
-  lock.lock();
+}
+
+void Crew::Wait() {
+  std::unique_lock lock(mutex_);
   done_.wait(lock, [&] { return running_ == 0; });
 }
 
@@ -29,7 +31,7 @@ void Crew::Serve(size_t number) {
     wake_.wait(lock, [&] { return round_ > served || stopping_; });
     if (stopping_) return;
     lock.unlock();
-    (*work_)(number);
+    work_(number);
     lock.lock();
     if (--running_ == 0) done_.notify_one();
   }

@@ -20,8 +20,9 @@ class Crew {
 
   size_t size() const { return size_; }
 
-  // Calls `work(0)` on this thread and `work(n)` always on the nth, and waits for all.
-  void Run(const std::function<void(size_t)>& work);
+  // Calls `work(n)` on the nth thread, from 1: 0 is the owner's part. Wait before the next Start.
+  void Start(std::function<void(size_t)> work);
+  void Wait();
 
  private:
   void Serve(size_t number);
@@ -30,7 +31,7 @@ class Crew {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::condition_variable done_;
-  const std::function<void(size_t)>* work_ = nullptr;
+  std::function<void(size_t)> work_;
   uint64_t round_ = 0;
   size_t running_ = 0;
   bool stopping_ = false;

@@ -4,6 +4,7 @@
 #ifndef ENGINE_LOOP_READ_AHEAD_H_
 #define ENGINE_LOOP_READ_AHEAD_H_
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
@@ -17,34 +18,46 @@
 
 namespace hotledger {
 
-// Only a cache: what it lacks, or fails to read, is looked up in the usual way.
+// Only a cache: what it lacks, or fails to read, is looked up in the usual way. For the sequencer,
+// which must Stop it before it lets go of the engine's lock.
 class ReadAhead {
  public:
-  ReadAhead(const KeyIndex& keys, const Journal& journal, size_t threads)
-      : keys_(keys), journal_(journal), crew_(threads) {}
+  ReadAhead(const KeyIndex& keys, const Journal& journal, size_t threads);
 
-  // Replaces what it has with what the next requests of `jobs` may need.
-  void Fetch(std::span<const std::shared_ptr<Job>> jobs);
-  void Clear();
+  bool started() const { return started_; }
 
-  // Gives an entry that has `hash`, if it has one. `entry.command` is valid until the next change.
-  bool Get(KeyHash hash, Entry& entry) const;
+  // Starts to fetch what the next `requests` of `jobs` may need.
+  void Start(std::span<const std::shared_ptr<Job>> jobs, size_t requests);
+
+  // Gives an entry that has `hash`, if it finds one. `entry.command` is valid until Stop.
+  bool Get(KeyHash hash, Entry& entry);
+
+  void Stop();
 
  private:
   struct Fetched {
     KeyHash hash = 0;
+    std::atomic<bool> done = false;
     Seq seq = 0;  // 0 if nothing was found.
     Time time{};
     std::string record{};
   };
+  struct Fetcher {
+    JournalCursor cursor;
+    KeySearch search{};
+  };
 
   void Want(KeyHash hash);
+  bool FetchNext(Fetcher& fetcher);
 
   const KeyIndex& keys_;
-  const Journal& journal_;
-  Crew crew_;
-  std::vector<Fetched> fetched_;
+  std::vector<Fetcher> fetchers_;  // One for each thread.
+  std::vector<Fetched> fetched_;   // In the order in which they will be needed.
   absl::flat_hash_map<KeyHash, size_t> places_;
+  size_t wanted_ = 0;
+  std::atomic<size_t> next_ = 0;
+  bool started_ = false;
+  Crew crew_;
 };
 
 }  // namespace hotledger

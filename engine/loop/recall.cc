@@ -3,23 +3,27 @@
 #include <utility>
 
 namespace hotledger {
+namespace {
+
+// Looking ahead has a cost for every request, so it waits for a sign that more old keys follow.
+constexpr size_t kOldKeysWorthALook = 4;
+
+}  // namespace
 
 Recall::Recall(KeyIndex& keys, const Hasher& hasher, const Journal& journal, const OpenHolds& holds,
-               size_t read_threads, std::function<void()> catch_up)
+               const Tuning& tuning, std::function<void()> catch_up)
     : keys_(keys),
       hasher_(hasher),
       journal_(journal),
       holds_(holds),
       catch_up_(std::move(catch_up)),
-      read_ahead_(keys, journal, read_threads),
+      read_ahead_(keys, journal, tuning.read_threads),
+      group_commands_(tuning.group_commands),
       cursor_(journal, JournalCursor::Sees::kOpenGroupToo) {}
 
-void Recall::Expect(std::span<const std::shared_ptr<Job>> jobs) {
+void Recall::BeginGroup(std::span<const std::shared_ptr<Job>> jobs) {
   jobs_ = jobs;
-  if (!std::exchange(met_old_key_, false)) {
-    read_ahead_.Clear();
-    missed_ = 0;
-  }
+  if (std::exchange(old_keys_, 0) >= kOldKeysWorthALook) read_ahead_.Start(jobs_, group_commands_);
 }
 
 absl::Status Recall::Read(Seq seq, Entry& entry) {
@@ -37,7 +41,7 @@ absl::StatusOr<const Entry*> Recall::ByKey(std::string_view key, KeyHash hash) {
     return entry_.op() != kOp<Expire> && LabelsOf(entry_.command).key == key;
   };
   if (read_ahead_.Get(hash, entry_) && has_key()) {
-    met_old_key_ = true;
+    ++old_keys_;
     return &entry_;
   }
   const auto confirm = [&](Seq seq) -> absl::StatusOr<bool> {
@@ -45,12 +49,9 @@ absl::StatusOr<const Entry*> Recall::ByKey(std::string_view key, KeyHash hash) {
     return has_key();
   };
   ASSIGN_OR_RETURN(const bool found, keys_.Find(hash, confirm));
-  // Looking ahead has a cost for every request, so it waits for a sign that more old keys follow.
-  constexpr size_t kMissesWorthALook = 4;
-  if (found && entry_.seq <= keys_.sealed_seq() && ++missed_ == kMissesWorthALook) {
-    missed_ = 0;
-    met_old_key_ = true;
-    read_ahead_.Fetch(jobs_);
+  if (found && entry_.seq <= keys_.sealed_seq() && ++old_keys_ == kOldKeysWorthALook &&
+      !read_ahead_.started()) {
+    read_ahead_.Start(jobs_, group_commands_);
   }
   return found ? &entry_ : nullptr;
 }

@@ -27,10 +27,11 @@ class Recall {
  public:
   // `catch_up` must write the entries that are in `keys` but not yet in `journal`.
   Recall(KeyIndex& keys, const Hasher& hasher, const Journal& journal, const OpenHolds& holds,
-         size_t read_threads, std::function<void()> catch_up);
+         const Tuning& tuning, std::function<void()> catch_up);
 
-  // Tells which requests come next, so that their old keys can be read ahead.
-  void Expect(std::span<const std::shared_ptr<Job>> jobs);
+  // Between these, old keys of the requests in `jobs` may be read ahead.
+  void BeginGroup(std::span<const std::shared_ptr<Job>> jobs);
+  void EndGroup() { read_ahead_.Stop(); }
 
   absl::StatusOr<const Entry*> BySeq(Seq seq);
 
@@ -51,8 +52,8 @@ class Recall {
 
   std::span<const std::shared_ptr<Job>> jobs_;
   ReadAhead read_ahead_;
-  size_t missed_ = 0;         // Old keys that were not read ahead, since that was last done.
-  bool met_old_key_ = false;  // In this group. If not, what was read ahead is dropped.
+  const size_t group_commands_;
+  size_t old_keys_ = 0;  // Met in this group.
   JournalCursor cursor_;
   Entry entry_;
   std::string command_;  // A copy of an original's, which outlasts the search for its sequels.

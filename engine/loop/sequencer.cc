@@ -22,8 +22,7 @@ Sequencer::Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal
       journal_(journal),
       tuning_(tuning),
       shards_(books, journal, tuning),
-      recall_(keys, hasher, journal, books.holds(), tuning.read_threads,
-              [this] { shards_.Finish(now_); }) {}
+      recall_(keys, hasher, journal, books.holds(), tuning, [this] { shards_.Finish(now_); }) {}
 
 absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time now,
                               DiskFullAt disk_full_at, Group& group) {
@@ -33,7 +32,7 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time n
   journal_.BeginGroup(now);
   // No command runs while a hold is overdue, so none can be captured late.
   if (!ExpireDue()) jobs = {};
-  recall_.Expect(jobs);
+  recall_.BeginGroup(jobs);
 
   absl::Status status;
   group.answers.reserve(jobs.size());  // The shards point into them.
@@ -43,6 +42,7 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time n
     status = TakeFrom(*job, answer);
     if (!status.ok() || !answer.last) break;
   }
+  recall_.EndGroup();
   shards_.Finish(now_);
   group.entries = journal_.EndGroup();
   keys_.FreezeIfFull(journal_.head().seq);

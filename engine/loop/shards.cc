@@ -42,7 +42,9 @@ void Shards::RunWaiting(Time time) {
   if (2 * (order_.size() - busiest) < fan_out_commands_) {
     for (Loop& loop : loops_) RunTasks(loop);
   } else {
-    crew_.Run([&](size_t number) { RunTasks(loops_[number]); });
+    crew_.Start([this](size_t number) { RunTasks(loops_[number]); });
+    RunTasks(loops_.front());
+    crew_.Wait();
   }
 
   for (const Place& place : order_) {
