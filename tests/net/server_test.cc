@@ -132,7 +132,8 @@ TEST_F(ServerTest, AClientThatDoesNotReadIsPushedBackAndLosesNothing) {
   Amount balance = 1'000'000;
   ASSERT_TRUE(Eventually([&] {
     std::this_thread::sleep_for(milliseconds(200));
-    return std::exchange(balance, BalanceOf(*good, "a")) == balance;
+    const Amount before = std::exchange(balance, BalanceOf(*good, "a"));
+    return before == balance;
   }));
   EXPECT_GT(balance, 1'000'000 - kFrames * 2000);
 

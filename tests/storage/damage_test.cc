@@ -144,7 +144,7 @@ TEST_F(DamageTest, AWalThatLostAcknowledgedWritesIsRefusedAndLeftAsItWas) {
   const fs::path wal = LiveWal();
   const std::string bytes = ReadFile(wal);
   std::string flipped = bytes;
-  flipped[bytes.size() / 2] ^= 1;
+  flipped[bytes.find_last_not_of('\0') / 2] ^= 1;
   for (const std::string& left : {older.at(fs::relative(wal, harmed)), flipped, std::string()}) {
     WriteFile(wal, left);
     for (int attempt = 0; attempt < 2; ++attempt)
@@ -175,6 +175,19 @@ TEST_F(DamageTest, MissingDerivedStateIsMadeAgainAndAnotherLedgersIsRefused) {
   LedgerOn(OpenStore(other, {.create = true}), {.checkpoint_entries = 1})->Run(Open{"a"});
   CopyFolder(other + "/derived", harmed + "/derived");
   EXPECT_HAS(OpenLedger(harmed).status().ToString(), "another history");
+}
+
+TEST(Damage, ZerosAheadOfTheWalAreNone) {
+  const ScratchFolder scratch;
+  for (Seq seq = 0; seq < 60;) {
+    const auto ledger = OpenLedger(scratch / "ledger").value();
+    for (int i = 0; i < 20; ++i, ++seq)
+      ASSERT_EQ(ledger->Run(Cancel{std::to_string(seq)}).seq, seq + 1);
+    EXPECT_TRUE(
+        std::any_of(fs::directory_iterator(scratch / "ledger/journal"), {}, [](const auto& file) {
+          return file.path().extension() == ".log" && file.file_size() == 256 << 10;
+        }));
+  }
 }
 
 TEST(Damage, AHoleAmidTheWalIsRefusedEvenIfTheNoteIsStale) {
