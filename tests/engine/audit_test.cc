@@ -17,11 +17,17 @@ class AuditTest : public testing::Test {
       .key_table_size = 8, .key_page_size = 2, .checkpoint_entries = 8, .anchor_versions = 4};
 
   void SetUp() override {
-    const auto ledger = LedgerOn(disk.Open(), kTuning);
+    auto ledger = LedgerOn(disk.Open(), kTuning);
     Fund(*ledger, "a", 1000);
     Fund(*ledger, "b", 1000);
     ledger->Run(Hold{"hold", {{"b", "a", 5}}, 86'400'000});
-    for (int i = 10; i < 70; ++i) ledger->Run(Deduct{fmt::format("key{}", i), "a", 1});
+    for (int i = 10; i < 70; ++i) {
+      if (i % 20 == 0) {
+        ledger.reset();  // Which finishes the seals and the checkpoint that are due.
+        ledger = LedgerOn(disk.Open(), kTuning);
+      }
+      ledger->Run(Deduct{fmt::format("key{}", i), "a", 1});
+    }
   }
 
   std::string Verdict() {
