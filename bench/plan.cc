@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <random>
 #include <thread>
@@ -173,6 +174,8 @@ absl::Status RunPlan(Plan plan) {
   if (own_daemon || !plan.peers.empty()) scratch.emplace(plan.scratch);
   Daemon daemon;
   if (own_daemon) {
+    // Ctrl-C stops the daemon too, which ends the run and so removes its files. A second ends this.
+    std::signal(SIGINT, [](int /*signal*/) { std::signal(SIGINT, SIG_DFL); });
     ASSIGN_OR_RETURN(daemon, StartOwnDaemon(*scratch, plan.where));
   }
   std::vector<std::unique_ptr<Target>> targets;
