@@ -1,5 +1,4 @@
-// Page sets, each in a plain file. A page is one read, where RocksDB would search an index first
-// and take three times as long.
+// Page sets, each in a plain file. A page is one read, where RocksDB would search an index first.
 //
 // A file is a chunk for each time that pages were added:
 //
