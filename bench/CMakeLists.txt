@@ -6,9 +6,11 @@ add_library(hotledger_harness STATIC child_process.cc workload.cc)
 target_link_libraries(hotledger_harness PUBLIC hotledger_format)
 
 add_executable(hotledger-bench
-  drivers.cc history_probe.cc ledger_target.cc main.cc plan.cc redis_target.cc trial.cc)
+  binary_dialect.cc drivers.cc http_dialect.cc ledger_target.cc main.cc plan.cc probes.cc
+  redis_target.cc resp_dialects.cc trial.cc)
 target_include_directories(hotledger-bench SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR})
-target_link_libraries(hotledger-bench PRIVATE hotledger_harness hotledger_tools ${HIREDIS_LIBRARY})
+target_link_libraries(hotledger-bench PRIVATE
+  hotledger_doors hotledger_harness hotledger_tools Boost::json ${HIREDIS_LIBRARY})
 add_dependencies(hotledger-bench hotledger_program)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
 install(TARGETS hotledger-bench)

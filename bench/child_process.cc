@@ -1,7 +1,9 @@
 #include "bench/child_process.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +25,18 @@ std::vector<char*> Pointers(const std::vector<std::string>& words) {
 }
 
 }  // namespace
+
+int FreePort() {
+  const int probe = socket(AF_INET, SOCK_STREAM, 0);
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  INVARIANT(bind(probe, generic, size) == 0 && getsockname(probe, generic, &size) == 0);
+  close(probe);
+  return ntohs(address.sin_port);
+}
 
 ScratchFolder::ScratchFolder(const std::filesystem::path& parent) {
   std::string name = parent / "hotledger-XXXXXX";
@@ -123,7 +137,10 @@ absl::StatusOr<Daemon> Daemon::Start(const std::string& program, std::vector<std
       std::make_unique<ChildProcess>(flags, std::vector{"HOTLEDGER_TOKEN=" + token}, error_file);
   while (const std::optional<std::string> line = daemon.process->ReadLine()) {
     if (*line == "ready") return daemon;
-    if (line->starts_with("listening binary ")) daemon.address = line->substr(line->rfind(' ') + 1);
+    std::string& address = line->starts_with("listening resp ")   ? daemon.resp
+                           : line->starts_with("listening http ") ? daemon.http
+                                                                  : daemon.address;
+    address = line->substr(line->rfind(' ') + 1);
   }
   return absl::UnavailableError(program + " ended before it was ready, with status " +
                                 std::to_string(daemon.process->Wait()));

@@ -17,6 +17,9 @@
 
 namespace hotledger {
 
+// On loopback, for a server that can't pick its own.
+int FreePort();
+
 class ScratchFolder {
  public:
   explicit ScratchFolder(
@@ -75,7 +78,9 @@ struct Daemon {
                                       const std::string& token, const std::string& error_file);
 
   std::unique_ptr<ChildProcess> process;
-  std::string address;
+  std::string address;  // Of the binary door.
+  std::string resp;
+  std::string http;
 };
 
 }  // namespace hotledger

@@ -1,95 +1,131 @@
 #include "bench/drivers.h"
 
 #include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/write.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <thread>
 #include <utility>
 
 #include "engine/check.h"
 #include "net/protocol.h"
 #include "net/read_buffer.h"
+#include "net/stream.h"
 
 namespace hotledger {
 namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
-using boost::system::error_code;
 
 constexpr std::chrono::seconds kPatience{60};
 
+// At a fixed rate, commands that fall due within this of one another leave together.
+constexpr std::chrono::microseconds kFinestPace{100};
+
 class Wire {
  public:
-  Wire(asio::io_context& io, Trial& trial, Lane& lane, std::unique_ptr<Dialect> dialect)
-      : socket_(io), trial_(trial), lane_(lane), dialect_(std::move(dialect)) {}
+  Wire(asio::io_context& io, const std::shared_ptr<Tls>& tls, Trial& trial, Lane& lane,
+       std::unique_ptr<Dialect> dialect)
+      : stream_(Socket(io), tls), trial_(trial), lane_(lane), dialect_(std::move(dialect)) {}
 
-  // Throws boost::system::system_error.
-  absl::Status Connect(const tcp::resolver::results_type& endpoints) {
-    asio::connect(socket_, endpoints);
-    socket_.set_option(tcp::no_delay(true));
-    asio::write(socket_, asio::buffer(dialect_->Greeting()));
-    while (true) {
-      std::string_view rest = input_.unread();
-      ASSIGN_OR_RETURN(const bool welcomed, dialect_->TakeWelcome(rest));
-      input_.KeepOnly(rest);
-      if (welcomed) return absl::OkStatus();
-      const std::span<char> room = input_.Room();
-      input_.Received(socket_.read_some(asio::buffer(room.data(), room.size())));
-    }
+  // Throws boost::system::system_error. The greeting goes on as the loop runs.
+  void Connect(const std::string& host, const tcp::resolver::results_type& endpoints) {
+    asio::connect(stream_.socket(), endpoints);
+    stream_.StartAsClient(host, [this](Stream::Error error) {
+      if (Failed(error)) return;
+      output_ = dialect_->Greeting();
+      welcomed_ = output_.empty();
+      if (welcomed_) return;
+      Flush();
+      Read();
+    });
+  }
+
+  void Start() {
+    started_ = true;
+    Advance();
   }
 
   void Advance() {
-    if (!writing_) Write();
-    if (!reading_ && !lane_.done()) Read();
+    if (!started_) return;
+    if (output_.empty()) {
+      dialect_->AppendCommands(lane_, output_);
+      if (!output_.empty()) Flush();
+    }
+    if (!reading_ && lane_.awaits_replies()) Read();
   }
 
  private:
-  void Write() {
-    output_.clear();
-    dialect_->AppendCommands(lane_, output_);
-    if (output_.empty()) return;
-    writing_ = true;
-    asio::async_write(socket_, asio::buffer(output_), [this](error_code error, size_t /*size*/) {
-      writing_ = false;
-      if (!Failed(error)) Advance();
-    });
+  void Flush(size_t sent = 0) {
+    stream_.WriteSome(std::string_view(output_).substr(sent),
+                      [this, sent](Stream::Error error, size_t size) {
+                        if (Failed(error)) return;
+                        if (sent + size < output_.size()) return Flush(sent + size);
+                        output_.clear();
+                        Advance();
+                      });
   }
 
   void Read() {
     reading_ = true;
-    const std::span<char> room = input_.Room();
-    socket_.async_read_some(asio::buffer(room.data(), room.size()),
-                            [this](error_code error, size_t size) {
-                              reading_ = false;
-                              if (Failed(error)) return;
-                              input_.Received(size);
-                              std::string_view rest = input_.unread();
-                              const absl::Status status = dialect_->TakeReplies(rest, lane_);
-                              if (!status.ok()) return trial_.Fail(status);
-                              input_.KeepOnly(rest);
-                              lane_.Settle();
-                              Advance();
-                            });
+    stream_.ReadSome(input_.Room(), [this](Stream::Error error, size_t size) {
+      reading_ = false;
+      if (Failed(error)) return;
+      input_.Received(size);
+      std::string_view rest = input_.unread();
+      const absl::Status status = Take(rest);
+      if (!status.ok()) return trial_.Fail(status);
+      input_.KeepOnly(rest);
+      welcomed_ ? Advance() : Read();
+    });
   }
 
-  bool Failed(error_code error) {
-    if (error) trial_.Fail(absl::UnavailableError("the connection broke: " + error.message()));
+  absl::Status Take(std::string_view& input) {
+    if (!welcomed_) {
+      ASSIGN_OR_RETURN(welcomed_, dialect_->TakeWelcome(input));
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(dialect_->TakeReplies(input, lane_));
+    lane_.Settle();
+    return absl::OkStatus();
+  }
+
+  bool Failed(Stream::Error error) {
+    if (error)
+      trial_.Fail(absl::UnavailableError("the connection broke: " + stream_.Explain(error)));
     return error.failed();
   }
 
-  asio::basic_stream_socket<tcp, asio::io_context::executor_type> socket_;
+  Stream stream_;
   Trial& trial_;
   Lane& lane_;
   std::unique_ptr<Dialect> dialect_;
   ReadBuffer input_;
-  std::string output_;
+  std::string output_;  // Empty unless it is being sent.
+  bool welcomed_ = false;
+  bool started_ = false;
   bool reading_ = false;
-  bool writing_ = false;
 };
 
-absl::Status RunSockets(Trial& trial, const std::string& text,
+// Sends what has fallen due, again and again.
+void KeepPace(asio::steady_timer& timer, Trial& trial, std::deque<Wire>& wires) {
+  for (Wire& wire : wires) wire.Advance();
+  BenchClock::time_point next = BenchClock::time_point::max();
+  for (const Lane& lane : trial.lanes()) {
+    if (!lane.all_sent()) next = std::min(next, lane.next_due());
+  }
+  if (next == BenchClock::time_point::max() || trial.stopping()) return;
+  timer.expires_at(std::max(next, BenchClock::now() + kFinestPace));
+  timer.async_wait([&](Stream::Error /*cancelled*/) { KeepPace(timer, trial, wires); });
+}
+
+absl::Status RunToEnd(asio::io_context& io, const std::string& address) {
+  io.restart();
+  while (io.run_for(kPatience) > 0 && !io.stopped()) {
+  }
+  return io.stopped() ? absl::OkStatus() : absl::UnavailableError(address + " stopped answering");
+}
+
+absl::Status RunSockets(Trial& trial, const std::string& text, const std::shared_ptr<Tls>& tls,
                         const std::function<std::unique_ptr<Dialect>()>& make_dialect) {
   ASSIGN_OR_RETURN(const Address address, ParseAddress(text));
   asio::io_context io(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO);
@@ -97,23 +133,25 @@ absl::Status RunSockets(Trial& trial, const std::string& text,
   try {
     const auto endpoints = tcp::resolver(io).resolve(address.host, std::to_string(address.port));
     for (Lane& lane : trial.lanes()) {
-      RETURN_IF_ERROR(wires.emplace_back(io, trial, lane, make_dialect()).Connect(endpoints));
+      wires.emplace_back(io, tls, trial, lane, make_dialect()).Connect(address.host, endpoints);
+      RETURN_IF_ERROR(RunToEnd(io, text));
+      if (trial.stopping()) return absl::OkStatus();
     }
   } catch (const boost::system::system_error& error) {
     return absl::UnavailableError("can't connect to " + text + ": " + error.code().message());
   }
   trial.Start();
-  for (Wire& wire : wires) wire.Advance();
-  while (io.run_for(kPatience) > 0 && !io.stopped()) {
-  }
-  return io.stopped() ? absl::OkStatus() : absl::UnavailableError(text + " stopped answering");
+  for (Wire& wire : wires) wire.Start();
+  asio::steady_timer pace(io);
+  if (trial.shape().rate != 0) KeepPace(pace, trial, wires);
+  return RunToEnd(io, text);
 }
 
 }  // namespace
 
-void DriveSockets(Trial& trial, const std::string& address,
+void DriveSockets(Trial& trial, const std::string& address, const std::shared_ptr<Tls>& tls,
                   const std::function<std::unique_ptr<Dialect>()>& make_dialect) {
-  const absl::Status status = RunSockets(trial, address, make_dialect);
+  const absl::Status status = RunSockets(trial, address, tls, make_dialect);
   if (!status.ok()) trial.Fail(status);
 }
 
@@ -122,7 +160,8 @@ void DriveLedger(Trial& trial, Ledger& ledger) {
   std::vector<std::jthread> threads;
   for (Lane& lane : trial.lanes()) {
     threads.emplace_back([&] {
-      while (!lane.done()) {
+      while (!lane.all_sent()) {
+        if (trial.shape().rate != 0) std::this_thread::sleep_until(lane.next_due());
         Batch batch;
         lane.Fill([&](const Command& command) { batch.Add(command); });
         for (const Reply& reply : ledger.Run(std::move(batch))) lane.Take(reply);

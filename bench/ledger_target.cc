@@ -7,73 +7,16 @@
 #include "bench/drivers.h"
 #include "bench/target.h"
 #include "engine/check.h"
-#include "engine/format/codec.h"
-#include "engine/format/reply_codec.h"
-#include "net/protocol.h"
 
 namespace hotledger {
 namespace {
 
-class BinaryDialect final : public Dialect {
- public:
-  explicit BinaryDialect(std::string token) : token_(std::move(token)) {}
-
-  std::string Greeting() override {
-    std::string hello;
-    AppendFrame(hello, FrameType::kHello, Encode(Hello{.token = token_}));
-    return hello;
-  }
-
-  absl::StatusOr<bool> TakeWelcome(std::string_view& input) override {
-    ASSIGN_OR_RETURN(const std::optional<Frame> frame, Take(input, FrameType::kWelcome));
-    return frame.has_value();
-  }
-
-  void AppendCommands(Lane& lane, std::string& out) override {
-    Batch batch;
-    const auto flush = [&] {
-      if (!batch.empty()) AppendFrame(out, FrameType::kCommands, std::exchange(batch, {}).bytes());
-    };
-    lane.Fill([&](const Command& command) {
-      batch.Add(command);
-      if (batch.bytes().size() >= kMaxCommandsBytes / 2) flush();
-    });
-    flush();
-  }
-
-  absl::Status TakeReplies(std::string_view& input, Lane& lane) override {
-    while (true) {
-      ASSIGN_OR_RETURN(const std::optional<Frame> frame, Take(input, FrameType::kReplies));
-      if (!frame) return absl::OkStatus();
-      for (Reader records(frame->payload); !records.empty(); lane.Take(reply_)) {
-        if (!DecodeReply(records.Record(), reply_))
-          return absl::InternalError("a reply is malformed");
-      }
-    }
-  }
-
- private:
-  static absl::StatusOr<std::optional<Frame>> Take(std::string_view& input, FrameType wanted) {
-    ASSIGN_OR_RETURN(const std::optional<Frame> frame, TakeFrame(input, kMaxRepliesBytes));
-    if (!frame || frame->type == wanted) return frame;
-    Goodbye goodbye;
-    Decode(frame->payload, goodbye);
-    return absl::UnavailableError(fmt::format("the server hung up: {}", goodbye.message));
-  }
-
-  std::string token_;
-  Reply reply_;
-};
-
 class HotledgerTarget final : public Target {
  public:
-  // Traffic goes straight to `address`, unless that is empty.
-  HotledgerTarget(std::string name, std::unique_ptr<Ledger> ledger, std::string address,
-                  std::string token)
-      : name_(std::move(name)),
-        ledger_(std::move(ledger)),
-        address_(std::move(address)),
-        token_(std::move(token)) {}
+  using Send = std::function<void(Trial&, Ledger&)>;
+
+  HotledgerTarget(std::string name, std::unique_ptr<Ledger> ledger, Send send)
+      : name_(std::move(name)), ledger_(std::move(ledger)), send_(std::move(send)) {}
 
   std::string name() const override { return name_; }
   Ledger* ledger() override { return ledger_.get(); }
@@ -106,8 +49,7 @@ class HotledgerTarget final : public Target {
 
   void Drive(Trial& trial) override {
     total_before_ = Total();
-    if (address_.empty()) return DriveLedger(trial, *ledger_);
-    DriveSockets(trial, address_, [&] { return std::make_unique<BinaryDialect>(token_); });
+    send_(trial, *ledger_);
   }
 
   absl::Status CheckRecords(const Trial& trial) override {
@@ -120,7 +62,7 @@ class HotledgerTarget final : public Target {
     auto receipt = trial.receipts().begin();
     for (const Reply& found : ledger_->Run(std::move(batch))) {
       if (!found.reply || found.reply->status != receipt->status ||
-          found.reply->seq != receipt->seq) {
+          (receipt->seq != 0 && found.reply->seq != receipt->seq)) {
         return absl::DataLossError(
             fmt::format("key {} is not on record as it was answered", receipt->key));
       }
@@ -155,20 +97,36 @@ class HotledgerTarget final : public Target {
 
   std::string name_;
   std::unique_ptr<Ledger> ledger_;
-  std::string address_;
-  std::string token_;
+  Send send_;
   absl::int128 total_before_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, bool through_client) {
+absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, const std::string& door,
+                                                     const std::string& address) {
   ASSIGN_OR_RETURN(std::unique_ptr<Ledger> ledger, Reach(where, /*create=*/true));
-  ASSIGN_OR_RETURN(std::string token, FindToken(where.token_file));
-  const char* name = where.server.empty() ? "embedded" : through_client ? "client" : "hotledger";
-  return std::make_unique<HotledgerTarget>(
-      name, std::move(ledger), through_client ? "" : where.server.substr(0, where.server.find(',')),
-      std::move(token));
+  if (where.server.empty() || door == "client") {
+    return std::make_unique<HotledgerTarget>(where.server.empty() ? "embedded" : door,
+                                             std::move(ledger), DriveLedger);
+  }
+  if (address.empty()) {
+    return absl::InvalidArgumentError(
+        fmt::format("with --server, that door needs --{} HOST:PORT", door));
+  }
+  ASSIGN_OR_RETURN(const std::string token, FindToken(where.token_file));
+  std::shared_ptr<Tls> tls;
+  if (where.tls || !where.tls_ca.empty()) {
+    ASSIGN_OR_RETURN(tls, ClientTls(where.tls_ca));
+  }
+  const auto speak = door == "resp"   ? NewRespDialect
+                     : door == "http" ? NewHttpDialect
+                                      : NewBinaryDialect;
+  return std::make_unique<HotledgerTarget>(door == "binary" ? "hotledger" : door, std::move(ledger),
+                                           [=](Trial& trial, Ledger& /*aside*/) {
+                                             DriveSockets(trial, address, tls,
+                                                          [&] { return speak(token); });
+                                           });
 }
 
 }  // namespace hotledger

@@ -39,10 +39,25 @@ Exit Main(int argc, char** argv) {
       ->check(from_one_to(1 << 30));
   app.add_option("--history", plan.history, "Old entries for refund and retry")
       ->check(from_one_to(kMaxAmount));
-  app.add_flag("--client", plan.through_client,
-               "Send through the C++ client, a thread for each connection");
+  app.add_option("--rate", plan.shape.rate,
+                 "Offer this many a second, and count latency from when each is due")
+      ->check(CLI::Range(0.0, 1e9).description(""));
+  app.add_option("--door", plan.doors,
+                 "One or more; client is the C++ client, with a thread for each connection")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"binary", "client", "resp", "http"}))
+      ->excludes(app.get_option("--data"));
+  app.add_option("--resp", plan.resp, "That door's address")
+      ->type_name("HOST:PORT")
+      ->needs(app.get_option("--server"));
+  app.add_option("--http", plan.http, "That door's address")
+      ->type_name("HOST:PORT")
+      ->needs(app.get_option("--server"));
   app.add_flag("--read-history", plan.read_history,
                "Also time statements and past balances meanwhile");
+  app.add_flag("--quiet-account", plan.quiet_account,
+               "Also time a trickle of deducts on another account meanwhile")
+      ->excludes("--read-history");
   app.add_option("--beside", plan.peers,
                  "Also start and measure these; redis-lossy syncs once a second")
       ->delimiter(',')

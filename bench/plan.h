@@ -13,7 +13,9 @@ namespace hotledger {
 
 struct Plan {
   Where where;  // With neither place, a daemon is started.
-  bool through_client = false;
+  std::vector<std::string> doors = {"binary"};
+  std::string resp;  // The addresses of the other doors of `where.server`.
+  std::string http;
   std::vector<std::string> peers;
   std::vector<std::string> workloads = {"hot"};
   Shape shape;
@@ -23,6 +25,7 @@ struct Plan {
   double peer_seconds = 5;
   std::string scratch = "/var/tmp";  // Unlike /tmp, never in memory.
   bool read_history = false;
+  bool quiet_account = false;
   bool json = false;
 };
 

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -12,6 +9,7 @@
 
 #include "bench/child_process.h"
 #include "bench/drivers.h"
+#include "bench/redis_reply.h"
 #include "bench/target.h"
 #include "engine/check.h"
 
@@ -31,82 +29,6 @@ end
 redis.call('SET', KEYS[2], left)
 return {left, 0}
 )lua";
-
-template <auto Free>
-struct Freed {
-  template <class T>
-  void operator()(T* object) const {
-    Free(object);
-  }
-};
-using RedisReply = std::unique_ptr<redisReply, Freed<freeReplyObject>>;
-
-// Words as hiredis takes them.
-struct Words {
-  template <class Texts>
-  explicit Words(const Texts& texts) : count(static_cast<int>(texts.size())) {
-    for (const std::string_view text : texts) {
-      starts.push_back(text.data());
-      sizes.push_back(text.size());
-    }
-  }
-
-  int count;
-  absl::InlinedVector<const char*, 8> starts;
-  absl::InlinedVector<size_t, 8> sizes;
-};
-
-class RedisDialect final : public Dialect {
- public:
-  explicit RedisDialect(std::string script) : script_(std::move(script)) {}
-
-  void AppendCommands(Lane& lane, std::string& out) override {
-    lane.Fill([&](const Command& command) {
-      const auto& deduct = std::get<Deduct>(command);
-      const std::string amount = std::to_string(deduct.amount);
-      Words words(std::array<std::string_view, 6>{"EVALSHA", script_, "2", deduct.account,
-                                                  deduct.key, amount});
-      char* bytes = nullptr;
-      const auto size =
-          redisFormatCommandArgv(&bytes, words.count, words.starts.data(), words.sizes.data());
-      out.append(bytes, static_cast<size_t>(size));
-      redisFreeCommand(bytes);
-    });
-  }
-
-  absl::Status TakeReplies(std::string_view& input, Lane& lane) override {
-    redisReaderFeed(reader_.get(), input.data(), input.size());
-    input = {};
-    void* next = nullptr;
-    while (redisReaderGetReply(reader_.get(), &next) == REDIS_OK) {
-      const RedisReply answer(static_cast<redisReply*>(next));
-      if (answer == nullptr) return absl::OkStatus();
-      if (answer->type != REDIS_REPLY_ARRAY || answer->elements != 2) break;
-      reply_.status = answer->element[0]->integer < 0 ? Status::kInsufficientFunds : Status::kOk;
-      reply_.replayed = answer->element[1]->integer != 0;
-      lane.Take(reply_);
-    }
-    return absl::InternalError("Redis gave an error or a malformed reply");
-  }
-
- private:
-  std::string script_;
-  std::unique_ptr<redisReader, Freed<redisReaderFree>> reader_{redisReaderCreate()};
-  Reply reply_{.amounts = {1}};
-};
-
-// Redis takes port 0 to mean no port.
-int FreePort() {
-  const int probe = socket(AF_INET, SOCK_STREAM, 0);
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  INVARIANT(bind(probe, generic, size) == 0 && getsockname(probe, generic, &size) == 0);
-  close(probe);
-  return ntohs(address.sin_port);
-}
 
 class Redis final : public Target {
  public:
@@ -157,8 +79,8 @@ class Redis final : public Target {
   }
 
   void Drive(Trial& trial) override {
-    DriveSockets(trial, fmt::format("127.0.0.1:{}", port_),
-                 [&] { return std::make_unique<RedisDialect>(script_); });
+    DriveSockets(trial, fmt::format("127.0.0.1:{}", port_), nullptr,
+                 [&] { return NewRedisDialect(script_); });
   }
 
   absl::Status CheckRecords(const Trial& trial) override {
@@ -173,9 +95,14 @@ class Redis final : public Target {
   static constexpr size_t kWordsAtOnce = 10'000;
 
   absl::StatusOr<RedisReply> Call(const std::vector<std::string>& texts) {
-    Words words(texts);
-    RedisReply reply(static_cast<redisReply*>(
-        redisCommandArgv(control_.get(), words.count, words.starts.data(), words.sizes.data())));
+    std::vector<const char*> starts;
+    std::vector<size_t> sizes;
+    for (const std::string& text : texts) {
+      starts.push_back(text.data());
+      sizes.push_back(text.size());
+    }
+    RedisReply reply(static_cast<redisReply*>(redisCommandArgv(
+        control_.get(), static_cast<int>(texts.size()), starts.data(), sizes.data())));
     if (reply != nullptr && reply->type != REDIS_REPLY_ERROR) return reply;
     return absl::UnavailableError(
         fmt::format("Redis refused {}: {}", texts.front(),

@@ -35,8 +35,10 @@ class Target {
   virtual absl::Status CheckRecords(const Trial& trial) = 0;
 };
 
-// With `through_client`, a daemon's traffic goes through one hotledger::client.
-absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, bool through_client);
+// A daemon's traffic goes to `address`, by the `door` binary, resp or http; or by the door client,
+// through one hotledger::client.
+absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, const std::string& door,
+                                                     const std::string& address);
 
 // Starts redis-server on loopback, with its files in `folder`. `fsync` is its appendfsync.
 absl::StatusOr<std::unique_ptr<Target>> RedisTarget(const std::string& folder,

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "engine/format/schema.h"
@@ -22,46 +20,43 @@ constexpr int64_t kReceiptEvery = 4093;  // A prime, so that it meets every kind
 
 }  // namespace
 
-void Latencies::Add(BenchClock::duration latency, int64_t count) {
-  const auto ns = static_cast<uint64_t>(std::chrono::nanoseconds(latency).count());
-  const size_t shift = std::max<size_t>(std::bit_width(ns), kFineBits + 1) - kFineBits - 1;
-  counts_.at((shift << kFineBits) + (ns >> shift)) += count;
-}
-
-void Latencies::Add(const Latencies& other) {
-  std::transform(counts_.begin(), counts_.end(), other.counts_.begin(), counts_.begin(),
-                 std::plus());
-}
-
-int64_t Latencies::count() const {
-  return std::accumulate(counts_.begin(), counts_.end(), int64_t{0});
-}
-
-double Latencies::PercentileUs(double percent) const {
-  auto rank = static_cast<int64_t>(std::ceil(static_cast<double>(count()) * percent / 100));
-  size_t bucket = 0;
-  while ((rank -= counts_.at(bucket)) > 0) ++bucket;
-  const size_t shift = std::max<size_t>(bucket >> kFineBits, 1) - 1;
-  return static_cast<double>((bucket - (shift << kFineBits) + 1) << shift) / 1000;
-}
-
 Lane::Lane(Trial& trial, int64_t number)
     : trial_(trial),
       generator_(trial.workload_, number, trial.shape_.connections),
+      number_(number),
       quota_((trial.shape_.count - number + trial.shape_.connections - 1) /
              trial.shape_.connections),
       in_flight_(std::bit_ceil(static_cast<size_t>(trial.shape_.depth))) {}
 
-int64_t Lane::Sendable() {
-  if (trial_.stopping_.load(std::memory_order_relaxed)) quota_ = sent_;
-  const int64_t count = std::min(quota_, answered_ + trial_.shape_.depth) - sent_;
-  if (count > 0) bursts_.push_back({BenchClock::now(), sent_ + count});
+// The lanes take turns.
+BenchClock::time_point Lane::DueAt(int64_t step) const {
+  const auto turn = static_cast<double>(step * trial_.shape_.connections + number_);
+  return trial_.start_ +
+         std::chrono::duration_cast<BenchClock::duration>(Seconds(turn / trial_.shape_.rate));
+}
+
+int64_t Lane::Sendable(int64_t most) {
+  const Shape& shape = trial_.shape_;
+  if (trial_.stopping()) quota_ = sent_;
+  int64_t count = std::min(most, std::min(quota_, answered_ + shape.depth) - sent_);
+  if (count <= 0) return 0;
+  const BenchClock::time_point now = BenchClock::now();
+  if (shape.rate != 0) {
+    const auto turns = static_cast<int64_t>(Seconds(now - trial_.start_).count() * shape.rate);
+    count = std::min(count, (turns - number_ + shape.connections) / shape.connections - sent_);
+  }
+  if (count > 0) bursts_.push_back({now, sent_ + count});
   return count;
 }
 
 void Lane::Take(const Reply& reply) {
   const int64_t step = answered_++;
   const Expected expected = ExpectedAt(step);
+  if (reply.status == Status::kRateLimited || reply.status == Status::kOverloaded) {
+    ++shed_;
+    if (trial_.workload_.survives_shedding()) return;
+    return trial_.Fail(absl::UnavailableError("this workload can't go on after: " + reply.message));
+  }
   const bool fresh = reply.seq != 0 && !reply.replayed;
   if (reply.status != expected.status || reply.replayed != expected.replayed ||
       (fresh && reply.seq <= last_seq_)) {
@@ -123,11 +118,14 @@ void Lane::Post() {
 
 void Lane::Settle() {
   const BenchClock::time_point now = BenchClock::now();
-  trial_.Count(answered_ - settled_, now);
+  trial_.Count(answered_ - settled_ - shed_, shed_, now);
+  shed_ = 0;
   while (settled_ < answered_) {
     const int64_t end = std::min(answered_, bursts_.front().end);
-    latencies_.Add(now - bursts_.front().sent, end - settled_);
-    settled_ = end;
+    if (trial_.shape_.rate == 0) {
+      latencies_.Add(now - bursts_.front().sent, end - std::exchange(settled_, end));
+    }
+    for (; settled_ < end; ++settled_) latencies_.Add(now - DueAt(settled_));
     if (end == bursts_.front().end) bursts_.pop_front();
   }
   if (changes_.size() >= 1024) Post();
@@ -141,7 +139,7 @@ Trial::Trial(const Workload& workload, const Shape& shape, std::string label)
   for (int64_t number = 0; number < shape.connections; ++number) lanes_.emplace_back(*this, number);
 }
 
-void Trial::Count(int64_t answered, BenchClock::time_point now) {
+void Trial::Count(int64_t answered, int64_t shed, BenchClock::time_point now) {
   const double elapsed = Seconds(now - start_).count();
   if (shape_.seconds != 0 && elapsed >= shape_.seconds) stopping_ = true;
   const auto second = static_cast<size_t>(elapsed);
@@ -157,6 +155,7 @@ void Trial::Count(int64_t answered, BenchClock::time_point now) {
   }
   each_second_[second] += answered;
   answered_ += answered;
+  shed_ += shed;
   end_ = std::max(end_, now);
 }
 
@@ -171,7 +170,7 @@ void Trial::Finish() {
   if (!each_second_.empty()) each_second_.pop_back();
   for (Lane& lane : lanes_) {
     lane.Post();
-    latencies_.Add(lane.latencies_);
+    latencies_.Merge(lane.latencies_);
     receipts_.insert(receipts_.end(), lane.receipts_.begin(), lane.receipts_.end());
   }
 }

@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "bench/workload.h"
+#include "net/control/histogram.h"
 
 namespace hotledger {
 
@@ -23,19 +24,8 @@ struct Shape {
   int64_t depth = 2048;
   int64_t count = 5'000'000;
   double seconds = 0;  // If not 0, nothing is sent after this long.
-};
-
-// Counts durations to within about 3%.
-class Latencies {
- public:
-  void Add(BenchClock::duration latency, int64_t count);
-  void Add(const Latencies& other);
-  int64_t count() const;
-  double PercentileUs(double percent) const;
-
- private:
-  static constexpr int kFineBits = 5;
-  std::array<int64_t, 64 << kFineBits> counts_{};
+  // If not 0, the commands a second that are offered. Latency then counts from when each fell due.
+  double rate = 0;
 };
 
 struct Position {
@@ -59,10 +49,10 @@ class Lane {
  public:
   Lane(Trial& trial, int64_t number);
 
-  // Calls `send` with each command that may go now.
+  // Calls `send` with each command that may go now, up to `most`.
   template <class Send>
-  void Fill(Send send) {
-    const int64_t count = Sendable();
+  void Fill(Send send, int64_t most = INT64_MAX) {
+    const int64_t count = Sendable(most);
     for (int64_t i = 0; i < count; ++i, ++sent_) send(generator_.Make(sent_, ExpectedAt(sent_)));
   }
 
@@ -70,7 +60,9 @@ class Lane {
   void Take(const Reply& reply);
   void Settle();
 
-  bool done() const { return answered_ == quota_; }
+  bool all_sent() const { return sent_ == quota_; }
+  bool awaits_replies() const { return answered_ < sent_; }
+  BenchClock::time_point next_due() const { return DueAt(sent_); }  // At a fixed rate.
 
  private:
   friend class Trial;
@@ -84,7 +76,8 @@ class Lane {
     Position by;
   };
 
-  int64_t Sendable();
+  BenchClock::time_point DueAt(int64_t step) const;
+  int64_t Sendable(int64_t most);
   Expected& ExpectedAt(int64_t step) {
     return in_flight_[static_cast<size_t>(step) & (in_flight_.size() - 1)];
   }
@@ -94,16 +87,18 @@ class Lane {
 
   Trial& trial_;
   Generator generator_;
+  int64_t number_;
   int64_t quota_;
   int64_t sent_ = 0;
   int64_t answered_ = 0;
   int64_t settled_ = 0;
+  int64_t shed_ = 0;  // Of those that are not settled.
   Seq last_seq_ = 0;
   std::vector<Expected> in_flight_;
   std::deque<Burst> bursts_;
   std::vector<Change> changes_;
   std::vector<Receipt> receipts_;
-  Latencies latencies_;
+  Histogram latencies_;
 };
 
 class Trial {
@@ -112,6 +107,8 @@ class Trial {
   Trial(const Workload& workload, const Shape& shape, std::string label);
 
   const Workload& workload() const { return workload_; }
+  const Shape& shape() const { return shape_; }
+  bool stopping() const { return stopping_.load(std::memory_order_relaxed); }
   std::deque<Lane>& lanes() { return lanes_; }
 
   void Start() { start_ = BenchClock::now(); }
@@ -123,8 +120,9 @@ class Trial {
   // The rest is for after Finish.
   const absl::Status& failure() const { return failure_; }
   int64_t answered() const { return answered_; }
+  int64_t shed() const { return shed_; }  // By a flow limit. They count in no rate.
   double per_second() const;
-  const Latencies& latencies() const { return latencies_; }
+  const Histogram& latencies() const { return latencies_; }
   const std::vector<int64_t>& each_second() const { return each_second_; }  // Whole seconds only.
   const std::vector<Position>& changes() const { return changes_; }         // By account.
   const std::vector<Receipt>& receipts() const { return receipts_; }
@@ -132,7 +130,7 @@ class Trial {
  private:
   friend class Lane;
 
-  void Count(int64_t answered, BenchClock::time_point now);
+  void Count(int64_t answered, int64_t shed, BenchClock::time_point now);
 
   const Workload workload_;
   const Shape shape_;
@@ -145,10 +143,11 @@ class Trial {
   absl::Status failure_;
   BenchClock::time_point end_;
   int64_t answered_ = 0;
+  int64_t shed_ = 0;
   std::vector<int64_t> each_second_;
   std::vector<Position> changes_;
   std::vector<Receipt> receipts_;
-  Latencies latencies_;
+  Histogram latencies_;
 };
 
 }  // namespace hotledger

@@ -54,6 +54,9 @@ struct Workload {
   // Whether it first needs `history` deducts on the hot account, old enough to have left memory.
   bool needs_history() const { return mix == Mix::kRefund || mix == Mix::kRetry; }
 
+  // Whether no command depends on an earlier one, so that a flow limit may turn some away.
+  bool survives_shedding() const { return !needs_history() && mix != Mix::kHold; }
+
   // The workload that writes those.
   Workload History() const { return {.mix = Mix::kHot, .seed = history_seed}; }
 

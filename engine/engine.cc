@@ -52,7 +52,13 @@ absl::Status Engine::Recover() {
   };
   RETURN_IF_ERROR(
       journal_.Scan(std::min(checkpoint_seq, sealed_seq) + 1, journal_.head().seq, replay));
+  NoteSize();
   return CheckConservation();
+}
+
+void Engine::NoteSize() {
+  accounts_.store(books_.accounts().size(), std::memory_order_relaxed);
+  open_holds_.store(static_cast<int64_t>(books_.holds().size()), std::memory_order_relaxed);
 }
 
 absl::Status Engine::CheckConservation() const {
@@ -73,9 +79,10 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Clo
   const std::scoped_lock lock(lock_);
   // Room is kept for the seals and the checkpoint that are already owed.
   const int64_t owed_bytes = 32 * tuning_.key_table_size + 128 * books_.accounts().size();
-  absl::Status status = sequencer_.Apply(
-      jobs, clock_.Advance(now),
-      store_.SpareBytes() < owed_bytes ? DiskFullAt(now.steady) : std::nullopt, group);
+  disk_full_.store(store_.SpareBytes() < owed_bytes, std::memory_order_relaxed);
+  absl::Status status = sequencer_.Apply(jobs, clock_.Advance(now),
+                                         disk_full_ ? DiskFullAt(now.steady) : std::nullopt, group);
+  NoteSize();
   posted_seq_ = journal_.head().seq;
   if (group.entries != nullptr) BoundReplay(group.entries->bytes.size());
   return status;

@@ -17,6 +17,13 @@
 
 namespace hotledger {
 
+struct LedgerSize {
+  Seq entries = 0;  // Those that are durable.
+  int64_t accounts = 0;
+  int64_t open_holds = 0;
+  bool disk_full = false;
+};
+
 // Apply, Commit and DoChore each take one thread at a time, and may overlap one another. After an
 // error from any step, nothing more may be committed or released: open the store again.
 class Engine {
@@ -45,6 +52,9 @@ class Engine {
   bool chores_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
   bool chores_behind() const { return keys_.backlog() > 2; }
 
+  // For any thread.
+  LedgerSize size() const { return {journal_.durable_seq(), accounts_, open_holds_, disk_full_}; }
+
  private:
   friend class Audit;
 
@@ -52,6 +62,7 @@ class Engine {
 
   absl::Status Recover();
   void BoundReplay(size_t more_bytes);
+  void NoteSize();
   absl::Status CheckConservation() const;
 
   Store& store_;
@@ -63,6 +74,9 @@ class Engine {
   Turnstile lock_;
   Books books_;
   std::atomic<Seq> posted_seq_ = 0;
+  std::atomic<int64_t> accounts_ = 0;
+  std::atomic<int64_t> open_holds_ = 0;
+  std::atomic<bool> disk_full_ = false;
   KeyIndex keys_;
   size_t counted_bytes_ = 0;  // Of the entries after this one:
   Seq counted_after_seq_ = 0;

@@ -108,6 +108,16 @@ void Pipeline::OnFailure(std::function<void(const absl::Status&)> stopped) {
   if (on_failure_ && !failure_.ok()) on_failure_(failure_);
 }
 
+void Pipeline::OnSync(std::function<void(Clock::duration, int64_t)> synced) {
+  const Lock lock(mutex_);
+  on_sync_ = std::move(synced);
+}
+
+Pipeline::Gauges Pipeline::gauges() {
+  const Lock lock(mutex_);
+  return {engine_->size(), static_cast<int64_t>(queued_requests_), upkeep_stall_, failure_.ok()};
+}
+
 bool Pipeline::MayApply() const {
   return !applying_ && applied_.size() < kMaxGroupsWaiting &&
          (!engine_->chores_behind() || !failure_.ok());
@@ -168,8 +178,11 @@ void Pipeline::RunChores() {
       continue;
     }
     lock.unlock();
+    const bool stalling = engine_->chores_behind();
+    const Clock::time_point began = Clock::now();
     const absl::StatusOr<bool> worked = engine_->DoChore();
     lock.lock();
+    if (stalling) upkeep_stall_ += Clock::now() - began;
     if (!worked.ok()) Fail(worked.status());
     chores_woken_ = chores_woken_ || worked.value_or(false);
     Notify();
@@ -240,7 +253,10 @@ void Pipeline::Commit(Lock& lock) {
   Notify();
   lock.unlock();
 
+  const Seq before = engine_->size().entries;
+  const Clock::time_point began = Clock::now();
   if (status.ok()) status = engine_->Commit(groups);
+  const Clock::duration took = Clock::now() - began;
   for (Group& group : groups) {
     for (Answer& answer : group.answers) {
       if (!status.ok()) AnswerUnknown(answer, status);
@@ -251,6 +267,8 @@ void Pipeline::Commit(Lock& lock) {
 
   lock.lock();
   if (!status.ok()) Fail(status);
+  const Seq written = engine_->size().entries - before;
+  if (on_sync_ && written > 0) on_sync_(took, written);
   committing_ = false;
   if (engine_->chores_due()) {
     chores_woken_ = true;

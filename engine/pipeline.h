@@ -26,6 +26,15 @@ namespace hotledger {
 // without room. After a failure, everything that is unanswered or comes later is kOutcomeUnknown.
 class Pipeline {
  public:
+  using Clock = std::chrono::steady_clock;
+
+  struct Gauges {
+    LedgerSize size;
+    int64_t queued = 0;              // Commands that wait for the sequencer.
+    Clock::duration upkeep_stall{};  // How long, in all, commands were held back for chores.
+    bool serving = false;
+  };
+
   static absl::StatusOr<std::unique_ptr<Pipeline>> Open(std::unique_ptr<Store> store,
                                                         const Tuning& tuning);
 
@@ -50,9 +59,13 @@ class Pipeline {
   // Calls `stopped`, once, when storage has failed.
   void OnFailure(std::function<void(const absl::Status&)> stopped);
 
+  // Calls `synced` after each commit that wrote. It must be quick, and not call the pipeline.
+  void OnSync(std::function<void(Clock::duration took, int64_t entries)> synced);
+
+  Gauges gauges();
+
  private:
   using Lock = std::unique_lock<std::mutex>;
-  using Clock = std::chrono::steady_clock;
 
   Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine);
 
@@ -96,6 +109,8 @@ class Pipeline {
   std::optional<Clock::time_point> stop_chores_at_;  // Set when stopping.
   absl::Status failure_;
   std::function<void(const absl::Status&)> on_failure_;
+  std::function<void(Clock::duration, int64_t)> on_sync_;
+  Clock::duration upkeep_stall_{};
 
   Courier courier_;
   std::vector<std::jthread> threads_;

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "engine/check.h"
 #include "engine/format/codec.h"
 #include "engine/format/reply_codec.h"
 #include "net/protocol.h"
@@ -48,30 +49,45 @@ absl::Status Calls::Receive(std::string_view replies) {
       return absl::InternalError("the server sent a reply to nothing");
     }
     Call& call = calls_.front();
+    // The ledger's own answers are copied in one piece.
     const std::string_view start = records.rest();
     size_t size = 0;
-    absl::Status status;
-    while (call.answered < call.count && !records.empty()) {
+    std::optional<std::string_view> other;
+    while (call.answered < call.count && !records.empty() && !other) {
       const std::string_view record = records.Record();
-      if (!records.ok() || PeekStatus(record) == Status::kOutcomeUnknown) {
-        Reply reply;
-        status = absl::UnavailableError(DecodeReply(record, reply) && !reply.message.empty()
-                                            ? reply.message
-                                            : "the server sent a malformed reply");
-        break;
+      if (records.ok() && PeekStatus(record) < Status::kOutcomeUnknown) {
+        size = start.size() - records.rest().size();
+        ++call.answered;
+      } else {
+        other = record;
       }
-      size = start.size() - records.rest().size();
-      ++call.answered;
     }
     call.replies += start.substr(0, size);
-    if (!status.ok()) return status;
+    if (other) RETURN_IF_ERROR(TakeReply(call, *other));
   }
+  return absl::OkStatus();
+}
+
+// For a reply that is about the attempt.
+absl::Status Calls::TakeReply(Call& call, std::string_view record) {
+  Reply reply;
+  if (!DecodeReply(record, reply))
+    return absl::UnavailableError("the server sent a malformed reply");
+  if (reply.status == Status::kOutcomeUnknown) return absl::UnavailableError(reply.message);
+  if (call.in_doubt) {
+    reply.message = fmt::format("{}: its resend got {}", StatusMessage(Status::kOutcomeUnknown),
+                                StatusName(reply.status));
+    reply.status = Status::kOutcomeUnknown;
+  }
+  AppendReply(call.replies, reply);
+  ++call.answered;
   return absl::OkStatus();
 }
 
 void Calls::Rewind() {
   next_call_ = 0;
   next_byte_ = 0;
+  for (Call& call : calls_) call.in_doubt = std::exchange(call.sent, false) || call.in_doubt;
   if (calls_.empty()) return;
   const Call& first = calls_.front();
   Reader records(first.commands);
@@ -81,7 +97,7 @@ void Calls::Rewind() {
 
 void Calls::FailAll(Status unsent, std::string_view why) {
   for (Call& call : calls_) {
-    const Status status = call.sent ? Status::kOutcomeUnknown : unsent;
+    const Status status = call.sent || call.in_doubt ? Status::kOutcomeUnknown : unsent;
     AppendRefusal(call.replies, status, fmt::format("{}: {}", StatusMessage(status), why),
                   call.count - call.answered);
     call.answered = call.count;
@@ -98,7 +114,7 @@ void Calls::FinishAnswered() {
     } else {
       next_byte_ = 0;
     }
-    backlog_.Finish(call.commands.size(), call.done, Replies(std::move(call.replies), call.count));
+    call.done(Replies(std::move(call.replies), call.count));
   }
 }
 

@@ -9,7 +9,6 @@
 #include <string>
 #include <string_view>
 
-#include "engine/ledger.h"
 #include "hotledger/hotledger.h"
 
 namespace hotledger {
@@ -22,14 +21,13 @@ struct Call {
 
   std::string replies{};
   size_t answered = 0;
-  bool sent = false;  // On any connection, in part or whole.
+  bool sent = false;      // On this connection, in part or whole.
+  bool in_doubt = false;  // It was sent on an earlier one, so it may have landed.
 };
 
 // Uses no socket, clock or thread.
 class Calls {
  public:
-  explicit Calls(Backlog& backlog) : backlog_(backlog) {}
-
   bool empty() const { return calls_.empty(); }
   std::chrono::steady_clock::time_point first_deadline() const { return calls_.front().deadline; }
 
@@ -49,9 +47,9 @@ class Calls {
   void FailAll(Status unsent, std::string_view why);
 
  private:
+  static absl::Status TakeReply(Call& call, std::string_view record);
   void FinishAnswered();
 
-  Backlog& backlog_;
   std::deque<Call> calls_;
   size_t next_call_ = 0;  // What has not been sent on this connection starts here,
   size_t next_byte_ = 0;  // at this record.

@@ -3,12 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
 #include <future>
 #include <mutex>
 #include <random>
@@ -18,42 +14,48 @@
 
 #include "absl/strings/str_split.h"
 #include "engine/check.h"
-#include "engine/format/codec.h"
+#include "engine/format/schema.h"
+#include "engine/ledger.h"
 #include "net/calls.h"
-#include "net/protocol.h"
-#include "net/read_buffer.h"
+#include "net/line.h"
+#include "net/restraint.h"
 
 namespace hotledger {
 namespace {
 
 namespace asio = boost::asio;
-using asio::ip::tcp;
-using boost::system::error_code;
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 constexpr milliseconds kLongestDial{3000};
 constexpr milliseconds kFirstBackoff{5};
-constexpr milliseconds kLongestBackoff{500};
+constexpr milliseconds kLongestBackoff{250};
 
-// One attempt at a connection. Handlers keep it alive, and do nothing once it isn't the current
-// one.
-struct Line {
-  explicit Line(asio::io_context& io) : resolver(io), socket(io) {}
+// From 1 to 2 times `least`, so that clients that failed together don't all return at once.
+Clock::duration Jittered(milliseconds least) {
+  thread_local std::minstd_rand random(std::random_device{}());
+  return std::chrono::duration_cast<Clock::duration>(
+      least * std::uniform_real_distribution(1.0, 2.0)(random));
+}
 
-  tcp::resolver resolver;
-  tcp::socket socket;
-  ReadBuffer input;
-  std::string output;
-  bool welcomed = false;
-  bool writing = false;
-};
+// How long to wait, if a flow limit refused every command. Otherwise a resend would change their
+// order.
+std::optional<milliseconds> WaitBeforeRetry(const Replies& replies) {
+  int64_t longest_ms = 0;
+  for (const Reply& reply : replies) {
+    if (reply.status != Status::kRateLimited && reply.status != Status::kOverloaded) {
+      return std::nullopt;
+    }
+    longest_ms = std::max(longest_ms, reply.retry_after_ms);
+  }
+  return std::clamp<milliseconds>(milliseconds(longest_ms), kFirstBackoff, std::chrono::hours(24));
+}
 
-// All but Start, Submit and Await runs on the client's own thread.
-class Client final : public Ledger {
+// All but Start, Submit, Await and Queue runs on the client's own thread.
+class Client final : public Ledger, private Line::Owner {
  public:
-  Client(std::vector<Address> addresses, ClientOptions options)
-      : addresses_(std::move(addresses)), options_(std::move(options)) {}
+  Client(std::vector<Address> addresses, ClientOptions options, std::shared_ptr<Tls> tls)
+      : addresses_(std::move(addresses)), options_(std::move(options)), tls_(std::move(tls)) {}
 
   ~Client() override {
     backlog_.AwaitEmpty();
@@ -69,19 +71,37 @@ class Client final : public Ledger {
   }
 
   void Submit(Batch batch, Callback done) override {
-    backlog_.Add(batch.bytes().size());
-    const size_t count = batch.size();
-    const std::scoped_lock lock(mutex_);
-    if (submitted_.empty()) asio::post(io_, [this] { TakeSubmitted(); });
-    submitted_.push_back(
-        {std::move(batch).bytes(), count, std::move(done), Clock::now() + options_.timeout});
+    Queue(std::move(batch), std::move(done), Clock::now() + options_.timeout);
   }
 
  private:
   Replies Await(Batch batch) override {
-    ReplySlot slot;
-    Submit(std::move(batch), [&](Replies replies) { slot.Fill(std::move(replies)); });
-    return slot.Await();
+    const Clock::time_point deadline = Clock::now() + options_.timeout;
+    while (true) {
+      ReplySlot slot;
+      Queue(
+          batch, [&](Replies replies) { slot.Fill(std::move(replies)); }, deadline);
+      Replies replies = slot.Await();
+      const std::optional<milliseconds> wait = WaitBeforeRetry(replies);
+      if (!wait) budget_.Earn();
+      // A retry that ran out of time would turn a plain refusal into an unknown outcome.
+      if (!wait || Clock::now() + 2 * *wait > deadline - options_.timeout / 2 || !budget_.Spend()) {
+        return replies;
+      }
+      std::this_thread::sleep_for(Jittered(*wait));
+    }
+  }
+
+  void Queue(Batch batch, Callback done, Clock::time_point deadline) {
+    const size_t bytes = batch.bytes().size();
+    const size_t count = batch.size();
+    backlog_.Add(bytes);
+    auto finish = [this, bytes, done = std::move(done)](Replies replies) {
+      backlog_.Finish(bytes, done, std::move(replies));
+    };
+    const std::scoped_lock lock(mutex_);
+    if (submitted_.empty()) asio::post(io_, [this] { TakeSubmitted(); });
+    submitted_.push_back({std::move(batch).bytes(), count, std::move(finish), deadline});
   }
 
   void TakeSubmitted() {
@@ -90,139 +110,94 @@ class Client final : public Ledger {
       const std::scoped_lock lock(mutex_);
       taken.swap(submitted_);
     }
-    for (Call& call : taken) calls_.Add(std::move(call));
-    if (failed_) return calls_.FailAll(Status::kUnreachable, "an earlier command failed");
+    if (!failed_ && !breaker_.open()) {
+      for (Call& call : taken) calls_.Add(std::move(call));
+      return Send();
+    }
+    Calls refused;
+    for (Call& call : taken) refused.Add(std::move(call));
+    refused.FailAll(Status::kUnreachable, failed_
+                                              ? "an earlier command failed"
+                                              : "the circuit breaker is open: " + last_failure_);
+  }
+
+  void Send() {
     WatchDeadline();
     if (line_ != nullptr) {
-      Write();
+      line_->Write();
     } else if (!backing_off_) {
       Dial();
     }
+  }
+
+  Clock::time_point Deadline() const {
+    return options_.in_order ? std::max(calls_.first_deadline(), last_reply_ + options_.timeout)
+                             : calls_.first_deadline();
   }
 
   // The timer is left to run out, as setting it for each call would cost a system call.
   void WatchDeadline() {
     if (watching_ || calls_.empty()) return;
     watching_ = true;
-    deadline_.expires_at(calls_.first_deadline());
-    deadline_.async_wait([this](error_code /*cancelled*/) {
+    deadline_.expires_at(Deadline());
+    deadline_.async_wait([this](Stream::Error /*cancelled*/) {
       watching_ = false;
-      if (calls_.empty() || calls_.first_deadline() > Clock::now()) return WatchDeadline();
-      if (line_ != nullptr && line_->welcomed) last_failure_ = Where() + " did not answer";
-      HangUp();
-      FailAll(Status::kUnreachable,
-              fmt::format("gave up after {} ms: {}", options_.timeout.count(), last_failure_));
+      calls_.empty() || Deadline() > Clock::now() ? WatchDeadline() : TimeOut();
     });
+  }
+
+  void TimeOut() {
+    if (line_ != nullptr && line_->welcomed()) last_failure_ = where_.Text() + " did not answer";
+    if (line_ != nullptr) MoveOn();
+    FailAll(Status::kUnreachable,
+            fmt::format("gave up after {} ms: {}", options_.timeout.count(), last_failure_));
+    breaker_.OnTimeout();
+    if (breaker_.open() && !failed_) Probe();
+  }
+
+  // While the breaker is open, this read is the only call. Any reply closes it.
+  void Probe() {
+    Batch batch;
+    batch.Add(Lookup{"hotledger-client-probe"});
+    calls_.Add(
+        {std::move(batch).bytes(), 1, [](const Replies&) {}, Clock::now() + options_.timeout});
+    Send();
   }
 
   void FailAll(Status unsent, std::string_view why) {
-    failed_ = options_.stay_failed;
+    failed_ = options_.in_order;
     calls_.FailAll(unsent, why);
   }
 
-  // Wraps the handler of an operation on the current line.
-  template <class Next>
-  auto OnLine(Next next) {
-    return [this, line = line_, next](error_code error, auto&&... results) {
-      if (line != line_) return;
-      if (error) return Drop(absl::UnavailableError(error.message()));
-      next(results...);
-    };
-  }
-
   void Dial() {
-    line_ = std::make_shared<Line>(io_);
+    line_ = std::make_shared<Line>(io_, tls_, static_cast<Line::Owner&>(*this));
     calls_.Rewind();
     const bool only_chance = starting_ && addresses_.size() == 1;
     pause_.expires_after(only_chance ? options_.timeout : std::min(kLongestDial, options_.timeout));
-    pause_.async_wait([this, line = line_](error_code /*cancelled*/) {
-      if (line == line_ && !line->welcomed) Drop(absl::UnavailableError("no answer"));
+    pause_.async_wait([this, line = line_](Stream::Error /*cancelled*/) {
+      if (line == line_ && !line->welcomed()) OnBroken(absl::UnavailableError("no answer"));
     });
-    const Address& address = addresses_[address_];
-    line_->resolver.async_resolve(
-        address.host, std::to_string(address.port), tcp::resolver::numeric_service,
-        OnLine([this](const tcp::resolver::results_type& endpoints) {
-          asio::async_connect(line_->socket, endpoints,
-                              OnLine([this](const auto& /*reached*/) { Greet(); }));
-        }));
+    line_->Dial(where_, {.token = options_.token, .paced = options_.in_order});
   }
 
-  void Greet() {
-    error_code ignored;
-    line_->socket.set_option(tcp::no_delay(true), ignored);
-    line_->socket.set_option(asio::socket_base::keep_alive(true), ignored);
-    AppendFrame(line_->output, FrameType::kHello, Encode(Hello{.token = options_.token}));
-    Write();
-    Read();
+  void OnWelcome() override {
+    if (starting_) std::exchange(starting_, std::nullopt)->set_value(absl::OkStatus());
   }
 
-  void Write() {
-    if (line_->writing) return;
-    if (line_->welcomed) calls_.AppendNextFrame(line_->output);
-    if (line_->output.empty()) return;
-    line_->writing = true;
-    asio::async_write(line_->socket, asio::buffer(line_->output), OnLine([this](size_t /*size*/) {
-                        line_->writing = false;
-                        line_->output.clear();
-                        Write();
-                      }));
-  }
+  void AppendNextFrame(std::string& out) override { calls_.AppendNextFrame(out); }
 
-  void Read() {
-    const std::span<char> room = line_->input.Room();
-    line_->socket.async_read_some(asio::buffer(room.data(), room.size()),
-                                  OnLine([this](size_t size) {
-                                    line_->input.Received(size);
-                                    const absl::Status status = TakeFrames();
-                                    status.ok() ? Read() : Drop(status);
-                                  }));
-  }
-
-  absl::Status TakeFrames() {
-    while (true) {
-      std::string_view rest = line_->input.unread();
-      ASSIGN_OR_RETURN(const std::optional<Frame> frame,
-                       TakeFrame(rest, line_->welcomed ? kMaxRepliesBytes : kMaxHelloBytes));
-      if (!frame) return absl::OkStatus();
-      line_->input.KeepOnly(rest);
-      RETURN_IF_ERROR(OnFrame(*frame));
-    }
-  }
-
-  absl::Status OnFrame(const Frame& frame) {
-    if (frame.type == FrameType::kReplies && line_->welcomed) {
-      RETURN_IF_ERROR(calls_.Receive(frame.payload));
-      failures_ = 0;
-      return absl::OkStatus();
-    }
-    if (frame.type == FrameType::kWelcome && !line_->welcomed) {
-      line_->welcomed = true;
-      if (starting_) std::exchange(starting_, std::nullopt)->set_value(absl::OkStatus());
-      Write();
-      return absl::OkStatus();
-    }
-    Goodbye goodbye;
-    if (frame.type != FrameType::kGoodbye || !Decode(frame.payload, goodbye)) {
-      return absl::UnavailableError("it does not speak the hotledger protocol");
-    }
-    return {goodbye.status == Status::kUnauthorized ? absl::StatusCode::kUnauthenticated
-                                                    : absl::StatusCode::kUnavailable,
-            std::string(goodbye.message)};
-  }
-
-  void HangUp() {
-    if (line_ == nullptr) return;
-    error_code ignored;
-    line_->resolver.cancel();
-    line_->socket.close(ignored);
-    line_ = nullptr;
+  absl::Status OnReplies(std::string_view replies) override {
+    last_reply_ = Clock::now();
+    RETURN_IF_ERROR(calls_.Receive(replies));
+    failures_ = 0;
+    breaker_.OnReply();
+    return absl::OkStatus();
   }
 
   // Gives up the line, and tries the next address if anything waits.
-  void Drop(const absl::Status& why) {
-    HangUp();
-    last_failure_ = fmt::format("{}: {}", Where(), std::string(why.message()));
-    address_ = (address_ + 1) % addresses_.size();
+  void OnBroken(const absl::Status& why) override {
+    last_failure_ = fmt::format("{}: {}", where_.Text(), std::string(why.message()));
+    MoveOn();
     const size_t rounds = ++failures_ / addresses_.size();
     const bool refused = absl::IsUnauthenticated(why);
     if (starting_) {
@@ -232,43 +207,47 @@ class Client final : public Ledger {
                        "can't connect to " + last_failure_});
       return;
     }
-    if (refused) FailAll(Status::kUnauthorized, last_failure_);
-
-    // With jitter, so that the clients of a restarted server don't all return at once.
-    const milliseconds longest =
-        std::min(kLongestBackoff, kFirstBackoff * (1 << std::min<size_t>(rounds, 10)));
+    if (refused) {
+      FailAll(Status::kUnauthorized, last_failure_);
+      breaker_.OnReply();
+    }
     backing_off_ = true;
-    pause_.expires_after(std::chrono::duration_cast<Clock::duration>(
-        longest * std::uniform_real_distribution(0.5, 1.0)(random_)));
-    pause_.async_wait([this](error_code /*cancelled*/) {
+    pause_.expires_after(Jittered(
+        std::min(kLongestBackoff, kFirstBackoff * (1 << std::min<size_t>(rounds, 10)) / 2)));
+    pause_.async_wait([this](Stream::Error /*cancelled*/) {
       backing_off_ = false;
       if (!calls_.empty()) Dial();
     });
   }
 
-  std::string Where() const {
-    return fmt::format("{}:{}", addresses_[address_].host, addresses_[address_].port);
+  void MoveOn() {
+    std::exchange(line_, nullptr)->HangUp();
+    where_ = addresses_[++dials_ % addresses_.size()];
   }
 
   const std::vector<Address> addresses_;
   const ClientOptions options_;
+  const std::shared_ptr<Tls> tls_;
   Backlog backlog_;
+  RetryBudget budget_{options_.retry_share};
   std::mutex mutex_;
   std::vector<Call> submitted_;
 
   asio::io_context io_{1};
   asio::steady_timer deadline_{io_};
   asio::steady_timer pause_{io_};  // Limits a dial, or waits between two.
-  Calls calls_{backlog_};
+  Calls calls_;
+  Breaker breaker_{options_.breaker_timeouts};
   std::shared_ptr<Line> line_;
   std::optional<std::promise<absl::Status>> starting_;
-  size_t address_ = 0;
+  Address where_ = addresses_.front();
+  size_t dials_ = 0;
   size_t failures_ = 0;  // Since the last reply.
+  Clock::time_point last_reply_;
   std::string last_failure_ = "no answer";
   bool failed_ = false;
   bool watching_ = false;
   bool backing_off_ = false;
-  std::minstd_rand random_{std::random_device()()};
   std::jthread thread_;
 };
 
@@ -287,7 +266,11 @@ absl::StatusOr<std::unique_ptr<Ledger>> Connect(std::string_view addresses,
     ASSIGN_OR_RETURN(parsed.emplace_back(),
                      ParseAddress(std::string(absl::StripAsciiWhitespace(one))));
   }
-  auto client = std::make_unique<Client>(std::move(parsed), options);
+  std::shared_ptr<Tls> tls;
+  if (options.tls || !options.tls_ca_file.empty()) {
+    ASSIGN_OR_RETURN(tls, ClientTls(options.tls_ca_file));
+  }
+  auto client = std::make_unique<Client>(std::move(parsed), options, std::move(tls));
   RETURN_IF_ERROR(client->Start());
   return client;
 }

@@ -12,8 +12,8 @@ namespace hotledger {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
-Worker::Worker(Pipeline& pipeline, const ServerLimits& limits)
-    : pipeline_(pipeline), limits_(limits) {}
+Worker::Worker(Service& service, const ServerLimits& limits)
+    : service_(service), pipeline_(service.pipeline()), limits_(limits) {}
 
 void Worker::Run() {
   Patrol();
@@ -23,25 +23,27 @@ void Worker::Run() {
 void Worker::Stop() {
   stopping_ = true;
   for (const auto& connection : std::vector(connections_.begin(), connections_.end())) {
-    connection->Finish(Status::kUnreachable, "the server is shutting down");
-    connection->Advance();
+    connection->Stop();
   }
   if (connections_.empty()) patrol_.cancel();
 }
 
-void Worker::Adopt(Socket socket, std::unique_ptr<Session> session, bool refused) {
+void Worker::Adopt(Socket socket, const std::shared_ptr<Tls>& tls, std::unique_ptr<Session> session,
+                   bool refused) {
   if (stopping_) return;
   const auto connection =
-      std::make_shared<Connection>(*this, std::move(socket), std::move(session));
+      std::make_shared<Connection>(*this, std::move(socket), tls, std::move(session));
+  ++service_.connections();
   connections_.insert(connection);
   size_ = connections_.size();
   if (refused) connection->Finish(Status::kOverloaded, "the server has too many connections");
-  connection->Advance();
+  connection->Start();
   if (refused) connection->Close();  // Its goodbye has been written at once, or never will be.
 }
 
 void Worker::Remove(const std::shared_ptr<Connection>& connection) {
   connections_.erase(connection);
+  --service_.connections();
   size_ = connections_.size();
   if (stopping_ && connections_.empty()) patrol_.cancel();
 }
@@ -86,37 +88,65 @@ void Worker::Patrol() {
   }
 }
 
-Connection::Connection(Worker& worker, Socket socket, std::unique_ptr<Session> session)
+Connection::Connection(Worker& worker, Socket socket, const std::shared_ptr<Tls>& tls,
+                       std::unique_ptr<Session> session)
     : worker_(worker),
-      socket_(std::move(socket)),
+      stream_(std::move(socket), tls),
       session_(std::move(session)),
-      caller_(std::make_shared<Caller>(worker.limits_.connection_bytes)) {
-  error_code ignored;  // The next read reports a dead socket.
-  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-  socket_.set_option(asio::socket_base::keep_alive(true), ignored);
+      caller_(std::make_shared<Caller>(worker.limits_.connection_bytes)),
+      gate_(worker.service_, *this) {}
+
+void Connection::Start() {
+  stream_.StartAsServer([this, self = shared_from_this()](error_code error) {
+    started_ = true;
+    error ? Close() : Advance();
+  });
 }
 
-void Connection::Submit(std::string commands) {
-  auto job = std::make_shared<Job>(std::move(commands), worker_.pipeline_.hasher());
-  unanswered_bytes_ += job->memory_bytes();
+void Connection::Stop() {
+  if (!started_) return Close();
+  gate_.DropPaced();
+  Finish(Status::kUnreachable, "the server is shutting down");
+  Advance();
+}
+
+bool Connection::LogIn(std::string_view token) {
+  std::shared_ptr<const Grant> grant = worker_.service_.access().Find(token);
+  if (grant == nullptr) return false;
+  grant_ = std::move(grant);
+  return true;
+}
+
+void Connection::Submit(std::string commands) { gate_.Add(std::move(commands), grant_); }
+
+template <class Then>
+auto Connection::FromAnyThread(Then then) {
+  return [worker = worker_.shared_from_this(), weak = weak_from_this(), then](auto result) {
+    asio::post(worker->io(), [weak, then, result = std::move(result)] {
+      const auto self = weak.lock();
+      if (self == nullptr || !self->stream_.socket().is_open()) return;
+      then(result);
+      self->Advance();
+    });
+  };
+}
+
+void Connection::Run(std::shared_ptr<Job> job) {
   job->caller = caller_;
-  job->deliver = [worker = worker_.shared_from_this(), weak = weak_from_this()](Answer& answer) {
-    const size_t job_bytes = answer.last ? answer.job->memory_bytes() : 0;
+  job->deliver = [post = FromAnyThread([this](const Answer& answer) {
+                    output_charge_ += answer.charge;
+                    gate_.OnAnswer(answer, Worker::Clock::now());
+                  })](Answer& answer) {
     // Without its job, so that a worker that has stopped isn't kept alive by its own queue.
     const std::shared_ptr<Job> keeps_this_function = std::move(answer.job);
-    asio::post(worker->io(), [weak, job_bytes, answer = std::move(answer)]() mutable {
-      if (const auto self = weak.lock()) self->OnAnswer(answer, job_bytes);
-    });
+    post(std::move(answer));
   };
   worker_.Enqueue(std::move(job));
 }
 
-void Connection::OnAnswer(Answer& answer, size_t job_bytes) {
-  if (!socket_.is_open()) return;
-  unanswered_bytes_ -= job_bytes;
-  output_charge_ += answer.charge;
-  session_->Reply(answer.replies, *this);
-  Advance();
+void Connection::Ask(std::string request, Role role) {
+  worker_.service_.Ask(std::move(request), role,
+                       FromAnyThread([this](const Reply& reply) { gate_.OnControlReply(reply); }));
 }
 
 void Connection::Finish(Status status, std::string message) {
@@ -124,10 +154,11 @@ void Connection::Finish(Status status, std::string message) {
 }
 
 void Connection::Advance() {
-  if (!socket_.is_open()) return;
+  if (!started_ || !stream_.socket().is_open()) return;
   UseInput();
+  AwaitPace();
   if (peer_done_ && input_used_up_) Finish(Status::kOk, "");
-  if (farewell_ && !farewell_->said && unanswered_bytes_ == 0) {
+  if (farewell_ && !farewell_->said && gate_.idle()) {
     farewell_->said = true;
     if (farewell_->status != Status::kOk) {
       session_->SayGoodbye(farewell_->status, farewell_->message, *this);
@@ -140,46 +171,58 @@ void Connection::Advance() {
     if (peer_done_) return Close();
     error_code ignored;
     if (!farewell_->sent) {
-      socket_.shutdown(Socket::shutdown_send, ignored);
+      stream_.socket().shutdown(Socket::shutdown_send, ignored);
       farewell_->sent = Worker::Clock::now();
     }
   }
   if (!reading_ && !peer_done_ && (farewell_ || (input_used_up_ && MayTakeMore()))) Read();
 
-  const size_t held =
-      input_.capacity() + output_.capacity() + sending_.capacity() + unanswered_bytes_;
+  const size_t held = input_.capacity() + output_.capacity() + sending_.capacity() +
+                      gate_.held_bytes() + session_->partial_bytes();
   worker_.Count(static_cast<ptrdiff_t>(held - std::exchange(counted_bytes_, held)));
 }
 
+bool Connection::HasRoom() const { return output_.size() < worker_.limits_.connection_bytes; }
+
 bool Connection::MayTakeMore() const {
-  const size_t limit = worker_.limits_.connection_bytes;
-  return output_.size() < limit && unanswered_bytes_ < (worker_.crowded() ? 1 : limit);
+  return HasRoom() && !gate_.blocked() && !session_->waiting() &&
+         gate_.held_bytes() < (worker_.crowded() ? 1 : worker_.limits_.connection_bytes);
 }
 
 void Connection::UseInput() {
-  while (!input_used_up_ && !farewell_ && MayTakeMore()) {
+  while (true) {
+    while (gate_.blocked() && HasRoom() && gate_.Step(Worker::Clock::now())) {
+    }
+    if (input_used_up_ || farewell_ || !MayTakeMore()) return;
     std::string_view rest = input_.unread();
     session_->Receive(rest, *this);
     const bool took = rest.size() < input_.unread().size();
-    input_used_up_ = !took || rest.empty();
+    input_used_up_ = rest.empty() || (!took && !session_->waiting());
     input_.KeepOnly(rest);
   }
+}
+
+void Connection::AwaitPace() {
+  if (pace_ || !gate_.paced_until() || !HasRoom()) return;
+  pace_.emplace(worker_.io(), *gate_.paced_until());
+  pace_->async_wait([this, self = shared_from_this()](error_code /*cancelled*/) {
+    pace_.reset();
+    Advance();
+  });
 }
 
 void Connection::Read() {
   if (farewell_) input_.KeepOnly({});
   reading_ = true;
-  if (!input_.unread().empty()) last_received_ = Worker::Clock::now();
-  const std::span<char> room = input_.Room();
-  socket_.async_read_some(asio::buffer(room.data(), room.size()),
-                          [this, self = shared_from_this()](error_code error, size_t size) {
-                            reading_ = false;
-                            if (error && error != asio::error::eof) return Close();
-                            peer_done_ = error.failed();
-                            input_.Received(size);
-                            input_used_up_ = false;
-                            Advance();
-                          });
+  if (amid_request()) last_received_ = Worker::Clock::now();
+  stream_.ReadSome(input_.Room(), [this, self = shared_from_this()](error_code error, size_t size) {
+    reading_ = false;
+    if (error && !Stream::IsEnd(error)) return Close();
+    peer_done_ = error.failed();
+    input_.Received(size);
+    input_used_up_ = false;
+    Advance();
+  });
 }
 
 void Connection::Write() {
@@ -196,19 +239,21 @@ void Connection::Write() {
   }
   writing_ = true;
   last_sent_ = Worker::Clock::now();
-  socket_.async_write_some(asio::buffer(sending_) + sent_,
-                           [this, self = shared_from_this()](error_code error, size_t size) {
-                             writing_ = false;
-                             if (error) return Close();
-                             sent_ += size;
-                             Advance();
-                           });
+  stream_.WriteSome(std::string_view(sending_).substr(sent_),
+                    [this, self = shared_from_this()](error_code error, size_t size) {
+                      writing_ = false;
+                      if (error) return Close();
+                      sent_ += size;
+                      Advance();
+                    });
 }
 
 void Connection::Close() {
-  if (!socket_.is_open()) return;
+  if (!stream_.socket().is_open()) return;
   error_code ignored;
-  socket_.close(ignored);
+  stream_.socket().close(ignored);
+  if (pace_) pace_->cancel();
+  gate_.DropAll();
   worker_.pipeline_.Abandon(*caller_);
   worker_.Count(-static_cast<ptrdiff_t>(std::exchange(counted_bytes_, 0)));
   worker_.Remove(shared_from_this());
@@ -216,8 +261,8 @@ void Connection::Close() {
 
 std::optional<Worker::Clock::time_point> Connection::waiting_since() const {
   if (writing_) return last_sent_;
-  if (reading_ && !input_.unread().empty()) return last_received_;
-  if (!admitted_) return opened_;
+  if (reading_ && amid_request()) return last_received_;
+  if (grant_ == nullptr) return opened_;
   return std::nullopt;
 }
 
@@ -225,13 +270,16 @@ void Connection::CheckTime(Worker::Clock::time_point now) {
   const ServerLimits& limits = worker_.limits_;
   if (farewell_ && farewell_->sent) {
     if (now - *farewell_->sent > limits.closing_time / 5) Close();
-  } else if (!admitted_ && now - opened_ > limits.handshake_time) {
+  } else if (grant_ == nullptr && now - opened_ > limits.handshake_time) {
     Finish(Status::kUnauthorized, "no token was shown in time");
     Advance();
     Close();
   } else if (now - waiting_since().value_or(now) >
              (worker_.stopping_ ? limits.closing_time : limits.stall_time)) {
     Close();
+  } else if (grant_ != nullptr && grant_->revoked) {
+    Finish(Status::kUnauthorized, "the token was revoked");
+    Advance();
   }
 }
 

@@ -13,19 +13,15 @@
 #include <string>
 #include <unordered_set>
 
+#include "net/gate.h"
 #include "net/read_buffer.h"
 #include "net/server.h"
 #include "net/session.h"
+#include "net/stream.h"
 
 namespace hotledger {
 
-struct Answer;
-struct Caller;
-struct Job;
 class Connection;
-
-using Socket =
-    boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
 
 // An event loop and its connections. Only its own thread may call it, but for `io` and `size`.
 class Worker : public std::enable_shared_from_this<Worker> {
@@ -33,7 +29,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   using Clock = std::chrono::steady_clock;
 
   // `limits.buffer_bytes` is this worker's share.
-  Worker(Pipeline& pipeline, const ServerLimits& limits);
+  Worker(Service& service, const ServerLimits& limits);
 
   boost::asio::io_context& io() { return io_; }
   size_t size() const { return size_; }
@@ -43,7 +39,8 @@ class Worker : public std::enable_shared_from_this<Worker> {
   void Stop();
 
   // A connection that is `refused` is told that there are too many.
-  void Adopt(Socket socket, std::unique_ptr<Session> session, bool refused);
+  void Adopt(Socket socket, const std::shared_ptr<Tls>& tls, std::unique_ptr<Session> session,
+             bool refused);
 
  private:
   friend class Connection;
@@ -55,6 +52,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   void Evict();
   bool crowded() const { return held_bytes_ > limits_.buffer_bytes / 2; }
 
+  Service& service_;
   Pipeline& pipeline_;
   const ServerLimits limits_;
   boost::asio::io_context io_{1};
@@ -67,14 +65,21 @@ class Worker : public std::enable_shared_from_this<Worker> {
   bool stopping_ = false;
 };
 
-class Connection final : public Link, public std::enable_shared_from_this<Connection> {
+class Connection final : public Link,
+                         private Gate::Exits,
+                         public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Worker& worker, Socket socket, std::unique_ptr<Session> session);
+  Connection(Worker& worker, Socket socket, const std::shared_ptr<Tls>& tls,
+             std::unique_ptr<Session> session);
 
   std::string& output() override { return output_; }
+  bool LogIn(std::string_view token) override;
+  void Pace() override { gate_.Pace(); }
   void Submit(std::string commands) override;
-  void Admit() override { admitted_ = true; }
   void Finish(Status status, std::string message) override;
+
+  void Start();
+  void Stop();  // As the server does.
 
   // Does whatever can be done now. Every event ends with this.
   void Advance();
@@ -92,16 +97,30 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
     std::optional<Worker::Clock::time_point> sent{};
   };
 
+  void Run(std::shared_ptr<Job> job) override;
+  void Ask(std::string request, Role role) override;
+  void Deliver(std::string_view replies) override { session_->Reply(replies, *this); }
+
+  // Gives a function for any thread, which has `then` called on the worker's unless this has
+  // closed.
+  template <class Then>
+  auto FromAnyThread(Then then);
+
+  bool HasRoom() const;
   bool MayTakeMore() const;
+  bool amid_request() const { return !input_.unread().empty() || session_->partial_bytes() > 0; }
+  void AwaitPace();
   void UseInput();
   void Read();
   void Write();
-  void OnAnswer(Answer& answer, size_t job_bytes);
 
   Worker& worker_;
-  Socket socket_;
+  Stream stream_;
   std::unique_ptr<Session> session_;
   std::shared_ptr<Caller> caller_;
+  std::shared_ptr<const Grant> grant_;  // Null until it has shown a token.
+  Gate gate_;
+  std::optional<boost::asio::steady_timer> pace_;  // While it runs.
 
   ReadBuffer input_;
   std::string output_;
@@ -109,14 +128,13 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   size_t sent_ = 0;
   int64_t output_charge_ = 0;  // What `output_` and `sending_` took of the caller's room.
   int64_t sending_charge_ = 0;
-  size_t unanswered_bytes_ = 0;
   size_t counted_bytes_ = 0;  // This connection's part of the worker's total.
 
   Worker::Clock::time_point opened_ = Worker::Clock::now();
   Worker::Clock::time_point last_received_ = opened_;  // Kept only amid a request.
   Worker::Clock::time_point last_sent_ = opened_;
   std::optional<Farewell> farewell_;
-  bool admitted_ = false;
+  bool started_ = false;       // Past the handshake of TLS.
   bool input_used_up_ = true;  // The session has taken all that it can.
   bool reading_ = false;
   bool writing_ = false;

@@ -41,6 +41,10 @@ absl::StatusOr<std::optional<Frame>> TakeFrame(std::string_view& input, size_t m
   return frame;
 }
 
+std::string Address::Text() const {
+  return fmt::format("{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']', port);
+}
+
 absl::StatusOr<Address> ParseAddress(std::string_view text) {
   const size_t colon = text.rfind(':');
   std::string_view host = text.substr(0, colon);

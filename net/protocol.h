@@ -41,8 +41,9 @@ struct Hello {
   std::string_view protocol = kProtocolName;
   int64_t version = kProtocolVersion;
   std::string_view token{};
+  bool paced = false;  // Over a flow limit, its commands are to wait, in order, and not be refused.
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (protocol, version, token))
+BOOST_DESCRIBE_STRUCT(Hello, (), (protocol, version, token, paced))
 
 struct Welcome {
   int64_t version = kProtocolVersion;
@@ -67,6 +68,8 @@ void AppendFrame(std::string& out, FrameType type, std::string_view payload);
 absl::StatusOr<std::optional<Frame>> TakeFrame(std::string_view& input, size_t max_payload_bytes);
 
 struct Address {
+  std::string Text() const;
+
   std::string host;
   uint16_t port = 0;
 };

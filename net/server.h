@@ -12,10 +12,11 @@
 #include "absl/status/statusor.h"
 #include "net/protocol.h"
 #include "net/session.h"
+#include "net/tls.h"
 
 namespace hotledger {
 
-class Pipeline;
+class Service;
 
 // docs/operations.md states these to users.
 struct ServerLimits {
@@ -36,19 +37,44 @@ struct ServerLimits {
   unsigned threads = 0;  // 0 suits the machine.
 };
 
+// An address that is taken, but refuses connections until a server listens on it.
+class Port {
+ public:
+  static absl::StatusOr<Port> Bind(const Address& address);
+
+  Port(Port&& other) noexcept;
+  Port& operator=(Port&& other) = delete;
+  ~Port();
+
+  const Address& address() const { return address_; }  // In numbers.
+  bool loopback() const { return loopback_; }
+
+ private:
+  friend class Server;
+
+  Port() = default;
+
+  int socket_ = -1;
+  Address address_;
+  bool loopback_ = false;
+};
+
 // Runs on threads of its own.
 class Server {
  public:
   using MakeSession = std::function<std::unique_ptr<Session>()>;
 
-  // `pipeline` must outlive the server.
-  Server(Pipeline& pipeline, const ServerLimits& limits);
+  // `service` must outlive the server.
+  Server(Service& service, const ServerLimits& limits);
 
   // Stops reading, answers what is in flight, and closes every connection.
   ~Server();
 
-  // Returns the HOST:PORT that it took. `make_session` is called on any thread.
-  absl::StatusOr<std::string> Listen(const Address& address, MakeSession make_session);
+  // For the connections that are made from now on, at every door.
+  void UseTls(std::shared_ptr<Tls> tls);
+
+  // `make_session` is called on any thread.
+  absl::Status Listen(Port port, MakeSession make_session);
 
  private:
   class State;

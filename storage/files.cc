@@ -18,11 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status SystemError(std::string_view doing, const fs::path& path, int error) {
-  return absl::UnavailableError(
-      fmt::format("can't {} {}: {}", doing, path.string(), std::generic_category().message(error)));
-}
-
 std::string TextOf(const Label& label) {
   std::string text = fmt::format("hotledger {} format {}\n", label.kind, kFormatVersion);
   for (const auto& [name, number] : label.numbers) text += fmt::format("{} {}\n", name, *number);
@@ -30,6 +25,11 @@ std::string TextOf(const Label& label) {
 }
 
 }  // namespace
+
+absl::Status SystemError(std::string_view doing, const fs::path& path, int error) {
+  return absl::UnavailableError(
+      fmt::format("can't {} {}: {}", doing, path.string(), std::generic_category().message(error)));
+}
 
 absl::StatusOr<FolderLock> FolderLock::Take(const fs::path& path, std::string_view what,
                                             bool create) {

@@ -44,6 +44,9 @@ struct Label {
   std::vector<std::pair<std::string_view, uint64_t*>> numbers;
 };
 
+// `error` is an errno.
+absl::Status SystemError(std::string_view doing, const std::filesystem::path& path, int error);
+
 bool Exists(const std::filesystem::path& path);
 
 // Fails, saying that it is not a `what`, if the folder has anything in it.

@@ -31,10 +31,9 @@ target_link_libraries(hotledger_shop PRIVATE hotledger hotledger_client)
 
 # Built by the fuzz preset alone. It names single files, to spare that build the sockets.
 add_executable(hotledger-fuzz EXCLUDE_FROM_ALL fuzz/fuzz.cc support/fake_disk.cc
-  ../net/binary_session.cc ../net/calls.cc ../net/protocol.cc
+  ../net/calls.cc ../net/control/policy.cc ../net/control/policy_requests.cc ../net/protocol.cc
   ../storage/files.cc ../storage/page_files.cc ../storage/rocks.cc ../storage/torn_manifest.cc
   ../tools/for_people.cc ../tools/table.cc)
-find_package(OpenSSL REQUIRED)
 target_link_libraries(hotledger-fuzz PRIVATE
-  hotledger_engine hotledger_json OpenSSL::Crypto RocksDB::rocksdb-shared -fsanitize=fuzzer)
+  hotledger_doors hotledger_engine Boost::json RocksDB::rocksdb-shared -fsanitize=fuzzer)
 target_compile_definitions(hotledger-fuzz PRIVATE HOTLEDGER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -1,14 +1,22 @@
 find_package(CLI11 REQUIRED)
+find_package(tomlplusplus REQUIRED)
 
 # What the program shares with the benchmark and the tests.
 add_library(hotledger_tools STATIC for_people.cc table.cc where.cc)
 target_link_libraries(hotledger_tools PUBLIC hotledger hotledger_client hotledger_json CLI11::CLI11)
 target_compile_definitions(hotledger_tools PUBLIC HOTLEDGER_VERSION="${PROJECT_VERSION}")
 
-add_executable(hotledger_program apply.cc main.cc serve.cc upkeep.cc verb.cc)
+add_executable(hotledger_program apply.cc config_file.cc control.cc doors.cc main.cc serve.cc upkeep.cc verb.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
-target_link_libraries(hotledger_program PRIVATE hotledger_server hotledger_tools)
+target_link_libraries(hotledger_program PRIVATE hotledger_server hotledger_tools
+  tomlplusplus::tomlplusplus)
 install(TARGETS hotledger_program)
 
 # Reading flags is never hot, and CLI11 takes long to optimize.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
+
+configure_file(package/hotledger.service.in hotledger.service @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotledger.service DESTINATION lib/systemd/system)
+install(FILES package/hotledger.sysusers DESTINATION lib/sysusers.d RENAME hotledger.conf)
+# As an example, so that an install never overwrites the settings in use.
+install(FILES package/hotledger.toml TYPE DOC)

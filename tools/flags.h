@@ -32,20 +32,32 @@ inline CLI::Option* AddTokenFlag(CLI::App& app, std::string& file) {
       ->type_name("FILE");
 }
 
+inline CLI::Option* AddServerFlag(CLI::App& app, Where& where) {
+  return app.add_option("--server", where.server, "Connect to a daemon; commas separate several")
+      ->type_name("HOST:PORT")
+      ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
+}
+
+inline void AddClientFlags(CLI::App& app, Where& where) {
+  AddTokenFlag(app, where.token_file);
+  app.add_flag("--tls", where.tls, "Use TLS, and trust the system's authorities");
+  app.add_option("--tls-ca", where.tls_ca, "Use TLS, and trust only the authorities in this file")
+      ->type_name("FILE")
+      ->check(CLI::ExistingFile.description(""));
+  app.add_option("--timeout", where.timeout_s, "How long to wait for a daemon's reply")
+      ->check(CLI::Range(0.001, 86400.0).description(""))
+      ->type_name("SECONDS")
+      ->capture_default_str();
+}
+
 // Returns the group of flags of which one says where the ledger is.
 inline CLI::App* AddWhereFlags(CLI::App& app, Where& where) {
   CLI::App* place = app.add_option_group("Where");
   CLI::Option* data = AddDataFlag(*place, where.data);
   data->description("Open the ledger in this folder, in this process");
-  place->add_option("--server", where.server, "Connect to a daemon; commas separate several")
-      ->type_name("HOST:PORT")
-      ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
+  AddServerFlag(*place, where);
   AddShardsFlag(app, where.shards)->needs(data);
-  AddTokenFlag(app, where.token_file);
-  app.add_option("--timeout", where.timeout_s, "How long to wait for a daemon's reply")
-      ->check(CLI::Range(0.001, 86400.0).description(""))
-      ->type_name("SECONDS")
-      ->capture_default_str();
+  AddClientFlags(app, where);
   return place->require_option(1);
 }
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "tools/apply.h"
+#include "tools/daemon_flags.h"
 #include "tools/flags.h"
-#include "tools/serve.h"
 #include "tools/upkeep.h"
 #include "tools/verb.h"
 
@@ -71,15 +71,7 @@ Exit Main(int argc, char** argv) {
                 ->callback([&exit, action] { exit = action(); });
   };
 
-  ServeFlags serving;
-  CLI::App& serve =
-      add("serve", "Run the daemon", "Running", [&] { return Report(Serve(serving)); });
-  AddDataFlag(serve, serving.data)->required();
-  serve.add_option("--listen", serving.listen, "The binary protocol's address; port 0 picks one")
-      ->type_name("HOST:PORT")
-      ->capture_default_str();
-  AddShardsFlag(serve, serving.shards);
-  AddTokenFlag(serve, serving.token_file);
+  DaemonCommands daemon_commands(app, exit);
 
   std::string file = "-";
   CLI::App& apply = add("apply", "Run commands given as JSON Lines, and print a reply for each",

@@ -1,6 +1,5 @@
 #include "tools/serve.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -9,12 +8,11 @@
 
 #include <csignal>
 #include <filesystem>
-#include <random>
-#include <system_error>
 
-#include "net/binary_session.h"
-#include "net/server.h"
+#include "net/service.h"
 #include "storage/open_ledger.h"
+#include "storage/small_files.h"
+#include "tools/doors.h"
 #include "tools/where.h"
 
 namespace hotledger {
@@ -23,22 +21,30 @@ namespace {
 // The token in DIR/admin.token, which is made if it is missing.
 absl::StatusOr<std::string> OwnToken(const std::filesystem::path& folder) {
   const std::string path = folder / "admin.token";
-  if (access(path.c_str(), F_OK) != 0) {
-    std::random_device random;
-    std::string text;
-    for (int word = 0; word < 8; ++word) text += fmt::format("{:08x}", random());
-    text += '\n';
-    const std::string unfinished = path + ".new";
-    const int file = open(unfinished.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (file < 0 || write(file, text.data(), text.size()) != std::ssize(text) || fsync(file) != 0 ||
-        close(file) != 0 || rename(unfinished.c_str(), path.c_str()) != 0) {
-      return absl::UnavailableError(
-          fmt::format("can't write {}: {}", path, std::generic_category().message(errno)));
-    }
-  }
+  if (access(path.c_str(), F_OK) != 0) RETURN_IF_ERROR(ReplaceSmallFile(path, NewToken() + '\n'));
   spdlog::info("clients need the token in {0}: pass --token-file {0}, or set HOTLEDGER_TOKEN to it",
                path);
   return FindToken(path);
+}
+
+PolicyShelf FileShelf(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / "POLICY";
+  return {.load = [path]() -> absl::StatusOr<std::string> {
+            ASSIGN_OR_RETURN(const std::optional<std::string> bytes, ReadSmallFile(path));
+            // An empty file is damage, and must not pass for none.
+            return bytes == "" ? "\n" : bytes.value_or("");
+          },
+          .replace = [path](const std::string& /*before*/,
+                            const std::string& after) -> absl::StatusOr<bool> {
+            RETURN_IF_ERROR(ReplaceSmallFile(path, after));
+            return true;
+          }};
+}
+
+DiskUse DiskUseOf(const std::filesystem::path& folder) {
+  std::error_code error;
+  const uintmax_t free = std::filesystem::space(folder, error).available;
+  return {FolderBytes(folder), error ? 0 : static_cast<int64_t>(free)};
 }
 
 void RaiseOpenFileLimit() {
@@ -48,21 +54,25 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+// Call it before any thread starts, so that only sigwait sees them.
+sigset_t BlockSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
 }  // namespace
 
 absl::Status Serve(const ServeFlags& flags) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("hotledger"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
-  ASSIGN_OR_RETURN(const Address address, ParseAddress(flags.listen));
+  if (flags.data.empty()) return absl::InvalidArgumentError("--data is required");
   ASSIGN_OR_RETURN(std::string token, FindToken(flags.token_file));
   RaiseOpenFileLimit();
-
-  // Blocked before any thread starts, so that only sigwait sees them.
-  sigset_t stops;
-  sigemptyset(&stops);
-  sigaddset(&stops, SIGTERM);
-  sigaddset(&stops, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  const sigset_t signals = BlockSignals();
+  ASSIGN_OR_RETURN(const std::unique_ptr<Doors> doors, Doors::Bind(flags));
 
   absl::Status failure;
   {
@@ -75,15 +85,16 @@ absl::Status Serve(const ServeFlags& flags) {
       failure = status;
       kill(getpid(), SIGTERM);
     });
-    Server server(*pipeline, {});
-    ASSIGN_OR_RETURN(const std::string bound, server.Listen(address, [&] {
-      return std::make_unique<BinarySession>(token);
-    }));
-    RETURN_IF_ERROR(Print(fmt::format("listening binary {}\nready\n", bound)));
-    spdlog::info("serving {} on {}", flags.data, bound);
+    ASSIGN_OR_RETURN(
+        const std::unique_ptr<Service> service,
+        Service::Start(*pipeline, {.startup_token = token,
+                                   .shelf = FileShelf(flags.data),
+                                   .measure_disk = [&] { return DiskUseOf(flags.data); }}));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, doors->Open(*service));
+    RETURN_IF_ERROR(Print("ready\n"));
 
-    int signal = 0;
-    sigwait(&stops, &signal);
+    for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;)
+      doors->RenewTls(*server);
     spdlog::info("stopping, once what is in flight is answered");
   }
   return failure;

@@ -10,8 +10,15 @@ namespace hotledger {
 struct ServeFlags {
   std::string data;
   int shards = 0;
-  std::string listen = "127.0.0.1:7411";
   std::string token_file;
+
+  // A door without an address stays shut.
+  std::string listen = "127.0.0.1:7411";
+  std::string resp;
+  std::string http;
+  std::string tls_cert;
+  std::string tls_key;
+  bool allow_plaintext = false;
 };
 
 // Runs the daemon until SIGTERM or SIGINT, or until its storage fails.

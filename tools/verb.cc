@@ -87,7 +87,9 @@ Exit RunVerb(const Verb& verb, const Where& where, bool json) {
   if (const Problem problem = ReadCommand(TokensOf(verb), command)) {
     return Show({.status = Status::kInvalid, .message = *problem}, Exit::kBadInput, json);
   }
-  const auto ledger = Reach(where, /*create=*/verb.op == kOp<Open>);
+  Where alone = where;
+  alone.in_order = false;
+  const auto ledger = Reach(alone, /*create=*/verb.op == kOp<Open>);
   if (ledger.ok()) {
     const Reply reply = (*ledger)->Run(command);
     const bool as_asked =

@@ -59,7 +59,8 @@ absl::StatusOr<std::string> FindToken(const std::string& file) {
     }
     text.resize(static_cast<size_t>(stream.gcount()));
   }
-  std::string token(absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF")));
+  std::string token(
+      absl::StripAsciiWhitespace(absl::StripPrefix(text, std::string(kByteOrderMark))));
   if (token.size() > kMaxTokenBytes || !IsPrintable(token) || (token.empty() && !file.empty())) {
     return absl::InvalidArgumentError(
         fmt::format("{} must hold a token: one line of 1 to {} bytes of UTF-8",
@@ -83,8 +84,11 @@ absl::StatusOr<std::unique_ptr<Ledger>> Reach(const Where& where, bool create) {
   ASSIGN_OR_RETURN(const std::string token, FindToken(where.token_file));
   auto ledger = Connect(where.server,
                         {.token = token,
+                         .tls = where.tls,
+                         .tls_ca_file = where.tls_ca,
                          .timeout = std::chrono::milliseconds(std::llround(where.timeout_s * 1000)),
-                         .stay_failed = true});
+                         .in_order = where.in_order,
+                         .retry_share = 0});
   if (absl::IsUnauthenticated(ledger.status()) && token.empty()) {
     return absl::UnauthenticatedError(
         "the server needs a token: set HOTLEDGER_TOKEN, or pass --token-file DIR/admin.token");

@@ -39,7 +39,10 @@ struct Where {
   int shards = 0;
   std::string server;
   std::string token_file;
+  bool tls = false;
+  std::string tls_ca;
   double timeout_s = 10;
+  bool in_order = true;  // As in ClientOptions. Otherwise a flow limit's refusal is shown at once.
 };
 
 // From `file` if one is named, or else from HOTLEDGER_TOKEN. Empty if there is neither.

@@ -49,6 +49,12 @@ void Batch::Add(const Command& command) {
       command);
 }
 
+void Batch::AddControl(std::string_view json) {
+  if (MaxSize(json) > kMaxCommandBytes) return AddInvalid("the control request is too long");
+  AppendRecord(bytes_, kControlOp, json);
+  ++size_;
+}
+
 void Batch::AddInvalid(std::string_view message) {
   AppendRecord(bytes_, kUnparsedOp, Abridged(message, kMaxMessageBytes));
   ++size_;

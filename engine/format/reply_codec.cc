@@ -39,8 +39,10 @@ constexpr std::array kStatusTexts = std::to_array<StatusText>({
     {"unauthorized", "the token was not accepted"},
     {"unreachable", "the ledger could not be reached"},
     {"overloaded", "the ledger can't take this now; send it again later"},
+    {"rate_limited", "over a rate limit; send it again later"},
+    {"not_leader", "this node is not the leader"},
 });
-static_assert(kStatusTexts.size() == static_cast<size_t>(Status::kOverloaded) + 1);
+static_assert(kStatusTexts.size() == kStatusCount);
 
 StatusText TextOf(Status status) {
   const auto code = static_cast<size_t>(status);
@@ -53,13 +55,18 @@ std::string_view StatusName(Status status) { return TextOf(status).name; }
 
 std::string_view StatusMessage(Status status) { return TextOf(status).message; }
 
-void AppendReply(std::string& out, const Reply& reply) { AppendRecord(out, reply); }
+void AppendReply(std::string& out, const Reply& reply, size_t count) {
+  if (count == 1) return AppendRecord(out, reply);
+  std::string record;
+  AppendReply(record, reply);
+  for (size_t i = 0; i < count; ++i) out += record;
+}
 
 void AppendRefusal(std::string& out, Status status, std::string_view message, size_t count) {
-  std::string record;
-  AppendReply(record, {.status = status,
-                       .message = std::string(message.empty() ? StatusMessage(status) : message)});
-  for (size_t i = 0; i < count; ++i) out += record;
+  AppendReply(
+      out,
+      {.status = status, .message = std::string(message.empty() ? StatusMessage(status) : message)},
+      count);
 }
 
 [[gnu::flatten]] bool DecodeReply(std::string_view bytes, Reply& reply) {

@@ -13,7 +13,7 @@ namespace hotledger {
 // What a status means, for people. Empty for kOk.
 std::string_view StatusMessage(Status status);
 
-void AppendReply(std::string& out, const Reply& reply);
+void AppendReply(std::string& out, const Reply& reply, size_t count = 1);
 
 // Appends `count` replies that hold only a status and a message: by default, the status's own.
 void AppendRefusal(std::string& out, Status status, std::string_view message = {},

@@ -51,7 +51,8 @@ BOOST_DESCRIBE_STRUCT(RecordedCommand, (), (bytes))
 BOOST_DESCRIBE_STRUCT(JournalPiece, (), (format, ledger, history, last_seq, blocks))
 BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
-                       reply, listed, lines, holds, assets, next, next_account, piece))
+                       reply, listed, lines, holds, assets, next, next_account, piece,
+                       retry_after_ms, leader, document))
 
 // A command's code: its place in Command.
 enum class Op : uint8_t {};
@@ -63,6 +64,9 @@ inline constexpr Op kOp = static_cast<Op>(boost::mp11::mp_find<Command, T>::valu
 
 // Stands in a batch for a command that its sender could not build. A text follows: the message.
 inline constexpr Op kUnparsedOp{255};
+
+// Stands in a batch for a request to the daemon itself. A text follows: its JSON.
+inline constexpr Op kControlOp{254};
 
 struct OpSchema {
   std::string_view name;
@@ -98,6 +102,11 @@ concept Read = OneOf<T, Balance, Lookup, Statement, Holds, Accounts, Totals, Blo
 
 // Whether JSON and the command line offer it.
 constexpr bool HasTextForm(Op op) { return op != kOp<Expire> && op != kOp<Blocks>; }
+
+inline constexpr size_t kStatusCount = static_cast<size_t>(Status::kNotLeader) + 1;
+
+// Whether the attempt was turned away, so that it did nothing and used up no key.
+constexpr bool DidNothing(Status status) { return status > Status::kOutcomeUnknown; }
 
 template <class T>
 concept KeyedWrite = !Read<T> && requires(T command) {

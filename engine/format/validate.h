@@ -14,6 +14,9 @@ namespace hotledger {
 
 inline constexpr size_t kMaxMessageBytes = 512;
 
+// Some editors start a UTF-8 file with this.
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 // What is wrong, for people.
 using Problem = std::optional<std::string>;
 

@@ -33,14 +33,7 @@ class Cursor {
     return true;
   }
 
-  void SkipValue() {
-    int depth = 0;
-    do {
-      const Type type = Take().type;
-      depth += static_cast<int>(type == Type::kObject || type == Type::kArray) -
-               static_cast<int>(type == Type::kEnd);
-    } while (depth > 0);
-  }
+  void SkipValue() { next_ = EndOfValue(next_); }
 
  private:
   const JsonToken* next_;
@@ -163,6 +156,16 @@ std::string OpRequirement() {
 }
 
 }  // namespace
+
+const JsonToken* EndOfValue(const JsonToken* first) {
+  int depth = 0;
+  do {
+    const Type type = first++->type;
+    depth += static_cast<int>(type == Type::kObject || type == Type::kArray) -
+             static_cast<int>(type == Type::kEnd);
+  } while (depth > 0);
+  return first;
+}
 
 Problem ReadCommand(std::span<const JsonToken> tokens, Command& command) {
   Cursor fields(tokens.data());

@@ -10,8 +10,9 @@
 
 namespace hotledger {
 
-// A command's legs are as deep as it goes. One more lets a misplaced value be named by its field.
-constexpr size_t kMaxDepth = 4;
+// The legs of a command in an array are as deep as it goes. One more lets a misplaced value be
+// named by its field.
+constexpr size_t kMaxDepth = 5;
 
 // The handler that Boost.JSON's parser calls.
 // NOLINTBEGIN(readability-identifier-naming, readability-named-parameter)
@@ -81,6 +82,28 @@ JsonReader::JsonReader() : parser_(std::make_unique<Parser>()) {}
 JsonReader::~JsonReader() = default;
 
 Problem JsonReader::Read(std::string_view json, Command& command) {
+  if (Problem problem = Tokenize(json)) return problem;
+  return ReadCommand(parser_->handler().tokens, command);
+}
+
+bool JsonReader::ReadInto(std::string_view json, Batch& batch) {
+  if (const Problem problem = Tokenize(json)) {
+    batch.AddInvalid(*problem);
+    return false;
+  }
+  std::span<const JsonToken> tokens = parser_->handler().tokens;
+  const bool array = tokens.front().type == JsonToken::Type::kArray;
+  if (array) tokens = tokens.subspan(1, tokens.size() - 2);
+  Command command;
+  while (!tokens.empty()) {
+    const Problem problem = ReadCommand(tokens, command);
+    problem ? batch.AddInvalid(*problem) : batch.Add(command);
+    tokens = {EndOfValue(tokens.data()), tokens.data() + tokens.size()};
+  }
+  return array;
+}
+
+Problem JsonReader::Tokenize(std::string_view json) {
   if (json.size() > kMaxJsonBytes) {
     return fmt::format("a command may be at most {} bytes of JSON", kMaxJsonBytes);
   }
@@ -90,10 +113,10 @@ Problem JsonReader::Read(std::string_view json, Command& command) {
   const size_t used = parser_->write_some(false, json.data(), json.size(), error);
   if (!error && used < json.size()) error = boost::json::error::extra_data;
   if (error) {
-    return fmt::format("expected one JSON object, in UTF-8, on one line: {} at byte {}",
-                       error.message(), used + 1);
+    return fmt::format("expected one JSON object, in UTF-8: {} at byte {}", error.message(),
+                       used + 1);
   }
-  return ReadCommand(parser_->handler().tokens, command);
+  return std::nullopt;
 }
 
 }  // namespace hotledger

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "engine/format/validate.h"
-#include "hotledger/commands.h"
+#include "hotledger/batch.h"
 
 namespace hotledger {
 
@@ -23,7 +23,10 @@ struct JsonToken {
   std::string_view text{};
 };
 
-// Reads the valid command in `tokens`, which are one whole value. It views their text.
+// Just past the whole value that starts at `first`.
+const JsonToken* EndOfValue(const JsonToken* first);
+
+// Reads the valid command in `tokens`, which start with one whole value. It views their text.
 Problem ReadCommand(std::span<const JsonToken> tokens, Command& command);
 
 // For one thread.
@@ -35,7 +38,13 @@ class JsonReader {
   // The command views this reader, until its next call.
   Problem Read(std::string_view json, Command& command);
 
+  // Adds one command, or an array of them, to `batch`, where a bad one keeps its place. Returns
+  // whether it was an array. If the whole is not JSON, it counts as one bad command.
+  bool ReadInto(std::string_view json, Batch& batch);
+
  private:
+  Problem Tokenize(std::string_view json);
+
   struct Parser;
   std::unique_ptr<Parser> parser_;
 };

@@ -16,6 +16,7 @@ Problem Inspect(std::string_view bytes, Use use) {
     const auto message = Abridged(Reader(bytes.substr(1)).Record(), kMaxMessageBytes);
     return std::string(message.empty() ? "the sender could not build this command" : message);
   }
+  if (OpOf(bytes) == kControlOp) return "only a daemon takes control requests";
   if (static_cast<size_t>(OpOf(bytes)) >= kOpCount) {
     return fmt::format("\"op\" has the unknown code {}", static_cast<int>(OpOf(bytes)));
   }

@@ -151,9 +151,12 @@ inline bool Sequencer::RefusedForDisk() {
   auto& until = answer_->job->caller->refused_until;
   if (disk_full_at_) until = *disk_full_at_ + std::chrono::seconds(1);
   if (answer_->job->arrived >= until) return false;
-  AppendRefusal(Barrier(), Status::kOverloaded,
-                "the ledger's disk is nearly full, so nothing was recorded; send this again once "
-                "there is room");
+  AppendReply(
+      Barrier(),
+      {.status = Status::kOverloaded,
+       .message = "the ledger's disk is nearly full, so nothing was recorded; send this again once "
+                  "there is room",
+       .retry_after_ms = 1000});
   return true;
 }
 

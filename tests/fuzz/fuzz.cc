@@ -1,7 +1,9 @@
 // A libFuzzer target for each parser. HOTLEDGER_FUZZ names the one to run, and tools/fuzz runs all.
 
+#include <fmt/format.h>
 #include <rocksdb/env.h>
 
+#include <boost/json/parse.hpp>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -10,13 +12,17 @@
 #include "engine/engine.h"
 #include "engine/json/json_reader.h"
 #include "hotledger/batch.h"
-#include "net/binary_session.h"
 #include "net/calls.h"
+#include "net/control/policy_requests.h"
+#include "net/doors/binary_session.h"
+#include "net/doors/http_session.h"
+#include "net/doors/resp_session.h"
 #include "storage/files.h"
 #include "storage/page_files.h"
 #include "storage/torn_manifest.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/json_text.h"
+#include "tests/support/raw_requests.h"
 #include "tools/for_people.h"
 #include "tools/line_reader.h"
 
@@ -51,10 +57,12 @@ void FuzzJson(std::string_view input) {
 class FuzzLink final : public Link {
  public:
   std::string& output() override { return output_; }
-  void Admit() override {}
+  bool LogIn(std::string_view token) override { return logged_in_ = token == "token"; }
+  void Pace() override {}
   void Finish(Status /*status*/, std::string /*message*/) override { finished = true; }
 
   void Submit(std::string commands) override {
+    INVARIANT(logged_in_);
     if (engine_ == nullptr)
       engine_ = Engine::Open(*store_, {.group_commands = 64, .key_table_size = 64}).value();
     const auto job = std::make_shared<Job>(std::move(commands), engine_->hasher());
@@ -71,21 +79,65 @@ class FuzzLink final : public Link {
           ++count;
         }
         INVARIANT(count == answer.count);
-        replies += answer.replies;
+        replies.push_back(answer.replies);
       }
     }
   }
 
   bool finished = false;
-  std::string replies;
+  std::vector<std::string> replies;
   FakeDisk disk;
 
  private:
   std::string output_;
+  bool logged_in_ = false;
   std::unique_ptr<Store> store_ = disk.Open().value();
   std::unique_ptr<Engine> engine_;
   ClockReading now_{Time(std::chrono::seconds(1'800'000'000)), {}};
 };
+
+// The bytes arrive in two pieces.
+void Converse(Session& session, std::string_view bytes) {
+  FuzzLink link;
+  size_t used = 0;
+  for (const size_t arrived : {bytes.size() / 2, bytes.size()}) {
+    for (size_t before = SIZE_MAX;
+         !link.finished && used < arrived && std::exchange(before, used) != used;) {
+      std::string_view rest = bytes.substr(used, arrived - used);
+      session.Receive(rest, link);
+      used = arrived - rest.size();
+      for (const std::string& replies : std::exchange(link.replies, {}))
+        session.Reply(replies, link);
+      INVARIANT(!session.waiting());
+    }
+  }
+}
+
+void FuzzResp(std::string_view input) {
+  for (const std::string& first : {std::string(), RespOf({"AUTH", "token"})}) {
+    RespSession session;
+    Converse(session, first + std::string(input));
+  }
+}
+
+void FuzzHttp(std::string_view input) {
+  const HttpProbes probes{[] { return "metrics"; }, [] { return Reply{}; }};
+  for (const std::string& bytes : {std::string(input), HttpPost(input, "token")}) {
+    Converse(*NewHttpSession(probes), bytes);
+  }
+}
+
+void FuzzControl(std::string_view input) {
+  UnpackPolicy(input).IgnoreError();
+  boost::json::error_code malformed;
+  const boost::json::value request = boost::json::parse(input, malformed);
+  if (!request.is_object()) return;
+  Policy policy;
+  SetFlow(request.get_object(), policy).IgnoreError();
+  AddToken(request.get_object(), "hash", policy).IgnoreError();
+  RevokeToken(request.get_object(), "hash", policy).IgnoreError();
+  INVARIANT(FlowJson(UnpackPolicy(PackPolicy(policy)).value().flow) == FlowJson(policy.flow));
+}
 
 // The fuzzer can't forge a checksum, so its bytes are tried bare and inside sound frames.
 void FuzzServer(std::string_view input) {
@@ -95,24 +147,18 @@ void FuzzServer(std::string_view input) {
   AppendFrame(as_commands, FrameType::kHello, Encode(Hello{.token = "token"}));
   AppendFrame(as_commands, FrameType::kCommands, input);
   for (std::string_view rest : {input, std::string_view(as_hello), std::string_view(as_commands)}) {
-    FuzzLink link;
-    BinarySession session("token");
-    for (size_t before = SIZE_MAX;
-         !link.finished && rest.size() < std::exchange(before, rest.size());) {
-      session.Receive(rest, link);
-    }
+    BinarySession session;
+    Converse(session, rest);
   }
 }
 
 void FuzzClient(std::string_view input) {
   ParseAddress(input).IgnoreError();
-  Backlog backlog;
-  Calls calls(backlog);
+  Calls calls;
   size_t answered = 0;
   for (const size_t count : {1U, 30U}) {
     Batch batch;
     while (batch.size() < count) batch.Add(Totals{});
-    backlog.Add(batch.bytes().size());
     calls.Add({batch.bytes(),
                count,
                [&](const Replies& replies) {
@@ -172,9 +218,27 @@ std::vector<std::string> Seeds(std::string_view target) {
     batch.Add(command);
   }
   FuzzLink link;
+  link.LogIn("token");
   link.Submit(batch.bytes());
+  if (target == "resp") {
+    for (std::string& line : lines) line = RespOf({"LEDGER", line});
+    lines.push_back(
+        RespOf({"HELLO", "3", "AUTH", "u", "token", "SETNAME", "n"}) +
+        "OPEN a\r\nCREDIT a 5 k\r\nCLIENT GETNAME\r\nMULTI\r\nBALANCE a\r\nEXEC\r\nQUIT\r\n");
+  }
+  if (target == "http") {
+    return {HttpPost(fmt::format("[{}]", fmt::join(lines, ",")), "token"),
+            HttpPost(lines.front(), "token") + "GET /healthz HTTP/1.1\r\n\r\n",
+            "POST /v1/commands HTTP/1.1\r\nAuthorization: Bearer token\r\nExpect: 100-continue\r\n"
+            "Transfer-Encoding: chunked\r\n\r\n2\r\n[]\r\n0\r\n\r\n"};
+  }
+  if (target == "control") {
+    return {R"({"rate":5,"in_flight":"none","accounts":{"a":"7","b":"default"}})",
+            R"({"name":"n","role":"spend","sha256":")" + std::string(64, 'a') + "\"}",
+            PackPolicy({})};
+  }
   if (target == "server") return {batch.bytes(), Encode(Hello{.token = "token"})};
-  if (target == "client") return {link.replies};
+  if (target == "client") return link.replies;
   if (target == "stored")
     return {std::string(RecordsOf(link.disk.blocks.at(1))),
             "hotledger ledger format 1\nledger 1\n"};
@@ -190,10 +254,11 @@ void (*chosen)(std::string_view) = nullptr;
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const char* name = std::getenv("HOTLEDGER_FUZZ");  // NOLINT(concurrency-mt-unsafe)
   hotledger::chosen =
-      std::map<std::string_view, void (*)(std::string_view)>{{"json", hotledger::FuzzJson},
-                                                             {"server", hotledger::FuzzServer},
-                                                             {"client", hotledger::FuzzClient},
-                                                             {"stored", hotledger::FuzzStored}}
+      std::map<std::string_view, void (*)(std::string_view)>{
+          {"json", hotledger::FuzzJson},       {"server", hotledger::FuzzServer},
+          {"resp", hotledger::FuzzResp},       {"http", hotledger::FuzzHttp},
+          {"control", hotledger::FuzzControl}, {"client", hotledger::FuzzClient},
+          {"stored", hotledger::FuzzStored}}
           .at(name != nullptr ? name : "");
   const std::filesystem::path corpus = (*argv)[*argc - 1];
   int count = 0;

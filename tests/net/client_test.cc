@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "engine/format/reply_codec.h"
+#include "net/calls.h"
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
 
@@ -39,6 +41,52 @@ TEST(Client, TellsWhatMayHaveLandedFromWhatWasNeverSent) {
   ASSERT_TRUE(Eventually([&] { return (again = ledger->Run(Deduct{"sent", "a", 1})).ok(); }));
   EXPECT_EQ(again.accounts.at(0).balance, 9);
   EXPECT_EQ(ledger->Run(Lookup{"unsent"}).status, Status::kNotFound);
+}
+
+TEST(Client, AResendThatIsTurnedAwayIsStillAnUnknownOutcome) {
+  for (const Status status : {Status::kRateLimited, Status::kOverloaded, Status::kUnauthorized}) {
+    Calls calls;
+    std::vector<Status> told;
+    const auto add = [&] {
+      calls.Add({BatchOf({Deduct{"k", "a", 1}}).bytes(),
+                 1,
+                 [&](const Replies& replies) { told.push_back(replies.begin()->status); },
+                 {}});
+      std::string frame;
+      calls.AppendNextFrame(frame);
+    };
+    add();
+    calls.Rewind();
+    add();
+    std::string refusals;
+    AppendRefusal(refusals, status, "", 2);
+    ASSERT_OK(calls.Receive(refusals));
+    EXPECT_EQ(told, (std::vector{Status::kOutcomeUnknown, status}));
+  }
+}
+
+TEST(Client, TheBreakerFailsCallsAtOnceUntilTheServerAnswers) {
+  const TestDaemon daemon;
+  const auto ledger = daemon.Client(milliseconds(300));
+  kill(daemon.pid(), SIGSTOP);
+  for (int i = 0; i < 2; ++i) EXPECT_HAS(ledger->Run(Totals{}).message, "gave up after 300 ms");
+  const Reply refused = ledger->Run(Cancel{"k"});
+  EXPECT_EQ(refused.status, Status::kUnreachable);
+  EXPECT_HAS(refused.message, "circuit breaker is open");
+  kill(daemon.pid(), SIGCONT);
+  EXPECT_TRUE(Eventually([&] { return ledger->Run(Lookup{"k"}).status == Status::kNotFound; }));
+}
+
+TEST(Client, RetriesWhatIsRateLimitedOnlyWithinItsBudget) {
+  const TestDaemon daemon;
+  const auto ledger = daemon.Client();
+  Fund(*ledger, "a", 1000);
+  daemon.Tell({"flow", "--account", "a", "20"});
+  // Past the burst each call needs one retry, and ten calls earn one.
+  int calls = 0;
+  while (ledger->Run(Deduct{std::to_string(calls), "a", 1}).ok()) ASSERT_LT(++calls, 900);
+  EXPECT_GE(calls, 30);
+  EXPECT_EQ(BalanceOf(*daemon.Client(), "a"), 1000 - calls);
 }
 
 TEST(Client, ABatchOfManyFramesRidesOutARestart) {

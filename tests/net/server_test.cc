@@ -7,7 +7,10 @@
 
 #include <list>
 
-#include "net/binary_session.h"
+#include "net/doors/binary_session.h"
+#include "net/doors/http_session.h"
+#include "net/doors/resp_session.h"
+#include "net/service.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
@@ -21,12 +24,19 @@ class ServerTest : public testing::Test {
  protected:
   void Start(ServerLimits limits = {}) {
     limits.threads = 2;
-    server.emplace(*pipeline, limits);
-    address =
-        server->Listen({"127.0.0.1", 0}, [] { return std::make_unique<BinarySession>(kToken); })
-            .value();
+    server.emplace(*service, limits);
+    address = Listen([] { return std::make_unique<BinarySession>(); });
+    resp = Listen([] { return std::make_unique<RespSession>(); });
+    http = Listen([this] { return NewHttpSession(probes); });
     good = Connect(address, {.token = kToken}).value();
     Fund(*good, "a", 1'000'000);
+  }
+
+  std::string Listen(const Server::MakeSession& make_session) {
+    Port port = Port::Bind({"127.0.0.1", 0}).value();
+    std::string bound = port.address().Text();
+    EXPECT_TRUE(server->Listen(std::move(port), make_session).ok());
+    return bound;
   }
 
   // The reason that the server gives for hanging up after `bytes`.
@@ -48,8 +58,15 @@ class ServerTest : public testing::Test {
   const std::string hello = HelloFrame(kToken);
   FakeDisk disk;
   std::unique_ptr<Pipeline> pipeline = Pipeline::Open(disk.Open().value(), {}).value();
+  std::unique_ptr<Service> service =
+      Service::Start(*pipeline, {.startup_token = kToken,
+                                 .shelf = {.load = [] { return ""; }, .replace = nullptr}})
+          .value();
+  HttpProbes probes;
   std::optional<Server> server;
   std::string address;
+  std::string resp;
+  std::string http;
   std::unique_ptr<Ledger> good;
 };
 
@@ -164,6 +181,57 @@ TEST_F(ServerTest, PeersThatStallAreClosedButIdleOnesAreNot) {
   EXPECT_TRUE(idle.Replies(1).at(0).ok());
 }
 
+TEST_F(ServerTest, TheOtherDoorsCloseOnPeersThatStallToo) {
+  Start({.handshake_time = milliseconds(300), .stall_time = milliseconds(300)});
+  const std::string post = HttpPost(R"({"op":"balance","account":"a"})");
+  std::list<RawSocket> stalled;
+  stalled.emplace_back(resp);
+  stalled.emplace_back(resp).Send(RespAuth() + "*2\r\n$7\r\nBAL");
+  stalled.emplace_back(http);
+  stalled.emplace_back(http).Send(post + "POST /v1/comm");
+  stalled.emplace_back(http).Send(post.substr(0, post.size() - 3));
+  RawSocket idle(resp);
+  idle.Send(RespAuth());
+  for (const auto& [door, first, again] :
+       {std::tuple(resp, RespAuth(), RespOf({"ECHO", std::string(9000, 'x')})),
+        {resp, RespAuth(), RespOf({"LEDGER", R"({"op":"accounts"})"})},
+        {http, post, post}}) {
+    const RawSocket& deaf = stalled.emplace_back(door);
+    for (deaf.Send(first); deaf.Send(again);) {
+    }
+  }
+  for (const RawSocket& socket : stalled) EXPECT_TRUE(Eventually([&] { return socket.closed(); }));
+  idle.Send(RespOf({"PING"}));
+  EXPECT_EQ(idle.Text("PONG"), "+OK\r\n+PONG");
+}
+
+TEST_F(ServerTest, RequestsAtTheOtherDoorsMayBeSplitAtAnyByteOrCutOff) {
+  Start();
+  const std::string deduct = R"({"op":"deduct","key":"h","account":"a","amount":1})";
+  for (const auto& [door, bytes, last] :
+       {std::tuple(resp, RespAuth() + RespOf({"DEDUCT", "a", "1", "r"}) + "PING\r\n", "+PONG"),
+        {http, HttpPost(deduct) + HttpPost("[]"), "[]"}}) {
+    for (size_t at = 1; at < bytes.size(); ++at) {
+      {
+        const RawSocket reset(door);
+        reset.Send(bytes.substr(0, at));
+        reset.ResetOnClose();
+      }
+      RawSocket socket(door);
+      socket.Send(bytes.substr(0, at));
+      std::this_thread::sleep_for(milliseconds(1));
+      socket.Send(bytes.substr(at));
+      socket.EndSending();
+      const std::string text = socket.Text();
+      ASSERT_TRUE(text.find("ok") < text.find(last) && text.find(last) != std::string::npos)
+          << at << text;
+    }
+  }
+  EXPECT_EQ(BalanceOf(*good, "a"), 999'998);
+  EXPECT_TRUE(Eventually([&] { return service->Read().connections == 1; }));
+  EXPECT_EQ(service->Read().in_flight, 0);
+}
+
 TEST_F(ServerTest, OneConnectionTooManyIsToldSo) {
   Start({.connections = 2});
   std::optional<RawSocket> second(address);
@@ -171,6 +239,8 @@ TEST_F(ServerTest, OneConnectionTooManyIsToldSo) {
   ASSERT_EQ(second->Receive().value().type, FrameType::kWelcome);
   EXPECT_HAS(GoodbyeAfter(""), "overloaded: the server has too many connections");
   EXPECT_HAS(Connect(address, {.token = kToken}).status().ToString(), "too many connections");
+  EXPECT_HAS(RawSocket(resp).Text(), "-ERR the server has too many");
+  EXPECT_HAS(RawSocket(http).Text(), "HTTP/1.1 503");
   second.reset();
   EXPECT_TRUE(Eventually([&] { return Connect(address, {.token = kToken}).ok(); }));
 }
@@ -194,13 +264,6 @@ TEST_F(ServerTest, StoppingAnswersWhatIsInFlight) {
 
 // The real daemon, with its real limits.
 
-// Sanitizers keep memory of their own.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr int64_t kMemoryFactor = 10;
-#else
-constexpr int64_t kMemoryFactor = 1;
-#endif
-
 TEST(Daemon, ServesTenThousandConnectionsInLittleMemory) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -221,7 +284,7 @@ TEST(Daemon, ServesTenThousandConnectionsInLittleMemory) {
 }
 
 TEST(Daemon, MemoryStaysBoundedUnderClientsThatHoardOrNeverRead) {
-  const TestDaemon daemon;
+  const TestDaemon daemon(kAllDoors);
   const auto good = daemon.Client();
   const std::string name(128, 'n');
   Fund(*good, name, 1);
@@ -232,7 +295,14 @@ TEST(Daemon, MemoryStaysBoundedUnderClientsThatHoardOrNeverRead) {
   const std::string most_of_a_frame =
       FrameOf(FrameType::kCommands, std::string(kMaxCommandsBytes, '\0'))
           .substr(0, kMaxCommandsBytes);
+  const std::string lookup = R"({"op":"lookup","key":"big"})";
   std::list<RawSocket> crowd;
+  std::list<RawSocket> others;
+  for (int i = 0; i < 10; ++i) {
+    others.emplace_back(daemon.http()).Send(HttpPost(JsonArrayOf(lookup, 30'000)));
+    others.emplace_back(daemon.resp())
+        .Send(RespAuth() + Repeated(RespOf({"LEDGER", lookup}), 10'000));
+  }
   for (int i = 0; i < 900; ++i) {
     crowd.emplace_back(daemon.address())
         .Send(HelloFrame(kToken) + (i % 3 == 0 ? lookups : most_of_a_frame));

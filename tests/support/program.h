@@ -10,12 +10,12 @@
 
 #include "bench/child_process.h"
 #include "hotledger/client.h"
+#include "tests/support/raw_requests.h"
 #include "tests/support/testing.h"
 
 namespace hotledger {
 
 inline const std::string kProgram = HOTLEDGER_BIN_DIR "/hotledger";
-inline constexpr const char* kToken = "a-token-for-tests";
 
 using Words = std::vector<std::string>;
 
@@ -54,6 +54,37 @@ inline int64_t PeakMegabytes(pid_t pid) {
   return std::stoll(status.substr(status.find("VmHWM:") + 6)) / 1024;
 }
 
+// Sanitizers keep memory of their own.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr int64_t kMemoryFactor = 10;
+#else
+inline constexpr int64_t kMemoryFactor = 1;
+#endif
+
+inline const Words kAllDoors = {"--resp", "127.0.0.1:0", "--http", "127.0.0.1:0"};
+
+inline std::string PortOf(const std::string& address) {
+  return address.substr(address.rfind(':') + 1);
+}
+
+// One that is its own authority, for `names` such as "IP:127.0.0.1".
+struct Certificate {
+  explicit Certificate(const std::string& names = "IP:127.0.0.1") { Renew(names); }
+
+  void Renew(const std::string& names) const {
+    const Outcome made =
+        RunProgram({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
+                    "subjectAltName=" + names, "-out", file, "-keyout", key});
+    EXPECT_EQ(made.status, 0) << made.errors;
+  }
+  Words serving() const { return {"--tls-cert", file, "--tls-key", key}; }
+
+  ScratchFolder scratch;
+  std::string file = scratch / "cert.pem";
+  std::string key = scratch / "key.pem";
+};
+
 // A daemon that can be killed, and started again on the same port.
 class TestDaemon {
  public:
@@ -70,7 +101,21 @@ class TestDaemon {
   std::string data() const { return scratch_ / "ledger"; }
   std::string log() const { return ReadFile(scratch_ / "log"); }
   const std::string& address() const { return daemon_.address; }
+  const std::string& resp() const { return daemon_.resp; }
+  const std::string& http() const { return daemon_.http; }
   Words where() const { return {"--server", address()}; }
+
+  // Runs `hotledger WORDS --server ADDRESS`, which must succeed, and gives its output.
+  std::string Tell(const Words& words) const {
+    const Outcome outcome = Hotledger(words + where());
+    EXPECT_EQ(outcome.status, 0) << outcome.errors;
+    return outcome.output;
+  }
+
+  std::string AddToken(const std::string& name, const std::string& role) const {
+    const std::string line = Tell({"token", "add", name, "--role", role});
+    return line.substr(0, line.find('\n'));
+  }
 
   std::unique_ptr<Ledger> Client(
       std::chrono::milliseconds timeout = std::chrono::seconds(60)) const {

@@ -91,11 +91,18 @@ class RawSocket {
         used_ = input_.size() - rest.size();
         return frame;
       }
-      std::array<char, 65536> piece;  // NOLINT(*-member-init)
-      const ssize_t size = recv(socket_, piece.data(), piece.size(), 0);
-      if (size <= 0) return std::nullopt;
-      input_.append(piece.data(), static_cast<size_t>(size));
+      if (!ReadMore()) return std::nullopt;
     }
+  }
+
+  // All that comes until the peer closes, or up to and with `end` if that is not empty.
+  std::string Text(std::string_view end = "") {
+    while ((end.empty() || input_.find(end) == std::string::npos) && ReadMore()) {
+    }
+    const size_t found = end.empty() ? std::string::npos : input_.find(end);
+    std::string text = input_.substr(0, found == std::string::npos ? found : found + end.size());
+    input_.erase(0, text.size());
+    return text;
   }
 
   // Up to `count` replies, or until the server says goodbye, which is given as one more.
@@ -114,6 +121,13 @@ class RawSocket {
   }
 
  private:
+  bool ReadMore() {
+    std::array<char, 65536> piece;  // NOLINT(*-member-init)
+    const ssize_t size = recv(socket_, piece.data(), piece.size(), 0);
+    if (size > 0) input_.append(piece.data(), static_cast<size_t>(size));
+    return size > 0;
+  }
+
   static sockaddr_in Loopback(uint16_t port) {
     return {.sin_family = AF_INET,
             .sin_port = htons(port),
@@ -125,6 +139,14 @@ class RawSocket {
   std::string input_;
   size_t used_ = 0;
 };
+
+// All that the server sends to a client that sends `bytes` and no more.
+inline std::string Exchange(const std::string& address, std::string_view bytes) {
+  RawSocket socket(address);
+  socket.Send(bytes);
+  socket.EndSending();
+  return socket.Text();
+}
 
 }  // namespace hotledger
 

@@ -196,14 +196,15 @@ TEST(Bench, EveryWorkloadAndTargetPassesItsAudit) {
   for (const auto& [flags, results] : std::vector<std::pair<Words, size_t>>{
            {all, 8},
            {all + Words{"--data", scratch / "ledger", "--shards", "2"}, 8},
-           {{"--client"}, 1},
+           {{"--door", "resp,http", "--workload", "gift,hold,retry,mixed"}, 8},
+           {{"--door", "binary,client,resp,http", "--rate", "50000"}, 4},
            {{"--workload", "hot,spread", "--beside", "redis"}, 4}}) {
     const Outcome outcome = RunProgram(small + flags);
     ASSERT_EQ(outcome.status, 0) << outcome.errors;
     const Words lines = absl::StrSplit(outcome.output, '\n', absl::SkipEmpty());
     ASSERT_EQ(lines.size(), results);
     for (const std::string& line : lines)
-      EXPECT_HAS(line, R"("count":3001,"rounds":1,"per_second":)");
+      EXPECT_HAS(line, R"("count":3001,"shed":0,"rounds":1,"per_second":)");
   }
 }
 

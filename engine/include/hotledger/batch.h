@@ -22,6 +22,9 @@ class Batch {
   // Keeps the place of a command that could not be built: its reply is `invalid`, with `message`.
   void AddInvalid(std::string_view message);
 
+  // A request to a daemon itself, such as {"op":"status"}: see docs/control.md.
+  void AddControl(std::string_view json);
+
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
 

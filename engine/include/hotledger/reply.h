@@ -49,6 +49,8 @@ enum class Status : uint8_t {
   kUnauthorized,
   kUnreachable,
   kOverloaded,
+  kRateLimited,
+  kNotLeader,
 };
 
 // The name that JSON uses, such as "insufficient_funds".
@@ -148,6 +150,10 @@ struct Reply {
   std::optional<Seq> next{};                    // The next page's `before_seq`, if there is one.
   std::string next_account{};                   // The next page's `after`, if there is one.
   std::shared_ptr<const JournalPiece> piece{};  // Blocks.
+
+  int64_t retry_after_ms = 0;  // With kRateLimited or kOverloaded: how long to wait at least.
+  std::string leader{};        // With kNotLeader: the leader's HOST:PORT, if there is one.
+  std::string document{};      // The JSON that answers Batch::AddControl.
 };
 
 }  // namespace hotledger

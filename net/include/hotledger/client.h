@@ -20,13 +20,26 @@ namespace hotledger {
 struct ClientOptions {
   std::string token{};
 
+  // With either, it uses TLS, and the server's certificate must bear the host's name or address.
+  bool tls = false;           // Trusts the system's authorities.
+  std::string tls_ca_file{};  // Trusts only those in this PEM file.
+
   // How long a call may take, reconnects and resends included. When one runs out of time, all that
   // wait behind it end too, so that none takes effect without those before it.
   std::chrono::milliseconds timeout{10'000};
 
-  // Once a call has run out of time, ends all later ones too. For a sender whose commands depend on
-  // earlier ones that it doesn't wait for.
-  bool stay_failed = false;
+  // For a bulk sender whose commands depend on earlier ones that it doesn't wait for. Flow limits
+  // slow it down and never refuse it, `timeout` counts from the last reply, and once a call has run
+  // out of time all later ones end too.
+  bool in_order = false;
+
+  // Run sends a batch again, after the server's hint, if flow limits refused all of it. Beyond ten
+  // at once, such retries are at most this share of the calls that get through. 0 allows none.
+  double retry_share = 0.1;
+
+  // After this many timeouts in a row, calls fail at once with kUnreachable, until a probe in the
+  // background is answered. 0 never does that.
+  int breaker_timeouts = 2;
 };
 
 // `addresses` is HOST:PORT, or several with commas, which are tried in turn. Fails if none of them
@@ -34,7 +47,7 @@ struct ClientOptions {
 //
 // Share one client among all threads: it packs their commands into the same frames. When its
 // connection breaks it makes another and resends what is unanswered, which keys make safe. A call
-// that runs out of time gets Status::kOutcomeUnknown, or kUnreachable if it was never sent.
+// that may have landed and has no final answer gets Status::kOutcomeUnknown, whatever stopped it.
 absl::StatusOr<std::unique_ptr<Ledger>> Connect(std::string_view addresses,
                                                 const ClientOptions& options);
 

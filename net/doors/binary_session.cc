@@ -1,7 +1,6 @@
-#include "net/binary_session.h"
+#include "net/doors/binary_session.h"
 
 #include <fmt/core.h>
-#include <openssl/crypto.h>
 
 #include <utility>
 
@@ -10,9 +9,6 @@
 
 namespace hotledger {
 namespace {
-
-// Small frames that arrive together become one job, up to about this size.
-constexpr size_t kJobBytes = size_t{64} << 10;
 
 absl::Status CheckCommands(const Frame& frame) {
   if (frame.type != FrameType::kCommands) {
@@ -61,12 +57,11 @@ void BinarySession::Greet(const Frame& frame, Link& link) {
                        fmt::format("this server speaks protocol version {}, not {}",
                                    kProtocolVersion, hello.version));
   }
-  if (hello.token.size() != token_.size() ||
-      CRYPTO_memcmp(hello.token.data(), token_.data(), token_.size()) != 0) {
+  if (!link.LogIn(hello.token)) {
     return link.Finish(Status::kUnauthorized, std::string(StatusMessage(Status::kUnauthorized)));
   }
   welcomed_ = true;
-  link.Admit();
+  if (hello.paced) link.Pace();
   AppendFrame(link.output(), FrameType::kWelcome, Encode(Welcome{}));
 }
 

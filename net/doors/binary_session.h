@@ -1,5 +1,5 @@
-#ifndef NET_BINARY_SESSION_H_
-#define NET_BINARY_SESSION_H_
+#ifndef NET_DOORS_BINARY_SESSION_H_
+#define NET_DOORS_BINARY_SESSION_H_
 
 #include <string>
 
@@ -11,9 +11,6 @@ namespace hotledger {
 // The server's side of the binary protocol.
 class BinarySession final : public Session {
  public:
-  // `token` must outlive the session.
-  explicit BinarySession(std::string_view token) : token_(token) {}
-
   void Receive(std::string_view& input, Link& link) override;
   void Reply(std::string_view replies, Link& link) override;
   void SayGoodbye(Status status, std::string_view message, Link& link) override;
@@ -21,10 +18,9 @@ class BinarySession final : public Session {
  private:
   void Greet(const Frame& frame, Link& link);
 
-  std::string_view token_;
   bool welcomed_ = false;
 };
 
 }  // namespace hotledger
 
-#endif  // NET_BINARY_SESSION_H_
+#endif  // NET_DOORS_BINARY_SESSION_H_

@@ -1,0 +1,271 @@
+// The console. Whatever comes from the ledger reaches the page as text nodes, never as markup.
+
+import { plot } from "./plot.js";
+
+/**
+ * A whole number. One that a double can't hold is kept as its digits.
+ * @typedef {number | string} Whole
+ * @typedef {{seq: Whole, time: string, op: string, key: string, change: Whole, balance: Whole, memo?: string}} Line
+ * @typedef {{time: string, ok: number, refused: number, shed: number, p50_us: number, p99_us: number}} Second
+ * @typedef {{rate: Whole, account_rate: Whole, in_flight: Whole, accounts: Record<string, Whole>}} FlowRules
+ * @typedef {{ms: number, hottest: {account: string, commands: number}[]}} Recent
+ * @typedef {{role: string, problem: string, last_seq: Whole, accounts: Whole, connections: Whole,
+ *     disk_free_bytes: number, recent: Recent, history: Second[]}} Status
+ */
+
+const TOKEN_ITEM = "hotledger-token";
+
+/**
+ * @param {string} selector
+ * @returns {HTMLElement}
+ */
+const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
+
+/**
+ * @param {string} form
+ * @param {string} name
+ * @returns {HTMLInputElement}
+ */
+const input = (form, name) => /** @type {HTMLInputElement} */ (find(`${form} [name=${name}]`));
+
+/**
+ * @param {Whole} number
+ * @returns {string}
+ */
+const grouped = (number) => (number === "none" ? number : BigInt(number).toLocaleString("en"));
+
+/**
+ * Throws unless the answer is `ok`.
+ * @template Answer
+ * @param {"commands" | "control"} door
+ * @param {object} request
+ * @returns {Promise<Answer>}
+ */
+async function ask(door, request) {
+  const response = await fetch(`v1/${door}`, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_ITEM)}` },
+    body: JSON.stringify(request),
+    signal: AbortSignal.timeout(10_000),
+  });
+  const stringOrLongNumber = /"(?:[^"\\]|\\.)*"|-?\d{16,}/g;
+  const text = await response.text();
+  const answer = JSON.parse(text.replace(stringOrLongNumber, (one) => (one[0] === '"' ? one : `"${one}"`)));
+  if (response.status === 401) signOut();
+  if (!response.ok) throw new Error(`${answer.status}: ${answer.message}`);
+  return answer;
+}
+
+/**
+ * A title that starts with ">" sets its column to the right.
+ * @param {string} selector
+ * @param {string[]} titles
+ * @param {(string | Node)[][]} rows
+ * @returns {void}
+ */
+function showTable(selector, titles, rows) {
+  const table = document.createElement("table");
+  [titles.map((title) => title.replace(">", "")), ...rows].forEach((cells, line) => {
+    const row = table.insertRow();
+    cells.forEach((content, column) => {
+      const cell = row.appendChild(document.createElement(line === 0 ? "th" : "td"));
+      cell.append(content);
+      cell.classList.toggle("number", titles[column].startsWith(">"));
+    });
+  });
+  find(selector).replaceChildren(...(rows.length > 0 ? [table] : []));
+}
+
+/**
+ * A button that fills in a form and submits it.
+ * @param {string} text
+ * @param {string} form
+ * @param {Record<string, string>} values
+ * @returns {HTMLElement}
+ */
+function shortcut(text, form, values) {
+  const button = Object.assign(document.createElement("button"), { textContent: text });
+  button.onclick = () => {
+    for (const [name, value] of Object.entries(values)) input(form, name).value = value;
+    /** @type {HTMLFormElement} */ (find(form)).requestSubmit();
+    find(form).scrollIntoView({ block: "nearest" });
+  };
+  return button;
+}
+
+/**
+ * Shows in `place` what `action` returns, or why it failed.
+ * @param {HTMLElement} place
+ * @param {() => Promise<string | void>} action
+ * @returns {Promise<void>}
+ */
+async function report(place, action) {
+  try {
+    place.textContent = (await action()) ?? "";
+    place.classList.remove("failed");
+  } catch (error) {
+    place.textContent = error instanceof Error ? error.message : String(error);
+    place.classList.add("failed");
+  }
+}
+
+/**
+ * @param {string} form
+ * @param {(field: (name: string) => string) => Promise<string | void>} action
+ * @returns {void}
+ */
+function onSubmit(form, action) {
+  find(form).onsubmit = (event) => {
+    event.preventDefault();
+    report(find(`${form} output`), () => action((name) => input(form, name).value));
+  };
+}
+
+/** @returns {Promise<string>} */
+async function showStatus() {
+  /** @type {Status} */
+  const status = await ask("control", { op: "status" });
+  const { history, recent } = status;
+  const last = history[history.length - 1];
+  const clock = (/** @type {Second | undefined} */ second) => (second ? `${second.time.slice(11, 19)} UTC` : "");
+  /** @type {[string, string]} */
+  const ends = [clock(history[0]), clock(last)];
+  const series = (/** @type {string} */ name, /** @type {(second: Second) => number} */ of) => ({
+    label: last ? `${name} ${of(last).toLocaleString("en")}` : name,
+    values: history.map(of),
+  });
+  plot(find("#rate-plot"), [
+    series("ok", (second) => second.ok),
+    series("refused", (second) => second.refused),
+    series("turned away", (second) => second.shed),
+  ], ends);
+  plot(find("#latency-plot"), [
+    series("p50", (second) => second.p50_us / 1000),
+    series("p99", (second) => second.p99_us / 1000),
+  ], ends);
+  // Not while it has the focus, which a new table would take from whoever uses a keyboard.
+  if (!find("#hottest").querySelector(":focus-visible")) {
+    showTable("#hottest", ["Account", ">A second"], recent.hottest.map(({ account, commands }) => [
+      shortcut(account, "#account", { account }),
+      ((commands * 1000) / recent.ms).toLocaleString("en", { maximumSignificantDigits: 3 }),
+    ]));
+  }
+  return [
+    status.role,
+    `${grouped(status.last_seq)} entries`,
+    `${grouped(status.accounts)} accounts`,
+    `${grouped(status.connections)} connections`,
+    `${(status.disk_free_bytes / 1e9).toFixed(1)} GB free`,
+    status.problem,
+  ].filter(Boolean).join(" · ");
+}
+
+/**
+ * @param {object} request
+ * @returns {Promise<string>}
+ */
+async function showFlow(request) {
+  /** @type {FlowRules} */
+  const rules = await ask("control", request);
+  for (const name of /** @type {const} */ (["rate", "account_rate", "in_flight"])) {
+    input("#flow", name).value = String(rules[name]);
+  }
+  showTable("#own-rates", ["Account", ">Its own rate", ">"], Object.entries(rules.accounts).map(([account, rate]) => [
+    account, grouped(rate), shortcut("Remove", "#own-rate", { account, rate: "default" }),
+  ]));
+  return "Saved";
+}
+
+let statementsAsked = 0;
+
+/**
+ * @param {string} account
+ * @param {Line[]} newer The lines that are shown already.
+ * @param {Whole} [before]
+ * @returns {Promise<void>}
+ */
+async function showStatement(account, newer, before) {
+  const turn = ++statementsAsked;
+  /** @type {[{accounts: Record<string, Whole>[]}, {lines: Line[], next?: Whole}]} */
+  const [{ accounts: [state] }, page] = await Promise.all([
+    ask("commands", { op: "balance", account }),
+    ask("commands", { op: "statement", account, limit: 25, before_seq: before }),
+  ]);
+  if (turn !== statementsAsked) return;
+  const lines = [...newer, ...page.lines];
+  showTable("#account-state", ["Asset", ">Balance", ">Held", ">Available", ">Overdraft", "Frozen"], [[
+    String(state.asset), ...[state.balance, state.held, state.available, state.overdraft].map(grouped), String(state.frozen),
+  ]]);
+  if (lines.length > 0) {
+    const values = lines.map((line) => Number(line.balance)).reverse();
+    const ends = /** @type {[string, string]} */ ([`seq ${lines[lines.length - 1].seq}`, `seq ${lines[0].seq}`]);
+    plot(find("#balance-plot"), [{ label: "balance after each entry", values }], ends, { steps: true });
+  }
+  showTable("#statement", [">Seq", "Time", "Op", "Key", ">Change", ">Balance", "Memo"], lines.map((line) => [
+    String(line.seq), line.time, line.op, shortcut(line.key, "#lookup", { key: line.key }),
+    grouped(line.change), grouped(line.balance), line.memo ?? "",
+  ]));
+  find("#older").hidden = page.next === undefined;
+  find("#older").onclick = () => report(find("#account output"), () => showStatement(account, lines, page.next));
+}
+
+/** @returns {void} */
+function clearStatement() {
+  for (const part of ["#account-state", "#balance-plot", "#statement"]) find(part).replaceChildren();
+  find("#older").hidden = true;
+}
+
+/**
+ * @param {boolean} signedIn
+ * @returns {void}
+ */
+function showPage(signedIn) {
+  find("#sign-in").hidden = signedIn;
+  find("main").hidden = find("#sign-out").hidden = !signedIn;
+}
+
+/** @returns {void} */
+function signOut() {
+  sessionStorage.removeItem(TOKEN_ITEM);
+  clearStatement();
+  for (const part of ["#summary", "#recorded", "#hottest"]) find(part).replaceChildren();
+  showPage(false);
+}
+
+/** @returns {Promise<void>} */
+async function signIn() {
+  await showFlow({ op: "flow" });
+  showPage(true);
+  await report(find("#summary"), showStatus);
+}
+
+/** @returns {Promise<void>} */
+async function poll() {
+  if (!find("main").hidden && !document.hidden) await report(find("#summary"), showStatus);
+  setTimeout(poll, 1000);
+}
+
+onSubmit("#sign-in", (field) => {
+  sessionStorage.setItem(TOKEN_ITEM, field("token").trim());
+  input("#sign-in", "token").value = "";
+  return signIn();
+});
+onSubmit("#flow", (field) => showFlow({
+  op: "set_flow", rate: field("rate").trim(), account_rate: field("account_rate").trim(), in_flight: field("in_flight").trim(),
+}));
+onSubmit("#own-rate", (field) => showFlow({ op: "set_flow", accounts: { [field("account")]: field("rate").trim() } }));
+onSubmit("#account", (field) => {
+  clearStatement();
+  return showStatement(field("account"), []);
+});
+onSubmit("#lookup", async (field) => {
+  find("#recorded").replaceChildren();
+  /** @type {Record<string, object>} */
+  const found = await ask("commands", { op: "lookup", key: field("key") });
+  showTable("#recorded", ["Part", "Field", "Value"], ["command", "reply"].flatMap((part) =>
+    Object.entries(found[part]).map(([name, value]) => [part, name, typeof value === "string" ? value : JSON.stringify(value)])));
+});
+find("#sign-out").onclick = signOut;
+
+if (sessionStorage.getItem(TOKEN_ITEM) !== null) report(find("#sign-in output"), signIn);
+poll();

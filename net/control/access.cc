@@ -1,0 +1,88 @@
+#include "net/control/access.h"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/rand.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "engine/check.h"
+
+namespace hotledger {
+namespace {
+
+using Bits256 = std::array<unsigned char, 32>;
+
+std::string HexOf(const Bits256& bits) {
+  return absl::BytesToHexString({reinterpret_cast<const char*>(bits.data()), bits.size()});
+}
+
+}  // namespace
+
+std::string NewToken() {
+  Bits256 bits{};
+  INVARIANT(RAND_bytes(bits.data(), bits.size()) == 1);
+  return HexOf(bits);
+}
+
+std::string TokenHash(std::string_view token) {
+  // Fetched once, as that costs more than the hash, and HTTP hashes for every request.
+  static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  Bits256 bits{};
+  INVARIANT(EVP_Digest(token.data(), token.size(), bits.data(), nullptr, sha256, nullptr) == 1);
+  return HexOf(bits);
+}
+
+Role RoleFor(Op op) {
+  static const std::array roles = [] {
+    std::array<Role, kOpCount> all{};
+    for (size_t code = 0; code < kOpCount; ++code) {
+      // A write that is not named here is for admins alone.
+      all.at(code) = WithCommandType(static_cast<Op>(code), []<class T>(const T& /*blank*/) {
+        if (Read<T>) return Role::kRead;
+        return OneOf<T, Open, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel>
+                   ? Role::kSpend
+                   : Role::kAdmin;
+      });
+    }
+    return all;
+  }();
+  // What has no known code can only be answered `invalid`.
+  return static_cast<size_t>(op) < kOpCount ? roles[static_cast<size_t>(op)] : Role::kRead;
+}
+
+std::string BeyondRole(Role role) {
+  return role == Role::kRead
+             ? "a read token can't change anything"
+             : "a spend token can't bring money from outside, change settings or manage the daemon";
+}
+
+void Access::Accept(const std::vector<TokenRecord>& tokens) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::shared_ptr<Grant>> old = std::exchange(grants_, {});
+  for (const TokenRecord& token : tokens) {
+    const auto same = std::find_if(old.begin(), old.end(), [&](const auto& grant) {
+      return grant->token.sha256 == token.sha256 && grant->token.role == token.role;
+    });
+    grants_.push_back(same != old.end() ? *same : std::make_shared<Grant>(token));
+    if (same != old.end()) old.erase(same);
+  }
+  for (const auto& grant : old) grant->revoked = true;
+}
+
+std::shared_ptr<const Grant> Access::Find(std::string_view token) const {
+  const std::string hash = TokenHash(token);
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const Grant> found;
+  for (const auto& grant : grants_) {
+    const std::string& known = grant->token.sha256;
+    if (known.size() == hash.size() && CRYPTO_memcmp(known.data(), hash.data(), hash.size()) == 0) {
+      found = grant;
+    }
+  }
+  return token.empty() ? nullptr : found;
+}
+
+}  // namespace hotledger

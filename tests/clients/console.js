@@ -1,0 +1,86 @@
+// Uses the console in headless Chromium. The arguments are its URL and a folder for screenshots.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { chromium } from "playwright-core";
+
+const [url, shots] = process.argv.slice(2);
+const token = process.env.HOTLEDGER_TOKEN;
+const NAME = '<img src=x onerror="document.title=1"> & "co"';
+const MEMO = "</td><script>document.title=2</script> 12345678901234567";
+
+async function post(door, body) {
+  const headers = { Authorization: `Bearer ${token}` };
+  return (await fetch(`${url}/v1/${door}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
+
+await post("commands", [
+  { op: "open", account: NAME },
+  { op: "open", account: "stock" },
+  { op: "credit", key: "fund", account: NAME, amount: "999999999999999999" },
+  { op: "credit", key: "restock", account: "stock", amount: 900 },
+  ...Array.from({ length: 30 }, (_, i) => ({ op: "deduct", key: `<b>${i}`, account: NAME, amount: "20000000000000000", memo: MEMO })),
+]);
+let sold = 0;
+const traffic = setInterval(() => post("commands",
+  Array.from({ length: 20 }, () => ({ op: "deduct", key: `sale-${sold++}`, account: "stock", amount: 1 }))), 50);
+
+const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+const browser = await chromium.launch({ executablePath });
+try {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (line) => /Content Security Policy/i.test(line.text()) && faults.push(line.text()));
+  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  const shows = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+  async function submit(form, values) {
+    for (const [name, value] of Object.entries(values)) await page.fill(`${form} [name=${name}]`, value);
+    await page.click(`${form} button`);
+  }
+
+  await page.goto(url);
+  await submit("#sign-in", { token: "wrong" });
+  await shows("#sign-in output", "not accepted");
+  await submit("#sign-in", { token });
+  await shows("#summary", "2 accounts");
+  await post("commands", { op: "balance", account: NAME });
+  await page.locator("#hottest button", { hasText: NAME }).click();
+  await shows("#account-state", "399,999,999,999,999,999");
+  assert.equal(await page.locator("#statement tr").count(), 26);
+  assert.equal(await page.locator("#statement td:last-child").first().textContent(), MEMO);
+  await page.locator("#statement button", { hasText: "<b>29" }).click();
+  await shows("#recorded", "20000000000000000");
+  await page.click("#older");
+  await shows("#statement", "999,999,999,999,999,999");
+  assert.equal(await page.locator("#balance-plot path").count(), 1);
+
+  await submit("#flow", { rate: "1.5" });
+  await shows("#flow output", "whole number");
+  await submit("#flow", { rate: "5000" });
+  await shows("#flow output", "Saved");
+  await submit("#own-rate", { account: "stock", rate: "150" });
+  await shows("#own-rates", "150");
+  assert.deepEqual(await post("control", { op: "flow" }),
+    { status: "ok", rate: 5000, account_rate: "none", in_flight: "none", accounts: { stock: 150 } });
+  await shows("#rate-plot p", /turned away [1-9]/);
+  await shows("#latency-plot p", /p99 \d/);
+
+  await page.screenshot({ path: `${shots}/console.png`, fullPage: true });
+  await page.setViewportSize({ width: 420, height: 800 });
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.reload();
+  await shows("#own-rates", "150");
+  await shows("#hottest", "stock");
+  await page.screenshot({ path: `${shots}/console-narrow.png`, fullPage: true });
+  await page.click("#own-rates button");
+  await page.locator("#own-rates table").waitFor({ state: "detached" });
+  await submit("#account", { account: "nobody" });
+  await shows("#account output", "unknown_account");
+
+  assert.equal(await page.title(), "hotledger");
+  assert.deepEqual(faults, []);
+} finally {
+  clearInterval(traffic);
+  await browser.close();
+}

@@ -1,0 +1,87 @@
+#include <boost/json/parse.hpp>
+
+#include "tests/support/program.h"
+#include "tests/support/raw_socket.h"
+
+namespace hotledger {
+namespace {
+
+std::string HttpDeduct(std::string_view key, std::string_view account, std::string_view amount) {
+  return fmt::format(R"({{"op":"deduct","key":"{}","account":"{}","amount":{}}})", key, account,
+                     amount);
+}
+
+TEST(Http, ARefusalNeverHasTheCodeOfSuccess) {
+  const TestDaemon daemon(kAllDoors);
+  Fund(*daemon.Client(), "a", 10);
+  RawSocket socket(daemon.http());
+  const std::string reader = daemon.AddToken("reader", "read");
+  for (const auto& [request, code, part] : std::vector<std::tuple<std::string, int, std::string>>{
+           {HttpPost(HttpDeduct("1", "a", "7")), 200, R"("balance":3)"},
+           {HttpPost("\xEF\xBB\xBF" + HttpDeduct("1", "a", "7") + "\r\n") + "\r\n", 200,
+            "replayed"},
+           {HttpPost(HttpDeduct("1", "a", "1")), 409, "key_conflict"},
+           {HttpPost(HttpDeduct("2", "a", "7")), 422, "insufficient_funds"},
+           {HttpPost(HttpDeduct("2", "a", "7")), 422, "replayed"},
+           {HttpPost(HttpDeduct("3", "b", "7")), 404, "unknown_account"},
+           {HttpPost(HttpDeduct("4", "a", "1.5")), 400, "amount"},
+           {HttpPost(HttpDeduct("4", "a", "1"), reader), 403, "a read token"},
+           {HttpPost('[' + HttpDeduct("4", "a", "1")), 400, "JSON"},
+           {HttpPost(""), 400, "JSON"},
+           {HttpPost(R"({"op":"cancel","key":"5"})"), 200, "cancelled"},
+           {HttpPost(HttpDeduct("5", "a", "1")), 409, "cancelled"},
+           {HttpPost('[' + HttpDeduct("6", "a", "1") + ",7]"), 200,
+            R"("version":3}]},{"status":"invalid")"},
+           {HttpPost(R"({"op":"nothing"})", kToken, "/v1/control"), 400, "set_flow"},
+           {"GET /healthz?x HTTP/1.1\r\n\r\n", 200, "ok"},
+           {HttpPost(HttpDeduct("7", "a", "1"), "wrong"), 401, "Bearer"}}) {
+    socket.Send(request);
+    const std::string head = socket.Text("\r\n\r\n");
+    EXPECT_HAS(head, fmt::format("HTTP/1.1 {} ", code));
+    EXPECT_HAS(socket.Text("\n"), part);
+  }
+  EXPECT_EQ(socket.Text(), "");
+  EXPECT_EQ(BalanceOf(*daemon.Client(), "a"), 2);
+}
+
+TEST(Http, BadInputGetsItsReasonAndMovesNothing) {
+  const TestDaemon daemon(kAllDoors);
+  const std::string start =
+      fmt::format("POST /v1/commands HTTP/1.1\r\nAuthorization: Bearer {}\r\n", kToken);
+  const std::string chunked = start + "Transfer-Encoding: chunked\r\n\r\n";
+  const std::string open = HttpPost(R"({"op":"open","account":"a"})");
+  for (const auto& [bytes, code] : std::vector<std::pair<std::string, int>>{
+           {"POST /v1/commands HTTP/1.1\r\nContent-Length: 900\r\n\r\n", 401},
+           {start + "Content-Length: 99999999\r\n\r\n", 413},
+           {chunked + "ffffff\r\n", 413},
+           {chunked + "1;" + std::string(200'000, 'x'), 431},
+           {start + "X: " + std::string(20'000, 'x'), 431},
+           {start + "Content-Length: 2\r\nContent-Length: 3\r\n\r\n[]", 400},
+           {HelloFrame(kToken), 400},
+           {"GET /v1/commands HTTP/1.1\r\n\r\n", 405},
+           {fmt::format("GET /healthz HTTP/1.1\r\nContent-Length: {}\r\n\r\n", open.size()), 200},
+           {"GET /../LEDGER HTTP/1.1\r\n\r\n", 404}}) {
+    EXPECT_HAS(Exchange(daemon.http(), bytes + open).substr(0, 20),
+               fmt::format("HTTP/1.1 {} ", code));
+  }
+  EXPECT_TRUE(daemon.Client()->Run(Accounts{}).accounts.empty());
+}
+
+TEST(Http, CurlGetsAllOfALongArrayInAnyWayThatItAsks) {
+  const TestDaemon daemon(kAllDoors);
+  Fund(*daemon.Client(), "a", 1);
+  const std::string body = JsonArrayOf(R"({"op":"statement","account":"a"})", 5000);
+  for (const Words& way : std::vector<Words>{
+           {}, {"--http1.0"}, {"-H", "Transfer-Encoding: chunked", "-H", "Expect: 100-continue"}}) {
+    const Outcome outcome =
+        RunProgram(Words{"curl", "-sSf", "--noproxy", "*", "--oauth2-bearer", kToken,
+                         "--data-binary", "@-", daemon.http() + "/v1/commands"} +
+                       way,
+                   body);
+    ASSERT_EQ(outcome.status, 0) << outcome.errors;
+    EXPECT_EQ(boost::json::parse(outcome.output).as_array().size(), 5000U);
+  }
+}
+
+}  // namespace
+}  // namespace hotledger
