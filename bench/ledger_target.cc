@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
 #include "bench/drivers.h"
 #include "bench/target.h"
 #include "engine/check.h"
+#include "engine/random_word.h"
 
 namespace hotledger {
 namespace {
@@ -22,7 +22,7 @@ class HotledgerTarget final : public Target {
   Ledger* ledger() override { return ledger_.get(); }
 
   absl::Status Fund(int32_t count) override {
-    const uint64_t run = std::mt19937_64(std::random_device()())();
+    const uint64_t run = RandomWord();
     return ForAccounts(
         count,
         [&](int32_t account, std::string_view name, Batch& batch) {

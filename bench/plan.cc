@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <csignal>
 #include <fstream>
-#include <random>
 #include <thread>
 
 #include "bench/child_process.h"
 #include "bench/probes.h"
 #include "bench/target.h"
 #include "engine/check.h"
+#include "engine/random_word.h"
 #include "engine/tuning.h"
 #include "tools/table.h"
 
@@ -42,11 +42,6 @@ struct Series {
   Shape shape;
   std::vector<Round> rounds{};
 };
-
-uint64_t RandomSeed() {
-  std::random_device device;
-  return std::uniform_int_distribution<uint64_t>()(device);
-}
 
 std::string_view NameOf(Mix mix) { return kMixNames.at(static_cast<size_t>(mix)); }
 
@@ -136,7 +131,7 @@ absl::Status PrintProbeTimes(const ProbeTimes& times, bool json) {
 absl::StatusOr<std::vector<Series>> AllSeries(const Plan& plan,
                                               const std::vector<std::unique_ptr<Target>>& targets) {
   std::vector<Series> all;
-  Workload workload{.crowd = plan.crowd, .history_seed = RandomSeed(), .history = plan.history};
+  Workload workload{.crowd = plan.crowd, .history_seed = RandomWord(), .history = plan.history};
   for (const std::string& name : plan.workloads) {
     const auto* found = std::find(kMixNames.begin(), kMixNames.end(), name);
     workload.mix = static_cast<Mix>(found - kMixNames.begin());
@@ -160,7 +155,7 @@ absl::StatusOr<std::vector<Series>> AllSeries(const Plan& plan,
 
 absl::StatusOr<Daemon> StartOwnDaemon(const ScratchFolder& scratch, Plan& plan) {
   Where& where = plan.where;
-  const std::string token = fmt::format("{:x}{:x}", RandomSeed(), RandomSeed());
+  const std::string token = fmt::format("{:x}{:x}", RandomWord(), RandomWord());
   where.token_file = scratch / "token";
   std::ofstream(where.token_file) << token;
   std::vector<std::string> flags = {"--data", scratch / "ledger", "--listen", "127.0.0.1:0",
@@ -216,7 +211,7 @@ absl::Status RunPlan(Plan plan) {
   int64_t refunded = 0;
   for (int round = 0; round < plan.rounds; ++round) {
     for (Series& series : all) {
-      series.workload.seed = RandomSeed();
+      series.workload.seed = RandomWord();
       series.workload.refunded_before = refunded;
       if (series.workload.mix == Mix::kRefund) refunded += series.shape.count;
       ASSIGN_OR_RETURN(

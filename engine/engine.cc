@@ -35,15 +35,7 @@ absl::Status Engine::Recover() {
   counted_after_seq_ = checkpoint_seq;
 
   const auto replay = [&](const Entry& entry) {
-    if (entry.seq > checkpoint_seq) {
-      books_.Post(entry);
-      posted_seq_.store(entry.seq, std::memory_order_relaxed);
-    }
-    if (entry.seq > sealed_seq) {
-      Remember(entry, hasher_.OfKey(LabelsOf(entry.command).key), hasher_, keys_);
-      keys_.FreezeIfFull(entry.seq);
-    }
-    if (entry.seq > std::max(checkpoint_seq, sealed_seq)) BoundReplay(entry.command.size());
+    Replay(entry, checkpoint_seq, sealed_seq);
     // Only a long replay, such as a rebuild, gets this far behind.
     for (bool more = chores_behind(); more;) {
       ASSIGN_OR_RETURN(more, DoChore());
@@ -54,6 +46,35 @@ absl::Status Engine::Recover() {
       journal_.Scan(std::min(checkpoint_seq, sealed_seq) + 1, journal_.head().seq, replay));
   NoteSize();
   return CheckConservation();
+}
+
+// The books and the key index each have the entries up to their seq already.
+void Engine::Replay(const Entry& entry, Seq checkpoint_seq, Seq sealed_seq) {
+  if (entry.seq > checkpoint_seq) {
+    books_.Post(entry);
+    posted_seq_.store(entry.seq, std::memory_order_relaxed);
+  }
+  if (entry.seq > sealed_seq) {
+    Remember(entry, hasher_.OfKey(LabelsOf(entry.command).key), hasher_, keys_);
+    keys_.FreezeIfFull(entry.seq);
+  }
+  if (entry.seq > std::max(checkpoint_seq, sealed_seq)) BoundReplay(entry.command.size());
+}
+
+absl::Status Engine::Follow(std::string_view records) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Segment> segment, journal_.Copy(records));
+  const std::scoped_lock lock(lock_);
+  Entry scratch;
+  const Journal::VisitEntry replay = [&](const Entry& entry) {
+    Replay(entry);
+    return absl::OkStatus();
+  };
+  for (size_t i = 0; i < segment->starts.size(); ++i) {
+    RETURN_IF_ERROR(VisitEntries(segment->block(i).bytes, 1, segment->last_seq, scratch, replay));
+  }
+  clock_ = LedgerClock(journal_.head().time);
+  NoteSize();
+  return absl::OkStatus();
 }
 
 void Engine::NoteSize() {
@@ -79,9 +100,11 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Clo
   const std::scoped_lock lock(lock_);
   // Room is kept for the seals and the checkpoint that are already owed.
   const int64_t owed_bytes = 32 * tuning_.key_table_size + 128 * books_.accounts().size();
-  disk_full_.store(store_.SpareBytes() < owed_bytes, std::memory_order_relaxed);
-  absl::Status status = sequencer_.Apply(jobs, clock_.Advance(now),
-                                         disk_full_ ? DiskFullAt(now.steady) : std::nullopt, group);
+  const NoRoom no_room{
+      store_.SpareBytes() < owed_bytes ? "the ledger's disk is nearly full" : store_.Obstacle(),
+      now.steady};
+  writes_refused_.store(!no_room.why.empty(), std::memory_order_relaxed);
+  absl::Status status = sequencer_.Apply(jobs, clock_.Advance(now), no_room, group);
   NoteSize();
   posted_seq_ = journal_.head().seq;
   if (group.entries != nullptr) BoundReplay(group.entries->bytes.size());

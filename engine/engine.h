@@ -21,7 +21,7 @@ struct LedgerSize {
   Seq entries = 0;  // Those that are durable.
   int64_t accounts = 0;
   int64_t open_holds = 0;
-  bool disk_full = false;
+  bool writes_refused = false;
 };
 
 // Apply, Commit and DoChore each take one thread at a time, and may overlap one another. After an
@@ -31,7 +31,6 @@ class Engine {
   // Recovers what `store` holds. It must outlive the engine.
   static absl::StatusOr<std::unique_ptr<Engine>> Open(Store& store, const Tuning& tuning);
 
-  const Tuning& tuning() const { return tuning_; }
   const Hasher& hasher() const { return hasher_; }
 
   // See Sequencer::Apply.
@@ -40,6 +39,10 @@ class Engine {
 
   // Makes the oldest groups that are not yet durable so, with one sync.
   absl::Status Commit(std::span<const Group> groups);
+
+  // In place of Apply and Commit, on a standby: see Journal::Copy.
+  absl::Status Follow(std::string_view records);
+  const JournalHead& head() const { return journal_.head(); }  // For the same thread.
 
   // Fills in the slow reads of a committed answer. For any thread.
   absl::Status Resolve(Answer& answer);
@@ -53,7 +56,9 @@ class Engine {
   bool chores_behind() const { return keys_.backlog() > 2; }
 
   // For any thread.
-  LedgerSize size() const { return {journal_.durable_seq(), accounts_, open_holds_, disk_full_}; }
+  LedgerSize size() const {
+    return {journal_.durable_seq(), accounts_, open_holds_, writes_refused_};
+  }
 
  private:
   friend class Audit;
@@ -61,6 +66,7 @@ class Engine {
   Engine(Store& store, const Tuning& tuning);
 
   absl::Status Recover();
+  void Replay(const Entry& entry, Seq checkpoint_seq = 0, Seq sealed_seq = 0);
   void BoundReplay(size_t more_bytes);
   void NoteSize();
   absl::Status CheckConservation() const;
@@ -76,7 +82,7 @@ class Engine {
   std::atomic<Seq> posted_seq_ = 0;
   std::atomic<int64_t> accounts_ = 0;
   std::atomic<int64_t> open_holds_ = 0;
-  std::atomic<bool> disk_full_ = false;
+  std::atomic<bool> writes_refused_ = false;
   KeyIndex keys_;
   size_t counted_bytes_ = 0;  // Of the entries after this one:
   Seq counted_after_seq_ = 0;

@@ -23,27 +23,37 @@ constexpr auto kLongestExpiryWait = 250ms;
 constexpr auto kChoresGrace = 3000ms;
 
 void AnswerUnknown(Answer& answer, const absl::Status& failure) {
+  if (absl::IsAborted(failure)) answer.job->caller->turned_away = true;
   answer.replies.clear();
   answer.reads.clear();
-  AppendRefusal(answer.replies, Status::kOutcomeUnknown,
-                fmt::format("the ledger has stopped ({}); once it is restarted, send the same "
-                            "command again",
-                            Abridged(std::string(failure.message()), 256)),
-                answer.count);
+  AppendRefusal(
+      answer.replies, Status::kOutcomeUnknown,
+      fmt::format(
+          fmt::runtime(absl::IsAborted(failure)
+                           ? "this node has lost the lead ({}); send the same command to the leader"
+                           : "the ledger has stopped ({}); once it is restarted, send the same "
+                             "command again"),
+          Abridged(std::string(failure.message()), 256)),
+      answer.count);
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Pipeline>> Pipeline::Open(std::unique_ptr<Store> store,
-                                                         const Tuning& tuning) {
+                                                         const Tuning& tuning, bool stand_by) {
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine, Engine::Open(*store, tuning));
-  return std::unique_ptr<Pipeline>(new Pipeline(std::move(store), std::move(engine)));
+  return std::unique_ptr<Pipeline>(
+      new Pipeline(std::move(store), std::move(engine), tuning, stand_by));
 }
 
-Pipeline::Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine)
+Pipeline::Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
+                   const Tuning& tuning, bool stand_by)
     : store_(std::move(store)),
       engine_(std::move(engine)),
+      tuning_(tuning),
+      hasher_(engine_->hasher()),
       next_expiry_(Clock::now()),
+      standing_by_(stand_by),
       courier_([this](Answer& answer) { Resolve(answer); },
                std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U)) {
   threads_.emplace_back([this] { RunLoop(); });
@@ -115,12 +125,64 @@ void Pipeline::OnSync(std::function<void(Clock::duration, int64_t)> synced) {
 
 Pipeline::Gauges Pipeline::gauges() {
   const Lock lock(mutex_);
-  return {engine_->size(), static_cast<int64_t>(queued_requests_), upkeep_stall_, failure_.ok()};
+  if (engine_ != nullptr) last_size_ = engine_->size();
+  return {last_size_, static_cast<int64_t>(queued_requests_), upkeep_stall_, standing_by_,
+          !failure_.ok()};
+}
+
+void Pipeline::PointTo(std::string leader) {
+  const Lock lock(mutex_);
+  leader_ = std::move(leader);
+}
+
+void Pipeline::Lead() {
+  const Lock lock(mutex_);
+  INVARIANT(aborted_.ok());
+  standing_by_ = false;
+  leader_.clear();
+  next_expiry_ = Clock::now();
+  Notify();
+}
+
+void Pipeline::StandBy() {
+  Lock lock(mutex_);
+  standing_by_ = true;
+  Notify();
+  idle_.wait(lock, [&] { return open_groups_ == 0; });
+}
+
+absl::Status Pipeline::ForgetUncommitted() {
+  Lock lock(mutex_);
+  if (aborted_.ok() || !failure_.ok()) return failure_;
+  idle_.wait(lock, [&] { return engine_users_ == 0; });
+  last_size_ = engine_->size();
+  std::unique_ptr<Engine> old = std::move(engine_);
+  lock.unlock();
+  old = nullptr;
+  absl::StatusOr<std::unique_ptr<Engine>> recovered = Engine::Open(*store_, tuning_);
+  lock.lock();
+  if (!recovered.ok()) {
+    Fail(recovered.status());
+    return failure_;
+  }
+  engine_ = *std::move(recovered);
+  aborted_ = absl::OkStatus();
+  WakeChoresIfDue();
+  return absl::OkStatus();
+}
+
+absl::Status Pipeline::Follow(std::string_view records) {
+  const absl::Status status = records.empty() ? absl::OkStatus() : engine_->Follow(records);
+  Lock lock(mutex_);
+  if (!status.ok()) Fail(status);
+  WakeChoresIfDue();
+  idle_.wait(lock, [&] { return !engine_->chores_behind() || !failure_.ok(); });
+  return failure_;
 }
 
 bool Pipeline::MayApply() const {
   return !applying_ && applied_.size() < kMaxGroupsWaiting &&
-         (!engine_->chores_behind() || !failure_.ok());
+         (standing_by_ || !failure_.ok() || !engine_->chores_behind());
 }
 
 bool Pipeline::LoopHasWork() const {
@@ -139,7 +201,7 @@ bool Pipeline::Idle() const { return !applying_ && !committing_ && applied_.empt
 void Pipeline::Notify() {
   if (LoopHasWork()) loop_wake_.notify_one();
   if (JournalHasWork()) journal_wake_.notify_one();
-  if (Idle()) idle_.notify_all();
+  if (Idle() || standing_by_) idle_.notify_all();
 }
 
 void Pipeline::RunLoop() {
@@ -173,15 +235,17 @@ void Pipeline::RunJournal() {
 void Pipeline::RunChores() {
   Lock lock(mutex_);
   while (failure_.ok() && (!stop_chores_at_ || (chores_woken_ && Clock::now() < stop_chores_at_))) {
-    if (!std::exchange(chores_woken_, false)) {
-      chores_wake_.wait(lock);
+    if (!std::exchange(chores_woken_, false) || !aborted_.ok()) {
+      if (!stop_chores_at_) chores_wake_.wait(lock);
       continue;
     }
+    ++engine_users_;
     lock.unlock();
     const bool stalling = engine_->chores_behind();
     const Clock::time_point began = Clock::now();
     const absl::StatusOr<bool> worked = engine_->DoChore();
     lock.lock();
+    --engine_users_;
     if (stalling) upkeep_stall_ += Clock::now() - began;
     if (!worked.ok()) Fail(worked.status());
     chores_woken_ = chores_woken_ || worked.value_or(false);
@@ -192,6 +256,13 @@ void Pipeline::RunChores() {
 void Pipeline::Apply(Lock& lock) {
   applying_ = true;
   TakeJobs();
+  TurnAwayJobs();
+  if (standing_by_) {
+    next_expiry_.reset();
+    applying_ = false;
+    return;
+  }
+  ++open_groups_;
   const bool failed = !failure_.ok();
   lock.unlock();
 
@@ -217,13 +288,17 @@ void Pipeline::Apply(Lock& lock) {
     next_expiry_ = waited_for > now.steady ? std::min(due, *waited_for) : due;
     if (next_expiry_ != waited_for) loop_wake_.notify_one();
   }
-  if (group.entries != nullptr || !group.answers.empty()) applied_.push_back(std::move(group));
+  if (group.entries != nullptr || !group.answers.empty()) {
+    applied_.push_back(std::move(group));
+  } else {
+    --open_groups_;
+  }
   applying_ = false;
 }
 
 void Pipeline::TakeJobs() {
   size_t requests = 0;
-  while (!queue_.empty() && requests < engine_->tuning().group_commands) {
+  while (!queue_.empty() && requests < tuning_.group_commands) {
     std::shared_ptr<Job> job = std::move(queue_.front());
     queue_.pop_front();
     queued_requests_ -= job->remaining();
@@ -238,6 +313,21 @@ void Pipeline::TakeJobs() {
   }
 }
 
+// A caller stays turned away, so that a command never runs without those before it.
+void Pipeline::TurnAwayJobs() {
+  Group group;
+  group.turned_away = true;
+  std::erase_if(taken_, [&](const std::shared_ptr<Job>& job) {
+    if (!standing_by_ && !job->caller->turned_away) return false;
+    job->caller->turned_away = true;
+    Answer& answer =
+        group.answers.emplace_back(Answer{.job = job, .count = job->remaining(), .last = true});
+    AppendReply(answer.replies, NotLeader(leader_), answer.count);
+    return true;
+  });
+  if (!group.answers.empty()) applied_.push_back(std::move(group));
+}
+
 void Pipeline::ReturnUnfinishedJobs() {
   for (; !taken_.empty(); taken_.pop_back()) {
     if (taken_.back()->remaining() == 0) continue;
@@ -248,44 +338,59 @@ void Pipeline::ReturnUnfinishedJobs() {
 
 void Pipeline::Commit(Lock& lock) {
   std::vector<Group> groups = std::exchange(applied_, {});
-  absl::Status status = failure_;
+  absl::Status status = failure_.ok() ? aborted_ : failure_;
   was_busy_ = groups.size() > 1 || (!groups.empty() && groups.front().answers.size() > 1);
+  const auto applied = static_cast<size_t>(std::count_if(
+      groups.begin(), groups.end(), [](const Group& group) { return !group.turned_away; }));
   Notify();
   lock.unlock();
 
-  const Seq before = engine_->size().entries;
+  Seq written = 0;
   const Clock::time_point began = Clock::now();
-  if (status.ok()) status = engine_->Commit(groups);
+  if (status.ok() && applied > 0) {
+    written = -engine_->size().entries;
+    status = engine_->Commit(groups);
+    written += engine_->size().entries;
+  }
   const Clock::duration took = Clock::now() - began;
   for (Group& group : groups) {
     for (Answer& answer : group.answers) {
-      if (!status.ok()) AnswerUnknown(answer, status);
+      if (!status.ok() && !group.turned_away) AnswerUnknown(answer, status);
+      if (!answer.reads.empty()) ++engine_users_;
       courier_.Send(std::move(answer));
     }
   }
   groups.clear();
 
   lock.lock();
-  if (!status.ok()) Fail(status);
-  const Seq written = engine_->size().entries - before;
+  if (!status.ok() && applied > 0) Fail(status);
   if (on_sync_ && written > 0) on_sync_(took, written);
+  open_groups_ -= applied;
   committing_ = false;
-  if (engine_->chores_due()) {
-    chores_woken_ = true;
-    chores_wake_.notify_one();
-  }
+  if (applied > 0) WakeChoresIfDue();
+}
+
+void Pipeline::WakeChoresIfDue() {
+  if (!engine_->chores_due()) return;
+  chores_woken_ = true;
+  chores_wake_.notify_one();
 }
 
 void Pipeline::Resolve(Answer& answer) {
   const absl::Status status = engine_->Resolve(answer);
-  if (status.ok()) return;
-  AnswerUnknown(answer, status);
+  if (!status.ok()) AnswerUnknown(answer, status);
   const Lock lock(mutex_);
-  Fail(status);
+  --engine_users_;
+  if (!status.ok()) Fail(status);
   Notify();
 }
 
 void Pipeline::Fail(const absl::Status& status) {
+  if (absl::IsAborted(status)) {
+    aborted_ = status;
+    standing_by_ = true;
+    return;
+  }
   if (!failure_.ok()) return;
   failure_ = status;
   if (on_failure_) on_failure_(failure_);

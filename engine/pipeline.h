@@ -32,16 +32,18 @@ class Pipeline {
     LedgerSize size;
     int64_t queued = 0;              // Commands that wait for the sequencer.
     Clock::duration upkeep_stall{};  // How long, in all, commands were held back for chores.
-    bool serving = false;
+    bool standing_by = false;
+    bool failed = false;
   };
 
   static absl::StatusOr<std::unique_ptr<Pipeline>> Open(std::unique_ptr<Store> store,
-                                                        const Tuning& tuning);
+                                                        const Tuning& tuning,
+                                                        bool stand_by = false);
 
   // Answers all that is queued, and finishes the chores that are due if that is quick.
   ~Pipeline();
 
-  const Hasher& hasher() const { return engine_->hasher(); }
+  const Hasher& hasher() const { return hasher_; }
 
   // Nothing is sure to happen to a job until Wake or Lend is called. It needs a request.
   void Enqueue(std::shared_ptr<Job> job);
@@ -64,10 +66,27 @@ class Pipeline {
 
   Gauges gauges();
 
+  // The rest is for one thread of a cluster's node. A pipeline that stands by answers kNotLeader
+  // and writes no expiry. It does so by itself once the store gives kAborted.
+
+  void PointTo(std::string leader);
+  void Lead();
+
+  // Returns once all that was applied is answered.
+  void StandBy();
+
+  // After StandBy: if a commit was aborted, recovers from the store.
+  absl::Status ForgetUncommitted();
+
+  // After that: see Engine::Follow. `records` may be empty.
+  absl::Status Follow(std::string_view records);
+  JournalHead head() const { return engine_->head(); }
+
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine);
+  Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine, const Tuning& tuning,
+           bool stand_by);
 
   bool MayApply() const;
   bool LoopHasWork() const;
@@ -84,12 +103,16 @@ class Pipeline {
   void Commit(Lock& lock);
 
   void TakeJobs();
+  void TurnAwayJobs();
+  void WakeChoresIfDue();
   void ReturnUnfinishedJobs();
   void Resolve(Answer& answer);
   void Fail(const absl::Status& status);
 
   std::unique_ptr<Store> store_;
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Engine> engine_;  // Null while it is recovered again.
+  const Tuning tuning_;
+  const Hasher hasher_;
 
   std::mutex mutex_;
   std::condition_variable loop_wake_;
@@ -108,6 +131,12 @@ class Pipeline {
   bool chores_woken_ = true;
   std::optional<Clock::time_point> stop_chores_at_;  // Set when stopping.
   absl::Status failure_;
+  absl::Status aborted_;  // The engine then holds entries that may never be committed.
+  bool standing_by_;
+  std::string leader_;
+  LedgerSize last_size_;
+  size_t open_groups_ = 0;                // Being applied, or not yet answered.
+  std::atomic<size_t> engine_users_ = 0;  // Slow reads and chores.
   std::function<void(const absl::Status&)> on_failure_;
   std::function<void(Clock::duration, int64_t)> on_sync_;
   Clock::duration upkeep_stall_{};

@@ -56,6 +56,18 @@ class Store {
   // they may still turn up when the store is reopened, and it takes no more.
   virtual absl::Status AppendBlocks(std::span<const StoredBlock> blocks) = 0;
 
+  // These three differ only where nodes share a journal. There this and AppendBlocks give kAborted
+  // once another node may have added to it. This stands in for an append when a group only reads.
+  virtual absl::Status ConfirmEnd() { return absl::OkStatus(); }
+
+  // Appends blocks that another node has committed.
+  virtual absl::Status CopyBlocks(std::span<const StoredBlock> blocks) {
+    return AppendBlocks(blocks);
+  }
+
+  // Why new commands must be refused, whatever SpareBytes says, or nothing. The text is static.
+  virtual std::string_view Obstacle() { return {}; }
+
   // Reads the block that starts at `first_seq`. False if none does.
   virtual absl::StatusOr<bool> GetBlock(Seq first_seq, std::string& bytes) = 0;
 

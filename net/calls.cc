@@ -74,6 +74,12 @@ absl::Status Calls::TakeReply(Call& call, std::string_view record) {
   if (!DecodeReply(record, reply))
     return absl::UnavailableError("the server sent a malformed reply");
   if (reply.status == Status::kOutcomeUnknown) return absl::UnavailableError(reply.message);
+  if (reply.status == Status::kNotLeader) {
+    // A node runs nothing behind such a reply.
+    for (Call& later : calls_) later.sent = false;
+    redirect_ = reply.leader;
+    return absl::UnavailableError(reply.message);
+  }
   if (call.in_doubt) {
     reply.message = fmt::format("{}: its resend got {}", StatusMessage(Status::kOutcomeUnknown),
                                 StatusName(reply.status));

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "hotledger/hotledger.h"
 
@@ -40,6 +41,9 @@ class Calls {
   // not asked for.
   absl::Status Receive(std::string_view replies);
 
+  // Once, after Receive has failed at a kNotLeader: the leader that it named, which may be empty.
+  std::optional<std::string> TakeRedirect() { return std::exchange(redirect_, std::nullopt); }
+
   // Everything unanswered is to be sent again, on a new connection.
   void Rewind();
 
@@ -47,13 +51,14 @@ class Calls {
   void FailAll(Status unsent, std::string_view why);
 
  private:
-  static absl::Status TakeReply(Call& call, std::string_view record);
+  absl::Status TakeReply(Call& call, std::string_view record);
   void FinishAnswered();
 
   std::deque<Call> calls_;
   size_t next_call_ = 0;  // What has not been sent on this connection starts here,
   size_t next_byte_ = 0;  // at this record.
   std::string payload_;
+  std::optional<std::string> redirect_;
 };
 
 }  // namespace hotledger

@@ -28,8 +28,11 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 constexpr milliseconds kLongestDial{3000};
+// With several addresses, the next is tried after a dial or a silence this long.
+constexpr milliseconds kLongestRedial{1000};
+constexpr milliseconds kFirstSilence{1500};
 constexpr milliseconds kFirstBackoff{5};
-constexpr milliseconds kLongestBackoff{250};
+constexpr milliseconds kLongestBackoff{150};
 
 // From 1 to 2 times `least`, so that clients that failed together don't all return at once.
 Clock::duration Jittered(milliseconds least) {
@@ -111,6 +114,7 @@ class Client final : public Ledger, private Line::Owner {
       taken.swap(submitted_);
     }
     if (!failed_ && !breaker_.open()) {
+      if (calls_.empty()) waiting_since_ = Clock::now();
       for (Call& call : taken) calls_.Add(std::move(call));
       return Send();
     }
@@ -135,21 +139,37 @@ class Client final : public Ledger, private Line::Owner {
                              : calls_.first_deadline();
   }
 
+  // A machine that has died closes no connection. The limit doubles, so that a slow read does end.
+  Clock::time_point SilenceLimit() const {
+    if (addresses_.size() == 1) return Clock::time_point::max();
+    const Clock::time_point since = line_ != nullptr && line_->welcomed()
+                                        ? std::max(last_reply_, waiting_since_)
+                                        : Clock::now();
+    return since + kFirstSilence * (1 << std::min(silences_, 12));
+  }
+
   // The timer is left to run out, as setting it for each call would cost a system call.
   void WatchDeadline() {
     if (watching_ || calls_.empty()) return;
     watching_ = true;
-    deadline_.expires_at(Deadline());
+    deadline_.expires_at(std::min(Deadline(), SilenceLimit()));
     deadline_.async_wait([this](Stream::Error /*cancelled*/) {
       watching_ = false;
-      calls_.empty() || Deadline() > Clock::now() ? WatchDeadline() : TimeOut();
+      if (calls_.empty()) return;
+      if (Deadline() <= Clock::now()) return TimeOut();
+      if (SilenceLimit() <= Clock::now()) {
+        ++silences_;
+        OnBroken(absl::UnavailableError("no answer"));
+      }
+      WatchDeadline();
     });
   }
 
   void TimeOut() {
     if (line_ != nullptr && line_->welcomed()) last_failure_ = where_.Text() + " did not answer";
     if (line_ != nullptr) MoveOn();
-    FailAll(Status::kUnreachable,
+    silences_ = 0;
+    FailAll(turned_away_ ? Status::kNotLeader : Status::kUnreachable,
             fmt::format("gave up after {} ms: {}", options_.timeout.count(), last_failure_));
     breaker_.OnTimeout();
     if (breaker_.open() && !failed_) Probe();
@@ -173,7 +193,9 @@ class Client final : public Ledger, private Line::Owner {
     line_ = std::make_shared<Line>(io_, tls_, static_cast<Line::Owner&>(*this));
     calls_.Rewind();
     const bool only_chance = starting_ && addresses_.size() == 1;
-    pause_.expires_after(only_chance ? options_.timeout : std::min(kLongestDial, options_.timeout));
+    const milliseconds longest =
+        starting_ || addresses_.size() == 1 ? kLongestDial : kLongestRedial;
+    pause_.expires_after(only_chance ? options_.timeout : std::min(longest, options_.timeout));
     pause_.async_wait([this, line = line_](Stream::Error /*cancelled*/) {
       if (line == line_ && !line->welcomed()) OnBroken(absl::UnavailableError("no answer"));
     });
@@ -181,6 +203,7 @@ class Client final : public Ledger, private Line::Owner {
   }
 
   void OnWelcome() override {
+    waiting_since_ = Clock::now();
     if (starting_) std::exchange(starting_, std::nullopt)->set_value(absl::OkStatus());
   }
 
@@ -190,6 +213,7 @@ class Client final : public Ledger, private Line::Owner {
     last_reply_ = Clock::now();
     RETURN_IF_ERROR(calls_.Receive(replies));
     failures_ = 0;
+    silences_ = 0;
     breaker_.OnReply();
     return absl::OkStatus();
   }
@@ -198,6 +222,9 @@ class Client final : public Ledger, private Line::Owner {
   void OnBroken(const absl::Status& why) override {
     last_failure_ = fmt::format("{}: {}", where_.Text(), std::string(why.message()));
     MoveOn();
+    const std::optional<std::string> leader = calls_.TakeRedirect();
+    turned_away_ = leader.has_value();
+    if (leader) where_ = ParseAddress(*leader).value_or(where_);
     const size_t rounds = ++failures_ / addresses_.size();
     const bool refused = absl::IsUnauthenticated(why);
     if (starting_) {
@@ -243,7 +270,10 @@ class Client final : public Ledger, private Line::Owner {
   Address where_ = addresses_.front();
   size_t dials_ = 0;
   size_t failures_ = 0;  // Since the last reply.
+  int silences_ = 0;     // Likewise.
   Clock::time_point last_reply_;
+  Clock::time_point waiting_since_;
+  bool turned_away_ = false;  // The last line ended at a standby.
   std::string last_failure_ = "no answer";
   bool failed_ = false;
   bool watching_ = false;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/format/reply_codec.h"
 #include "engine/pipeline.h"
 
 namespace hotledger {
@@ -136,6 +137,9 @@ void Connection::Run(std::shared_ptr<Job> job) {
   job->deliver = [post = FromAnyThread([this](const Answer& answer) {
                     output_charge_ += answer.charge;
                     gate_.OnAnswer(answer, Worker::Clock::now());
+                    // So that a pool asks its load balancer again.
+                    if (caller_->turned_away)
+                      Finish(Status::kNotLeader, std::string(StatusMessage(Status::kNotLeader)));
                   })](Answer& answer) {
     // Without its job, so that a worker that has stopped isn't kept alive by its own queue.
     const std::shared_ptr<Job> keeps_this_function = std::move(answer.job);

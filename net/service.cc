@@ -7,6 +7,7 @@
 #include <boost/json/serialize.hpp>
 #include <utility>
 
+#include "engine/format/reply_codec.h"
 #include "net/control/policy_requests.h"
 
 namespace hotledger {
@@ -15,15 +16,17 @@ namespace {
 struct ControlOp {
   std::string_view name;
   Role role;
+  bool needs_leader = false;
 };
 
 constexpr std::array kControlOps = std::to_array<ControlOp>({
     {"status", Role::kRead},
     {"flow", Role::kRead},
-    {"set_flow", Role::kAdmin},
+    {"set_flow", Role::kAdmin, true},
     {"tokens", Role::kAdmin},
-    {"add_token", Role::kAdmin},
-    {"revoke_token", Role::kAdmin},
+    {"add_token", Role::kAdmin, true},
+    {"revoke_token", Role::kAdmin, true},
+    {"handover", Role::kAdmin, true},
 });
 
 Reply UnknownControlOp() {
@@ -39,6 +42,13 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(Pipeline& pipeline, Host
   ASSIGN_OR_RETURN(const std::string packed, host.shelf.load());
   std::unique_ptr<Service> service(new Service(pipeline, std::move(host)));
   RETURN_IF_ERROR(service->Adopt(packed));
+  if (service->host_.share_startup_token) {
+    RETURN_IF_ERROR(service->Change([&hash = service->startup_hash_](Policy& policy) {
+      std::erase(policy.shared, hash);
+      policy.shared.push_back(hash);
+      return absl::OkStatus();
+    }));
+  }
   const std::string& token = service->host_.startup_token;
   if (!token.empty() && service->access_.Find(token) == nullptr) {
     spdlog::warn("the start-up token was revoked, and stays so");
@@ -69,8 +79,11 @@ Readings Service::Read() {
 }
 
 Reply Service::Health() {
-  if (pipeline_.gauges().serving) return {};
-  return {.status = Status::kUnreachable, .message = "the ledger has stopped"};
+  const Pipeline::Gauges gauges = pipeline_.gauges();
+  if (gauges.failed) return {.status = Status::kUnreachable, .message = "the ledger has stopped"};
+  if (!gauges.standing_by) return {};
+  const NodeState node = host_.describe();
+  return NotLeader(node.role == "leader" ? "" : node.leader);
 }
 
 void Service::Ask(std::string request, Role role, std::function<void(Reply)> done) {
@@ -112,6 +125,7 @@ Reply Service::Answer(std::string_view text, Role role) {
   });
   if (op == kControlOps.end()) return UnknownControlOp();
   if (role < op->role) return {.status = Status::kUnauthorized, .message = BeyondRole(role)};
+  if (Reply health = Health(); op->needs_leader && !health.ok()) return health;
 
   absl::StatusOr<boost::json::object> result = Do(op->name, request.get_object());
   if (!result.ok()) {
@@ -137,6 +151,10 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
   } else {
     RETURN_IF_ERROR(CheckFields(request, {}));
   }
+  if (op == "handover") {
+    RETURN_IF_ERROR(host_.hand_over());
+    return boost::json::object{};
+  }
   if (op == "status") return StatusJson(Read(), meters_.totals(), meters_.recent(Clock::now()));
 
   const std::scoped_lock lock(policy_mutex_);
@@ -149,6 +167,7 @@ absl::Status Service::Change(const std::function<absl::Status(Policy&)>& edit) {
     ASSIGN_OR_RETURN(const std::string before, host_.shelf.load());
     ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(before));
     RETURN_IF_ERROR(edit(policy));
+    ++policy.version;
     const std::string after = PackPolicy(policy);
     ASSIGN_OR_RETURN(const bool replaced, host_.shelf.replace(before, after));
     if (replaced) return Adopt(after);
@@ -158,10 +177,23 @@ absl::Status Service::Change(const std::function<absl::Status(Policy&)>& edit) {
 absl::Status Service::Adopt(const std::string& packed) {
   ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(packed));
   const std::scoped_lock lock(policy_mutex_);
-  access_.Accept(AcceptedTokens(policy, startup_hash_));
+  if (policy.version < policy_.version) return absl::OkStatus();
   if (Encode(policy.flow) != Encode(policy_.flow)) throttle_.Set(policy.flow);
   policy_ = std::move(policy);
+  AcceptTokens();
   return absl::OkStatus();
+}
+
+void Service::AcceptStandbys(const std::string& token) {
+  const std::scoped_lock lock(policy_mutex_);
+  standbys_hash_ = TokenHash(token);
+  AcceptTokens();
+}
+
+void Service::AcceptTokens() {
+  std::vector<TokenRecord> tokens = AcceptedTokens(policy_, startup_hash_);
+  if (!standbys_hash_.empty()) tokens.push_back({"standby", Role::kRead, standbys_hash_});
+  access_.Accept(tokens);
 }
 
 }  // namespace hotledger

@@ -24,8 +24,12 @@ namespace hotledger {
 
 // What the program that joins the parts gives a service.
 struct Host {
-  std::string startup_token{};  // An admin's, unless it is empty.
+  std::string startup_token{};       // An admin's, unless it is empty.
+  bool share_startup_token = false;  // With the other nodes of a cluster.
   PolicyShelf shelf{};
+  std::function<absl::Status()> hand_over = [] {
+    return absl::InvalidArgumentError("this daemon belongs to no cluster");
+  };
   std::function<DiskUse()> measure_disk = [] { return DiskUse{}; };
   std::function<NodeState()> describe = [] { return NodeState{}; };  // Quick, and for any thread.
 };
@@ -51,6 +55,12 @@ class Service {
   // Ok if commands may be sent here.
   Reply Health();
 
+  // Takes up a policy that another node may have stored, unless it has a later one.
+  absl::Status Adopt(const std::string& packed);
+
+  // Lets whoever shows `token` read, in place of the last such token.
+  void AcceptStandbys(const std::string& token);
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -60,7 +70,7 @@ class Service {
   Reply Answer(std::string_view text, Role role);
   absl::StatusOr<boost::json::object> Do(std::string_view op, const boost::json::object& request);
   absl::Status Change(const std::function<absl::Status(Policy&)>& edit);
-  absl::Status Adopt(const std::string& packed);
+  void AcceptTokens();  // Needs the policy's lock.
 
   Pipeline& pipeline_;
   const std::string startup_hash_;
@@ -76,6 +86,7 @@ class Service {
 
   std::mutex policy_mutex_;
   Policy policy_;
+  std::string standbys_hash_;
 
   std::mutex mutex_;
   std::condition_variable_any wake_;

@@ -3,3 +3,13 @@ hotledger_public_library(hotledger hotledger
   open_ledger.cc page_files.cc records_db.cc rocks.cc rocks_store.cc small_files.cc
   torn_manifest.cc)
 target_link_libraries(hotledger PUBLIC hotledger_engine PRIVATE RocksDB::rocksdb-shared)
+
+if(HOTLEDGER_BUILD_PROGRAMS OR HOTLEDGER_BUILD_TESTS)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
+  find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+  add_library(hotledger_cluster STATIC cluster/etcd.cc cluster/follower.cc cluster/membership.cc
+    cluster/replica.cc cluster/replicated_store.cc cluster/shared_log.cc)
+  target_include_directories(hotledger_cluster SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_link_libraries(hotledger_cluster PUBLIC hotledger PRIVATE PkgConfig::grpc)
+endif()

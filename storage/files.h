@@ -15,6 +15,9 @@
 
 namespace hotledger {
 
+// In the folder of a ledger that belongs to a cluster.
+inline constexpr std::string_view kClusterFile = "CLUSTER";
+
 // Keeps every other process, and every other lock, out of a folder. It is on the folder itself, so
 // one that turns out to be the wrong one is left as it was.
 class FolderLock {

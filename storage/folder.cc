@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <random>
 #include <system_error>
 
 #include "engine/check.h"
+#include "engine/random_word.h"
 
 namespace hotledger {
 namespace {
@@ -14,15 +14,10 @@ constexpr std::string_view kLabel = "LEDGER";
 constexpr std::string_view kCreatingLabel = "LEDGER.creating";
 constexpr std::string_view kRestoringLabel = "LEDGER.restoring";
 
-uint64_t RandomWord() {
-  std::random_device device;
-  return std::uniform_int_distribution<uint64_t>()(device);
-}
-
 }  // namespace
 
 absl::StatusOr<Folder> Folder::Open(rocksdb::Env& env, const std::filesystem::path& path,
-                                    bool create) {
+                                    bool create, const std::optional<Identity>& identity) {
   ASSIGN_OR_RETURN(FolderLock lock, FolderLock::Take(path, "ledger", create));
   Folder folder(env, path, std::move(lock));
   if (Exists(path / kLabel)) {
@@ -41,7 +36,8 @@ absl::StatusOr<Folder> Folder::Open(rocksdb::Env& env, const std::filesystem::pa
     RETURN_IF_ERROR(CheckEmpty(path, "ledger"));
   }
   if (!create) return absl::NotFoundError(fmt::format("there is no ledger in {}", path.string()));
-  RETURN_IF_ERROR(folder.Claim(kCreatingLabel, RandomWord()));
+  RETURN_IF_ERROR(
+      folder.Claim(kCreatingLabel, identity.value_or(Identity{RandomWord(), RandomWord()})));
   return folder;
 }
 
@@ -54,7 +50,7 @@ absl::StatusOr<Folder> Folder::ForRestore(rocksdb::Env& env, const std::filesyst
         "{} holds a ledger, which a restore never overwrites; name a new folder", path.string()));
   }
   if (!Exists(path / kRestoringLabel)) RETURN_IF_ERROR(CheckEmpty(path, "ledger"));
-  RETURN_IF_ERROR(folder.Claim(kRestoringLabel, ledger));
+  RETURN_IF_ERROR(folder.Claim(kRestoringLabel, {ledger, RandomWord()}));
   return folder;
 }
 
@@ -72,8 +68,8 @@ Label Folder::label() {
            {"seed", &identity_.hash_seed}}};
 }
 
-absl::Status Folder::Claim(std::string_view label_name, uint64_t ledger) {
-  identity_ = {.ledger = ledger, .history = RandomWord(), .hash_seed = RandomWord()};
+absl::Status Folder::Claim(std::string_view label_name, const Identity& identity) {
+  identity_ = {identity.ledger, identity.history, /*hash_seed=*/RandomWord()};
   unpublished_label_ = path_ / label_name;
   // What an interrupted attempt left was never served.
   RETURN_IF_ERROR(RemoveAll(journal_path()));

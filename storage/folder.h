@@ -4,6 +4,7 @@
 #define STORAGE_FOLDER_H_
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "engine/store.h"
@@ -17,7 +18,8 @@ class Folder {
  public:
   // With `create`, a missing or empty folder is taken too, and is_new().
   static absl::StatusOr<Folder> Open(rocksdb::Env& env, const std::filesystem::path& path,
-                                     bool create);
+                                     bool create,
+                                     const std::optional<Identity>& identity = std::nullopt);
 
   // Takes only a missing or empty folder, or one whose restore was interrupted.
   static absl::StatusOr<Folder> ForRestore(rocksdb::Env& env, const std::filesystem::path& path,
@@ -42,7 +44,7 @@ class Folder {
   Folder(rocksdb::Env& env, const std::filesystem::path& path, FolderLock lock);
 
   Label label();
-  absl::Status Claim(std::string_view label_name, uint64_t ledger);
+  absl::Status Claim(std::string_view label_name, const Identity& identity);
 
   HaltingFiles files_;
   std::filesystem::path path_;

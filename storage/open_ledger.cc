@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/embedded_ledger.h"
+#include "storage/files.h"
 
 namespace hotledger {
 
@@ -10,6 +11,12 @@ absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::pa
                                                        int shards, const StoreOptions& options) {
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(shards));
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(folder, options));
+  if (Exists(folder / kClusterFile)) {
+    return absl::FailedPreconditionError(
+        folder.string() +
+        " belongs to a cluster, so alone it would fork the history; serve it with --etcd and "
+        "--cluster, or see `hotledger dissolve --help`");
+  }
   return Pipeline::Open(std::move(store), tuning);
 }
 

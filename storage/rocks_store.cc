@@ -108,7 +108,7 @@ absl::Status Fill(const std::shared_ptr<const Folder>& folder, const std::string
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& folder,
                                                  const StoreOptions& options) {
   rocksdb::Env& env = options.env != nullptr ? *options.env : *rocksdb::Env::Default();
-  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, options.create));
+  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, options.create, options.identity));
   const auto shared = std::make_shared<const Folder>(std::move(opened));
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, RocksStore::Open(shared, shared->derived_path()));
   if (shared->is_new()) {

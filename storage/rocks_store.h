@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "engine/store.h"
 
@@ -16,9 +17,10 @@ class Env;
 namespace hotledger {
 
 struct StoreOptions {
-  bool create = false;                // Make a new ledger if the folder is missing or empty,
-  std::function<void()> on_create{};  // and then call this.
-  rocksdb::Env* env = nullptr;        // The way to the files, if not the usual one.
+  bool create = false;                 // Make a new ledger if the folder is missing or empty,
+  std::function<void()> on_create{};   // and then call this.
+  rocksdb::Env* env = nullptr;         // The way to the files, if not the usual one.
+  std::optional<Identity> identity{};  // A new ledger's ids, if they are not to be drawn.
 };
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& folder,

@@ -14,6 +14,9 @@
 
 namespace hotledger {
 
+// The tokens and flow rules.
+inline constexpr std::string_view kPolicyFile = "POLICY";
+
 // Empty if there is no such file.
 absl::StatusOr<std::optional<std::string>> ReadSmallFile(const std::filesystem::path& path);
 

@@ -6,9 +6,9 @@ add_library(hotledger_tools STATIC for_people.cc table.cc where.cc)
 target_link_libraries(hotledger_tools PUBLIC hotledger hotledger_client hotledger_json CLI11::CLI11)
 target_compile_definitions(hotledger_tools PUBLIC HOTLEDGER_VERSION="${PROJECT_VERSION}")
 
-add_executable(hotledger_program apply.cc config_file.cc control.cc doors.cc main.cc serve.cc upkeep.cc verb.cc)
+add_executable(hotledger_program apply.cc cluster.cc config_file.cc control.cc doors.cc main.cc serve.cc upkeep.cc verb.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
-target_link_libraries(hotledger_program PRIVATE hotledger_server hotledger_tools
+target_link_libraries(hotledger_program PRIVATE hotledger_cluster hotledger_server hotledger_tools
   tomlplusplus::tomlplusplus)
 install(TARGETS hotledger_program)
 

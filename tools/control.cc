@@ -118,6 +118,11 @@ Exit ShowStatus(const Where& where, bool json) {
   return AskDaemon(where, {{"op", "status"}}, json, StatusText);
 }
 
+Exit RunHandover(const Where& where, bool json) {
+  return AskDaemon(where, {{"op", "handover"}}, json,
+                   [](const Json& /*ok*/) { return "the leader has stepped down\n"; });
+}
+
 Exit RunFlow(const Where& where, const FlowFlags& flags, bool json) {
   boost::json::object request;
   if (flags.rate) request["rate"] = *flags.rate;

@@ -14,6 +14,9 @@ namespace hotledger {
 
 Exit ShowStatus(const Where& where, bool json);
 
+// Asks the leader to give up the lead.
+Exit RunHandover(const Where& where, bool json);
+
 // As typed. What is not given stays as it is.
 struct FlowFlags {
   std::optional<std::string> rate;

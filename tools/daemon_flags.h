@@ -26,6 +26,11 @@ class DaemonCommands {
     AddFlow(AddControl(app, "flow", "Show or change the limits on traffic",
                        [this] { return RunFlow(where_, flow_, json_); }));
     AddTokens(*app.add_subcommand("token", "Add, list or revoke tokens")->group(kGroup));
+    AddControl(app, "handover", "Have a cluster's leader step down for a standby",
+               [this] { return RunHandover(where_, json_); });
+    AddDissolve(
+        *app.add_subcommand("dissolve", "End a stopped cluster, and keep its ledger in one folder")
+             ->group("Upkeep"));
   }
 
  private:
@@ -47,10 +52,51 @@ class DaemonCommands {
                    "Listen beyond loopback without TLS");
     AddShardsFlag(serve, serving_.shards);
     AddTokenFlag(serve, serving_.token_file);
+    AddEtcdFlags(serve);
+    add("--advertise", serving_.cluster.advertise, "HOST:PORT",
+        "This node's address for others, if not that of --listen");
+    add("--tls-ca", serving_.cluster.tls_ca, "FILE",
+        "Who signed the other nodes' certificates, if not the system's authorities");
+    serve
+        .add_option("--etcd-log-mb", serving_.cluster.log_mb,
+                    "Refuse writes while etcd holds this much of the journal")
+        ->check(CLI::Range(1, 1 << 16).description(""))
+        ->type_name("N")
+        ->capture_default_str();
     serve.callback([this, &serve] {
       const absl::Status status = ApplyConfigFile(serve);
       exit_ = Report(status.ok() ? Serve(serving_) : status);
     });
+  }
+
+  void AddEtcdFlags(CLI::App& app) {
+    ClusterFlags& flags = serving_.cluster;
+    app.add_option("--etcd", flags.etcd, "Replicate through these etcd members, with commas")
+        ->type_name("URLS");
+    app.add_option("--cluster", flags.name, "The cluster's name there")->type_name("NAME");
+    app.add_option("--etcd-ca", flags.etcd_ca, "Who signed etcd's certificates")->type_name("FILE");
+    app.add_option("--etcd-cert", flags.etcd_cert, "A certificate to show to etcd")
+        ->type_name("FILE");
+    app.add_option("--etcd-key", flags.etcd_key, "Its key")->type_name("FILE");
+    app.add_option("--etcd-user", flags.etcd_user, "A user of etcd")->type_name("NAME");
+    app.add_option("--etcd-password-file", flags.etcd_password_file, "Holds that user's password")
+        ->type_name("FILE");
+  }
+
+  void AddDissolve(CLI::App& dissolve) {
+    AddDataFlag(dissolve, serving_.data)->required();
+    AddEtcdFlags(dissolve);
+    dissolve
+        .add_flag("--etcd-is-lost", etcd_is_lost_, "Take the folder as it is, without asking etcd")
+        ->excludes(dissolve.get_option("--etcd"));
+    dissolve.footer(
+        "Stop every node first. The folder takes what etcd holds, and can then be served alone, "
+        "or\n"
+        "found a new cluster. The other folders are refused from then on.\n\n"
+        "If etcd has lost its data, pick the folder for which `hotledger verify` counts the most\n"
+        "entries, and pass --etcd-is-lost. It gets a new history id.");
+    dissolve.callback(
+        [this] { exit_ = Report(Dissolve(serving_.data, serving_.cluster, etcd_is_lost_)); });
   }
 
   absl::Status ApplyConfigFile(CLI::App& serve) const {
@@ -116,6 +162,7 @@ class DaemonCommands {
   std::string name_;
   std::string role_;
   bool json_ = false;
+  bool etcd_is_lost_ = false;
 };
 
 }  // namespace hotledger

@@ -8,10 +8,12 @@
 
 #include <csignal>
 #include <filesystem>
+#include <mutex>
 
 #include "net/service.h"
 #include "storage/open_ledger.h"
 #include "storage/small_files.h"
+#include "tools/cluster.h"
 #include "tools/doors.h"
 #include "tools/where.h"
 
@@ -28,7 +30,7 @@ absl::StatusOr<std::string> OwnToken(const std::filesystem::path& folder) {
 }
 
 PolicyShelf FileShelf(const std::filesystem::path& folder) {
-  const std::filesystem::path path = folder / "POLICY";
+  const std::filesystem::path path = folder / kPolicyFile;
   return {.load = [path]() -> absl::StatusOr<std::string> {
             ASSIGN_OR_RETURN(const std::optional<std::string> bytes, ReadSmallFile(path));
             // An empty file is damage, and must not pass for none.
@@ -63,6 +65,42 @@ sigset_t BlockSignals() {
   return signals;
 }
 
+// `give_up` ends it as a signal does.
+absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
+                              const std::function<void(const absl::Status&)>& give_up) {
+  const sigset_t signals = BlockSignals();
+  ASSIGN_OR_RETURN(const std::unique_ptr<Doors> doors, Doors::Bind(flags));
+  Host host{.shelf = FileShelf(flags.data), .measure_disk = [&] { return DiskUseOf(flags.data); }};
+  std::unique_ptr<Pipeline> alone;
+  std::unique_ptr<ClusterNode> node;
+  if (flags.cluster.etcd.empty() && flags.cluster.name.empty()) {
+    ASSIGN_OR_RETURN(alone,
+                     OpenPipeline(flags.data, flags.shards, StoreOptionsFor(flags.data, true)));
+  } else {
+    ASSIGN_OR_RETURN(node, ClusterNode::Open(flags, doors->binary_address()));
+    node->Equip(host);
+  }
+  Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;
+  pipeline.OnFailure(give_up);
+
+  host.share_startup_token = token.empty() && node != nullptr;
+  ASSIGN_OR_RETURN(host.startup_token, token.empty() ? OwnToken(flags.data) : std::move(token));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Service> service,
+                   Service::Start(pipeline, std::move(host)));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, doors->Open(*service));
+  if (node != nullptr) {
+    node->Start(*service, give_up);
+  } else {
+    RETURN_IF_ERROR(Print("ready\n"));
+  }
+
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;)
+    doors->RenewTls(*server);
+  spdlog::info("stopping, once what is in flight is answered");
+  if (node != nullptr) node->Stop();
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Serve(const ServeFlags& flags) {
@@ -71,32 +109,14 @@ absl::Status Serve(const ServeFlags& flags) {
   if (flags.data.empty()) return absl::InvalidArgumentError("--data is required");
   ASSIGN_OR_RETURN(std::string token, FindToken(flags.token_file));
   RaiseOpenFileLimit();
-  const sigset_t signals = BlockSignals();
-  ASSIGN_OR_RETURN(const std::unique_ptr<Doors> doors, Doors::Bind(flags));
 
+  std::mutex mutex;
   absl::Status failure;
-  {
-    ASSIGN_OR_RETURN(const std::unique_ptr<Pipeline> pipeline,
-                     OpenPipeline(flags.data, flags.shards, StoreOptionsFor(flags.data, true)));
-    if (token.empty()) {
-      ASSIGN_OR_RETURN(token, OwnToken(flags.data));
-    }
-    pipeline->OnFailure([&](const absl::Status& status) {
-      failure = status;
-      kill(getpid(), SIGTERM);
-    });
-    ASSIGN_OR_RETURN(
-        const std::unique_ptr<Service> service,
-        Service::Start(*pipeline, {.startup_token = token,
-                                   .shelf = FileShelf(flags.data),
-                                   .measure_disk = [&] { return DiskUseOf(flags.data); }}));
-    ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, doors->Open(*service));
-    RETURN_IF_ERROR(Print("ready\n"));
-
-    for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;)
-      doors->RenewTls(*server);
-    spdlog::info("stopping, once what is in flight is answered");
-  }
+  RETURN_IF_ERROR(ServeUntilSignal(flags, std::move(token), [&](const absl::Status& status) {
+    const std::scoped_lock lock(mutex);
+    failure.Update(status);
+    kill(getpid(), SIGTERM);
+  }));
   return failure;
 }
 

@@ -7,6 +7,20 @@
 
 namespace hotledger {
 
+struct ClusterFlags {
+  std::string etcd;  // URLs, with commas.
+  std::string name;
+  std::string etcd_ca;
+  std::string etcd_cert;
+  std::string etcd_key;
+  std::string etcd_user;
+  std::string etcd_password_file;
+
+  std::string advertise;
+  std::string tls_ca;  // For reading from the leader.
+  int64_t log_mb = 256;
+};
+
 struct ServeFlags {
   std::string data;
   int shards = 0;
@@ -19,10 +33,15 @@ struct ServeFlags {
   std::string tls_cert;
   std::string tls_key;
   bool allow_plaintext = false;
+
+  ClusterFlags cluster;
 };
 
 // Runs the daemon until SIGTERM or SIGINT, or until its storage fails.
 absl::Status Serve(const ServeFlags& flags);
+
+// Ends the cluster of the folder `data`, which takes over its ledger.
+absl::Status Dissolve(const std::string& data, const ClusterFlags& flags, bool etcd_is_lost);
 
 }  // namespace hotledger
 

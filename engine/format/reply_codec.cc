@@ -69,6 +69,13 @@ void AppendRefusal(std::string& out, Status status, std::string_view message, si
       count);
 }
 
+Reply NotLeader(const std::string& leader) {
+  return {.status = Status::kNotLeader,
+          .message = leader.empty() ? "this node is not the leader, and knows of none yet"
+                                    : "this node is not the leader; " + leader + " is",
+          .leader = leader};
+}
+
 [[gnu::flatten]] bool DecodeReply(std::string_view bytes, Reply& reply) {
   return Decode(bytes, reply);
 }

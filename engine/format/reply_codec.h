@@ -19,6 +19,9 @@ void AppendReply(std::string& out, const Reply& reply, size_t count = 1);
 void AppendRefusal(std::string& out, Status status, std::string_view message = {},
                    size_t count = 1);
 
+// `leader` is empty if none is known.
+Reply NotLeader(const std::string& leader);
+
 // False if `bytes`, the inside of a record, are malformed.
 bool DecodeReply(std::string_view bytes, Reply& reply);
 

@@ -43,6 +43,10 @@ std::string_view Segment::BlockWith(Seq seq) const {
   return block(static_cast<size_t>(after - starts.begin()) - 1).bytes;
 }
 
+void Segment::ListBlocks(std::vector<StoredBlock>& blocks) const {
+  for (size_t i = 0; i < starts.size(); ++i) blocks.push_back(block(i));
+}
+
 absl::Status Chain::Add(std::string_view block) {
   const Seq next = last_seq_ + 1;
   RETURN_IF_ERROR(CheckBlock(block, ledger_, next));
@@ -85,8 +89,11 @@ std::shared_ptr<const Segment> Journal::EndGroup() {
     StoreFixed(header + offsetof(BlockHeader, checksum), head_.checksum);
   }
   last_group_bytes_ = open_.bytes.size();
-  auto segment = std::make_shared<const Segment>(std::exchange(open_, {}));
+  return KeepInTail(std::exchange(open_, {}));
+}
 
+std::shared_ptr<const Segment> Journal::KeepInTail(Segment ended) {
+  auto segment = std::make_shared<const Segment>(std::move(ended));
   const auto cost = [](const Segment& kept) { return kept.bytes.capacity() + 2 * sizeof kept; };
   const std::scoped_lock lock(tail_mutex_);
   tail_.push_back(segment);
@@ -99,15 +106,34 @@ std::shared_ptr<const Segment> Journal::EndGroup() {
 }
 
 absl::Status Journal::Commit(std::span<const std::shared_ptr<const Segment>> segments) {
-  if (segments.empty()) return absl::OkStatus();
+  if (segments.empty()) return store_.ConfirmEnd();
   INVARIANT(segments.front()->first_seq() == durable_seq() + 1);
   std::vector<StoredBlock> blocks;
-  for (const auto& segment : segments) {
-    for (size_t i = 0; i < segment->starts.size(); ++i) blocks.push_back(segment->block(i));
-  }
+  for (const auto& segment : segments) segment->ListBlocks(blocks);
   RETURN_IF_ERROR(store_.AppendBlocks(blocks));
   durable_seq_.store(segments.back()->last_seq, std::memory_order_release);
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const Segment>> Journal::Copy(std::string_view records) {
+  INVARIANT(!records.empty() && head_.seq == durable_seq());
+  Chain chain(ledger_, head_.seq + 1, static_cast<uint64_t>(head_.checksum));
+  Segment copy;
+  copy.bytes.reserve(records.size());
+  for (Reader rest(records); !rest.empty(); copy.last_seq = chain.last_seq()) {
+    const std::string_view block = rest.Record();
+    RETURN_IF_ERROR(chain.Add(block));
+    copy.starts.push_back({HeaderOf(block).first_seq, copy.bytes.size()});
+    copy.bytes += block;
+  }
+  std::vector<StoredBlock> blocks;
+  copy.ListBlocks(blocks);
+  RETURN_IF_ERROR(store_.CopyBlocks(blocks));
+  head_ = {copy.last_seq, HeaderOf(blocks.back().bytes).time,
+           static_cast<int64_t>(chain.checksum())};
+  std::shared_ptr<const Segment> segment = KeepInTail(std::move(copy));
+  durable_seq_.store(head_.seq, std::memory_order_release);
+  return segment;
 }
 
 std::shared_ptr<const Segment> Journal::TailSegmentWith(Seq seq) const {
@@ -134,16 +160,21 @@ absl::Status Journal::ScanBlocks(Seq first, Seq last, const Store::Visit& visit)
 absl::Status Journal::Scan(Seq first, Seq last, const VisitEntry& visit) const {
   Entry entry;
   return ScanBlocks(first, last, [&](std::string_view block) {
-    const BlockHeader header = HeaderOf(block);
-    Reader records(RecordsOf(block));
-    for (Seq seq = header.first_seq; !records.empty() && seq <= last; ++seq) {
-      const std::string_view record = records.Record();
-      if (seq < first) continue;
-      RETURN_IF_ERROR(ReadEntry(record, seq, header.time, entry));
-      RETURN_IF_ERROR(visit(entry));
-    }
-    return absl::OkStatus();
+    return VisitEntries(block, first, last, entry, visit);
   });
+}
+
+absl::Status VisitEntries(std::string_view block, Seq first, Seq last, Entry& entry,
+                          const Journal::VisitEntry& visit) {
+  const BlockHeader header = HeaderOf(block);
+  Reader records(RecordsOf(block));
+  for (Seq seq = header.first_seq; !records.empty() && seq <= last; ++seq) {
+    const std::string_view record = records.Record();
+    if (seq < first) continue;
+    RETURN_IF_ERROR(ReadEntry(record, seq, header.time, entry));
+    RETURN_IF_ERROR(visit(entry));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<int64_t> Journal::ChecksumAt(Seq seq) const {

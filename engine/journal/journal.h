@@ -28,6 +28,7 @@ struct Segment {
   Seq first_seq() const { return starts.front().seq; }
   StoredBlock block(size_t index) const;
   std::string_view BlockWith(Seq seq) const;
+  void ListBlocks(std::vector<StoredBlock>& blocks) const;
 
   std::string bytes;
   std::vector<Start> starts;
@@ -90,6 +91,10 @@ class Journal {
   // Makes the oldest groups that are not yet durable so. For one thread at a time.
   absl::Status Commit(std::span<const std::shared_ptr<const Segment>> segments);
 
+  // In place of a group and its commit: checks that the blocks in `records`, which another node has
+  // committed, follow the head, and makes them durable here. Nothing else may be uncommitted.
+  absl::StatusOr<std::shared_ptr<const Segment>> Copy(std::string_view records);
+
   // The rest is for any thread.
   Seq durable_seq() const { return durable_seq_.load(std::memory_order_acquire); }
 
@@ -105,6 +110,7 @@ class Journal {
   friend class JournalCursor;
 
   void StartBlock();
+  std::shared_ptr<const Segment> KeepInTail(Segment ended);
   std::shared_ptr<const Segment> TailSegmentWith(Seq seq) const;
 
   Store& store_;
@@ -121,6 +127,10 @@ class Journal {
   std::deque<std::shared_ptr<const Segment>> tail_;  // Has at least all that is not yet durable.
   size_t tail_bytes_ = 0;
 };
+
+// Visits the entries of a sound block that are from `first` to `last`. `entry` is scratch space.
+absl::Status VisitEntries(std::string_view block, Seq first, Seq last, Entry& entry,
+                          const Journal::VisitEntry& visit);
 
 // Fails unless `what`, which was derived from a journal up to `seq` and noted its ChecksumAt there,
 // was derived from this one.

@@ -81,7 +81,9 @@ struct Caller {
   std::chrono::steady_clock::time_point refused_until{};
   std::list<std::shared_ptr<Job>> parked;  // Pipeline's: waiting for room.
   std::atomic<bool> abandoned = false;     // Nobody waits for its answers.
-  std::list<Answer> behind_read;           // Courier's: the first has slow reads.
+  // It was told that this node doesn't lead, or has lost the lead. Its later commands never run.
+  std::atomic<bool> turned_away = false;
+  std::list<Answer> behind_read;  // Courier's: the first has slow reads.
 };
 
 }  // namespace hotledger

@@ -25,9 +25,10 @@ Sequencer::Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal
       recall_(keys, hasher, journal, books.holds(), tuning, [this] { shards_.Finish(now_); }) {}
 
 absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time now,
-                              DiskFullAt disk_full_at, Group& group) {
+                              const NoRoom& no_room, Group& group) {
   group.time = now_ = now;
-  disk_full_at_ = disk_full_at;
+  no_room_ = no_room;
+  if (!no_room.why.empty()) last_why_ = no_room.why;
   taken_ = 0;
   journal_.BeginGroup(now);
   // No command runs while a hold is overdue, so none can be captured late.
@@ -120,7 +121,7 @@ absl::Status Sequencer::Take(const T& command, const Request& request) {
       return absl::OkStatus();
     }
   }
-  if (RefusedForDisk()) return absl::OkStatus();
+  if (RefusedForRoom()) return absl::OkStatus();
   if constexpr (RefersBack<T>) {
     Barrier();
     ASSIGN_OR_RETURN(const Original original,
@@ -147,16 +148,15 @@ void Sequencer::Write(const T& command, const Request& request, const Context&..
 
 // Expiries, replays and reads go on. A caller stays refused for a moment after there is room again,
 // so that what it had already sent doesn't run without the commands before it.
-inline bool Sequencer::RefusedForDisk() {
+inline bool Sequencer::RefusedForRoom() {
   auto& until = answer_->job->caller->refused_until;
-  if (disk_full_at_) until = *disk_full_at_ + std::chrono::seconds(1);
+  if (!no_room_.why.empty()) until = no_room_.at + std::chrono::seconds(1);
   if (answer_->job->arrived >= until) return false;
-  AppendReply(
-      Barrier(),
-      {.status = Status::kOverloaded,
-       .message = "the ledger's disk is nearly full, so nothing was recorded; send this again once "
-                  "there is room",
-       .retry_after_ms = 1000});
+  AppendReply(Barrier(),
+              {.status = Status::kOverloaded,
+               .message = fmt::format(
+                   "{}, so nothing was recorded; send this again once there is room", last_why_),
+               .retry_after_ms = 1000});
   return true;
 }
 
@@ -172,7 +172,7 @@ void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
 absl::Status Sequencer::Take(const Open& open, const Request& request) {
   const AccountId id = books_.accounts().Find(open.account);
   if (id == kNoAccount) {
-    if (!RefusedForDisk()) Write(open, request);
+    if (!RefusedForRoom()) Write(open, request);
     return absl::OkStatus();
   }
   std::string& replies = Barrier();

@@ -21,10 +21,14 @@ struct Group {
   std::shared_ptr<const Segment> entries;  // Null if it wrote nothing.
   std::vector<Answer> answers;
   std::optional<Time::duration> next_expiry_in;  // Unless no hold is open.
+  bool turned_away = false;  // Its answers are a standby's refusals, and it needs no commit.
 };
 
-// The present, if the disk is too full for new commands.
-using DiskFullAt = std::optional<std::chrono::steady_clock::time_point>;
+// Why there is no room for new commands, unless that is empty, and when that was found.
+struct NoRoom {
+  std::string_view why;
+  std::chrono::steady_clock::time_point at;
+};
 
 // Needs the engine's lock.
 class Sequencer {
@@ -35,7 +39,7 @@ class Sequencer {
   // Expires what is due at `now`, and if that is all, takes requests from `jobs` in order, until
   // the group is full or a caller has no room. After an error the books can't be trusted, and
   // `group` only tells which requests were taken.
-  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, DiskFullAt disk_full_at,
+  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, const NoRoom& no_room,
                      Group& group);
 
  private:
@@ -57,7 +61,7 @@ class Sequencer {
 
   template <class T, class... Context>
   void Write(const T& command, const Request& request, const Context&... original);
-  bool RefusedForDisk();
+  bool RefusedForRoom();
   void AnswerKnownKey(const Entry& first, std::string_view command);
   absl::Status Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,
                    std::optional<std::string_view> account = std::nullopt);
@@ -77,7 +81,8 @@ class Sequencer {
   Recall recall_;
 
   Time now_{};
-  DiskFullAt disk_full_at_;
+  NoRoom no_room_;
+  std::string_view last_why_;
   size_t taken_ = 0;
   Answer* answer_ = nullptr;
 };

@@ -47,8 +47,11 @@ struct Policy {
   std::vector<TokenRecord> tokens{};
   std::vector<std::string> revoked{};  // The hashes of start-up tokens that no longer work.
   FlowRules flow{};
+  std::vector<std::string>
+      shared{};         // The hashes of the start-up tokens that a cluster's nodes made.
+  int64_t version = 0;  // Rises with each change.
 };
-BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow))
+BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, shared, version))
 
 // The stored form, with a checksum. Empty bytes hold the default policy.
 std::string PackPolicy(const Policy& policy);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/json/value.hpp>
 #include <charconv>
+#include <set>
 
 #include "engine/check.h"
 #include "engine/format/validate.h"
@@ -61,11 +62,15 @@ absl::Status SetAccountRate(std::string_view account, const json::value& rate,
 }  // namespace
 
 std::vector<TokenRecord> AcceptedTokens(const Policy& policy, const std::string& startup_hash) {
-  std::vector<TokenRecord> tokens = policy.tokens;
-  if (!startup_hash.empty() &&
-      std::count(policy.revoked.begin(), policy.revoked.end(), startup_hash) == 0) {
-    tokens.insert(tokens.begin(), {std::string(kStartupTokenName), Role::kAdmin, startup_hash});
-  }
+  std::set<std::string> hashes(policy.shared.begin(), policy.shared.end());
+  hashes.insert(startup_hash);
+  hashes.erase("");
+  for (const std::string& hash : policy.revoked) hashes.erase(hash);
+  std::vector<TokenRecord> tokens;
+  tokens.reserve(hashes.size() + policy.tokens.size());
+  for (const std::string& hash : hashes)
+    tokens.push_back({std::string(kStartupTokenName), Role::kAdmin, hash});
+  tokens.insert(tokens.end(), policy.tokens.begin(), policy.tokens.end());
   return tokens;
 }
 
@@ -158,7 +163,10 @@ absl::Status RevokeToken(const json::object& request, const std::string& startup
   if (std::none_of(left.begin(), left.end(), admin)) {
     return BadRequest("that is the last admin token; add another first");
   }
-  if (std::erase_if(policy.tokens, named) == 0) policy.revoked.push_back(startup_hash);
+  if (std::erase_if(policy.tokens, named) != 0) return absl::OkStatus();
+  for (const TokenRecord& token : AcceptedTokens(policy, startup_hash)) {
+    if (named(token)) policy.revoked.push_back(token.sha256);
+  }
   return absl::OkStatus();
 }
 

@@ -13,7 +13,7 @@ namespace hotledger {
 // The name under which the token that the daemon was started with is listed.
 inline constexpr std::string_view kStartupTokenName = "startup";
 
-// Those of `policy`, and the start-up token unless it is revoked.
+// Those of `policy`, and the start-up tokens that are not revoked.
 std::vector<TokenRecord> AcceptedTokens(const Policy& policy, const std::string& startup_hash);
 
 boost::json::object FlowJson(const FlowRules& rules);

@@ -23,7 +23,8 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
   const LedgerSize& size = now.pipeline.size;
   const auto flag = [](bool on) { return static_cast<int64_t>(on); };
   return {
-      {"serving", flag(now.pipeline.serving), "1 if this node takes commands"},
+      {"serving", flag(!now.pipeline.standing_by && !now.pipeline.failed),
+       "1 if this node takes commands"},
       {"uptime_seconds", now.uptime_s, "Since the daemon started"},
       {"last_seq", size.entries, "The last durable entry"},
       {"accounts", size.accounts, "Accounts in the ledger"},
@@ -33,7 +34,7 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
       {"queued_commands", now.pipeline.queued, "Admitted and not yet applied"},
       {"disk_used_bytes", now.disk.used_bytes, "The size of the ledger's folder"},
       {"disk_free_bytes", now.disk.free_bytes, "Free space on its disk"},
-      {"writes_refused", flag(size.disk_full), "1 if writes are refused for lack of room"},
+      {"writes_refused", flag(size.writes_refused), "1 if writes are refused for lack of room"},
       {"lag_entries", now.node.lag, "How far this standby is behind the cluster's log"},
       {"log_bytes", now.node.log_bytes, "The size of the cluster's log in etcd"},
       {"replays_total", totals.replays, "Commands whose key was known"},

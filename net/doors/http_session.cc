@@ -63,6 +63,8 @@ class HttpSession final : public Session {
     std::string body;
     for (Reader records(replies); !records.empty(); --unanswered_) {
       INVARIANT(DecodeReply(records.Record(), reply_));
+      if (reply_.status == Status::kNotLeader || reply_.status == Status::kOutcomeUnknown)
+        keep_alive_ = false;
       if (array_) body += begun_ || !body.empty() ? ',' : '[';
       reply_.document.empty() ? AppendJson(body, reply_) : void(body += reply_.document);
     }

@@ -1,6 +1,7 @@
 #ifndef TESTS_SUPPORT_RAW_SOCKET_H_
 #define TESTS_SUPPORT_RAW_SOCKET_H_
 
+#include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -34,9 +35,12 @@ inline std::string CommandsFrame(const Batch& batch) {
 // A loopback socket that does only what a test tells it to.
 class RawSocket {
  public:
-  // Connects to the port of `address`.
+  // Connects to `address`, which is on loopback and in numbers.
   explicit RawSocket(const std::string& address) {
-    sockaddr_in to = Loopback(ParseAddress(address).value().port);
+    const Address parsed = ParseAddress(address).value();
+    sockaddr_in to = Loopback(parsed.port);
+    INVARIANT(parsed.host.starts_with("127.") &&
+              inet_pton(AF_INET, parsed.host.c_str(), &to.sin_addr) == 1);
     INVARIANT(connect(socket_, reinterpret_cast<sockaddr*>(&to), sizeof to) == 0);
     const int on = 1;
     const timeval patience{30, 0};

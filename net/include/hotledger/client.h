@@ -42,7 +42,8 @@ struct ClientOptions {
   int breaker_timeouts = 2;
 };
 
-// `addresses` is HOST:PORT, or several with commas, which are tried in turn. Fails if none of them
+// `addresses` is HOST:PORT, or several with commas, which are tried in turn; a standby
+// sends it on to the leader. Fails if none of them
 // answers (kUnavailable) or the token is refused (kUnauthenticated).
 //
 // Share one client among all threads: it packs their commands into the same frames. When its

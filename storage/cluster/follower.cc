@@ -1,0 +1,64 @@
+#include "storage/cluster/follower.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace hotledger {
+namespace {
+
+// What is left of `records` without the blocks that end by `seq`. Empty unless it starts by the
+// entry after that.
+std::string_view BlocksAfter(std::string_view records, Seq seq) {
+  for (Reader rest(records); !rest.empty(); records = rest.rest()) {
+    const std::string_view block = rest.Record();
+    if (block.size() <= sizeof(BlockHeader)) break;  // The chain's check names the damage.
+    if (HeaderOf(block).first_seq > seq + 1) return {};
+    if (LastSeqOf(block) > seq) break;
+  }
+  return records;
+}
+
+}  // namespace
+
+absl::StatusOr<Progress> FollowOnce(SharedLog& log, const Membership& membership,
+                                    Pipeline& pipeline, const FetchBlocks& fetch) {
+  const Seq had = pipeline.head().seq;
+  ASSIGN_OR_RETURN(SharedLog::View view, log.Read(had));
+  ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log, membership));
+  Progress progress{head, std::move(view.policy), view.held_bytes};
+  if (had > head.seq) {
+    return absl::FailedPreconditionError(
+        fmt::format("this folder has {} entries, but the cluster \"{}\" only {}, so etcd has lost "
+                    "data; stop every "
+                    "node, and see `hotledger dissolve --help`",
+                    had, log.name(), head.seq));
+  }
+
+  std::string records;
+  for (const std::string& append : view.appends) records += append;
+  if (had < head.seq && BlocksAfter(records, had).empty()) {
+    absl::StatusOr<std::string> fetched = head.term.empty() || !fetch
+                                              ? absl::UnavailableError("no node leads")
+                                              : fetch(head, had + 1);
+    if (!fetched.ok()) {
+      progress.hindrance = absl::UnavailableError(
+          fmt::format("entry {} has left etcd, and can't be had from a leader: {}", had + 1,
+                      std::string(fetched.status().message())));
+    }
+    records = std::move(fetched).value_or("");
+  }
+  RETURN_IF_ERROR(pipeline.Follow(BlocksAfter(records, had)));
+
+  // A leader may have sent more than the head that was read.
+  const JournalHead end = pipeline.head();
+  if (end.seq == head.seq && end.checksum != head.checksum) {
+    return absl::FailedPreconditionError(fmt::format(
+        "this folder holds another history than the cluster \"{}\"; join with an empty folder",
+        log.name()));
+  }
+  progress.lag = std::max<Seq>(0, head.seq - end.seq);
+  return progress;
+}
+
+}  // namespace hotledger

@@ -1,0 +1,130 @@
+#include "storage/cluster/membership.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "engine/journal/journal.h"
+#include "engine/random_word.h"
+#include "storage/folder.h"
+#include "storage/small_files.h"
+
+namespace hotledger {
+namespace {
+
+namespace fs = std::filesystem;
+
+Label LabelOf(Membership& membership) {
+  return {"cluster", {{"cluster", &membership.cluster}, {"node", &membership.node}}};
+}
+
+absl::StatusOr<Membership> ReadMembership(const fs::path& folder) {
+  Membership membership{.node = RandomWord() | 1};
+  if (Exists(folder / kClusterFile)) {
+    RETURN_IF_ERROR(LabelOf(membership).Read(*rocksdb::Env::Default(), folder / kClusterFile));
+  }
+  return membership;
+}
+
+absl::Status WriteMembership(const fs::path& folder, Membership membership) {
+  rocksdb::Env& env = *rocksdb::Env::Default();
+  const std::string unfinished = (folder / kClusterFile).string() + ".new";
+  RETURN_IF_ERROR(LabelOf(membership).Write(env, unfinished));
+  return Publish(env, unfinished, folder / kClusterFile);
+}
+
+ClusterHead FirstHead(const Identity& identity, const JournalHead& end) {
+  return {.format = kFormatVersion,
+          .cluster = static_cast<int64_t>(RandomWord() | 1),
+          .ledger = static_cast<int64_t>(identity.ledger),
+          .history = static_cast<int64_t>(identity.history),
+          .seq = end.seq,
+          .checksum = end.checksum};
+}
+
+// Several new nodes may start at once, so the cluster is made first, and the folder after it.
+absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, SharedLog& log,
+                                                        StoreOptions options) {
+  ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
+  if (!view.head) {
+    RETURN_IF_ERROR(
+        log.Found(std::nullopt, FirstHead({RandomWord(), RandomWord()}, {}), "").status());
+    ASSIGN_OR_RETURN(view, log.Read());
+  }
+  ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log, {}));
+  options.identity = {static_cast<uint64_t>(head.ledger), static_cast<uint64_t>(head.history)};
+  return OpenStore(folder, options);
+}
+
+// Returns the head of the cluster that `store` founded, or that was there for it to join.
+absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, SharedLog& log,
+                                         const Membership& membership) {
+  Journal journal(store, 0);
+  RETURN_IF_ERROR(journal.Open());
+  const ClusterHead own = FirstHead(store.identity(), journal.head());
+  ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
+  if (!view.head || view.head->dissolved) {
+    ASSIGN_OR_RETURN(const std::optional<std::string> policy, ReadSmallFile(folder / kPolicyFile));
+    // First, so that after a crash it can't be served alone while a cluster counts on it.
+    RETURN_IF_ERROR(WriteMembership(folder, membership));
+    RETURN_IF_ERROR(log.Found(view.head, own, policy.value_or("")).status());
+    ASSIGN_OR_RETURN(view, log.Read());
+  }
+  ASSIGN_OR_RETURN(ClusterHead head, OwnHead(view, log, membership));
+  if (head.ledger == own.ledger && head.history == own.history && own.seq <= head.seq) return head;
+  return absl::FailedPreconditionError(fmt::format(
+      "{} holds {} than the cluster \"{}\"; join with an empty folder, or name another cluster",
+      folder.string(), head.ledger != own.ledger ? "another ledger" : "another history",
+      log.name()));
+}
+
+}  // namespace
+
+absl::StatusOr<Member> JoinCluster(const fs::path& folder, SharedLog& log, StoreOptions options) {
+  Member member;
+  absl::StatusOr<std::unique_ptr<Store>> store = OpenStore(folder, {});
+  if (absl::IsNotFound(store.status()) && options.create)
+    store = CreateForCluster(folder, log, std::move(options));
+  ASSIGN_OR_RETURN(member.store, std::move(store));
+  ASSIGN_OR_RETURN(member.membership, ReadMembership(folder));
+  if (member.membership.cluster == 0) {
+    ASSIGN_OR_RETURN(const ClusterHead head,
+                     FoundOrEnter(folder, *member.store, log, member.membership));
+    member.membership.cluster = static_cast<uint64_t>(head.cluster);
+    RETURN_IF_ERROR(WriteMembership(folder, member.membership));
+  }
+  return member;
+}
+
+absl::StatusOr<ClusterHead> OwnHead(const SharedLog::View& view, const SharedLog& log,
+                                    const Membership& membership) {
+  const auto refuse = [&](std::string_view why) {
+    return absl::FailedPreconditionError(fmt::format("the cluster \"{}\" {}", log.name(), why));
+  };
+  if (!view.head) {
+    return refuse(
+        "is not in this etcd, though this folder belongs to one; check --etcd and --cluster. If "
+        "etcd has "
+        "lost its data, see `hotledger dissolve --help`");
+  }
+  if (membership.cluster != 0 && membership.cluster != static_cast<uint64_t>(view.head->cluster)) {
+    return refuse("is not the one that this folder belongs to; check --etcd and --cluster");
+  }
+  if (view.head->dissolved) {
+    return refuse("was dissolved; only the folder that took over its ledger can found it again");
+  }
+  return *view.head;
+}
+
+absl::Status ForgetCluster(const fs::path& folder) {
+  RETURN_IF_ERROR(RemoveAll(folder / kClusterFile));
+  return SyncFolder(*rocksdb::Env::Default(), folder);
+}
+
+absl::Status AbandonCluster(const fs::path& folder) {
+  ASSIGN_OR_RETURN(Folder opened, Folder::Open(*rocksdb::Env::Default(), folder, /*create=*/false));
+  RETURN_IF_ERROR(opened.StartNewHistory());
+  return ForgetCluster(folder);
+}
+
+}  // namespace hotledger

@@ -1,0 +1,143 @@
+#include "storage/cluster/shared_log.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "engine/check.h"
+#include "engine/format/codec.h"
+#include "engine/store.h"
+
+namespace hotledger {
+namespace {
+
+// Long enough for etcd to elect a leader of its own.
+constexpr std::chrono::milliseconds kLogPatience{3000};
+constexpr int64_t kAppendsAtOnce = 32;
+
+int64_t NumberAtEnd(std::string_view text) {
+  int64_t number = 0;
+  std::from_chars(text.begin() + (text.rfind('/') + 1), text.end(), number);
+  return number;
+}
+
+std::string OnlyValue(const std::vector<Etcd::Item>& items) {
+  return items.empty() ? "" : items.front().value;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<SharedLog>> SharedLog::Make(EtcdOptions options, std::string name) {
+  const auto fits = [](unsigned char byte) {
+    return absl::ascii_isalnum(byte) || byte == '-' || byte == '_' || byte == '.';
+  };
+  if (name.empty() || name.size() > 64 || !std::all_of(name.begin(), name.end(), fits)) {
+    return absl::InvalidArgumentError(
+        "a cluster's name is 1 to 64 letters, digits, dots, dashes and underscores");
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Etcd> etcd, Etcd::Make(std::move(options)));
+  return std::unique_ptr<SharedLog>(new SharedLog(std::move(etcd), std::move(name)));
+}
+
+std::string SharedLog::LogKey(Seq last) const { return fmt::format("{}log/{:019}", prefix_, last); }
+
+Etcd::Range SharedLog::Under(std::string_view folder) const {
+  return {fmt::format("{}{}/", prefix_, folder),
+          fmt::format("{}{}0", prefix_, folder)};  // '0' follows '/'.
+}
+
+absl::StatusOr<std::optional<ClusterHead>> SharedLog::HeadIn(
+    const std::vector<Etcd::Item>& items) const {
+  if (items.empty()) return std::nullopt;
+  ClusterHead head;
+  if (Decode(items.front().value, head) && head.format == kFormatVersion) return head;
+  return absl::FailedPreconditionError(
+      fmt::format("{}head in etcd is damaged, or from a newer hotledger", prefix_));
+}
+
+absl::StatusOr<SharedLog::View> SharedLog::Read(std::optional<Seq> after) {
+  const Etcd::Range log = Under("log");
+  Etcd::Transaction reading{.reads = {{prefix_ + "head"},
+                                      {prefix_ + "policy"},
+                                      {log.key, log.end, 1, /*keys_only=*/true}}};
+  if (after) reading.reads.push_back({LogKey(*after + 1), log.end, kAppendsAtOnce});
+  ASSIGN_OR_RETURN(Etcd::Result result, etcd_->Run(reading, kLogPatience));
+  View view;
+  ASSIGN_OR_RETURN(view.head, HeadIn(result.reads[0]));
+  view.policy = OnlyValue(result.reads[1]);
+  if (view.head && !result.reads[2].empty())
+    view.held_bytes = view.head->bytes - NumberAtEnd(result.reads[2].front().key);
+  if (!after) return view;
+  for (Etcd::Item& append : result.reads[3]) view.appends.push_back(std::move(append.value));
+  return view;
+}
+
+absl::StatusOr<std::optional<ClusterHead>> SharedLog::ReadHead() {
+  ASSIGN_OR_RETURN(const Etcd::Result result,
+                   etcd_->Run({.reads = {{prefix_ + "head"}}}, kLogPatience));
+  return HeadIn(result.reads[0]);
+}
+
+// An attempt that timed out is settled by the next: whichever comes second fails its comparison,
+// and reads what the first wrote.
+absl::StatusOr<bool> SharedLog::Replace(std::string_view key, std::string before, std::string after,
+                                        Etcd::Transaction also) {
+  const std::string path = prefix_ + std::string(key);
+  also.expected = {{path, std::move(before)}};
+  also.puts.push_back({path, std::move(after)});
+  also.reads = {{path}};
+  ASSIGN_OR_RETURN(const Etcd::Result result, etcd_->Run(also, kLogPatience));
+  return result.as_expected || OnlyValue(result.reads[0]) == also.puts.back().value;
+}
+
+absl::StatusOr<bool> SharedLog::Found(const std::optional<ClusterHead>& before,
+                                      const ClusterHead& head, std::string policy) {
+  Etcd::Transaction also{.erasures = {Under("log"), Under("nodes")}};
+  if (policy.empty()) {
+    also.erasures.push_back({prefix_ + "policy"});
+  } else {
+    also.puts.push_back({prefix_ + "policy", std::move(policy)});
+  }
+  return Replace("head", before ? Encode(*before) : "", Encode(head), std::move(also));
+}
+
+absl::StatusOr<bool> SharedLog::Advance(const ClusterHead& before, const ClusterHead& after,
+                                        std::string blocks) {
+  INVARIANT(after.beat > before.beat && after.bytes == before.bytes + std::ssize(blocks));
+  Etcd::Transaction also;
+  if (!blocks.empty())
+    also.puts.push_back({fmt::format("{}/{}", LogKey(after.seq), before.bytes), std::move(blocks)});
+  if (after.dissolved) also.erasures = {Under("log"), Under("nodes")};
+  return Replace("head", Encode(before), Encode(after), std::move(also));
+}
+
+absl::StatusOr<bool> SharedLog::ReplacePolicy(const std::string& before, const std::string& after) {
+  return Replace("policy", before, after, {});
+}
+
+absl::Status SharedLog::Report(int64_t node, Seq on_disk) {
+  return etcd_
+      ->Run({.puts = {{Under("nodes").key + std::to_string(node), std::to_string(on_disk)}}},
+            kLogPatience)
+      .status();
+}
+
+absl::StatusOr<std::map<int64_t, Seq>> SharedLog::TakeReports() {
+  ASSIGN_OR_RETURN(
+      const Etcd::Result result,
+      etcd_->Run({.erasures = {Under("nodes")}, .reads = {Under("nodes")}}, kLogPatience));
+  std::map<int64_t, Seq> reports;
+  for (const auto& [key, value] : result.reads[0]) reports[NumberAtEnd(key)] = NumberAtEnd(value);
+  return reports;
+}
+
+absl::Status SharedLog::Trim(Seq seq) {
+  ASSIGN_OR_RETURN(const Etcd::Result result,
+                   etcd_->Run({.erasures = {{Under("log").key, LogKey(seq + 1)}}}, kLogPatience));
+  return etcd_->Compact(result.revision);
+}
+
+}  // namespace hotledger
