@@ -353,6 +353,11 @@ void Pipeline::Commit(Lock& lock) {
     written += engine_->size().entries;
   }
   const Clock::duration took = Clock::now() - began;
+  if (!status.ok() && applied > 0) {
+    // Before any caller is marked as turned away, so that TurnAwayJobs sees both or neither.
+    const Lock failing(mutex_);
+    Fail(status);
+  }
   for (Group& group : groups) {
     for (Answer& answer : group.answers) {
       if (!status.ok() && !group.turned_away) AnswerUnknown(answer, status);
@@ -363,7 +368,6 @@ void Pipeline::Commit(Lock& lock) {
   groups.clear();
 
   lock.lock();
-  if (!status.ok() && applied > 0) Fail(status);
   if (on_sync_ && written > 0) on_sync_(took, written);
   open_groups_ -= applied;
   committing_ = false;

@@ -197,12 +197,14 @@ class Client final : public Ledger, private Line::Owner {
         starting_ || addresses_.size() == 1 ? kLongestDial : kLongestRedial;
     pause_.expires_after(only_chance ? options_.timeout : std::min(longest, options_.timeout));
     pause_.async_wait([this, line = line_](Stream::Error /*cancelled*/) {
-      if (line == line_ && !line->welcomed()) OnBroken(absl::UnavailableError("no answer"));
+      if (line == line_ && !line->welcomed())
+        OnBroken(absl::UnavailableError("no answer to a hello of the binary protocol"));
     });
     line_->Dial(where_, {.token = options_.token, .paced = options_.in_order});
   }
 
   void OnWelcome() override {
+    refusal_.clear();
     waiting_since_ = Clock::now();
     if (starting_) std::exchange(starting_, std::nullopt)->set_value(absl::OkStatus());
   }
@@ -226,12 +228,17 @@ class Client final : public Ledger, private Line::Owner {
     turned_away_ = leader.has_value();
     if (leader) where_ = ParseAddress(*leader).value_or(where_);
     const size_t rounds = ++failures_ / addresses_.size();
-    const bool refused = absl::IsUnauthenticated(why);
+    // One node may not have heard of a new token yet, so a refusal stands only after all were
+    // tried.
+    if (absl::IsUnauthenticated(why)) refusal_ = last_failure_;
+    const bool refused = !refusal_.empty() && failures_ % addresses_.size() == 0;
+    if (refused) last_failure_ = std::exchange(refusal_, "");
     if (starting_) {
-      if (rounds == 0 && !refused) return Dial();
+      if (rounds == 0) return Dial();
       std::exchange(starting_, std::nullopt)
-          ->set_value({refused ? why.code() : absl::StatusCode::kUnavailable,
-                       "can't connect to " + last_failure_});
+          ->set_value(
+              {refused ? absl::StatusCode::kUnauthenticated : absl::StatusCode::kUnavailable,
+               "can't connect to " + last_failure_});
       return;
     }
     if (refused) {
@@ -275,6 +282,7 @@ class Client final : public Ledger, private Line::Owner {
   Clock::time_point waiting_since_;
   bool turned_away_ = false;  // The last line ended at a standby.
   std::string last_failure_ = "no answer";
+  std::string refusal_;
   bool failed_ = false;
   bool watching_ = false;
   bool backing_off_ = false;

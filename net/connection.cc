@@ -118,6 +118,11 @@ bool Connection::LogIn(std::string_view token) {
   return true;
 }
 
+void Connection::Pace() {
+  gate_.Pace();
+  caller_->stays_refused = true;
+}
+
 void Connection::Submit(std::string commands) { gate_.Add(std::move(commands), grant_); }
 
 template <class Then>
@@ -282,6 +287,8 @@ void Connection::CheckTime(Worker::Clock::time_point now) {
              (worker_.stopping_ ? limits.closing_time : limits.stall_time)) {
     Close();
   } else if (grant_ != nullptr && grant_->revoked) {
+    // A peer that reads slowly could keep its commands waiting, to run at a time of its choosing.
+    if (farewell_ && !gate_.idle()) return Close();
     Finish(Status::kUnauthorized, "the token was revoked");
     Advance();
   }

@@ -74,7 +74,7 @@ class Connection final : public Link,
 
   std::string& output() override { return output_; }
   bool LogIn(std::string_view token) override;
-  void Pace() override { gate_.Pace(); }
+  void Pace() override;
   void Submit(std::string commands) override;
   void Finish(Status status, std::string message) override;
 

@@ -102,15 +102,16 @@ bool Gate::JudgeRoles(std::span<const Request> requests) {
   const Role role = grant_->token.role;
   if (role == Role::kAdmin) return true;
   bool all = true;
+  bool barred = barred_;
   for (size_t i = 0; i < requests.size(); ++i) {
     const Request& request = requests[i];
-    bool allowed = !barred_ && (request.command.empty() || role >= RoleFor(OpOf(request.command)));
+    bool allowed = !barred && (request.command.empty() || role >= RoleFor(OpOf(request.command)));
     ForEachPayer(*waiting_, request, [&](uint64_t hash) {
       allowed = allowed && hash != service_.throttle().outside_hash();
     });
     if (allowed) continue;
     verdicts_[i].cause = Cause::kRole;
-    barred_ = paced_;
+    barred = paced_;
     all = false;
   }
   return all;
@@ -135,6 +136,7 @@ void Gate::Sort(std::span<const Request> requests) {
 
 void Gate::TurnAway(std::span<const Request> requests, Verdict verdict) {
   const Reply refusal = RefusalFor(verdict, grant_->token.role);
+  barred_ = barred_ || (paced_ && verdict.cause == Cause::kRole);
   service_.meters().Shed(requests, refusal.status);
   if (gaps_.empty() || gaps_.back().after != admitted_) gaps_.push_back({admitted_, {}});
   std::string& replies = gaps_.back().replies;

@@ -52,7 +52,8 @@ absl::StatusOr<Address> ParseAddress(std::string_view text) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   Address address{.host = std::string(host)};
   const auto [end, error] = std::from_chars(port.begin(), port.end(), address.port);
-  if (host.empty() || error != std::errc() || end != port.end()) {
+  if (host.empty() || host.find('/') != std::string_view::npos || error != std::errc() ||
+      end != port.end()) {
     return absl::InvalidArgumentError(
         fmt::format("\"{}\" is not an address; write HOST:PORT, such as 127.0.0.1:7411", text));
   }

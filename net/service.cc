@@ -42,16 +42,15 @@ absl::StatusOr<std::unique_ptr<Service>> Service::Start(Pipeline& pipeline, Host
   ASSIGN_OR_RETURN(const std::string packed, host.shelf.load());
   std::unique_ptr<Service> service(new Service(pipeline, std::move(host)));
   RETURN_IF_ERROR(service->Adopt(packed));
-  if (service->host_.share_startup_token) {
-    RETURN_IF_ERROR(service->Change([&hash = service->startup_hash_](Policy& policy) {
-      std::erase(policy.shared, hash);
-      policy.shared.push_back(hash);
+  if (const std::string node = service->host_.describe().address; !node.empty()) {
+    RETURN_IF_ERROR(service->Change([&](Policy& policy) {
+      ShareStartupToken(node, service->startup_hash_, policy);
       return absl::OkStatus();
     }));
   }
-  const std::string& token = service->host_.startup_token;
-  if (!token.empty() && service->access_.Find(token) == nullptr) {
-    spdlog::warn("the start-up token was revoked, and stays so");
+  const auto own = service->access_.Find(service->host_.startup_token);
+  if (own == nullptr || own->token.role != Role::kAdmin) {
+    spdlog::warn("the start-up token was revoked or has a lesser role, and stays so");
   }
   return service;
 }

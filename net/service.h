@@ -24,8 +24,7 @@ namespace hotledger {
 
 // What the program that joins the parts gives a service.
 struct Host {
-  std::string startup_token{};       // An admin's, unless it is empty.
-  bool share_startup_token = false;  // With the other nodes of a cluster.
+  std::string startup_token{};  // An admin's, unless it is empty.
   PolicyShelf shelf{};
   std::function<absl::Status()> hand_over = [] {
     return absl::InvalidArgumentError("this daemon belongs to no cluster");

@@ -25,7 +25,7 @@ class Link {
   virtual bool LogIn(std::string_view token) = 0;
 
   // Over a flow limit, commands are to wait instead of being refused. And once one is refused for
-  // its role, so are all later ones.
+  // its role or for lack of room, so are all later writes.
   virtual void Pace() = 0;
 
   // Sends one or more command records to the ledger. Session::Reply gets the replies, later. It

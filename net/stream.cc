@@ -49,7 +49,7 @@ std::string Stream::Explain(Error error) const {
     return error.message();
   }
   const auto verdict = SSL_get_verify_result(secured_->native_handle());
-  return verdict == X509_V_OK ? "TLS failed: " + error.message()
+  return verdict == X509_V_OK ? "TLS failed: " + error.message() + "; does the server use it?"
                               : std::string("its certificate is not trusted: ") +
                                     X509_verify_cert_error_string(verdict);
 }

@@ -3,9 +3,10 @@
 #include <rocksdb/file_system.h>
 
 #include <atomic>
+#include <filesystem>
 #include <mutex>
 
-#include "storage/wal_padding.h"
+#include "storage/direct_wal.h"
 
 namespace hotledger {
 
@@ -49,8 +50,14 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
   IOStatus NewWritableFile(const std::string& path, const FileOptions& options,
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
-    return Wrap<Writable>(
-        Change([&] { return target()->NewWritableFile(path, options, file, debug); }), *file, path);
+    // Every write to the journal's WAL is synced.
+    const bool journal_wal =
+        path.ends_with(".log") && std::filesystem::path(path).parent_path().filename() == "journal";
+    const auto create = [&] {
+      return journal_wal ? NewDirectWal(*target(), path, options, file)
+                         : target()->NewWritableFile(path, options, file, debug);
+    };
+    return Wrap<Writable>(Change(create), *file);
   }
   IOStatus DeleteFile(const std::string& path, const IOOptions& options,
                       IODebugContext* debug) override {
@@ -83,10 +90,9 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
   };
 
   struct Writable : rocksdb::FSWritableFileOwnerWrapper {
-    Writable(std::unique_ptr<FSWritableFile> file, System& owner, const std::string& path)
-        : FSWritableFileOwnerWrapper(std::move(file)), system(owner), padding(path) {}
+    Writable(std::unique_ptr<FSWritableFile> file, System& owner)
+        : FSWritableFileOwnerWrapper(std::move(file)), system(owner) {}
     IOStatus Append(const Slice& data, const IOOptions& options, IODebugContext* debug) override {
-      padding.Appended(data.size());
       return system.Change([&] { return target()->Append(data, options, debug); });
     }
     IOStatus Append(const Slice& data, const IOOptions& options,
@@ -94,21 +100,17 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
       return Append(data, options, debug);
     }
     IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
-      return system.Change([&] {
-        padding.BeforeSync();
-        return target()->Sync(options, debug);
-      });
+      return system.Change([&] { return target()->Sync(options, debug); });
     }
     IOStatus Fsync(const IOOptions& options, IODebugContext* debug) override {
       return system.Change([&] { return target()->Fsync(options, debug); });
     }
     System& system;
-    WalPadding padding;
   };
 
-  template <class Wrapper, class File, class... More>
-  IOStatus Wrap(IOStatus status, std::unique_ptr<File>& file, const More&... more) {
-    if (status.ok()) file = std::make_unique<Wrapper>(std::move(file), *this, more...);
+  template <class Wrapper, class File>
+  IOStatus Wrap(IOStatus status, std::unique_ptr<File>& file) {
+    if (status.ok()) file = std::make_unique<Wrapper>(std::move(file), *this);
     return status;
   }
 

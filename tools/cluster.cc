@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "engine/embedded_ledger.h"
 #include "hotledger/client.h"
@@ -40,9 +41,15 @@ absl::StatusOr<std::unique_ptr<SharedLog>> LogOf(const ClusterFlags& flags) {
   ASSIGN_OR_RETURN(options.certificate, TextOfFile(flags.etcd_cert));
   ASSIGN_OR_RETURN(options.key, TextOfFile(flags.etcd_key));
   if (!flags.etcd_password_file.empty()) {
-    ASSIGN_OR_RETURN(options.password, FindToken(flags.etcd_password_file));
+    ASSIGN_OR_RETURN(options.password, FindToken(flags.etcd_password_file, "password"));
   }
   return SharedLog::Make(std::move(options), flags.name);
+}
+
+absl::Status WithEtcdHint(const absl::Status& status) {
+  if (!absl::StartsWith(status.message(), "etcd at ")) return status;
+  return {status.code(), std::string(status.message()) +
+                             "; check that it runs, and --etcd, --etcd-ca and --etcd-user"};
 }
 
 }  // namespace
@@ -60,9 +67,11 @@ absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags&
   node->address_ = address.Text();
   ASSIGN_OR_RETURN(node->log_, LogOf(cluster));
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
-  ASSIGN_OR_RETURN(node->replica_,
-                   Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true), tuning,
-                                 cluster.log_mb << 20));
+  auto replica = Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true), tuning,
+                               cluster.log_mb << 20);
+  RETURN_IF_ERROR(WithEtcdHint(replica.status()));
+  node->replica_ = *std::move(replica);
+  RETURN_IF_ERROR(WithEtcdHint(node->replica_->CheckPlace()));
   return node;
 }
 
@@ -76,7 +85,11 @@ void ClusterNode::Equip(Host& host) {
                         const std::string& after) { return log_->ReplacePolicy(before, after); }};
   host.describe = [this] {
     const Replica::State state = replica_->state();
-    return NodeState{state.leading ? "leader" : "standby", state.leader, state.problem, state.lag,
+    return NodeState{state.leading ? "leader" : "standby",
+                     address_,
+                     state.leader,
+                     state.problem,
+                     state.lag,
                      state.log_bytes};
   };
   host.hand_over = [this] { return replica_->HandOver(); };
@@ -90,6 +103,7 @@ void ClusterNode::Start(Service& service, std::function<void(const absl::Status&
        .begin_term = [&service](const std::string& term) { service.AcceptStandbys(term); },
        .caught_up = [] { Print("ready\n").IgnoreError(); },
        .tell = [](const std::string& news) { spdlog::info("{}", news); },
+       .warn = [](const std::string& trouble) { spdlog::warn("{}", trouble); },
        .give_up = std::move(give_up)});
 }
 
@@ -110,10 +124,13 @@ absl::StatusOr<std::string> ClusterNode::Fetch(const ClusterHead& leader, Seq fr
 
 absl::Status Dissolve(const std::string& data, const ClusterFlags& flags, bool etcd_is_lost) {
   if (!Exists(std::filesystem::path(data) / kClusterFile)) {
-    return absl::InvalidArgumentError(data + " belongs to no cluster");
+    return absl::InvalidArgumentError("there is no node of a cluster in " + data);
   }
   if (etcd_is_lost) {
     RETURN_IF_ERROR(AbandonCluster(data));
+    Tell("hotledger: it may have missed the last changes to tokens and flow rules; check both\n");
+  } else if (flags.etcd.empty()) {
+    return absl::InvalidArgumentError("pass --etcd and --cluster, or --etcd-is-lost");
   } else {
     ASSIGN_OR_RETURN(const std::unique_ptr<SharedLog> log, LogOf(flags));
     ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica, Replica::Open(data, *log, {}, {}, 0));

@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 namespace hotledger {
@@ -25,6 +26,10 @@ absl::StatusOr<std::vector<ConfigSetting>> ReadConfigFile(const std::string& pat
   const auto place = [&](const toml::source_region& source) {
     return source.begin.line == 0 ? path : fmt::format("{} line {}", path, source.begin.line);
   };
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
+    return absl::InvalidArgumentError(
+        fmt::format("can't read {}: {}", path, error ? error.message() : "it is not a file"));
+  }
   toml::table table;
   try {
     table = toml::parse_file(path);
@@ -39,13 +44,21 @@ absl::StatusOr<std::vector<ConfigSetting>> ReadConfigFile(const std::string& pat
     std::replace(flag.begin(), flag.end(), '_', '-');
     const std::optional<std::string> value = AsTyped(node);
     const auto same = [&](const ConfigSetting& other) { return other.flag == flag; };
-    if (!value || std::any_of(settings.begin(), settings.end(), same)) {
+    const char* fault = node.is_table() ? "is a [section], and the file must have none"
+                        : std::any_of(settings.begin(), settings.end(), same) ? "is given twice"
+                        : value.value_or("").empty() ? "is empty, or of a type that no setting has"
+                        : value->starts_with('~')    ? "starts with ~, which only a shell expands"
+                                                     : nullptr;
+    if (fault != nullptr) {
       return absl::InvalidArgumentError(
-          fmt::format("{}: {} must be given once, outside any [section], as text, a whole number, "
-                      "true or false",
-                      place(key.source()), key.str()));
+          fmt::format("{}: {} {}", place(key.source()), key.str(), fault));
     }
-    settings.push_back({flag, *value, place(key.source())});
+    using Form = ConfigSetting::Form;
+    settings.push_back({flag, *value,
+                        node.is_boolean() ? Form::kSwitch
+                        : node.is_array() ? Form::kList
+                                          : Form::kWord,
+                        place(key.source())});
   }
   return settings;
 }

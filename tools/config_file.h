@@ -1,6 +1,7 @@
 #ifndef TOOLS_CONFIG_FILE_H_
 #define TOOLS_CONFIG_FILE_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -9,8 +10,11 @@
 namespace hotledger {
 
 struct ConfigSetting {
+  enum class Form : uint8_t { kWord, kSwitch, kList };
+
   std::string flag;   // Such as "--tls-cert", for the key tls-cert or tls_cert.
   std::string value;  // As it would be typed. The items of a list are joined by commas.
+  Form form;
   std::string place;  // The file and line, for errors.
 };
 

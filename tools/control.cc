@@ -59,8 +59,8 @@ std::string StatusText(const Json& status) {
   };
   line("role", fmt::format("{}, up for {} s", of("role"), of("uptime_seconds")));
   if (status.at("role") != "single") {
-    line("cluster", fmt::format("led by {}; this node is {} entries behind; {} of log in etcd",
-                                status.at("leader") == "" ? "nobody" : of("leader"),
+    line("cluster", fmt::format("led by {}; this node, {}, is {} entries behind; {} of log in etcd",
+                                status.at("leader") == "" ? "nobody" : of("leader"), of("address"),
                                 of("lag_entries"), Megabytes(status.at("log_bytes"))));
   }
   if (status.at("problem") != "") line("problem", of("problem"));

@@ -102,11 +102,17 @@ class DaemonCommands {
   absl::Status ApplyConfigFile(CLI::App& serve) const {
     if (config_file_.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(const std::vector<ConfigSetting> settings, ReadConfigFile(config_file_));
-    for (const auto& [flag, value, place] : settings) {
+    for (const auto& [flag, value, form, place] : settings) {
       CLI::Option* option = serve.get_option_no_throw(flag);
       if (option == nullptr || flag == "--config" || flag == "--help") {
         return absl::InvalidArgumentError(fmt::format(
             "{}: {} is not a setting; see hotledger serve --help", place, flag.substr(2)));
+      }
+      using Form = ConfigSetting::Form;
+      if ((form == Form::kSwitch) != (option->get_expected_max() == 0) ||
+          (form == Form::kList && flag != "--etcd")) {
+        return absl::InvalidArgumentError(
+            fmt::format("{}: {} can't take a value of that type", place, flag.substr(2)));
       }
       try {
         if (option->empty()) option->add_result(value)->run_callback();
@@ -135,8 +141,16 @@ class DaemonCommands {
     add("--rate", flow_.rate, "Commands a second, over all connections");
     add("--account-rate", flow_.account_rate, "Commands a second on any one account");
     add("--in-flight", flow_.in_flight, "Commands that are admitted and not yet answered");
-    flow.add_option("--account", flow_.accounts, "One account's own rate; repeat for more")
-        ->type_name("NAME N|none|default");
+    // Not bound to a list, from whose items CLI11 would strip brackets.
+    const auto keep = [this](const CLI::results_t& words) {
+      for (size_t i = 0; i + 1 < words.size(); i += 2)
+        flow_.accounts.emplace_back(words[i], words[i + 1]);
+      return words.size() % 2 == 0;
+    };
+    flow.add_option("--account", keep, "One account's own rate; repeat for more")
+        ->type_name("NAME N|none|default")
+        ->type_size(2)
+        ->take_all();
   }
 
   void AddTokens(CLI::App& token) {
@@ -145,8 +159,7 @@ class DaemonCommands {
                                [this] { return RunAddToken(where_, name_, role_); });
     add.remove_option(add.get_option("--json"));
     add.add_option("name", name_, "Who or what it is for")->required();
-    add.add_option("--role", role_, "read, spend (no money from outside, no settings) or admin")
-        ->required();
+    add.add_option("--role", role_, "read, spend (no credits, no settings) or admin")->required();
     AddControl(token, "list", "List names and roles", [this] { return ListTokens(where_, json_); });
     AddControl(token, "revoke", "End a token, and the connections that use it",
                [this] { return RunRevokeToken(where_, name_, json_); })

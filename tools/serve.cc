@@ -83,7 +83,6 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
   Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;
   pipeline.OnFailure(give_up);
 
-  host.share_startup_token = token.empty() && node != nullptr;
   ASSIGN_OR_RETURN(host.startup_token, token.empty() ? OwnToken(flags.data) : std::move(token));
   ASSIGN_OR_RETURN(const std::unique_ptr<Service> service,
                    Service::Start(pipeline, std::move(host)));
@@ -107,6 +106,9 @@ absl::Status Serve(const ServeFlags& flags) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt("hotledger"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
   if (flags.data.empty()) return absl::InvalidArgumentError("--data is required");
+  if (flags.cluster.etcd.empty() && !(flags.cluster.tls_ca + flags.cluster.advertise).empty()) {
+    return absl::InvalidArgumentError("--tls-ca and --advertise are for the nodes of a cluster");
+  }
   ASSIGN_OR_RETURN(std::string token, FindToken(flags.token_file));
   RaiseOpenFileLimit();
 

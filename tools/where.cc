@@ -46,7 +46,7 @@ absl::Status Print(std::string_view text) {
                                 std::generic_category().message(errno));
 }
 
-absl::StatusOr<std::string> FindToken(const std::string& file) {
+absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view what) {
   const char* variable = std::getenv("HOTLEDGER_TOKEN");  // NOLINT(concurrency-mt-unsafe)
   std::string text = variable != nullptr ? variable : "";
   if (!file.empty()) {
@@ -54,8 +54,9 @@ absl::StatusOr<std::string> FindToken(const std::string& file) {
     text.assign(2 * kMaxTokenBytes, '\0');
     stream.read(text.data(), std::ssize(text));
     if (stream.bad() || !stream.is_open()) {
-      return absl::InvalidArgumentError(fmt::format("can't read the token file {}: {}", file,
-                                                    std::generic_category().message(errno)));
+      // Without its name, which by mistake may be the secret itself.
+      return absl::InvalidArgumentError(
+          fmt::format("can't read the {} file: {}", what, std::generic_category().message(errno)));
     }
     text.resize(static_cast<size_t>(stream.gcount()));
   }
@@ -63,8 +64,8 @@ absl::StatusOr<std::string> FindToken(const std::string& file) {
       absl::StripAsciiWhitespace(absl::StripPrefix(text, std::string(kByteOrderMark))));
   if (token.size() > kMaxTokenBytes || !IsPrintable(token) || (token.empty() && !file.empty())) {
     return absl::InvalidArgumentError(
-        fmt::format("{} must hold a token: one line of 1 to {} bytes of UTF-8",
-                    file.empty() ? "HOTLEDGER_TOKEN" : file, kMaxTokenBytes));
+        fmt::format("{} must hold a {}: one line of 1 to {} bytes of UTF-8",
+                    file.empty() ? "HOTLEDGER_TOKEN" : file, what, kMaxTokenBytes));
   }
   return token;
 }

@@ -46,7 +46,7 @@ struct Where {
 };
 
 // From `file` if one is named, or else from HOTLEDGER_TOKEN. Empty if there is neither.
-absl::StatusOr<std::string> FindToken(const std::string& file);
+absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view what = "token");
 
 // With `create`, a new ledger is made if there is none, and standard error says so.
 StoreOptions StoreOptionsFor(const std::string& folder, bool create);

@@ -81,10 +81,27 @@ size_t MaxSize(const T& value) {  // NOLINT(misc-no-recursion): a reply may hold
   return size;
 }
 
+inline constexpr uint64_t kTopBitOfEachByte = 0x8080808080808080;
+
+// It may write all of kMaxLengthBytes. Times and balances take up to eight, so those go as one
+// word.
 [[gnu::always_inline]] inline char* PutLength(char* out, uint64_t length) {
-  for (; length >= 0x80; length >>= 7) *out++ = static_cast<char>(length | 0x80);
-  *out++ = static_cast<char>(length);
-  return out;
+  if (length < 0x80) {
+    *out = static_cast<char>(length);
+    return out + 1;
+  }
+  uint64_t spread = (length & 0xFFFFFFF) | (length & 0xFFFFFFF0000000) << 4;
+  spread = (spread & 0x00003FFF00003FFF) | (spread & 0x0FFFC0000FFFC000) << 2;
+  spread = (spread & 0x007F007F007F007F) | (spread & 0x3F803F803F803F80) << 1;
+  if (length >> 56 != 0) [[unlikely]] {
+    StoreFixed(out, spread | kTopBitOfEachByte);
+    out[8] = static_cast<char>(length >> 56);
+    out[9] = 1;
+    return out + 9 + (length >> 63);
+  }
+  const int unused_bits = std::countl_zero(spread) & 56;
+  StoreFixed(out, spread | kTopBitOfEachByte >> 8 >> unused_bits);
+  return out + 8 - unused_bits / 8;
 }
 
 // Writes `value` at `out`, which has room for MaxSize(value), and returns its end.
@@ -124,6 +141,12 @@ char* Put(char* out, const T& value) {
   }
 }
 
+// Appends `bytes` as one record.
+inline void AppendText(std::string& out, std::string_view bytes) {
+  std::array<char, kMaxLengthBytes> length{};
+  out.append(length.data(), PutLength(length.data(), bytes.size())).append(bytes);
+}
+
 // Appends `values`, one after another, to `out` as one record.
 template <class... T>
 void AppendRecord(std::string& out, const T&... values) {
@@ -136,15 +159,12 @@ void AppendRecord(std::string& out, const T&... values) {
   char* end = body;
   ((end = Put(end, values)), ...);
   const auto length = static_cast<uint64_t>(end - body);
-  char* const start = body - (std::bit_width(length | 1) + 6) / 7;
-  PutLength(start, length);
-  out.append(start, static_cast<size_t>(end - start));
-}
-
-// Appends `bytes` as one record.
-inline void AppendText(std::string& out, std::string_view bytes) {
-  std::array<char, kMaxLengthBytes> length{};
-  out.append(length.data(), PutLength(length.data(), bytes.size())).append(bytes);
+  if (length < 0x80) {
+    body[-1] = static_cast<char>(length);
+    out.append(body - 1, length + 1);
+  } else {
+    AppendText(out, {body, length});
+  }
 }
 
 template <class T>
@@ -169,19 +189,17 @@ class Reader {
 
   [[gnu::always_inline]] uint64_t Length() {
     if (next_ != end_ && static_cast<int8_t>(*next_) >= 0) return static_cast<uint8_t>(*next_++);
-    uint64_t length = 0;
-    const char* at = next_;
-    for (int shift = 0; shift < 64 && at != end_; shift += 7) {
-      const auto byte = static_cast<uint8_t>(*at++);
-      length |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) {
-        if (shift == 63 && byte > 1) break;
-        next_ = at;
-        return length;
+    if (end_ - next_ >= 8) {
+      uint64_t word = LoadFixed<uint64_t>(next_);
+      if (const uint64_t ends = ~word & kTopBitOfEachByte; ends != 0) {
+        next_ += std::countr_zero(ends) / 8 + 1;
+        word &= ends ^ (ends - 1);
+        word = (word & 0x007F007F007F007F) | (word & 0x7F007F007F007F00) >> 1;
+        word = (word & 0x00003FFF00003FFF) | (word & 0x3FFF00003FFF0000) >> 2;
+        return (word & 0xFFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4;
       }
     }
-    Fail();
-    return 0;
+    return LongLength();
   }
 
   // A record, or a text.
@@ -232,6 +250,22 @@ class Reader {
   }
 
  private:
+  uint64_t LongLength() {
+    uint64_t length = 0;
+    const char* at = next_;
+    for (int shift = 0; shift < 64 && at != end_; shift += 7) {
+      const auto byte = static_cast<uint8_t>(*at++);
+      length |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) {
+        if (shift == 63 && byte > 1) break;
+        next_ = at;
+        return length;
+      }
+    }
+    Fail();
+    return 0;
+  }
+
   template <class T>
   [[gnu::always_inline]] static void Clear(T& value) {
     if constexpr (Listing<T> || std::is_same_v<T, std::string>) {

@@ -94,11 +94,18 @@ bool JsonReader::ReadInto(std::string_view json, Batch& batch) {
   std::span<const JsonToken> tokens = parser_->handler().tokens;
   const bool array = tokens.front().type == JsonToken::Type::kArray;
   if (array) tokens = tokens.subspan(1, tokens.size() - 2);
+  size_t count = 0;
+  const JsonToken* const end = tokens.data() + tokens.size();
+  for (const JsonToken* next = tokens.data(); next != end; next = EndOfValue(next)) ++count;
+  if (count > kMaxJsonCommands) {
+    batch.AddInvalid(fmt::format("an array may hold at most {} commands", kMaxJsonCommands));
+    return false;
+  }
   Command command;
   while (!tokens.empty()) {
     const Problem problem = ReadCommand(tokens, command);
     problem ? batch.AddInvalid(*problem) : batch.Add(command);
-    tokens = {EndOfValue(tokens.data()), tokens.data() + tokens.size()};
+    tokens = {EndOfValue(tokens.data()), end};
   }
   return array;
 }

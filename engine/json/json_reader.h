@@ -14,6 +14,7 @@
 namespace hotledger {
 
 inline constexpr size_t kMaxJsonBytes = size_t{1} << 20;
+inline constexpr size_t kMaxJsonCommands = 32'768;
 
 // Unlike a parsed document, tokens keep repeated fields, and numbers as they were written.
 struct JsonToken {
@@ -39,7 +40,7 @@ class JsonReader {
   Problem Read(std::string_view json, Command& command);
 
   // Adds one command, or an array of them, to `batch`, where a bad one keeps its place. Returns
-  // whether it was an array. If the whole is not JSON, it counts as one bad command.
+  // whether it was an array. If the whole is not JSON or too long, it counts as one bad command.
   bool ReadInto(std::string_view json, Batch& batch);
 
  private:

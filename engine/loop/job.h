@@ -79,8 +79,9 @@ struct Caller {
 
   // Sequencer's: the writes of jobs that arrive before this are refused.
   std::chrono::steady_clock::time_point refused_until{};
-  std::list<std::shared_ptr<Job>> parked;  // Pipeline's: waiting for room.
-  std::atomic<bool> abandoned = false;     // Nobody waits for its answers.
+  std::atomic<bool> stays_refused = false;  // Once one write is refused so, all later ones are.
+  std::list<std::shared_ptr<Job>> parked;   // Pipeline's: waiting for room.
+  std::atomic<bool> abandoned = false;      // Nobody waits for its answers.
   // It was told that this node doesn't lead, or has lost the lead. Its later commands never run.
   std::atomic<bool> turned_away = false;
   std::list<Answer> behind_read;  // Courier's: the first has slow reads.

@@ -149,9 +149,12 @@ void Sequencer::Write(const T& command, const Request& request, const Context&..
 // Expiries, replays and reads go on. A caller stays refused for a moment after there is room again,
 // so that what it had already sent doesn't run without the commands before it.
 inline bool Sequencer::RefusedForRoom() {
-  auto& until = answer_->job->caller->refused_until;
-  if (!no_room_.why.empty()) until = no_room_.at + std::chrono::seconds(1);
-  if (answer_->job->arrived >= until) return false;
+  Caller& caller = *answer_->job->caller;
+  if (!no_room_.why.empty()) {
+    caller.refused_until = caller.stays_refused ? std::chrono::steady_clock::time_point::max()
+                                                : no_room_.at + std::chrono::seconds(1);
+  }
+  if (answer_->job->arrived >= caller.refused_until) return false;
   AppendReply(Barrier(),
               {.status = Status::kOverloaded,
                .message = fmt::format(

@@ -55,21 +55,27 @@ Role RoleFor(Op op) {
 
 std::string BeyondRole(Role role) {
   return role == Role::kRead
-             ? "a read token can't change anything"
+             ? "a read token may only read the ledger, its status and its flow rules"
              : "a spend token can't bring money from outside, change settings or manage the daemon";
 }
 
 void Access::Accept(const std::vector<TokenRecord>& tokens) {
   const std::scoped_lock lock(mutex_);
-  std::vector<std::shared_ptr<Grant>> old = std::exchange(grants_, {});
+  const auto same = [](const TokenRecord& a, const TokenRecord& b) {
+    return a.sha256 == b.sha256 && a.role == b.role;
+  };
+  std::erase_if(grants_, [&](const std::shared_ptr<Grant>& grant) {
+    return grant->revoked =
+               std::none_of(tokens.begin(), tokens.end(),
+                            [&](const TokenRecord& token) { return same(token, grant->token); });
+  });
   for (const TokenRecord& token : tokens) {
-    const auto same = std::find_if(old.begin(), old.end(), [&](const auto& grant) {
-      return grant->token.sha256 == token.sha256 && grant->token.role == token.role;
-    });
-    grants_.push_back(same != old.end() ? *same : std::make_shared<Grant>(token));
-    if (same != old.end()) old.erase(same);
+    const auto granted = [&](const std::shared_ptr<Grant>& grant) {
+      return same(token, grant->token);
+    };
+    if (std::none_of(grants_.begin(), grants_.end(), granted))
+      grants_.push_back(std::make_shared<Grant>(token));
   }
-  for (const auto& grant : old) grant->revoked = true;
 }
 
 std::shared_ptr<const Grant> Access::Find(std::string_view token) const {

@@ -45,13 +45,13 @@ BOOST_DESCRIBE_STRUCT(FlowRules, (), (rate, account_rate, in_flight, accounts))
 
 struct Policy {
   std::vector<TokenRecord> tokens{};
-  std::vector<std::string> revoked{};  // The hashes of start-up tokens that no longer work.
-  FlowRules flow{};
   std::vector<std::string>
-      shared{};         // The hashes of the start-up tokens that a cluster's nodes made.
-  int64_t version = 0;  // Rises with each change.
+      revoked{};  // Hashes, which never work again, even as a start-up token's.
+  FlowRules flow{};
+  std::vector<TokenRecord> startups{};  // In a cluster: each node's start-up token.
+  int64_t version = 0;                  // Rises with each change.
 };
-BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, shared, version))
+BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, startups, version))
 
 // The stored form, with a checksum. Empty bytes hold the default policy.
 std::string PackPolicy(const Policy& policy);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <boost/json/value.hpp>
 #include <charconv>
-#include <set>
 
 #include "engine/check.h"
 #include "engine/format/validate.h"
@@ -43,6 +42,10 @@ absl::StatusOr<int64_t> LimitOf(const json::value& value, std::string_view name)
   return BadRequest(R"("{}" must be a whole number from 1 to {}, or "none")", name, kLargestLimit);
 }
 
+bool IsRevoked(const Policy& policy, const std::string& hash) {
+  return std::find(policy.revoked.begin(), policy.revoked.end(), hash) != policy.revoked.end();
+}
+
 absl::Status SetAccountRate(std::string_view account, const json::value& rate,
                             std::vector<AccountRate>& rates) {
   if (!Allows(SchemaOf("account"), account)) {
@@ -62,15 +65,17 @@ absl::Status SetAccountRate(std::string_view account, const json::value& rate,
 }  // namespace
 
 std::vector<TokenRecord> AcceptedTokens(const Policy& policy, const std::string& startup_hash) {
-  std::set<std::string> hashes(policy.shared.begin(), policy.shared.end());
-  hashes.insert(startup_hash);
-  hashes.erase("");
-  for (const std::string& hash : policy.revoked) hashes.erase(hash);
-  std::vector<TokenRecord> tokens;
-  tokens.reserve(hashes.size() + policy.tokens.size());
-  for (const std::string& hash : hashes)
-    tokens.push_back({std::string(kStartupTokenName), Role::kAdmin, hash});
+  std::vector<TokenRecord> tokens = policy.startups;
+  if (tokens.empty() && !startup_hash.empty()) {
+    tokens.push_back({std::string(kStartupTokenName), Role::kAdmin, startup_hash});
+  }
+  // A daemon that is started with a lesser token must not make it an admin's.
+  std::erase_if(tokens, [&](const TokenRecord& startup) {
+    const auto same = [&](const TokenRecord& token) { return token.sha256 == startup.sha256; };
+    return std::any_of(policy.tokens.begin(), policy.tokens.end(), same);
+  });
   tokens.insert(tokens.end(), policy.tokens.begin(), policy.tokens.end());
+  std::erase_if(tokens, [&](const TokenRecord& token) { return IsRevoked(policy, token.sha256); });
   return tokens;
 }
 
@@ -133,9 +138,10 @@ absl::Status AddToken(const json::object& request, const std::string& startup_ha
       added.sha256.find_first_not_of("0123456789abcdef") != std::string::npos) {
     return BadRequest(R"("sha256" must be the token's SHA-256, as 64 lower-case hex digits)");
   }
-  if (added.name == kStartupTokenName || added.sha256 == startup_hash) {
-    return BadRequest("that is the start-up token's name or hash");
+  if (added.name.starts_with(kStartupTokenName) || added.sha256 == startup_hash) {
+    return BadRequest("names that begin with startup, and that token's hash, are taken");
   }
+  if (IsRevoked(policy, added.sha256)) return BadRequest("that token was revoked; make a new one");
   for (const TokenRecord& token : policy.tokens) {
     const bool same_name = token.name == added.name;
     const bool same_hash = token.sha256 == added.sha256;
@@ -154,20 +160,27 @@ absl::Status RevokeToken(const json::object& request, const std::string& startup
                          Policy& policy) {
   RETURN_IF_ERROR(CheckFields(request, {"name"}));
   const std::string_view name = TextField(request, "name");
-  const auto named = [&](const TokenRecord& token) { return token.name == name; };
-  std::vector<TokenRecord> left = AcceptedTokens(policy, startup_hash);
-  if (std::erase_if(left, named) == 0) {
+  const size_t revoked_before = policy.revoked.size();
+  for (const TokenRecord& token : AcceptedTokens(policy, startup_hash)) {
+    const bool named =
+        token.name == name || (name == kStartupTokenName && token.name.starts_with(name));
+    if (named) policy.revoked.push_back(token.sha256);
+  }
+  if (policy.revoked.size() == revoked_before) {
     return absl::NotFoundError(fmt::format(R"(no token is named "{}")", Abridged(name, 64)));
   }
+  std::erase_if(policy.tokens, [&](const TokenRecord& token) { return token.name == name; });
+  const std::vector<TokenRecord> left = AcceptedTokens(policy, startup_hash);
   const auto admin = [](const TokenRecord& token) { return token.role == Role::kAdmin; };
-  if (std::none_of(left.begin(), left.end(), admin)) {
-    return BadRequest("that is the last admin token; add another first");
-  }
-  if (std::erase_if(policy.tokens, named) != 0) return absl::OkStatus();
-  for (const TokenRecord& token : AcceptedTokens(policy, startup_hash)) {
-    if (named(token)) policy.revoked.push_back(token.sha256);
-  }
-  return absl::OkStatus();
+  return std::any_of(left.begin(), left.end(), admin)
+             ? absl::OkStatus()
+             : BadRequest("that is the last admin token; add another first");
+}
+
+void ShareStartupToken(const std::string& node, const std::string& hash, Policy& policy) {
+  const std::string name = fmt::format("{}@{}", kStartupTokenName, node);
+  std::erase_if(policy.startups, [&](const TokenRecord& token) { return token.name == name; });
+  policy.startups.push_back({name, Role::kAdmin, hash});
 }
 
 }  // namespace hotledger

@@ -30,6 +30,9 @@ absl::Status AddToken(const boost::json::object& request, const std::string& sta
 absl::Status RevokeToken(const boost::json::object& request, const std::string& startup_hash,
                          Policy& policy);
 
+// In place of the one that the cluster's node at that address had before.
+void ShareStartupToken(const std::string& node, const std::string& hash, Policy& policy);
+
 }  // namespace hotledger
 
 #endif  // NET_CONTROL_POLICY_REQUESTS_H_

@@ -119,6 +119,7 @@ std::string PrometheusText(const Readings& readings, const Meters::Counts& total
 boost::json::object StatusJson(const Readings& readings, const Meters::Counts& totals,
                                const Meters::Recent& recent) {
   boost::json::object status = {{"role", readings.node.role},
+                                {"address", readings.node.address},
                                 {"leader", readings.node.leader},
                                 {"problem", readings.node.problem}};
   for (const Figure& figure : FiguresOf(readings, totals)) status[figure.name] = figure.value;

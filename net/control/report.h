@@ -14,6 +14,7 @@ namespace hotledger {
 // What only the program that joins the parts knows.
 struct NodeState {
   std::string role = "single";  // Or "leader" or "standby".
+  std::string address{};        // Its own, in a cluster.
   std::string leader{};
   std::string problem{};  // Why writes are held back, or why it can't follow.
   Seq lag = 0;

@@ -48,7 +48,7 @@ constexpr std::array kRespReplacements = std::to_array<
 // Some clients read a version here to learn which commands they may send on connecting.
 constexpr std::string_view kRespInfo =
     "# Server\r\nredis_version:7.0.0\r\nredis_mode:standalone\r\nserver_name:hotledger\r\n"
-    "# Persistence\r\nloading:0\r\n# Replication\r\nrole:master\r\n";
+    "# Persistence\r\nloading:0\r\n";
 
 constexpr std::string_view kRespOk = "+OK\r\n";
 constexpr std::string_view kRespNoAuth = "NOAUTH send AUTH and a hotledger token first";

@@ -3,6 +3,7 @@
 #include "storage/cluster/etcd.h"
 
 #include <fmt/core.h>
+#include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
@@ -178,6 +179,8 @@ class Etcd::Members {
 };
 
 absl::StatusOr<std::unique_ptr<Etcd>> Etcd::Make(EtcdOptions options) {
+  gpr_set_log_function(
+      [](gpr_log_func_args* /*line*/) {});  // It would repeat each error of each call.
   const bool tls = !options.urls.empty() && options.urls.front().starts_with("https://");
   for (std::string& url : options.urls) {
     if (url.ends_with('/')) url.pop_back();

@@ -40,8 +40,13 @@ Replica::State Replica::state() const {
   if (!state.leading) return state;
   state.log_bytes = store_->log_bytes();
   if (state.problem.empty()) state.problem = store_->Obstacle();
-  if (state.problem.empty() && standbys_.empty()) state.problem = "no standby is following";
+  if (state.problem.empty() && !HasSuccessor()) state.problem = "no standby has caught up";
   return state;
+}
+
+bool Replica::HasSuccessor() const {
+  return std::any_of(standbys_.begin(), standbys_.end(),
+                     [&](const auto& one) { return one.second.on_disk >= recent_seqs_.front(); });
 }
 
 void Replica::Start(Hooks hooks) {
@@ -56,8 +61,8 @@ void Replica::Stop() { thread_ = {}; }
 
 absl::Status Replica::HandOver() {
   std::unique_lock lock(mutex_);
-  if (standbys_.empty())
-    return absl::InvalidArgumentError("no standby is following, so none could take over");
+  if (!HasSuccessor())
+    return absl::InvalidArgumentError("no standby has caught up, so none could take over");
   handing_over_ = state_.leading;
   changed_.wait(lock, [&] { return !handing_over_; });
   return absl::OkStatus();
@@ -72,8 +77,8 @@ void Replica::NoteProblem(const absl::Status& status) {
   std::unique_lock lock(mutex_);
   const bool had_none = std::exchange(state_.problem, std::string(status.message())).empty();
   lock.unlock();
-  if (had_none != status.ok())
-    hooks_.tell(had_none ? std::string(status.message()) : "in touch with the cluster again");
+  if (had_none && !status.ok()) hooks_.warn(std::string(status.message()));
+  if (!had_none && status.ok()) hooks_.tell("in touch with the cluster again");
 }
 
 absl::Status Replica::Run(const std::stop_token& stop) {
@@ -127,11 +132,7 @@ bool Replica::MayTakeOver(const ClusterHead& head, Clock::time_point asked) {
 }
 
 absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& stop) {
-  ClusterHead head = before;
-  head.node = static_cast<int64_t>(membership_.node);
-  head.address = hooks_.address;
-  head.term = fmt::format("{:016x}{:016x}", RandomWord(), RandomWord());
-  ++head.beat;
+  const ClusterHead head = ClaimOn(before);
   ASSIGN_OR_RETURN(const bool won, log_.Advance(before, head));
   if (!won) return absl::OkStatus();
   // Again, as the last leader may have changed the policy since it was read.
@@ -142,6 +143,7 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
   {
     const std::scoped_lock lock(mutex_);
     state_ = {.leading = true, .leader = hooks_.address};
+    recent_seqs_.fill(head.seq);
   }
   pipeline_->Lead();
   hooks_.tell(fmt::format("leading the cluster \"{}\" from entry {}", log_.name(), head.seq));
@@ -161,7 +163,8 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
   pipeline_->StandBy();
   store_->EndTerm();
   if (over.ok()) abstain_until_ = Clock::now() + kLease;
-  hooks_.tell(over.ok() ? "handed over the lead" : "lost the lead: " + std::string(over.message()));
+  over.ok() ? hooks_.tell("gave up the lead")
+            : hooks_.warn("lost the lead: " + std::string(over.message()));
   tender.join();
   {
     const std::scoped_lock lock(mutex_);
@@ -178,9 +181,11 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
 absl::Status Replica::Tend() {
   ASSIGN_OR_RETURN(const auto reports, log_.TakeReports());
   const Clock::time_point now = Clock::now();
+  const Seq own = pipeline_->gauges().size.entries;
   std::vector<Seq> seqs;
   {
     const std::scoped_lock lock(mutex_);
+    *std::shift_left(recent_seqs_.begin(), recent_seqs_.end(), 1) = own;
     for (const auto& [node, on_disk] : reports) standbys_[node] = {on_disk, now};
     standbys_.erase(static_cast<int64_t>(membership_.node));
     std::erase_if(standbys_,
@@ -191,7 +196,7 @@ absl::Status Replica::Tend() {
   const Seq copied = seqs.empty()                               ? 0
                      : store_->log_bytes() < max_log_bytes_ / 2 ? seqs.front()
                                                                 : seqs.back();
-  RETURN_IF_ERROR(log_.Trim(std::min(copied, pipeline_->gauges().size.entries)));
+  RETURN_IF_ERROR(log_.Trim(std::min(copied, own)));
   ASSIGN_OR_RETURN(const SharedLog::View view, log_.Read());
   if (view.head) store_->NoteTrimmed(view.head->bytes - view.held_bytes);
   return KeepPolicy(view.policy);
@@ -206,7 +211,27 @@ absl::Status Replica::KeepPolicy(const std::string& packed) {
   return absl::OkStatus();
 }
 
+absl::Status Replica::CheckPlace() {
+  ASSIGN_OR_RETURN(const SharedLog::View view, log_.Read());
+  return OwnHead(view, log_, membership_).status();
+}
+
+ClusterHead Replica::ClaimOn(ClusterHead head) const {
+  head.node = static_cast<int64_t>(membership_.node);
+  head.address = hooks_.address;
+  head.term = fmt::format("{:016x}{:016x}", RandomWord(), RandomWord());
+  ++head.beat;
+  return head;
+}
+
 absl::Status Replica::Dissolve() {
+  // An earlier run may have been cut short after its last change to etcd.
+  ASSIGN_OR_RETURN(const std::optional<ClusterHead> found, log_.ReadHead());
+  if (found && found->dissolved && found->cluster == static_cast<int64_t>(membership_.cluster) &&
+      found->node == static_cast<int64_t>(membership_.node) &&
+      found->checksum == pipeline_->head().checksum) {
+    return ForgetCluster(folder_);
+  }
   const Clock::time_point deadline = Clock::now() + 2 * kLease;
   while (true) {
     const Clock::time_point asked = Clock::now();
@@ -217,9 +242,8 @@ absl::Status Replica::Dissolve() {
     }
     RETURN_IF_ERROR(KeepPolicy(progress.policy));
     if (MayTakeOver(progress.head, asked) && progress.lag == 0) {
-      ClusterHead last = progress.head;
+      ClusterHead last = ClaimOn(progress.head);
       last.dissolved = true;
-      ++last.beat;
       ASSIGN_OR_RETURN(const bool ended, log_.Advance(progress.head, last));
       if (ended) return ForgetCluster(folder_);
     }

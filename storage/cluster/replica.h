@@ -6,7 +6,7 @@
 #ifndef STORAGE_CLUSTER_REPLICA_H_
 #define STORAGE_CLUSTER_REPLICA_H_
 
-#include <atomic>
+#include <array>
 #include <condition_variable>
 #include <filesystem>
 #include <functional>
@@ -31,6 +31,7 @@ class Replica {
     std::function<void(const std::string& term)> begin_term;  // Before it takes commands.
     std::function<void()> caught_up;                          // Once.
     std::function<void(const std::string& news)> tell;
+    std::function<void(const std::string& trouble)> warn;
     std::function<void(const absl::Status&)> give_up;
   };
 
@@ -49,6 +50,9 @@ class Replica {
 
   Pipeline& pipeline() { return *pipeline_; }
   State state() const;
+
+  // Fails unless the cluster in etcd is this folder's.
+  absl::Status CheckPlace();
 
   void Start(Hooks hooks);
 
@@ -77,6 +81,8 @@ class Replica {
   absl::Status Follow(const std::stop_token& stop);
   bool MayTakeOver(const ClusterHead& head, Clock::time_point asked);
   absl::Status Lead(const ClusterHead& before, const std::stop_token& stop);
+  ClusterHead ClaimOn(ClusterHead head) const;
+  bool HasSuccessor() const;  // Needs the lock.
   absl::Status Tend();
   absl::Status KeepPolicy(const std::string& packed);
   void NoteProblem(const absl::Status& status);
@@ -100,6 +106,7 @@ class Replica {
   std::condition_variable_any changed_;
   State state_;
   std::map<int64_t, Standby> standbys_;
+  std::array<Seq, 4> recent_seqs_{};  // This leader's, at the last few rounds of tending.
   bool handing_over_ = false;
   std::jthread thread_;
 };

@@ -24,7 +24,8 @@ void ReplicatedStore::BeginTerm(const ClusterHead& head, int64_t held_bytes) {
 
 absl::Status ReplicatedStore::Lose(const absl::Status& why) {
   if (over_.ok())
-    over_ = absl::AbortedError(why.ok() ? "another node has taken the lead" : why.message());
+    over_ =
+        absl::AbortedError(why.ok() ? "the head in etcd is no longer this node's" : why.message());
   return over_;
 }
 

@@ -62,6 +62,13 @@ TEST(Cluster, TokensAndFlowRulesHoldAcrossAFailover) {
       RunAll(*Connect(cluster.address(1), {.token = kept}).value(), {Open{"a"}, Open{"a"}});
   EXPECT_TRUE(replies[0].ok());
   EXPECT_EQ(replies[1].status, Status::kRateLimited);
+
+  const std::string admin =
+      Hotledger(Words{"token", "add", "owner", "--role", "admin"} + where).output;
+  EXPECT_EQ(Hotledger(Words{"token", "revoke", "startup"} + where).status, 0);
+  EXPECT_EQ(RunProgram({kProgram, "token", "list", "--server", cluster.address(1)}, "", admin)
+                .output.find("startup"),
+            std::string::npos);
 }
 
 TEST(Cluster, ALedgerFoundsOneAndLeavesItWithNothingLostAndNoFork) {
@@ -91,7 +98,11 @@ TEST(Cluster, ALedgerFoundsOneAndLeavesItWithNothingLostAndNoFork) {
 
   ASSERT_TRUE(cluster.Client()->Run(Credit{"last", "a", 1}).ok());
   EXPECT_EQ(cluster.Stop(0, SIGTERM), 0);
+  const std::string marker = ReadFile(cluster.data(1) + "/CLUSTER");
   EXPECT_EQ(alone(1, Words{"dissolve"} + cluster.etcd_flags()).status, 0);
+  WriteFile(cluster.data(1) + "/CLUSTER", marker);  // As if it had been cut short.
+  EXPECT_EQ(alone(1, Words{"dissolve"} + cluster.etcd_flags()).status, 0);
+  EXPECT_HAS(alone(0, Words{"dissolve"} + cluster.etcd_flags()).errors, "was dissolved");
   EXPECT_HAS(alone(1, {"balance", "a", "--json"}).output, R"("balance":16)");
   EXPECT_HAS(RefusalOf(cluster, 0), "was dissolved");
   std::filesystem::remove_all(cluster.data(2));

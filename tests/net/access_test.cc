@@ -61,6 +61,40 @@ TEST(Access, ApplyRunsNothingBehindACommandThatItsRoleForbids) {
   EXPECT_EQ(daemon.Client()->Run(Lookup{"out"}).status, Status::kNotFound);
 }
 
+TEST(Access, PacingRefusesNothingThatComesBeforeAForbiddenCommand) {
+  const TestDaemon daemon;
+  daemon.Tell({"flow", "--rate", "1000"});
+  std::vector<Command> commands(300, Totals{});
+  commands.insert(commands.end(), {Open{"a"}, Totals{}});
+  const auto ledger =
+      Connect(daemon.address(), {.token = daemon.AddToken("r", "read"), .in_order = true}).value();
+  const std::vector<Reply> replies = RunAll(*ledger, commands);
+  EXPECT_EQ(
+      std::find_if(replies.begin(), replies.end(), [](const Reply& one) { return !one.ok(); }) -
+          replies.begin(),
+      300);
+  EXPECT_EQ(replies.back().status, Status::kUnauthorized);
+}
+
+TEST(Access, StartingTheDaemonWithALesserOrRevokedTokenGainsItNothing) {
+  TestDaemon daemon;
+  const std::string lesser = daemon.AddToken("lesser", "spend");
+  const std::string revoked = daemon.AddToken("revoked", "read");
+  daemon.Tell({"token", "revoke", "revoked"});
+  daemon.Stop(SIGTERM);
+  for (const std::string& token : {lesser, revoked}) {
+    const Daemon again =
+        Daemon::Start(kProgram, {"--data", daemon.data(), "--listen", "127.0.0.1:0"}, token,
+                      daemon.data() + ".log")
+            .value();
+    EXPECT_EQ(RunProgram({kProgram, "credit", "a", "1", "--key", "k", "--server", again.address},
+                         "", token)
+                  .status,
+              3);
+    EXPECT_HAS(ReadFile(daemon.data() + ".log"), "stays so");
+  }
+}
+
 TEST(Access, ARevokedTokenStopsAtOnceAndForGoodAndIsNeverWrittenDown) {
   TestDaemon daemon(kAllDoors);
   const std::string token = daemon.AddToken("shop", "spend");

@@ -77,7 +77,8 @@ TEST(Flow, TheCapOnWorkInFlightAnswersOverloaded) {
 
 TEST(Flow, ABadRuleChangesNothing) {
   TestDaemon daemon;
-  daemon.Tell({"flow", "--rate", "70"});
+  EXPECT_HAS(daemon.Tell({"flow", "--rate", "70", "--account", "[x,y]", "5", "--json"}),
+             R"({"[x,y]":5})");
   const std::string rules = daemon.Tell({"flow"});
   EXPECT_HAS(rules, "70");
   for (const Words& bad : std::vector<Words>{{"--account-rate", "0"},

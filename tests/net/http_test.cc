@@ -28,6 +28,7 @@ TEST(Http, ARefusalNeverHasTheCodeOfSuccess) {
            {HttpPost(HttpDeduct("4", "a", "1"), reader), 403, "a read token"},
            {HttpPost('[' + HttpDeduct("4", "a", "1")), 400, "JSON"},
            {HttpPost(""), 400, "JSON"},
+           {HttpPost(JsonArrayOf("1", 500'000)), 400, "at most 32768"},
            {HttpPost(R"({"op":"cancel","key":"5"})"), 200, "cancelled"},
            {HttpPost(HttpDeduct("5", "a", "1")), 409, "cancelled"},
            {HttpPost('[' + HttpDeduct("6", "a", "1") + ",7]"), 200,

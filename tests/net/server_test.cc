@@ -245,6 +245,17 @@ TEST_F(ServerTest, OneConnectionTooManyIsToldSo) {
   EXPECT_TRUE(Eventually([&] { return Connect(address, {.token = kToken}).ok(); }));
 }
 
+TEST_F(ServerTest, ABulkSenderThatWasRefusedForRoomStaysRefused) {
+  Start();
+  const auto bulk = Connect(address, {.token = kToken, .in_order = true}).value();
+  disk.spare_bytes = 0;
+  EXPECT_EQ(bulk->Run(Credit{"in", "a", 1}).status, Status::kOverloaded);
+  disk.spare_bytes = INT64_MAX;
+  std::this_thread::sleep_for(milliseconds(1100));
+  EXPECT_EQ(bulk->Run(Deduct{"out", "a", 1'000'001}).status, Status::kOverloaded);
+  EXPECT_EQ(good->Run(Lookup{"out"}).status, Status::kNotFound);
+}
+
 TEST_F(ServerTest, StoppingAnswersWhatIsInFlight) {
   std::atomic<int> syncs = 0;
   disk.before_append = [&] {

@@ -179,13 +179,13 @@ TEST_F(DamageTest, MissingDerivedStateIsMadeAgainAndAnotherLedgersIsRefused) {
 
 TEST(Damage, ZerosAheadOfTheWalAreNone) {
   const ScratchFolder scratch;
-  for (Seq seq = 0; seq < 60;) {
+  for (Seq seq = 0; seq < 600;) {
     const auto ledger = OpenLedger(scratch / "ledger").value();
-    for (int i = 0; i < 20; ++i, ++seq)
+    for (int i = 0; i < 200; ++i, ++seq)
       ASSERT_EQ(ledger->Run(Cancel{std::to_string(seq)}).seq, seq + 1);
     EXPECT_TRUE(
         std::any_of(fs::directory_iterator(scratch / "ledger/journal"), {}, [](const auto& file) {
-          return file.path().extension() == ".log" && file.file_size() == 256 << 10;
+          return file.path().extension() == ".log" && file.file_size() > 128 << 10;
         }));
   }
 }

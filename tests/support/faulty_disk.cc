@@ -46,7 +46,9 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
                            std::unique_ptr<rocksdb::FSWritableFile>* file, Debug* debug) override {
     return Attempt(Step::kWrite, [&] {
       SetAside(path);
-      IOStatus status = target()->NewWritableFile(path, options, file, debug);
+      FileOptions cached = options;
+      cached.use_direct_writes = false;
+      IOStatus status = target()->NewWritableFile(path, cached, file, debug);
       if (status.ok()) {
         *file = std::make_unique<Writable>(*this, std::move(*file),
                                            written_.emplace_back(std::make_shared<Written>(path)));
@@ -148,14 +150,20 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
 
   // By descriptor, as the file may be renamed.
   struct Written {
-    explicit Written(const std::string& path) : file(open(path.c_str(), O_WRONLY | O_CLOEXEC)) {
+    explicit Written(const std::string& path) : file(open(path.c_str(), O_RDWR | O_CLOEXEC)) {
       INVARIANT(file >= 0);
     }
     Written(const Written&) = delete;
     Written& operator=(const Written&) = delete;
     ~Written() { close(file); }
 
+    // Each sector that was written over since the last sync may or may not have reached the disk.
     void Tear(Dice& dice) const {
+      const bool none_landed = dice.Percent(30);
+      for (const auto& [offset, before] : overwritten) {
+        if (none_landed || dice.Percent(30))
+          INVARIANT(pwrite(file, before.data(), before.size(), offset) > 0);
+      }
       if (synced == size) return;
       const int64_t kept = dice.Among({synced, size, dice.Between(synced, size)});
       INVARIANT(ftruncate(file, kept) == 0);
@@ -171,6 +179,7 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
     int file;
     int64_t size = 0;
     int64_t synced = 0;
+    std::map<int64_t, std::string> overwritten;  // What each such sector held.
   };
 
   struct Writable : rocksdb::FSWritableFileOwnerWrapper {
@@ -187,9 +196,26 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
                     const rocksdb::DataVerificationInfo& /*info*/, Debug* debug) override {
       return Append(data, options, debug);
     }
+    using FSWritableFileOwnerWrapper::PositionedAppend;
+    IOStatus PositionedAppend(const Slice& data, uint64_t offset, const IOOptions& options,
+                              Debug* debug) override {
+      return files.Attempt(Step::kWrite, [&] {
+        constexpr int64_t kSectorBytes = 512;
+        const auto end = static_cast<int64_t>(offset + data.size());
+        for (auto at = static_cast<int64_t>(offset); at < std::min(end, written->synced);
+             at += kSectorBytes) {
+          std::string before(kSectorBytes, '\0');
+          INVARIANT(pread(written->file, before.data(), before.size(), at) == kSectorBytes);
+          written->overwritten.emplace(at, std::move(before));
+        }
+        written->size = std::max(written->size, end);
+        return target()->PositionedAppend(data, offset, options, debug);
+      });
+    }
     IOStatus Sync(const IOOptions& /*options*/, Debug* /*debug*/) override {
       return files.Attempt(Step::kSync, [&] {
         written->synced = written->size;
+        written->overwritten.clear();
         return IOStatus::OK();
       });
     }

@@ -31,7 +31,10 @@ TEST(Config, AMistakeIsNamedWithItsLine) {
            {"lisen = 'x'", "line 2: lisen is not a setting"},
            {"shards = 0", "line 2: --shards"},
            {"resp = 127.0.0.1:0", "line 2: "},
-           {"[serve]\nshards = 1", "line 2: serve must be given once, outside any [section]"},
+           {"[serve]\nshards = 1", "line 2: serve is a [section]"},
+           {"tls-cert = ''", "line 2: tls-cert is empty"},
+           {"data = true", "line 2: data can't take"},
+           {"data = '~/x'", "starts with ~"},
            {"resp = '0.0.0.0:0'\nallow-plaintext = false", "--allow-plaintext"}}) {
     WriteFile(file, "listen = '127.0.0.1:0'\n" + line);
     const Outcome outcome = Hotledger({"serve", "--config", file, "--data", scratch / "ledger"});
