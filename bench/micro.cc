@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "engine/json/json_reader.h"
 #include "engine/json/json_writer.h"
+#include "hotledger/feed.h"
 #include "hotledger/hotledger.h"
 #include "storage/rocks_store.h"
 
@@ -65,6 +66,13 @@ class Rig {
   Replies NextReplies() {
     Group group = Apply({NextJob()});
     return {std::move(group.answers.front().replies), kBatch};
+  }
+
+  // Returns the ledger's folder.
+  std::string Close() {
+    engine_ = nullptr;
+    store_ = nullptr;
+    return folder_ / "ledger";
   }
 
  private:
@@ -215,6 +223,27 @@ void CommitJournal(benchmark::State& state) {
   }
 }
 BENCHMARK(CommitJournal)->UseRealTime();
+
+// Five million commands, replayed through the library from a ledger that was just opened.
+void ReplayFeed(benchmark::State& state, Mix mix) {
+  Rig rig(mix, 1);
+  for (int64_t written = 0; written < 5'000'000; written += kBatch) {
+    rig.Commit(rig.Apply({rig.NextJob()}));
+    rig.DoChores();
+  }
+  const auto ledger = OpenLedger(rig.Close()).value();
+  int64_t entries = 0;
+  while (state.KeepRunning()) {
+    Feed feed(*ledger);
+    do {
+      INVARIANT(feed.Next([&](const FeedEntry& /*entry*/) { ++entries; }).ok());
+    } while (feed.position().seq < feed.ledger_seq());
+  }
+  state.SetItemsProcessed(entries);
+}
+BENCHMARK_CAPTURE(ReplayFeed, hot, Mix::kHot)->UseRealTime()->Iterations(1);
+BENCHMARK_CAPTURE(ReplayFeed, spread, Mix::kSpread)->UseRealTime()->Iterations(1);
+BENCHMARK_CAPTURE(ReplayFeed, gift, Mix::kGift)->UseRealTime()->Iterations(1);
 
 }  // namespace
 }  // namespace hotledger

@@ -1,11 +1,11 @@
 # Commands, replies and their binary form: all that a client shares with the engine.
 hotledger_public_library(hotledger_format format
-  format/command_codec.cc format/reply_codec.cc format/validate.cc ledger.cc)
+  format/command_codec.cc format/reply_codec.cc format/validate.cc feed.cc ledger.cc)
 target_include_directories(hotledger_format PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(hotledger_format PUBLIC
-  absl::inlined_vector absl::int128 absl::statusor fmt::fmt Threads::Threads)
+  absl::function_ref absl::inlined_vector absl::int128 absl::statusor fmt::fmt Threads::Threads)
 
 hotledger_public_library(hotledger_engine engine
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc books/rules.cc

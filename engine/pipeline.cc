@@ -26,6 +26,7 @@ void AnswerUnknown(Answer& answer, const absl::Status& failure) {
   if (absl::IsAborted(failure)) answer.job->caller->turned_away = true;
   answer.replies.clear();
   answer.reads.clear();
+  answer.awaited_seq = 0;
   AppendRefusal(
       answer.replies, Status::kOutcomeUnknown,
       fmt::format(
@@ -351,6 +352,7 @@ void Pipeline::Commit(Lock& lock) {
     written = -engine_->size().entries;
     status = engine_->Commit(groups);
     written += engine_->size().entries;
+    courier_.Advance(engine_->size().entries);
   }
   const Clock::duration took = Clock::now() - began;
   if (!status.ok() && applied > 0) {

@@ -16,13 +16,7 @@ bool SameCommand(std::string_view one, std::string_view other) {
 }
 
 CommandLabels LabelsOf(std::string_view command) {
-  return VisitCommand(command, []<class T>(const T& fields) {
-    CommandLabels labels;
-    if constexpr (KeyedWrite<T>) labels.key = fields.key;
-    if constexpr (std::is_same_v<T, Expire>) labels.key = fields.hold;
-    if constexpr (requires { fields.memo; }) labels.memo = fields.memo;
-    return labels;
-  });
+  return VisitCommand(command, [](const auto& fields) { return LabelsOfFields(fields); });
 }
 
 std::optional<Command> RecordedCommand::Decode() const {

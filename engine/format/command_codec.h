@@ -51,6 +51,15 @@ struct CommandLabels {
 };
 CommandLabels LabelsOf(std::string_view command);
 
+template <class T>
+CommandLabels LabelsOfFields(const T& fields) {
+  CommandLabels labels;
+  if constexpr (KeyedWrite<T>) labels.key = fields.key;
+  if constexpr (std::is_same_v<T, Expire>) labels.key = fields.hold;
+  if constexpr (requires { fields.memo; }) labels.memo = fields.memo;
+  return labels;
+}
+
 }  // namespace hotledger
 
 #endif  // ENGINE_FORMAT_COMMAND_CODEC_H_

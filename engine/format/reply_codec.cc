@@ -55,6 +55,21 @@ std::string_view StatusName(Status status) { return TextOf(status).name; }
 
 std::string_view StatusMessage(Status status) { return TextOf(status).message; }
 
+absl::Status FailureOf(const Reply& reply) {
+  switch (reply.status) {
+    case Status::kInvalid:
+    case Status::kUnknownAccount:
+      return absl::InvalidArgumentError(reply.message);
+    case Status::kUnauthorized:
+      return absl::UnauthenticatedError(reply.message);
+    case Status::kOverloaded:
+    case Status::kRateLimited:
+      return absl::ResourceExhaustedError(reply.message);
+    default:
+      return absl::UnavailableError(reply.message);
+  }
+}
+
 void AppendReply(std::string& out, const Reply& reply, size_t count) {
   if (count == 1) return AppendRecord(out, reply);
   std::string record;

@@ -6,12 +6,17 @@
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
 #include "hotledger/reply.h"
 
 namespace hotledger {
 
 // What a status means, for people. Empty for kOk.
 std::string_view StatusMessage(Status status);
+
+// For a caller that can't go on without the answer that it asked for. It is kResourceExhausted if
+// the command should be sent again after a pause.
+absl::Status FailureOf(const Reply& reply);
 
 void AppendReply(std::string& out, const Reply& reply, size_t count = 1);
 

@@ -37,6 +37,7 @@ BOOST_DESCRIBE_STRUCT(Holds, (), (account, limit, before_seq))
 BOOST_DESCRIBE_STRUCT(Accounts, (), (prefix, limit, after, at_seq))
 BOOST_DESCRIBE_STRUCT(Totals, (), (at_seq))
 BOOST_DESCRIBE_STRUCT(Blocks, (), (from_seq))
+BOOST_DESCRIBE_STRUCT(Entries, (), (from_seq, limit, wait_ms))
 
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (overdraft, frozen, max_debit, window_amount, window_count, window_ms,
@@ -49,10 +50,11 @@ BOOST_DESCRIBE_STRUCT(OpenHold, (), (seq, time, key, deadline, legs, memo))
 BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left))
 BOOST_DESCRIBE_STRUCT(RecordedCommand, (), (bytes))
 BOOST_DESCRIBE_STRUCT(JournalPiece, (), (format, ledger, history, last_seq, blocks))
+BOOST_DESCRIBE_STRUCT(EntryPage, (), (ledger, history, last_seq, previous_time, count, entries))
 BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
                        reply, listed, lines, holds, assets, next, next_account, piece,
-                       retry_after_ms, leader, document))
+                       retry_after_ms, leader, document, page))
 
 // A command's code: its place in Command.
 enum class Op : uint8_t {};
@@ -92,16 +94,24 @@ inline constexpr std::array kOps = std::to_array<OpSchema>({
     {"accounts", "List accounts in name order"},
     {"totals", "Show what entered, left and remains of each asset"},
     {"blocks", "Read the journal as it is stored"},
+    {"entries", "Read a page of the change feed"},
 });
 static_assert(kOps.size() == kOpCount, "every command needs a name");
 
 constexpr std::string_view OpName(Op op) { return kOps[static_cast<size_t>(op)].name; }
 
 template <class T>
-concept Read = OneOf<T, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks>;
+concept Read = OneOf<T, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks, Entries>;
+
+// False if its legs only reserve or free.
+constexpr bool MovesMoney(Op op) {
+  return op != kOp<Hold> && op != kOp<Release> && op != kOp<Expire>;
+}
 
 // Whether JSON and the command line offer it.
-constexpr bool HasTextForm(Op op) { return op != kOp<Expire> && op != kOp<Blocks>; }
+constexpr bool HasTextForm(Op op) {
+  return op != kOp<Expire> && op != kOp<Blocks> && op != kOp<Entries>;
+}
 
 inline constexpr size_t kStatusCount = static_cast<size_t>(Status::kNotLeader) + 1;
 
@@ -179,6 +189,7 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"since", Kind::kTime, 0, 0, "From this time on, such as 2027-01-02T00:00:00Z"},
     {"until", Kind::kTime, 0, 0, "Before this time"},
     {"from_seq", Kind::kNumber, 1, kMaxAmount, "Start at this entry"},
+    {"wait_ms", Kind::kNumber, 0, 1000, "How long to wait for an entry"},
     {"prefix", Kind::kName, 0, kMaxNameBytes, "Only names that start with this"},
     {"after", Kind::kName, 0, kMaxNameBytes, "Start after this name"},
 });

@@ -55,9 +55,7 @@ struct Entry {
   const Posting& posting(Party party) const { return postings[static_cast<size_t>(party - 1)]; }
 
   // False if the moves only reserve or free.
-  bool moves_money() const {
-    return op() != kOp<Hold> && op() != kOp<Release> && op() != kOp<Expire>;
-  }
+  bool moves_money() const { return MovesMoney(op()); }
 
   // kOutsideParty if the entry doesn't name `account`.
   Party PartyOf(AccountId account) const {

@@ -167,6 +167,12 @@ const JsonToken* EndOfValue(const JsonToken* first) {
   return first;
 }
 
+bool ReadTime(const FieldSchema& field, std::string_view text, Time& time) {
+  const JsonToken token{Type::kString, text};
+  Cursor cursor(&token);
+  return ReadValue(cursor, field, time);
+}
+
 Problem ReadCommand(std::span<const JsonToken> tokens, Command& command) {
   Cursor fields(tokens.data());
   if (fields.Take().type != Type::kObject) return "a command must be a JSON object";

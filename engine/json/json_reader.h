@@ -30,6 +30,9 @@ const JsonToken* EndOfValue(const JsonToken* first);
 // Reads the valid command in `tokens`, which start with one whole value. It views their text.
 Problem ReadCommand(std::span<const JsonToken> tokens, Command& command);
 
+// Reads `text` as the time of `field`, and returns whether it is one.
+bool ReadTime(const FieldSchema& field, std::string_view text, Time& time);
+
 // For one thread.
 class JsonReader {
  public:

@@ -21,7 +21,8 @@ void AppendValue(std::string& out, const T& value);
 // Numbers are always shown, except in a Reply, where nearly every field is optional.
 template <class Owner, class T>
 bool IsShown(const Owner& owner, std::string_view name, const T& value) {
-  if constexpr (OneOf<T, Status, Listed, std::shared_ptr<const JournalPiece>>) {
+  if constexpr (OneOf<T, Status, Listed, std::shared_ptr<const JournalPiece>,
+                      std::shared_ptr<const EntryPage>>) {
     return std::is_same_v<T, Status>;
   } else if constexpr (std::is_same_v<Owner, Reply>) {
     return IsPresent(value) ||
@@ -112,6 +113,8 @@ void AppendJson(std::string& out, const Command& command) {
   std::visit([&](const auto& fields) { AppendFields(out, fields); }, command);
   out += '}';
 }
+
+void AppendJson(std::string& out, const List<Leg>& legs) { AppendValue(out, legs); }
 
 void AppendJsonString(std::string& out, std::string_view text) {
   thread_local boost::json::serializer serializer;

@@ -13,6 +13,7 @@ namespace hotledger {
 
 void AppendJson(std::string& out, const Reply& reply);
 void AppendJson(std::string& out, const Command& command);
+void AppendJson(std::string& out, const List<Leg>& legs);
 void AppendJsonString(std::string& out, std::string_view text);
 
 // RFC 3339, in UTC, to the microsecond. Valid until the thread's next call.

@@ -12,6 +12,7 @@ Courier::Courier(std::function<void(Answer&)> resolve, size_t readers)
 Courier::~Courier() {
   const std::scoped_lock lock(mutex_);
   stopping_ = true;
+  EndWaits(Clock::time_point::max());
   wake_.notify_all();
 }
 
@@ -20,7 +21,11 @@ void Courier::Send(Answer answer) {
     const std::scoped_lock lock(mutex_);
     const std::shared_ptr<Caller>& caller = answer.job->caller;
     if (!answer.reads.empty() || !caller->behind_read.empty()) {
-      if (caller->behind_read.empty()) {
+      const bool first = caller->behind_read.empty();
+      if (first && answer.awaited_seq > durable_seq_) {
+        waiting_.emplace(answer.wait_until, caller);
+        wake_.notify_one();
+      } else if (first || waiting_.erase({caller->behind_read.front().wait_until, caller}) != 0) {
         callers_.push_back(caller);
         wake_.notify_one();
       }
@@ -31,11 +36,32 @@ void Courier::Send(Answer answer) {
   answer.job->deliver(answer);
 }
 
+void Courier::Advance(Seq durable_seq) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(durable_seq_, durable_seq) != durable_seq) EndWaits(Clock::time_point::max());
+}
+
+void Courier::EndWaits(Clock::time_point due) {
+  for (; !waiting_.empty() && waiting_.begin()->first <= due; waiting_.erase(waiting_.begin())) {
+    callers_.push_back(waiting_.begin()->second);
+    wake_.notify_one();
+  }
+}
+
 void Courier::Serve() {
   std::unique_lock lock(mutex_);
   while (true) {
-    wake_.wait(lock, [&] { return !callers_.empty() || stopping_; });
-    if (callers_.empty()) return;
+    if (!waiting_.empty()) EndWaits(Clock::now());
+    if (callers_.empty()) {
+      if (stopping_) return;
+      if (waiting_.empty()) {
+        wake_.wait(lock);
+      } else {
+        const Clock::time_point due = waiting_.begin()->first;
+        wake_.wait_until(lock, due);
+      }
+      continue;
+    }
     const std::shared_ptr<Caller> caller = std::move(callers_.front());
     callers_.pop_front();
     {

@@ -67,6 +67,10 @@ struct Answer {
   std::string replies{};
   std::vector<PinnedRead> reads{};  // Their replies are still missing from `replies`.
   int64_t charge = 0;               // What this took of the caller's room.
+
+  // A read at the feed's end waits for this entry to be durable, but only so long.
+  Seq awaited_seq = 0;
+  std::chrono::steady_clock::time_point wait_until{};
 };
 
 // Whoever needs its answers in order, such as one connection.

@@ -249,6 +249,18 @@ absl::Status Sequencer::Take(const Blocks& /*query*/, const Request& request) {
   return Pin(request, std::nullopt, int64_t{kJournalPieceBytes} / kLargestRowBytes);
 }
 
+absl::Status Sequencer::Take(const Entries& query, const Request& request) {
+  const Job& job = *answer_->job;
+  Barrier();
+  // Only alone, so that it holds up no other reply.
+  if (query.wait_ms > 0 && query.from_seq == journal_.head().seq + 1 && job.requests.size() == 1) {
+    answer_->awaited_seq = query.from_seq;
+    answer_->wait_until = job.arrived + std::chrono::milliseconds(query.wait_ms);
+  }
+  return Pin(request, std::nullopt,
+             std::min(query.limit, int64_t{kEntryPageBytes} / kLargestRowBytes));
+}
+
 absl::Status Sequencer::Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,
                             std::optional<std::string_view> account) {
   std::string& replies = Barrier();

@@ -58,6 +58,7 @@ class Sequencer {
   absl::Status Take(const Accounts& query, const Request& request);
   absl::Status Take(const Totals& query, const Request& request);
   absl::Status Take(const Blocks& query, const Request& request);
+  absl::Status Take(const Entries& query, const Request& request);
 
   template <class T, class... Context>
   void Write(const T& command, const Request& request, const Context&... original);

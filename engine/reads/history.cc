@@ -1,6 +1,7 @@
 #include "engine/reads/history.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <mutex>
 #include <optional>
@@ -8,6 +9,7 @@
 #include "engine/books/checkpointer.h"
 #include "engine/format/reply_codec.h"
 #include "engine/reads/present.h"
+#include "engine/reads/receipt.h"
 #include "engine/records.h"
 
 namespace hotledger {
@@ -33,6 +35,22 @@ StatementLine LineOf(const Entry& entry, AccountId account) {
           .balance = entry.posting(party).balance,
           .version = entry.posting(party).version,
           .memo = std::string(labels.memo)};
+}
+
+// Fills `entries` with those of a sound block from `first` to `last`, and returns how many.
+absl::StatusOr<size_t> DecodeBlock(std::string_view block, Seq first, Seq last,
+                                   std::span<Entry> entries) {
+  const BlockHeader header = HeaderOf(block);
+  Reader records(RecordsOf(block));
+  size_t count = 0;
+  for (Seq seq = header.first_seq; !records.empty() && seq <= last; ++seq) {
+    const std::string_view record = records.Record();
+    if (seq < first) continue;
+    if (count == entries.size() || !DecodeEntry(record, seq, header.time, entries[count++])) {
+      return JournalDamage(seq, "the entry is malformed");
+    }
+  }
+  return count;
 }
 
 }  // namespace
@@ -114,7 +132,7 @@ class History::Walk {
 
 absl::StatusOr<Reply> History::Answer(const PinnedRead& read) {
   return VisitCommand(read.command, [&]<class T>(const T& query) -> absl::StatusOr<Reply> {
-    if constexpr (OneOf<T, Balance, Statement, Accounts, Totals, Blocks>)
+    if constexpr (OneOf<T, Balance, Statement, Accounts, Totals, Blocks, Entries>)
       return Answer(query, read);
     AbortOnBrokenInvariant(__FILE__, __LINE__, "only slow reads are pinned");
   });
@@ -189,6 +207,11 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
     const size_t end = std::min(ids.size(), last_seqs.size() + kAccountsPerLock);
     const std::scoped_lock lock(lock_);
     for (size_t i = last_seqs.size(); i < end; ++i) {
+      constexpr size_t kAhead = 8;
+      if (i + 2 * kAhead < ids.size()) {
+        StartFetching(&accounts[ids[i + 2 * kAhead]]);
+        StartFetching(accounts[ids[i + kAhead]].name().data());
+      }
       reply.accounts.emplace_back(PresentState(books_, ids[i])).settings.reset();
       last_seqs.push_back(accounts[ids[i]].last_seq);
     }
@@ -232,6 +255,31 @@ absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& rea
       });
   if (!status.ok() && !absl::IsCancelled(status)) return status;
   return Reply{.piece = std::move(piece)};
+}
+
+absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& read) {
+  // One that may have waited answers with what came meanwhile.
+  const bool waited = query.wait_ms > 0 && query.from_seq > read.seq;
+  auto page = std::make_shared<EntryPage>(
+      EntryPage{.ledger = static_cast<int64_t>(store_.identity().ledger),
+                .history = static_cast<int64_t>(store_.identity().history),
+                .last_seq = waited ? journal_.durable_seq() : read.seq});
+  const Seq previous = query.from_seq - 1;
+  if (previous >= 1 && previous <= page->last_seq) {
+    ASSIGN_OR_RETURN(const BlockHeader header, JournalCursor(journal_).HeaderAt(previous));
+    page->previous_time = header.time;
+  }
+  const Seq last = std::min(page->last_seq, previous + query.limit);
+  std::array<Entry, kBlockEntries> entries;
+  const absl::Status status =
+      journal_.ScanBlocks(query.from_seq, last, [&](std::string_view block) {
+        ASSIGN_OR_RETURN(const size_t count, DecodeBlock(block, query.from_seq, last, entries));
+        AppendFeedEntries(page->entries, std::span(entries).first(count), books_.accounts());
+        page->count += static_cast<int64_t>(count);
+        return page->entries.size() < kEntryPageBytes ? absl::OkStatus() : absl::CancelledError();
+      });
+  if (!status.ok() && !absl::IsCancelled(status)) return status;
+  return Reply{.page = std::move(page)};
 }
 
 }  // namespace hotledger

@@ -15,6 +15,7 @@
 namespace hotledger {
 
 inline constexpr size_t kJournalPieceBytes = size_t{4} << 20;
+inline constexpr size_t kEntryPageBytes = size_t{1} << 20;
 
 // A read, and the ledger as it stood at the read's turn.
 struct PinnedRead {
@@ -43,6 +44,7 @@ class History {
   absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read);
   absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read);
   absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read);
+  absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read);
 
   const Books& books_;
   Turnstile& lock_;

@@ -1,9 +1,44 @@
 #include "engine/reads/name_order.h"
 
 #include <algorithm>
-#include <boost/sort/spreadsort/string_sort.hpp>
+#include <boost/sort/spreadsort/integer_sort.hpp>
+#include <cstring>
+#include <span>
+
+#include "engine/check.h"
 
 namespace hotledger {
+namespace {
+
+struct Named {
+  const char* name = nullptr;
+  uint32_t size = 0;
+  uint32_t id = 0;
+  uint64_t word = 0;
+};
+
+// The names differ, and agree in their first `depth` bytes. They are sorted by the next eight, kept
+// beside them, as going to the names for each byte would miss the cache each time.
+void SortNames(std::span<Named> names, size_t depth) {
+  constexpr size_t kAhead = 16;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (i + kAhead < names.size()) StartFetching(names[i + kAhead].name + depth);
+    uint64_t bytes = 0;  // No name holds a zero, so a shorter one comes first.
+    INVARIANT(depth <= names[i].size);
+    std::memcpy(&bytes, names[i].name + depth, std::min(sizeof bytes, names[i].size - depth));
+    names[i].word = __builtin_bswap64(bytes);
+  }
+  boost::sort::spreadsort::integer_sort(
+      names.begin(), names.end(),
+      [](const Named& one, unsigned shift) { return one.word >> shift; },
+      [](const Named& a, const Named& b) { return a.word < b.word; });
+  for (size_t first = 0, end = 0; first < names.size(); first = end) {
+    while (end < names.size() && names[end].word == names[first].word) ++end;
+    if (end - first > 1) SortNames(names.subspan(first, end - first), depth + sizeof(uint64_t));
+  }
+}
+
+}  // namespace
 
 std::vector<AccountId> NameOrder::List(AccountId count, std::string_view prefix,
                                        std::string_view after, size_t limit) {
@@ -18,7 +53,7 @@ std::vector<AccountId> NameOrder::List(AccountId count, std::string_view prefix,
     });
     for (; at != sorted->end() && ids.size() - before < limit; ++at) {
       if (*at >= count) continue;
-      if (!name(*at).starts_with(prefix)) break;
+      if (!prefix.empty() && !name(*at).starts_with(prefix)) break;
       ids.push_back(*at);
     }
     std::inplace_merge(ids.begin(), ids.begin() + static_cast<ptrdiff_t>(before), ids.end(),
@@ -29,11 +64,6 @@ std::vector<AccountId> NameOrder::List(AccountId count, std::string_view prefix,
 }
 
 void NameOrder::CatchUp(AccountId count) {
-  struct Named {
-    const char* name;
-    uint32_t size;
-    uint32_t id;
-  };
   std::vector<Named> added;
   const AccountId known = std::ssize(old_) + std::ssize(recent_);
   if (known >= count) return;
@@ -42,13 +72,7 @@ void NameOrder::CatchUp(AccountId count) {
     added.push_back(
         {accounts_[id].name().data(), accounts_[id].name_size, static_cast<uint32_t>(id)});
   }
-  boost::sort::spreadsort::string_sort(
-      added.begin(), added.end(),
-      [](const Named& one, size_t at) { return static_cast<unsigned char>(one.name[at]); },
-      [](const Named& one) { return size_t{one.size}; },
-      [](const Named& a, const Named& b) {
-        return std::string_view(a.name, a.size) < std::string_view(b.name, b.size);
-      });
+  SortNames(added, 0);
   std::vector<uint32_t> ids(added.size());
   std::transform(added.begin(), added.end(), ids.begin(), [](const Named& one) { return one.id; });
   MergeInto(recent_, ids);

@@ -1,5 +1,6 @@
 #include "engine/reads/receipt.h"
 
+#include "engine/format/feed_schema.h"
 #include "engine/format/reply_codec.h"
 
 namespace hotledger {
@@ -25,6 +26,28 @@ struct ReplyView {
   std::optional<int64_t> leg{};
 };
 BOOST_DESCRIBE_STRUCT(ReplyView, (), (status, replayed, seq, time, amounts, accounts, message, leg))
+
+[[gnu::flatten]] void AppendFeedEntry(std::string& out, const Entry& entry,
+                                      const AccountTable& accounts) {
+  FeedEntry named;
+  named.seq = entry.seq;
+  named.time = entry.time;
+  named.status = entry.status;
+  named.leg = entry.leg;
+  named.original = entry.original;
+  for (const Posting& posting : entry.postings) {
+    named.accounts.emplace_back() = {accounts[posting.account].name(), posting.balance,
+                                     posting.available(), posting.version, posting.held};
+  }
+  const auto name = [&](Party party) {
+    return party == kOutsideParty ? kOutside
+                                  : named.accounts[static_cast<size_t>(party - 1)].account;
+  };
+  for (const Move& move : entry.moves) {
+    named.legs.emplace_back() = {name(move.from), name(move.to), move.amount};
+  }
+  AppendRecord(out, entry.command, named);
+}
 
 }  // namespace
 
@@ -53,6 +76,18 @@ Reply ReceiptOf(const Entry& entry, const AccountTable& accounts) {
   Reply reply;
   INVARIANT(DecodeReply(Reader(record).Record(), reply));
   return reply;
+}
+
+void AppendFeedEntries(std::string& out, std::span<const Entry> entries,
+                       const AccountTable& accounts) {
+  // A name is two cache misses away, so all take each of them together.
+  for (const Entry& entry : entries) {
+    for (const Posting& posting : entry.postings) StartFetching(&accounts[posting.account]);
+  }
+  for (const Entry& entry : entries) {
+    for (const Posting& one : entry.postings) StartFetching(accounts[one.account].name().data());
+  }
+  for (const Entry& entry : entries) AppendFeedEntry(out, entry, accounts);
 }
 
 }  // namespace hotledger

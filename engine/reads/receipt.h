@@ -3,6 +3,7 @@
 #ifndef ENGINE_READS_RECEIPT_H_
 #define ENGINE_READS_RECEIPT_H_
 
+#include <span>
 #include <string>
 
 #include "engine/books/account_table.h"
@@ -15,6 +16,10 @@ void AppendReceipt(std::string& out, const Entry& entry, const AccountTable& acc
 
 // The same first reply, to be put inside another.
 Reply ReceiptOf(const Entry& entry, const AccountTable& accounts);
+
+// Appends a record of the change feed for each, in which accounts go by name.
+void AppendFeedEntries(std::string& out, std::span<const Entry> entries,
+                       const AccountTable& accounts);
 
 }  // namespace hotledger
 

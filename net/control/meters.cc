@@ -82,7 +82,10 @@ void Meters::Offered(const Job& job) {
 void Meters::Answered(std::span<const Request> requests, std::string_view replies,
                       Clock::duration took) {
   const std::scoped_lock lock(mutex_);
-  totals_.latency.Add(took, std::ssize(requests));
+  // A reader of the feed asks to be kept waiting.
+  if (requests.size() != 1 || !requests[0].valid || OpOf(requests[0].command) != kOp<Entries>) {
+    totals_.latency.Add(took, std::ssize(requests));
+  }
   Reader records(replies);
   for (const Request& request : requests) {
     // A reply's mask starts with the bits of its status and of `replayed`.

@@ -12,7 +12,7 @@ TEST(Access, EachRoleMaySendOnlyItsOwn) {
   const TestDaemon daemon;
   Fund(*daemon.Client(), "a", 100);
   const std::vector<Command> reads = {Balance{"a"}, Lookup{"fund-a"}, Statement{"a"}, Holds{"a"},
-                                      Accounts{},   Totals{},         Blocks{1}};
+                                      Accounts{},   Totals{},         Blocks{1},      Entries{}};
   const std::vector<Command> spends = {Open{"b"},
                                        Deduct{"d", "a", 5},
                                        Transfer{"t", {{"a", "b", 1}, {"b", kOutside, 1}}},

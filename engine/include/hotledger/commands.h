@@ -162,10 +162,17 @@ struct Blocks {
   Seq from_seq = 0;
 };
 
+// A page of the change feed, which <hotledger/feed.h> reads. It has no JSON form.
+struct Entries {
+  Seq from_seq = 1;
+  int64_t limit = 10'000;
+  int64_t wait_ms = 0;  // For a first entry, if there is none yet.
+};
+
 // A command's place here is its code on the wire and on disk, so new ones go last.
 using Command =
     std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel, Configure,
-                 Expire, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks>;
+                 Expire, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks, Entries>;
 
 }  // namespace hotledger
 

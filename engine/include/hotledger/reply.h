@@ -125,6 +125,15 @@ struct JournalPiece {
   std::string blocks{};  // A record for each.
 };
 
+struct EntryPage {
+  int64_t ledger = 0;  // These three are as in JournalPiece.
+  int64_t history = 0;
+  Seq last_seq = 0;
+  Time previous_time{};  // Of the entry before the page, if there is one.
+  int64_t count = 0;
+  std::string entries{};  // A record for each.
+};
+
 // Which list of a reply is the answer to a read, even when it is empty.
 enum class Listed : uint8_t { kNothing, kAccounts, kLines, kHolds, kAssets };
 
@@ -154,6 +163,8 @@ struct Reply {
   int64_t retry_after_ms = 0;  // With kRateLimited or kOverloaded: how long to wait at least.
   std::string leader{};        // With kNotLeader: the leader's HOST:PORT, if there is one.
   std::string document{};      // The JSON that answers Batch::AddControl.
+
+  std::shared_ptr<const EntryPage> page{};  // Entries.
 };
 
 }  // namespace hotledger

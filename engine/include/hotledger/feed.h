@@ -1,0 +1,95 @@
+// The change feed: every durable entry, in order and without gaps, from any seq and then live.
+//
+//   hotledger::Feed feed(ledger, saved_position);
+//   while (feed.Next([](const hotledger::FeedEntry& entry) { Publish(entry); }, 500ms).ok()) {
+//     Save(feed.position());
+//   }
+//
+// The reader pulls from the journal, so the ledger keeps nothing for it and never waits for it.
+
+#ifndef HOTLEDGER_FEED_H_
+#define HOTLEDGER_FEED_H_
+
+#include <chrono>
+#include <future>
+#include <optional>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "hotledger/hotledger.h"
+
+namespace hotledger {
+
+// An account as an entry left it.
+struct FeedAccount {
+  Amount overdraft() const { return available - balance + held; }
+
+  std::string_view account{};
+  Amount balance = 0;
+  Amount available = 0;
+  int64_t version = 0;
+  Amount held = 0;
+};
+
+// It only views its text, which is valid while it is being visited.
+struct FeedEntry {
+  // False if the legs only reserve or free.
+  bool moves_money() const;
+
+  // What its sender was answered.
+  Reply reply() const;
+
+  Seq seq = 0;
+  Time time{};
+  Status status = Status::kOk;   // Recorded refusals are entries too.
+  List<Leg> legs{};              // As they moved, reserved or freed. A refund's run backwards.
+  List<FeedAccount> accounts{};  // Each account named. None in a refusal or an `open`.
+  std::optional<int64_t> leg{};  // The leg whose check failed.
+  Seq original = 0;              // The hold that this closes, or the entry that this refunds.
+  Command command{};
+};
+
+// The last entry that was read. Save it whole, together with what was made of that entry: a feed
+// checks the parts that are set, and so never goes on in another ledger or a restored one.
+struct FeedPosition {
+  Seq seq = 0;
+  std::optional<int64_t> ledger{};
+  std::optional<int64_t> history{};
+  std::optional<Time> time{};  // Of that entry.
+};
+
+// For one thread at a time. The ledger must outlive it.
+class Feed {
+ public:
+  // Gives the entries after `after`, and none beyond `last`.
+  explicit Feed(Ledger& ledger, const FeedPosition& after = {}, Seq last = kMaxAmount)
+      : ledger_(&ledger), position_(after), last_(last) {}
+
+  // Visits the next entries, up to 10,000. If there are none, waits up to `wait`, at most a second,
+  // for some. After a failure, position() still tells what was visited:
+  //
+  //   kUnavailable, kResourceExhausted   the ledger is away or busy; call again
+  //   kUnauthenticated                   the token was refused
+  //   kAborted                           the position is not in this ledger's history
+  absl::Status Next(absl::FunctionRef<void(const FeedEntry&)> visit,
+                    std::chrono::milliseconds wait = {});
+
+  const FeedPosition& position() const { return position_; }
+
+  // Where the ledger ended when Next last heard from it.
+  Seq ledger_seq() const { return ledger_seq_; }
+
+ private:
+  Entries Request(Seq after) const;
+
+  Ledger* ledger_;
+  FeedPosition position_;
+  Seq last_;
+  Seq ledger_seq_ = 0;
+  std::future<Reply> ahead_;  // The page after `ahead_seq_`, fetched while one is visited.
+  Seq ahead_seq_ = 0;
+};
+
+}  // namespace hotledger
+
+#endif  // HOTLEDGER_FEED_H_
