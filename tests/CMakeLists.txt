@@ -10,6 +10,7 @@ target_link_libraries(hotledger_test_support PUBLIC
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
 add_executable(hotledger-tests ${tests})
 target_link_libraries(hotledger-tests PRIVATE hotledger_test_support Boost::json GTest::gtest_main)
+target_link_libraries(hotledger-tests PRIVATE hotledger_money)
 target_compile_definitions(hotledger-tests PRIVATE
   HOTLEDGER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" HOTLEDGER_BIN_DIR="$<TARGET_FILE_DIR:hotledger_program>")
 add_dependencies(hotledger-tests hotledger_program hotledger-bench)

@@ -7,6 +7,7 @@
 #include "tools/apply.h"
 #include "tools/daemon_flags.h"
 #include "tools/flags.h"
+#include "tools/money_flags.h"
 #include "tools/upkeep.h"
 #include "tools/verb.h"
 
@@ -19,7 +20,7 @@ constexpr const char* kFooter = R"(Examples:
   hotledger serve --data wallets &
   hotledger deduct --server 127.0.0.1:7411 --token-file wallets/admin.token alice 80 --key order-17
 
-Exit status: 0 done; 1 refused, or damage found; 2 bad usage or input;
+Exit status: 0 done; 1 refused, or damage or differences found; 2 bad usage or input;
              3 unreachable, unauthorized, storage failure or outcome unknown.)";
 
 void AddField(CLI::App& app, VerbField& field) {
@@ -103,6 +104,8 @@ Exit Main(int argc, char** argv) {
                           [&] { return RestoreLedger(backup_folder, where.data); });
   restore.add_option("source", backup_folder, "The backup's folder")->required()->type_name("DIR");
   AddDataFlag(restore, where.data)->required()->description("A new or empty folder");
+
+  MoneyCommands money(app, where, exit);
 
   bool json = false;
   std::vector<Verb> verbs = AllVerbs();

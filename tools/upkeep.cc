@@ -1,50 +1,14 @@
 #include "tools/upkeep.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <chrono>
-#include <utility>
 
 #include "storage/backup.h"
+#include "tools/progress_bar.h"
 
 namespace hotledger {
 namespace {
 
-// On standard error, if that is a terminal.
-class ProgressBar {
- public:
-  explicit ProgressBar(std::string_view label) : label_(label) { Show(0, 1); }
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-
-  Audit::Progress progress() {
-    return [this](Seq done, Seq total) { Show(done, total); };
-  }
-
-  // Clears the bar, and returns the seconds since it appeared.
-  double End() const {
-    if (visible_) Tell("\r\033[K");
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  void Show(Seq done, Seq total) {
-    constexpr int kWidth = 40;
-    const auto percent = static_cast<int>(100 * done / std::max<Seq>(total, 1));
-    if (!visible_ || percent == std::exchange(percent_, percent)) return;
-    Tell(fmt::format("\r{} [{:{}}] {}%", label_,
-                     std::string(static_cast<size_t>(kWidth * percent / 100), '#'), kWidth,
-                     percent));
-  }
-
-  std::string_view label_;
-  bool visible_ = isatty(STDERR_FILENO) != 0;
-  int percent_ = -1;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
-Exit Conclude(const absl::StatusOr<AuditReport>& report, const ProgressBar& bar,
+Exit Conclude(const absl::StatusOr<AuditReport>& report, ProgressBar& bar,
               std::string_view verdict) {
   const double seconds = bar.End();
   if (!report.ok()) return ReportDamage(report.status());

@@ -137,6 +137,12 @@ TEST_F(ProgramTest, ApplyTakesAFileAsWindowsSavesIt) {
   EXPECT_HAS(outcome.output, "}\n{\"status\":\"ok\",\"holds\":[]}\n");
 }
 
+TEST_F(ProgramTest, ApplyCountsLinesThatEndInAnyWay) {
+  const Outcome outcome = Run({"apply"}, "{\"op\":\"totals\"}\r{\"op\":\"totals\"}\r\n\r\n\n\rx\r");
+  EXPECT_EQ(std::count(outcome.output.begin(), outcome.output.end(), '\n'), 3);
+  EXPECT_HAS(outcome.errors, "The first: line 6: ");
+}
+
 TEST_F(ProgramTest, ApplyRefusesAHugeOrDeepLineInLittleMemoryAndGoesOn) {
   ChildProcess apply({kProgram, "apply", "--data", data}, {}, "/dev/null");
   apply.Write("{\"op\":\"totals\"}\n");
@@ -252,6 +258,7 @@ void FollowPage(const std::string& page) {
 
 TEST(Manual, TheReadmePrintsWhatItShows) { FollowPage("README.md"); }
 TEST(Manual, TheRecipesPrintWhatTheyShow) { FollowPage("docs/recipes.md"); }
+TEST(Manual, TheCsvPagePrintsWhatItShows) { FollowPage("docs/csv.md"); }
 
 }  // namespace
 }  // namespace hotledger

@@ -1,0 +1,117 @@
+#ifndef TESTS_SUPPORT_SQL_SERVER_H_
+#define TESTS_SUPPORT_SQL_SERVER_H_
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <memory>
+#include <string>
+
+#include "tests/support/program.h"
+#include "tools/mirror/modules.h"
+
+namespace hotledger {
+
+inline constexpr const char* kSqlPassword = "s3cret-w0rd";
+
+// A new PostgreSQL or MariaDB server, which can be killed and started again.
+class SqlServer {
+ public:
+  explicit SqlServer(std::string scheme) : scheme_(std::move(scheme)) {
+    // PostgreSQL refuses to run as root.
+    if (geteuid() == 0) {
+      EXPECT_EQ(RunProgram({"chown", "nobody", scratch_ / ""}).status, 0);
+      shell_ = {"setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups",
+                "--pdeathsig=KILL"};
+    }
+    shell_ = shell_ + Words{"bash", "-c"};
+    WriteFile(scratch_ / "password", kSqlPassword);
+    WriteFile(scratch_ / "init.sql",
+              fmt::format("CREATE DATABASE IF NOT EXISTS ledger;\n"
+                          "GRANT ALL ON ledger.* TO ledger IDENTIFIED BY '{}';\n",
+                          kSqlPassword));
+    const Outcome made = RunProgram(
+        Script(postgres() ? "initdb -D data -U ledger -A scram-sha-256 --pwfile password -E UTF8 "
+                            "--locale C --no-sync"
+                          : "mariadb-install-db --no-defaults --datadir=$PWD/data --skip-test-db "
+                            "--skip-name-resolve"));
+    EXPECT_EQ(made.status, 0) << made.output << made.errors;
+    Start();
+  }
+  SqlServer(const SqlServer&) = delete;
+  SqlServer& operator=(const SqlServer&) = delete;
+  ~SqlServer() { process_->Stop(postgres() ? SIGQUIT : SIGKILL); }  // That frees shared memory.
+
+  void Start() {
+    const std::string command = fmt::format(
+        fmt::runtime(postgres() ? "postgres -D data -h {} -p {} -k ''"
+                                : "mariadbd --no-defaults --datadir=$PWD/data --socket=$PWD/socket "
+                                  "--init-file=$PWD/init.sql --skip-name-resolve --bind-address={} "
+                                  "--port={}"),
+        host_, kPort);
+    // PostgreSQL won't start until the last process of a killed one is gone.
+    process_ = nullptr;
+    EXPECT_TRUE(Eventually([&] {
+      if (process_ == nullptr || StateOf(process_->pid()) == 'Z') {
+        process_ = std::make_unique<ChildProcess>(Script(command), Words{}, scratch_ / "log");
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      return ConnectDatabase(url()).ok();
+    })) << ReadFile(scratch_ / "log");
+  }
+
+  // With all its processes, at once.
+  void Kill() {
+    const pid_t pid = process_->pid();
+    kill(pid, SIGSTOP);
+    EXPECT_TRUE(Eventually([&] { return StateOf(pid) == 'T'; }));
+    std::istringstream children(ReadFile(fmt::format("/proc/{0}/task/{0}/children", pid)));
+    for (pid_t child = 0; children >> child;) kill(child, SIGKILL);
+    process_->Stop(SIGKILL);
+  }
+
+  std::string url(std::string_view password = kSqlPassword) const {
+    return fmt::format("{}://ledger:{}@{}:{}/{}", scheme_, password, host_, kPort,
+                       postgres() ? "postgres" : "ledger");
+  }
+
+  void Run(const std::string& sql) const {
+    ASSERT_OK(ConnectDatabase(url()).value()->Run(sql).status());
+  }
+
+  // Each with its cells joined by |. None if the query fails.
+  Words Rows(const std::string& sql) const {
+    Words rows;
+    const auto database = ConnectDatabase(url());
+    const auto add = [&](auto cells) { rows.push_back(fmt::format("{}", fmt::join(cells, "|"))); };
+    return database.ok() && (*database)->Query(sql, add).ok() ? rows : Words{};
+  }
+
+  bool postgres() const { return scheme_ == "postgresql"; }
+
+ private:
+  static constexpr int kPort = 15432;
+
+  static char StateOf(pid_t pid) {
+    const std::string facts = ReadFile(fmt::format("/proc/{}/stat", pid));
+    return facts.at(facts.rfind(')') + 2);
+  }
+
+  Words Script(const std::string& command) const {
+    return shell_ +
+           Words{"cd \"$0\" && PATH=$(pg_config --bindir):$PATH:/usr/sbin && exec " + command,
+                 scratch_ / ""};
+  }
+
+  std::string scheme_;
+  // A loopback address of this process's own, so that its port stays free while it is down.
+  std::string host_ =
+      fmt::format("127.{}.{}.{}", 1 + (getpid() >> 16), getpid() >> 8 & 255, getpid() & 255);
+  Words shell_;
+  ScratchFolder scratch_;
+  std::unique_ptr<ChildProcess> process_;
+};
+
+}  // namespace hotledger
+
+#endif  // TESTS_SUPPORT_SQL_SERVER_H_

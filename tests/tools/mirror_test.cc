@@ -1,0 +1,253 @@
+#include <fmt/core.h>
+
+#include <atomic>
+#include <filesystem>
+
+#include "absl/strings/str_replace.h"
+#include "engine/format/command_codec.h"
+#include "tests/support/random_history.h"
+#include "tests/support/sql_server.h"
+
+namespace hotledger {
+namespace {
+
+class MirrorTest : public testing::TestWithParam<const char*> {
+ protected:
+  Outcome MirrorOnce(const std::string& folder, const Words& flags = {}) const {
+    return Hotledger(Words{"mirror", "--data", folder, sql.url()} + flags);
+  }
+
+  static void ExpectRows(const Words& got, const Words& wanted) {
+    EXPECT_EQ(got.size(), wanted.size());
+    const auto [one, other] = std::mismatch(got.begin(), got.end(), wanted.begin(), wanted.end());
+    if (one != got.end() && other != wanted.end()) {
+      EXPECT_EQ(*one, *other);
+    }
+  }
+
+  // Every cell of every row.
+  void ExpectSameAs(Ledger& ledger) const {
+    Words entries;
+    Words legs;
+    ReadFeed(ledger, 0, [&](const FeedEntry& entry) {
+      const auto labels = std::visit([](auto& one) { return LabelsOfFields(one); }, entry.command);
+      const std::string_view op = kOps.at(entry.command.index()).name;
+      entries.push_back(fmt::format(
+          "{}|{}|{}|{}|{}|{}|{}|{}", entry.seq, entry.time.time_since_epoch().count(), op,
+          StatusName(entry.status), labels.key,
+          absl::StrReplaceAll(std::string(labels.memo), {{std::string(1, '\0'), "\uFFFD"}}),
+          entry.original, JsonOf(entry.command)));
+      for (size_t i = 0; i < entry.legs.size(); ++i) {
+        const Leg& leg = entry.legs[i];
+        legs.push_back(fmt::format("{}|{}|{}|{}|{}|{}", entry.seq, i, leg.from, leg.to, leg.amount,
+                                   op == "hold"                        ? "reserved"
+                                   : op == "release" || op == "expire" ? "freed"
+                                                                       : "moved"));
+      }
+    });
+    ExpectRows(sql.Rows(fmt::format(
+                   "SELECT seq, {}, op, status, entry_key, memo, COALESCE(original_seq, 0), "
+                   "command FROM hotledger_entries ORDER BY seq",
+                   sql.postgres() ? "(extract(epoch FROM time) * 1000000)::bigint"
+                                  : "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', time)")),
+               entries);
+    ExpectRows(sql.Rows("SELECT * FROM hotledger_legs ORDER BY seq, leg"), legs);
+    Words accounts;
+    for (const AccountState& one : ledger.Run(Accounts{.limit = 10'000}).accounts) {
+      const Reply last = ledger.Run(Statement{one.account, 1});
+      accounts.push_back(fmt::format(
+          "{}|{}|{}|{}|{}|{}|{}", one.account, one.asset, one.balance, *one.held,
+          one.available - one.balance + *one.held, one.version,
+          last.lines.empty() ? ledger.Run(Open{one.account, one.asset}).seq : last.lines[0].seq));
+    }
+    ExpectRows(sql.Rows("SELECT * FROM hotledger_accounts ORDER BY account"), accounts);
+  }
+
+  SqlServer sql{GetParam()};
+  ScratchFolder scratch;
+  std::string data = scratch / "ledger";
+};
+
+TEST_P(MirrorTest, HoldsEveryKindOfEntryAndAnyTextAndReconciles) {
+  WriteRandomHistory(data, 2);
+  const Words names = {"bob",
+                       "Bob",
+                       "bob ",
+                       "bób",
+                       "NULL",
+                       "\\N",
+                       "\\.",
+                       "😀",
+                       "x'); DROP TABLE hotledger_legs; --",
+                       "{\"q\",\\}",
+                       std::string(128, '\\')};
+  // Once as new rows, and once as changes to them.
+  for (const std::string_view round : {"a", "b"}) {
+    auto ledger = OpenLedger(data).value();
+    for (size_t i = 0; i < names.size(); ++i) {
+      ledger->Run(Open{names[i], "it's"});
+      EXPECT_TRUE(ledger
+                      ->Run(Credit{.key = fmt::format("{}\\{}", round, i),
+                                   .account = names[i],
+                                   .amount = static_cast<Amount>(i + 1),
+                                   .memo = std::string_view("\t\r\n\\.\n\0'\\", 9)})
+                      .ok());
+    }
+    ledger->Run(Hold{round, {{"bob", "Bob", 1}}, 86'400'000});
+    ledger = nullptr;
+    const Outcome outcome = MirrorOnce(data);
+    ASSERT_EQ(outcome.status, 0) << outcome.errors;
+  }
+  EXPECT_HAS(MirrorOnce(data).output, ", 0 of them new");
+  ExpectSameAs(*OpenLedger(data).value());
+  EXPECT_EQ(sql.Rows("SELECT balance FROM hotledger_accounts WHERE account = 'bob'"), Words{"2"});
+
+  // It is compared at its own seq, so lag is no difference.
+  Fund(*OpenLedger(data).value(), "bob-later", 5);
+  const Words reconcile = {"reconcile", "--data", data, "--mirror", sql.url()};
+  EXPECT_EQ(Hotledger(reconcile).status, 0);
+  sql.Run("UPDATE hotledger_accounts SET balance = 3 WHERE account = 'bob'");
+  sql.Run("UPDATE hotledger_accounts SET account = 'rob' WHERE account = 'Bob'");
+  const Outcome outcome = Hotledger(reconcile);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.output.substr(outcome.output.find('\n') + 1),
+            "Bob,extra,4,,-4,it's,,0,,4,\nbob,different,2,3,1,it's,it's,0,0,4,4\n"
+            "rob,missing,,4,4,,it's,,0,,4\n");
+}
+
+TEST_P(MirrorTest, RefusesTablesThatAreNotThisHistorysAndNeverShowsAPassword) {
+  Fund(*OpenLedger(data).value(), "a", 5);
+  ASSERT_EQ(Hotledger({"backup", "--data", data, scratch / "backup"}).status, 0);
+  std::filesystem::copy(data, scratch / "copy", std::filesystem::copy_options::recursive);
+  Fund(*OpenLedger(data).value(), "b", 5);
+  ASSERT_EQ(MirrorOnce(data).status, 0);
+  ASSERT_EQ(Hotledger({"restore", scratch / "backup", "--data", scratch / "restored"}).status, 0);
+  for (const auto& [name, cause] : {std::pair("other", "another ledger"),
+                                    {"restored", "before a restore"},
+                                    {"copy", "another entry there"}}) {
+    for (const char* account : {"x", "y", "z"})
+      Fund(*OpenLedger(scratch / name).value(), account, 1);
+    for (const Outcome& outcome :
+         {MirrorOnce(scratch / name),
+          Hotledger({"reconcile", "--data", scratch / name, "--mirror", sql.url()})}) {
+      EXPECT_EQ(outcome.status, 1);
+      EXPECT_HAS(outcome.errors, cause);
+    }
+  }
+  ExpectSameAs(*OpenLedger(data).value());
+  EXPECT_EQ(MirrorOnce(scratch / "restored", {"--table-prefix", "second_"}).status, 0);
+  EXPECT_EQ(MirrorOnce(data, {"--table-prefix", "x; --"}).status, 2);
+  // A row that is in the way stops it, and takes nothing of that transaction in.
+  sql.Run("INSERT INTO hotledger_accounts VALUES ('c', 'default', 0, 0, 0, 0, 0)");
+  Fund(*OpenLedger(data).value(), "c", 5);
+  EXPECT_EQ(MirrorOnce(data).status, 3);
+  EXPECT_EQ(sql.Rows("SELECT seq, (SELECT MAX(seq) FROM hotledger_legs) FROM hotledger_cursor"),
+            Words{"4|4"});
+  sql.Run("DELETE FROM hotledger_entries WHERE seq = 4");
+  EXPECT_HAS(MirrorOnce(data).errors, "hotledger_entries ends at 3");
+  sql.Run("DROP TABLE hotledger_cursor");
+  EXPECT_HAS(MirrorOnce(data).errors, "hotledger_cursor has none");
+
+  for (const std::string& url :
+       {sql.url("hunter2"), sql.url("x@hunter2"), sql.url("hunter2/x"), sql.url("hunter2%zz"),
+        sql.url("hunter2") + "?what=hunter2", "x" + sql.url("hunter2")}) {
+    for (const Words& words :
+         {Words{"mirror", url}, {"mirror", "--to=" + url}, {"reconcile", url}}) {
+      const Outcome outcome = Hotledger(words + Words{"--data", data});
+      EXPECT_GE(outcome.status, 2);
+      EXPECT_EQ(outcome.errors.find("hunter2"), std::string::npos) << outcome.errors;
+    }
+  }
+}
+
+TEST_P(MirrorTest, TwoAtOnceAgreeWithTheLedgerThoughEverythingIsKilledUnderLoad) {
+  TestDaemon daemon;
+  const auto ledger = daemon.Client();
+  for (int i = 0; i < 200; ++i) ledger->Run(Open{std::to_string(i)});
+  std::array<std::unique_ptr<ChildProcess>, 2> mirrors;
+  const auto start = [&](size_t which) {
+    mirrors.at(which) = std::make_unique<ChildProcess>(
+        Words{kProgram, "mirror"} + daemon.where(),
+        Words{std::string("HOTLEDGER_TOKEN=") + kToken, "HOTLEDGER_DATABASE=" + sql.url()},
+        scratch / fmt::format("log-{}", which));
+  };
+  const auto reaches = [&](Seq seq) {
+    return Eventually([&] {
+      const Words cursor = sql.Rows("SELECT seq FROM hotledger_cursor");
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      return !cursor.empty() && std::stoll(cursor[0]) >= seq;
+    });
+  };
+  // One that can't connect as it starts gives up, so nothing else is killed before it has.
+  const auto await_start = [&](size_t which) {
+    EXPECT_TRUE(
+        Eventually([&] { return !ReadFile(scratch / fmt::format("log-{}", which)).empty(); }));
+  };
+  start(0);
+  start(1);
+  std::jthread load([&](const std::stop_token& stop) {
+    for (Dice dice(1); !stop.stop_requested();) {
+      const auto any = [&] { return std::to_string(dice.Below(200)); };
+      Batch batch;
+      for (int i = 0; i < 10; ++i) {
+        const std::string key = std::to_string(dice.Word());
+        batch.Add(Credit{key, any(), dice.Between(1, 100)});
+        batch.Add(
+            Transfer{key + "t", {{any(), any(), dice.Between(1, 200)}, {any(), kOutside, 9}}});
+        batch.Add(Hold{key + "h", {{any(), any(), 20}}, dice.Between(1, 30)});
+        batch.Add(Refund{key + "r", key + "t", {1, 1}});
+      }
+      ledger->Run(std::move(batch));
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  });
+  await_start(0);
+  await_start(1);
+  Dice dice(2);
+  for (int64_t round = 0; round < Setting("HOTLEDGER_KILLS", 3); ++round) {
+    for (const int victim : {0, 1, 2}) {
+      ASSERT_TRUE(reaches(LastSeq(*ledger)));
+      std::this_thread::sleep_for(std::chrono::microseconds(dice.Between(0, 40'000)));
+      if (victim == 0) {
+        const size_t which = static_cast<size_t>(round) % 2;
+        mirrors.at(which)->Stop(SIGKILL);
+        std::filesystem::remove(scratch / fmt::format("log-{}", which));
+        start(which);
+        await_start(which);
+      } else if (victim == 1) {
+        daemon.Stop(SIGKILL);
+        daemon.Start();
+      } else {
+        sql.Kill();
+        sql.Start();
+      }
+    }
+  }
+  load = {};
+  ASSERT_TRUE(Eventually([&] {
+    const Reply all = ledger->Run(Accounts{.limit = 200});
+    return std::all_of(all.accounts.begin(), all.accounts.end(),
+                       [](const AccountState& one) { return one.held == 0; });
+  }));
+  ASSERT_TRUE(reaches(LastSeq(*ledger)));
+  ExpectSameAs(*ledger);
+  for (const auto& mirror : mirrors) EXPECT_EQ(mirror->Stop(SIGTERM), 0);
+  const std::string logs = ReadFile(scratch / "log-0") + ReadFile(scratch / "log-1");
+  EXPECT_HAS(logs, "another mirror writes these tables");
+  EXPECT_HAS(logs, "waiting for the database");
+  EXPECT_EQ(logs.find(kSqlPassword), std::string::npos);
+  std::cout << LastSeq(*ledger) << " entries agree\n";
+}
+
+INSTANTIATE_TEST_SUITE_P(Sql, MirrorTest, testing::Values("postgresql", "mysql"),
+                         [](const auto& test) { return std::string(test.param); });
+
+TEST(Mirror, TheProgramLinksNoSqlClient) {
+  const std::string libraries = RunProgram({"ldd", kProgram}).output;
+  EXPECT_HAS(libraries, "librocksdb");
+  EXPECT_EQ(libraries.find("libpq"), std::string::npos);
+  EXPECT_EQ(libraries.find("libmariadb"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace hotledger

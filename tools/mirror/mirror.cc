@@ -1,0 +1,147 @@
+#include "tools/mirror/mirror.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <future>
+#include <thread>
+
+#include "engine/check.h"
+#include "tools/follower.h"
+#include "tools/mirror/tables.h"
+
+namespace hotledger {
+namespace {
+
+// An account that changes often within this much is written once.
+constexpr size_t kStretchBytes = size_t{16} << 20;
+
+// What one transaction adds.
+struct Stretch {
+  MirrorRows rows{};
+  Seq from = 0;
+  FeedPosition to{};
+  Seq ledger_seq = 0;
+};
+
+class Mirrorer {
+ public:
+  Mirrorer(const MirrorPlace& place, MirrorTables tables, Follower follower)
+      : place_(place), tables_(std::move(tables)), follower_(std::move(follower)) {}
+
+  absl::Status Run() {
+    while (!placed_ || !follower_.done()) {
+      absl::Status status = placed_ ? CatchUp() : Place();
+      if (status.ok()) continue;
+      if (!absl::IsUnavailable(status) || ledger_failed_) return status;
+      // A commit may have landed or not, and a crash may have undone some. The cursor tells.
+      tables_.reset();
+      placed_ = false;
+      RETURN_IF_ERROR(outage_.Wait(status, /*bounded=*/!follower_.live()));
+    }
+    return Print(
+        fmt::format("mirrored: {} entries, {} of them new\n", follower_.position().seq, written_));
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  absl::Status Place() {
+    if (!tables_) {
+      ASSIGN_OR_RETURN(tables_, MirrorTables::Connect(place_));
+    }
+    ASSIGN_OR_RETURN(const FeedPosition cursor, tables_->Prepare(follower_.start_end()));
+    follower_.Seek(cursor);
+    placed_ = true;
+    return absl::OkStatus();
+  }
+
+  // Empty while the ledger is away.
+  absl::StatusOr<std::optional<Stretch>> Read() {
+    Stretch stretch{.from = follower_.position().seq};
+    do {
+      RETURN_IF_ERROR(follower_.Next([&](const FeedEntry& entry) { stretch.rows.Add(entry); }));
+    } while (follower_.heard() && !follower_.done() && stretch.rows.bytes() < kStretchBytes &&
+             follower_.position().seq < follower_.ledger_seq());
+    if (!follower_.heard() && stretch.rows.empty()) return std::nullopt;
+    stretch.to = follower_.position();
+    stretch.ledger_seq = follower_.ledger_seq();
+    return stretch;
+  }
+
+  // While it is behind, one stretch is read as the one before it is written.
+  absl::Status CatchUp() {
+    absl::StatusOr<std::optional<Stretch>> read = Read();
+    while (read.ok() && read->has_value()) {
+      const Stretch& stretch = **read;
+      if (stretch.to.seq >= stretch.ledger_seq || follower_.done()) return Write(stretch);
+      auto next = std::async(std::launch::async, [this] { return Read(); });
+      RETURN_IF_ERROR(Write(stretch));
+      if (!placed_) return absl::OkStatus();
+      read = next.get();
+    }
+    ledger_failed_ = !read.ok();
+    return read.status();
+  }
+
+  absl::Status Write(const Stretch& stretch) {
+    using std::chrono_literals::operator""ms;
+    const auto& [rows, from, to, ledger_seq] = stretch;
+    const Clock::time_point start = Clock::now();
+    // While nothing is new, the cursor still says now and then that this was checked.
+    if (rows.empty() && start - written_at_ < 2000ms) return absl::OkStatus();
+    ASSIGN_OR_RETURN(placed_, tables_->Write(rows, from, to, ledger_seq));
+    outage_.End();
+    if (!placed_) {
+      if (!std::exchange(met_rival_, true)) {
+        Tell(
+            "hotledger: another mirror writes these tables too; that is safe, but one is enough\n");
+      }
+      std::this_thread::sleep_for(250ms);
+      return absl::OkStatus();
+    }
+    written_ += to.seq - from;
+    written_at_ = start;
+    if (start - told_at_ >= 5000ms && to.seq != std::exchange(told_seq_, to.seq)) {
+      told_at_ = start;
+      TellLag(to, ledger_seq - to.seq);
+    }
+    // A commit for each of the ledger's would cost both more than a short delay costs anyone.
+    if (follower_.live() && to.seq == ledger_seq) {
+      std::this_thread::sleep_until(start + 20ms);
+    }
+    return absl::OkStatus();
+  }
+
+  static void TellLag(const FeedPosition& at, Seq behind) {
+    const std::chrono::duration<double> age = std::chrono::system_clock::now() - *at.time;
+    Tell(behind == 0 ? fmt::format("hotledger: at seq {}, caught up\n", at.seq)
+                     : fmt::format("hotledger: at seq {}, {} entries and {:.1f} s behind\n", at.seq,
+                                   behind, age.count()));
+  }
+
+  const MirrorPlace& place_;
+  std::optional<MirrorTables> tables_;
+  Follower follower_;
+  Outage outage_{"the database"};
+  bool placed_ = false;  // The follower is where the cursor was last seen.
+  bool ledger_failed_ = false;
+  bool met_rival_ = false;
+  Seq written_ = 0;
+  Seq told_seq_ = -1;
+  Clock::time_point written_at_{};
+  Clock::time_point told_at_{};
+};
+
+}  // namespace
+
+absl::Status Mirror(const Where& where, const MirrorPlace& place, bool once) {
+  ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
+  ASSIGN_OR_RETURN(Follower follower, Follower::Start(where, /*live=*/!once));
+  // There is nothing to finish: the server undoes a transaction that is cut off.
+  if (follower.live()) std::signal(SIGTERM, [](int /*signal*/) { _exit(0); });
+  return AboutMirror(Mirrorer(place, std::move(tables), std::move(follower)).Run());
+}
+
+}  // namespace hotledger

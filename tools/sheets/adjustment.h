@@ -1,0 +1,35 @@
+// The ordinary commands that take an account from one balance and overdraft to another. An import
+// sends them, and a reconciliation writes them down.
+
+#ifndef TOOLS_SHEETS_ADJUSTMENT_H_
+#define TOOLS_SHEETS_ADJUSTMENT_H_
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tools/sheets/sheet.h"
+
+namespace hotledger {
+
+// In the order in which they must take effect.
+enum class Step : uint8_t { kRaiseOverdraft, kMove, kLowerOverdraft };
+inline constexpr std::array kSteps = {Step::kRaiseOverdraft, Step::kMove, Step::kLowerOverdraft};
+
+struct Adjustment {
+  // Of a new account. Its keys come from its name alone, and even a balance of 0 is recorded under
+  // one, so that a later file with another balance is known for a conflict.
+  static Adjustment Opening(const Row& to) { return {.to = to}; }
+
+  // Empty if the step isn't needed. The command views `key`, which is overwritten.
+  std::optional<Command> CommandFor(Step step, std::string& key) const;
+
+  const Row& to;
+  const Row* from = nullptr;  // Its version goes into the keys.
+  bool guarded = true;        // The money moves only if the account is still as `from` has it.
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_SHEETS_ADJUSTMENT_H_
