@@ -6,11 +6,13 @@ add_library(hotledger_harness STATIC child_process.cc workload.cc)
 target_link_libraries(hotledger_harness PUBLIC hotledger_format)
 
 add_executable(hotledger-bench
-  binary_dialect.cc drivers.cc http_dialect.cc ledger_target.cc main.cc plan.cc probes.cc
-  redis_target.cc resp_dialects.cc trial.cc)
+  binary_dialect.cc drivers.cc http_dialect.cc ledger_target.cc main.cc plan.cc
+  postgres_target.cc probes.cc redis_target.cc report.cc resp_dialects.cc results.cc studies.cc
+  tigerbeetle.cc trial.cc)
+set_target_properties(hotledger-bench PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(hotledger-bench SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR})
 target_link_libraries(hotledger-bench PRIVATE
-  hotledger_doors hotledger_harness hotledger_tools Boost::json ${HIREDIS_LIBRARY})
+  hotledger_doors hotledger_harness hotledger_money Boost::json ${HIREDIS_LIBRARY})
 add_dependencies(hotledger-bench hotledger_program)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
 install(TARGETS hotledger-bench)

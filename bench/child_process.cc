@@ -52,6 +52,21 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
+std::string SiblingProgram() {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("hotledger");
+}
+
+std::vector<std::string> SqlServerCommand(const ScratchFolder& folder, const std::string& script) {
+  std::vector<std::string> words = {
+      "bash", "-c", R"(cd "$0" && PATH=$(pg_config --bindir):$PATH:/usr/sbin && )" + script,
+      folder / ""};
+  if (geteuid() != 0) return words;
+  ChildProcess({"chown", "nobody", folder / ""}).Wait();
+  words.insert(words.begin(), {"setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups",
+                               "--pdeathsig=KILL"});
+  return words;
+}
+
 ChildProcess::ChildProcess(const std::vector<std::string>& words,
                            const std::vector<std::string>& settings,
                            const std::string& error_file) {
@@ -117,6 +132,12 @@ std::string ChildProcess::ReadAll() {
   while (ReadMore()) {
   }
   return std::exchange(unread_, {});
+}
+
+void ChildProcess::Pause() const {
+  kill(pid_, SIGSTOP);
+  siginfo_t change{};
+  waitid(P_PID, static_cast<id_t>(pid_), &change, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 int ChildProcess::Stop(int signal) {

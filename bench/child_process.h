@@ -34,6 +34,13 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+// The hotledger program that is beside this one.
+std::string SiblingProgram();
+
+// Runs the shell's `script` in `folder`, with the SQL servers on its path. They refuse to run as
+// root, so root gives the folder and the script to the user nobody.
+std::vector<std::string> SqlServerCommand(const ScratchFolder& folder, const std::string& script);
+
 // Has pipes to its standard input and output. It is killed when this object, or the thread that
 // made it, ends.
 class ChildProcess {
@@ -55,6 +62,9 @@ class ChildProcess {
   // Without its newline. Empty at the end of the output.
   std::optional<std::string> ReadLine();
   std::string ReadAll();
+
+  // Returns once it has stopped. SIGCONT lets it go on.
+  void Pause() const;
 
   // Sends `signal`, unless it is 0, and returns the exit status, or 128 plus the fatal signal.
   int Stop(int signal);

@@ -5,7 +5,9 @@
 #include <thread>
 #include <utility>
 
+#include "bench/child_process.h"
 #include "engine/check.h"
+#include "engine/json/json_writer.h"
 #include "net/protocol.h"
 #include "net/read_buffer.h"
 #include "net/stream.h"
@@ -19,7 +21,7 @@ using asio::ip::tcp;
 constexpr std::chrono::seconds kPatience{60};
 
 // At a fixed rate, commands that fall due within this of one another leave together.
-constexpr std::chrono::microseconds kFinestPace{100};
+constexpr std::chrono::microseconds kFinestPace{250};
 
 class Wire {
  public:
@@ -45,9 +47,11 @@ class Wire {
     Advance();
   }
 
-  void Advance() {
+  // At a fixed rate, only a lane that has fallen behind sends between two beats.
+  void Advance(bool on_beat = false) {
     if (!started_) return;
-    if (output_.empty()) {
+    if (output_.empty() && (on_beat || trial_.shape().rate == 0 ||
+                            lane_.next_due() + 2 * kFinestPace < BenchClock::now())) {
       dialect_->AppendCommands(lane_, output_);
       if (!output_.empty()) Flush();
     }
@@ -108,7 +112,7 @@ class Wire {
 
 // Sends what has fallen due, again and again.
 void KeepPace(asio::steady_timer& timer, Trial& trial, std::deque<Wire>& wires) {
-  for (Wire& wire : wires) wire.Advance();
+  for (Wire& wire : wires) wire.Advance(/*on_beat=*/true);
   BenchClock::time_point next = BenchClock::time_point::max();
   for (const Lane& lane : trial.lanes()) {
     if (!lane.all_sent()) next = std::min(next, lane.next_due());
@@ -155,20 +159,58 @@ void DriveSockets(Trial& trial, const std::string& address, const std::shared_pt
   if (!status.ok()) trial.Fail(status);
 }
 
-void DriveLedger(Trial& trial, Ledger& ledger) {
+void DriveThreads(Trial& trial, const std::function<absl::StatusOr<Burst>()>& connect) {
+  std::vector<Burst> bursts;
+  while (bursts.size() < trial.lanes().size()) {
+    absl::StatusOr<Burst> burst = connect();
+    if (!burst.ok()) return trial.Fail(burst.status());
+    bursts.push_back(*std::move(burst));
+  }
   trial.Start();
   std::vector<std::jthread> threads;
   for (Lane& lane : trial.lanes()) {
-    threads.emplace_back([&] {
+    threads.emplace_back([&trial, &lane, &burst = bursts[threads.size()]] {
       while (!lane.all_sent()) {
         if (trial.shape().rate != 0) std::this_thread::sleep_until(lane.next_due());
-        Batch batch;
-        lane.Fill([&](const Command& command) { batch.Add(command); });
-        for (const Reply& reply : ledger.Run(std::move(batch))) lane.Take(reply);
+        if (const absl::Status status = burst(lane); !status.ok()) return trial.Fail(status);
         lane.Settle();
       }
     });
   }
+}
+
+void DriveLedger(Trial& trial, Ledger& ledger) {
+  DriveThreads(trial, [&] {
+    return [&](Lane& lane) {
+      Batch batch;
+      lane.Fill([&](const Command& command) { batch.Add(command); });
+      for (const Reply& reply : ledger.Run(std::move(batch))) lane.Take(reply);
+      return absl::OkStatus();
+    };
+  });
+}
+
+void DriveApply(Trial& trial, const std::vector<std::string>& words) {
+  DriveThreads(trial, [&] {
+    auto apply = std::make_shared<ChildProcess>(words);
+    // So that its start is not timed.
+    apply->Write("{\"op\":\"totals\"}\n");
+    apply->ReadLine();
+    return [apply](Lane& lane) {
+      std::string lines;
+      lane.Fill([&](const Command& command) {
+        AppendJson(lines, command);
+        lines += '\n';
+      });
+      const std::jthread writer([&] { apply->Write(lines); });
+      while (lane.awaits_replies()) {
+        const std::optional<std::string> line = apply->ReadLine();
+        if (!line) return absl::UnavailableError("hotledger apply has ended");
+        RETURN_IF_ERROR(TakeJsonReplies(*line, lane));
+      }
+      return absl::OkStatus();
+    };
+  });
 }
 
 }  // namespace hotledger

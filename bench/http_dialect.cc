@@ -26,7 +26,7 @@ class HttpDialect final : public Dialect {
     if (parser_) return;
     body_.clear();
     int64_t count = 0;
-    constexpr int64_t kLongestCommandBytes = 300;
+    constexpr int64_t kLongestCommandBytes = 400;
     lane.Fill(
         [&](const Command& command) {
           if (count++ > 0) body_ += ',';

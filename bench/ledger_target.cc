@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "bench/child_process.h"
 #include "bench/drivers.h"
 #include "bench/target.h"
 #include "engine/check.h"
@@ -19,6 +20,7 @@ class HotledgerTarget final : public Target {
       : name_(std::move(name)), ledger_(std::move(ledger)), send_(std::move(send)) {}
 
   std::string name() const override { return name_; }
+  bool is_door() const override { return name_ != "embedded"; }
   Ledger* ledger() override { return ledger_.get(); }
 
   absl::Status Fund(int32_t count) override {
@@ -109,6 +111,15 @@ absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, const s
   if (where.server.empty() || door == "client") {
     return std::make_unique<HotledgerTarget>(where.server.empty() ? "embedded" : door,
                                              std::move(ledger), DriveLedger);
+  }
+  if (door == "apply") {
+    std::vector<std::string> words = {SiblingProgram(), "apply",        "--server",
+                                      where.server,     "--token-file", where.token_file};
+    if (where.tls) words.emplace_back("--tls");
+    if (!where.tls_ca.empty()) words.insert(words.end(), {"--tls-ca", where.tls_ca});
+    return std::make_unique<HotledgerTarget>(
+        door, std::move(ledger),
+        [words](Trial& trial, Ledger& /*aside*/) { DriveApply(trial, words); });
   }
   if (address.empty()) {
     return absl::InvalidArgumentError(

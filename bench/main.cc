@@ -37,7 +37,7 @@ Exit Main(int argc, char** argv) {
       ->check(from_one_to(1000));
   app.add_option("--accounts", plan.crowd, "For spread, gift and mixed")
       ->check(from_one_to(1 << 30));
-  app.add_option("--history", plan.history, "Old entries for refund and retry")
+  app.add_option("--history", plan.history, "Old entries, for refund, retry and --every-op")
       ->check(from_one_to(kMaxAmount));
   app.add_option("--rate", plan.shape.rate,
                  "Offer this many a second, and count latency from when each is due")
@@ -45,7 +45,7 @@ Exit Main(int argc, char** argv) {
   app.add_option("--door", plan.doors,
                  "One or more; client is the C++ client, with a thread for each connection")
       ->delimiter(',')
-      ->check(CLI::IsMember({"binary", "client", "resp", "http"}))
+      ->check(CLI::IsMember({"binary", "client", "apply", "resp", "http", "embedded"}))
       ->excludes(app.get_option("--data"));
   app.add_option("--resp", plan.resp, "That door's address")
       ->type_name("HOST:PORT")
@@ -61,9 +61,25 @@ Exit Main(int argc, char** argv) {
   app.add_option("--beside", plan.peers,
                  "Also start and measure these; redis-lossy syncs once a second")
       ->delimiter(',')
-      ->check(CLI::IsMember({"redis", "redis-lossy"}));
+      ->check(CLI::IsMember(
+          {"redis", "redis-lossy", "postgres-update", "postgres-lock", "postgres-version"}));
   app.add_option("--peer-seconds", plan.peer_seconds, "End a peer's run after this long")
       ->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("--tigerbeetle", plan.tigerbeetle,
+                 "Also run the benchmark of this TigerBeetle binary")
+      ->check(CLI::ExistingFile.description(""))
+      ->type_name("FILE");
+  app.add_option("--key-bytes", plan.key_bytes, "The length of each key; 36 is a UUID")
+      ->check(CLI::Range(20, 128).description(""));
+  app.add_flag("--every-op", plan.every_op,
+               "In place of workloads, time each op alone through each --door")
+      ->excludes("--workload", "--tigerbeetle");
+  app.add_flag("--ramp", plan.ramp,
+               "Then raise a fixed rate step by step, find the knee, and suggest a flow limit")
+      ->excludes("--rate", "--every-op");
+  app.add_option("--p99-ms", plan.p99_ms, "The most that the ramp accepts")
+      ->check(CLI::PositiveNumber.description(""));
+  app.add_option("--report", plan.report, "Write plots and report.html here")->type_name("DIR");
   app.add_option("--scratch", plan.scratch, "Where the servers that it starts keep their files")
       ->check(CLI::ExistingDirectory);
   app.add_flag("--json", plan.json, "Print one JSON object for each target and workload");

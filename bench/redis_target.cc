@@ -53,6 +53,10 @@ class Redis final : public Target {
 
   std::string name() const override { return fsync_ == "always" ? "redis" : "redis-lossy"; }
 
+  bool Runs(Mix mix) const override {
+    return mix == Mix::kHot || mix == Mix::kSpread || mix == Mix::kSoldOut;
+  }
+
   absl::Status Fund(int32_t count) override {
     for (int32_t next = 0; next < count;) {
       std::vector<std::string> words = {"MSET"};

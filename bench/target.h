@@ -23,6 +23,11 @@ class Target {
   // Null for a peer.
   virtual Ledger* ledger() { return nullptr; }
 
+  // Whether it is a way into the daemon.
+  virtual bool is_door() const { return false; }
+
+  virtual bool Runs(Mix /*mix*/) const { return true; }
+
   // Makes sure that the first `count` accounts exist, and funds all but kEmptyAccount.
   virtual absl::Status Fund(int32_t count) = 0;
 
@@ -35,14 +40,19 @@ class Target {
   virtual absl::Status CheckRecords(const Trial& trial) = 0;
 };
 
-// A daemon's traffic goes to `address`, by the `door` binary, resp or http; or by the door client,
-// through one hotledger::client.
+// A daemon's traffic goes to `address`, by the `door` binary, resp or http; or through one
+// hotledger::client, or through `hotledger apply`.
 absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, const std::string& door,
                                                      const std::string& address);
 
 // Starts redis-server on loopback, with its files in `folder`. `fsync` is its appendfsync.
 absl::StatusOr<std::unique_ptr<Target>> RedisTarget(const std::string& folder,
                                                     const std::string& fsync);
+
+// Starts PostgreSQL on loopback, in a new folder under `scratch`. `design` is postgres-update,
+// postgres-lock or postgres-version.
+absl::StatusOr<std::unique_ptr<Target>> PostgresTarget(const std::string& scratch,
+                                                       const std::string& design);
 
 }  // namespace hotledger
 

@@ -91,6 +91,11 @@ void Lane::Book(const Expected& expected, const std::vector<Amount>& amounts) {
     case Effect::kCapture:
       Note(expected.account, -amounts.at(0), -2);
       return Note(expected.payee, amounts.at(0));
+    case Effect::kRelease:
+      return Note(expected.account, 0, -amounts.at(0));
+    case Effect::kPay:
+      Note(expected.account, -amounts.at(0));
+      return Note(expected.payee, amounts.at(0));
     case Effect::kGift:
       Note(expected.account, -amounts.at(0) - amounts.at(1));
       Note(expected.payee, amounts.at(0));

@@ -30,16 +30,6 @@ int64_t Scattered(int64_t number, int64_t bound) {
   return static_cast<int64_t>(absl::uint128(number) * kPrime % bound);
 }
 
-// A version 4 UUID.
-std::string_view KeyOf(uint64_t seed, int64_t number, std::array<char, 36>& text) {
-  const uint64_t high = Random(seed, 3 * static_cast<uint64_t>(number));
-  const uint64_t low = Random(seed, 3 * static_cast<uint64_t>(number) + 1);
-  PackedUuid{{high, low}}.Unpack(text.data());
-  text[14] = '4';
-  text[19] = "89ab"[low & 3];
-  return {text.data(), text.size()};
-}
-
 }  // namespace
 
 std::string_view AccountName::Of(int32_t account) {
@@ -56,7 +46,18 @@ std::string_view AccountName::Of(int32_t account) {
 
 int32_t Workload::accounts() const {
   return kFirstCrowdAccount +
-         (mix == Mix::kSpread || mix == Mix::kGift || mix == Mix::kMixed ? crowd : 0);
+         (mix == Mix::kSpread || mix == Mix::kGift || mix >= Mix::kMixed ? crowd : 0);
+}
+
+// A version 4 UUID, cut short or repeated to the workload's length.
+std::string_view Generator::KeyOf(uint64_t seed, int64_t number, KeyText& text) const {
+  const uint64_t high = Random(seed, 3 * static_cast<uint64_t>(number));
+  const uint64_t low = Random(seed, 3 * static_cast<uint64_t>(number) + 1);
+  PackedUuid{{high, low}}.Unpack(text.data());
+  text[14] = '4';
+  text[19] = "89ab"[low & 3];
+  for (size_t i = kUuidBytes; i < workload_.key_bytes; ++i) text[i] = text[i - kUuidBytes];
+  return {text.data(), workload_.key_bytes};
 }
 
 const Command& Generator::Make(int64_t step, Expected& expected) {
@@ -93,12 +94,22 @@ const Command& Generator::Make(int64_t step, Expected& expected) {
     case Mix::kMixed:
       MakeMixed(key, random, expected);
       break;
+    case Mix::kOneOp:
+      MakeOneOp(key, number, expected);
+      break;
   }
   return command_;
 }
 
 int32_t Generator::AnyOfCrowd(uint64_t random) const {
   return kFirstCrowdAccount + static_cast<int32_t>(Below(workload_.crowd, random));
+}
+
+// A rank whose logarithm is uniform follows Zipf's law with exponent 1.
+int32_t Generator::PopularOfCrowd(uint64_t random) const {
+  const double share = static_cast<double>(random >> 11) * 0x1p-53;
+  const auto rank = static_cast<int64_t>(std::pow(workload_.crowd + 1, share)) - 1;
+  return kFirstCrowdAccount + static_cast<int32_t>(Scattered(rank, workload_.crowd));
 }
 
 void Generator::MakeDeduct(std::string_view key, int32_t account, Expected& expected) {
@@ -111,11 +122,7 @@ void Generator::MakeDeduct(std::string_view key, int32_t account, Expected& expe
 
 // A viewer pays one of a thousand streamers and the platform, and takes one from the stock.
 void Generator::MakeGift(std::string_view key, uint64_t random, Expected& expected) {
-  // A rank whose logarithm is uniform follows Zipf's law with exponent 1.
-  const double share = static_cast<double>(random >> 11) * 0x1p-53;
-  const auto rank = static_cast<int64_t>(std::pow(workload_.crowd + 1, share)) - 1;
-  const int32_t viewer =
-      kFirstCrowdAccount + static_cast<int32_t>(Scattered(rank, workload_.crowd));
+  const int32_t viewer = PopularOfCrowd(random);
   int32_t streamer = kFirstCrowdAccount + static_cast<int32_t>(random % 1000) % workload_.crowd;
   if (streamer == viewer) streamer = kHotAccount;
   const std::string_view from = names_[0].Of(viewer);
@@ -162,7 +169,39 @@ void Generator::MakeMixed(std::string_view key, uint64_t random, Expected& expec
   if (share < 800) return MakeGift(key, random, expected);
   const std::string_view account = names_[0].Of(AnyOfCrowd(random));
   command_ = share < 999 ? Command(Balance{.account = account})
-                         : Command(Statement{.account = account, .limit = 20});
+                         : Command(Statement{.account = account, .limit = kListedRows});
+}
+
+void Generator::MakeOneOp(std::string_view key, int64_t number, Expected& expected) {
+  const Op op = workload_.op;
+  const bool refers_back = op == kOp<Capture> || op == kOp<Release> || op == kOp<Refund>;
+  const uint64_t seed = refers_back ? workload_.earlier_seed : workload_.seed;
+  expected.account = PopularOfCrowd(Random(seed, 3 * static_cast<uint64_t>(number) + 2));
+  const std::string_view account = names_[0].Of(expected.account);
+  const std::string_view earlier = KeyOf(workload_.earlier_seed, number, other_key_);
+  const Leg leg{account, names_[1].Of(kFeeAccount), 2};
+  const auto make = [&]<class T>(Effect effect, T command) {
+    if (op != kOp<T>) return;
+    command_ = std::move(command);
+    expected.effect = effect;
+  };
+  make(Effect::kNone, Open{key, kBenchAsset});
+  make(Effect::kRefund, Credit{key, account, 1});
+  make(Effect::kDeduct, Deduct{key, account, 1});
+  make(Effect::kPay, Transfer{key, {leg}});
+  make(Effect::kReserve, Hold{key, {leg}, 86'400'000});
+  make(Effect::kCapture, Capture{key, earlier});
+  make(Effect::kRelease, Release{key, earlier});
+  make(Effect::kRefund, Refund{key, earlier});
+  make(Effect::kNone, Cancel{key});
+  make(Effect::kNone, Configure{.key = key, .account = account, .overdraft = number});
+  make(Effect::kNone, Balance{account});
+  make(Effect::kNone, Lookup{earlier});
+  make(Effect::kNone, Statement{account, kListedRows});
+  make(Effect::kNone, Holds{account, kListedRows});
+  make(Effect::kNone, Accounts{.limit = kListedRows, .after = account});
+  make(Effect::kNone, Totals{});
+  if (op == kOp<Cancel>) expected.status = Status::kCancelled;
 }
 
 }  // namespace hotledger

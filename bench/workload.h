@@ -8,16 +8,18 @@
 #include <cstdint>
 #include <string_view>
 
-#include "hotledger/commands.h"
-#include "hotledger/reply.h"
+#include "engine/format/schema.h"
 
 namespace hotledger {
 
-enum class Mix : uint8_t { kHot, kSpread, kGift, kHold, kRefund, kSoldOut, kRetry, kMixed };
+// kOneOp has no name, as it goes by its op's.
+enum class Mix : uint8_t { kHot, kSpread, kGift, kHold, kRefund, kSoldOut, kRetry, kMixed, kOneOp };
 inline constexpr std::array<std::string_view, 8> kMixNames = {
     "hot", "spread", "gift", "hold", "refund", "sold-out", "retry", "mixed"};
 
 inline constexpr std::string_view kBenchAsset = "bench";
+inline constexpr size_t kUuidBytes = 36;
+inline constexpr int64_t kListedRows = 20;  // The `limit` of each read that lists.
 
 // Accounts go by number: these four, then the crowd.
 inline constexpr int32_t kHotAccount = 0;
@@ -28,7 +30,16 @@ inline constexpr int32_t kFirstCrowdAccount = 4;
 
 // What the audit needs to know of a command in flight.
 struct Expected {
-  enum class Effect : uint8_t { kNone, kDeduct, kGift, kReserve, kCapture, kRefund };
+  enum class Effect : uint8_t {
+    kNone,
+    kDeduct,
+    kGift,
+    kReserve,
+    kCapture,
+    kRelease,
+    kRefund,
+    kPay
+  };
 
   Effect effect = Effect::kNone;
   Status status = Status::kOk;
@@ -55,17 +66,24 @@ struct Workload {
   bool needs_history() const { return mix == Mix::kRefund || mix == Mix::kRetry; }
 
   // Whether no command depends on an earlier one, so that a flow limit may turn some away.
-  bool survives_shedding() const { return !needs_history() && mix != Mix::kHold; }
+  bool survives_shedding() const {
+    return !needs_history() && mix != Mix::kHold && mix != Mix::kOneOp;
+  }
 
   // The workload that writes those.
-  Workload History() const { return {.mix = Mix::kHot, .seed = history_seed}; }
+  Workload History() const {
+    return {.mix = Mix::kHot, .seed = history_seed, .key_bytes = key_bytes, .crowd = crowd};
+  }
 
   Mix mix = Mix::kHot;
   uint64_t seed = 0;
+  size_t key_bytes = kUuidBytes;
   int32_t crowd = 1'000'000;
   uint64_t history_seed = 0;
   int64_t history = 0;
   int64_t refunded_before = 0;  // By earlier runs on the same history.
+  Op op{};                      // For kOneOp,
+  uint64_t earlier_seed = 0;    // with the seed of the run that it refers back to.
 };
 
 // Makes one connection's commands.
@@ -78,22 +96,25 @@ class Generator {
   const Command& Make(int64_t step, Expected& expected);
 
  private:
-  using Uuid = std::array<char, 36>;
+  using KeyText = std::array<char, kMaxNameBytes>;
 
   int64_t NumberOf(int64_t step) const { return step * lanes_ + lane_; }
+  std::string_view KeyOf(uint64_t seed, int64_t number, KeyText& text) const;
   int32_t AnyOfCrowd(uint64_t random) const;
+  int32_t PopularOfCrowd(uint64_t random) const;
   void MakeDeduct(std::string_view key, int32_t account, Expected& expected);
   void MakeGift(std::string_view key, uint64_t random, Expected& expected);
   void MakeHoldOrCapture(std::string_view key, int64_t step, Expected& expected);
   void MakeRetry(std::string_view key, int64_t step, uint64_t random, Expected& expected);
   void MakeMixed(std::string_view key, uint64_t random, Expected& expected);
+  void MakeOneOp(std::string_view key, int64_t number, Expected& expected);
 
   Workload workload_;
   int64_t lane_;
   int64_t lanes_;
   Command command_;
-  Uuid key_{};
-  Uuid other_key_{};
+  KeyText key_{};
+  KeyText other_key_{};
   std::array<AccountName, 4> names_;
 };
 

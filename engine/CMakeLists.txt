@@ -17,6 +17,8 @@ hotledger_public_library(hotledger_engine engine
   audit.cc embedded_ledger.cc engine.cc pipeline.cc)
 target_link_libraries(hotledger_engine PUBLIC hotledger_format absl::btree absl::flat_hash_map)
 
-add_library(hotledger_json STATIC EXCLUDE_FROM_ALL
-  json/json_command.cc json/json_reader.cc json/json_writer.cc)
-target_link_libraries(hotledger_json PUBLIC hotledger_format PRIVATE Boost::json absl::str_format absl::time)
+if(HOTLEDGER_BUILD_PROGRAMS)
+  add_library(hotledger_json STATIC json/json_command.cc json/json_reader.cc json/json_writer.cc)
+  target_link_libraries(hotledger_json
+    PUBLIC hotledger_format PRIVATE Boost::json absl::str_format absl::time)
+endif()

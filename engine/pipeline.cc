@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/format/reply_codec.h"
+#include "engine/poll_for.h"
 
 namespace hotledger {
 namespace {
@@ -15,6 +16,7 @@ using std::chrono_literals::operator""ms;
 // From this many queued requests on, applying them beside a sync gains more than the hand-off
 // costs.
 constexpr size_t kOverlapRequests = 128;
+constexpr size_t kLentRequests = 512;  // More would keep a sender from its sockets for too long.
 constexpr size_t kLoneRequests = 8;
 constexpr size_t kMaxGroupsWaiting = 64;  // They share the next sync.
 
@@ -93,6 +95,8 @@ void Pipeline::Lend(const Job& job) {
     committing_ = true;  // Keeps the journal's thread from taking the group.
     Apply(lock);
     Commit(lock);
+  } else if (MayApply() && !queue_.empty() && queued_requests_ <= kLentRequests) {
+    Apply(lock);
   }
   Notify();
 }
@@ -201,7 +205,10 @@ bool Pipeline::Idle() const { return !applying_ && !committing_ && applied_.empt
 
 void Pipeline::Notify() {
   if (LoopHasWork()) loop_wake_.notify_one();
-  if (JournalHasWork()) journal_wake_.notify_one();
+  if (JournalHasWork()) {
+    journal_called_ = true;
+    journal_wake_.notify_one();
+  }
   if (Idle() || standing_by_) idle_.notify_all();
 }
 
@@ -229,7 +236,11 @@ void Pipeline::RunJournal() {
     committing_ = true;
     if (applied_.empty()) Apply(lock);
     Commit(lock);
+    journal_called_ = false;
     Notify();
+    lock.unlock();
+    PollFor(busy_poll_, [&] { return journal_called_.load(); });
+    lock.lock();
   }
 }
 

@@ -1,8 +1,8 @@
 // Runs an Engine on threads: one group is applied while the one before it is synced.
 //
 // There is no timer: a group is what arrived during the last sync. Waking a thread costs more than
-// applying a few commands, so the journal's thread applies small groups itself, and a lone request
-// is run from start to end by its sender.
+// applying a few commands, so small groups are applied by their sender or by the journal's thread,
+// and a lone request is run from start to end by its sender.
 
 #ifndef ENGINE_PIPELINE_H_
 #define ENGINE_PIPELINE_H_
@@ -49,8 +49,12 @@ class Pipeline {
   void Enqueue(std::shared_ptr<Job> job);
   void Wake();
 
-  // Like Wake, but if `job` is small and all there is, runs and delivers it on this thread.
+  // Like Wake, but applies what is queued on this thread if that is little. If `job` is small and
+  // all there is, it also commits and delivers it here.
   void Lend(const Job& job);
+
+  // Has the journal's thread poll for this long after each commit: see PollFor.
+  void BusyPoll(std::chrono::microseconds time) { busy_poll_ = time; }
 
   // Gives a caller back the `charge` of answers that it no longer holds.
   void Repay(Caller& caller, int64_t charge);
@@ -119,6 +123,9 @@ class Pipeline {
   std::condition_variable journal_wake_;
   std::condition_variable chores_wake_;
   std::condition_variable idle_;
+
+  std::atomic<std::chrono::microseconds> busy_poll_{};
+  std::atomic<bool> journal_called_ = false;
 
   std::deque<std::shared_ptr<Job>> queue_;
   size_t queued_requests_ = 0;

@@ -4,7 +4,7 @@ target_include_directories(hotledger_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(hotledger_client PUBLIC hotledger_format PRIVATE absl::strings OpenSSL::SSL)
 
-if(NOT HOTLEDGER_BUILD_PROGRAMS AND NOT HOTLEDGER_BUILD_TESTS)
+if(NOT HOTLEDGER_BUILD_PROGRAMS)
   return()
 endif()
 

@@ -7,6 +7,7 @@
 
 #include "engine/format/reply_codec.h"
 #include "engine/pipeline.h"
+#include "engine/poll_for.h"
 
 namespace hotledger {
 
@@ -18,7 +19,9 @@ Worker::Worker(Service& service, const ServerLimits& limits)
 
 void Worker::Run() {
   Patrol();
-  io_.run();
+  while (!io_.stopped()) {
+    if (!PollFor(limits_.busy_poll, [&] { return io_.poll() > 0 || io_.stopped(); })) io_.run_one();
+  }
 }
 
 void Worker::Stop() {

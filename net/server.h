@@ -34,7 +34,8 @@ struct ServerLimits {
   std::chrono::milliseconds stall_time{60'000};   // Amid a request, or with replies left unread.
   std::chrono::milliseconds closing_time{5'000};  // The same, once the server is stopping.
 
-  unsigned threads = 0;  // 0 suits the machine.
+  std::chrono::microseconds busy_poll{0};  // See PollFor.
+  unsigned threads = 0;                    // 0 suits the machine.
 };
 
 // An address that is taken, but refuses connections until a server listens on it.

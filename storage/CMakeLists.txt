@@ -4,7 +4,7 @@ hotledger_public_library(hotledger hotledger
   torn_manifest.cc)
 target_link_libraries(hotledger PUBLIC hotledger_engine PRIVATE RocksDB::rocksdb-shared)
 
-if(HOTLEDGER_BUILD_PROGRAMS OR HOTLEDGER_BUILD_TESTS)
+if(HOTLEDGER_BUILD_PROGRAMS)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
   find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
@@ -12,4 +12,5 @@ if(HOTLEDGER_BUILD_PROGRAMS OR HOTLEDGER_BUILD_TESTS)
     cluster/replica.cc cluster/replicated_store.cc cluster/shared_log.cc)
   target_include_directories(hotledger_cluster SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
   target_link_libraries(hotledger_cluster PUBLIC hotledger PRIVATE PkgConfig::grpc)
+  target_compile_options(hotledger_cluster PRIVATE -O1)  # It waits for etcd, not for the CPU.
 endif()

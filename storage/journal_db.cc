@@ -51,10 +51,8 @@ absl::StatusOr<Seq> CheckEnd(rocksdb::DB& db, const Folder& folder, Seq noted) {
 absl::Status CheckWal(const Folder& folder, Seq noted) {
   rocksdb::Options options = JournalOptions(folder);
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
-  rocksdb::DB* opened = nullptr;
-  RETURN_IF_ERROR(FromRocks(rocksdb::DB::OpenForReadOnly(options, folder.journal_path(), &opened),
-                            "opening " + folder.journal_path()));
-  const std::unique_ptr<rocksdb::DB> db(opened);
+  ASSIGN_OR_RETURN(const std::unique_ptr<rocksdb::DB> db,
+                   OpenDatabase(options, folder.journal_path(), OpenFor::kReading));
 
   rocksdb::ReadOptions from_wal;
   from_wal.read_tier = rocksdb::kMemtableTier;
@@ -96,10 +94,9 @@ absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, const std::strin
   rocksdb::Options options = JournalOptions(folder);
   options.create_if_missing = folder.is_new();
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
-  rocksdb::DB* opened = nullptr;
-  RETURN_IF_ERROR(FromRocks(rocksdb::DB::Open(options, folder.journal_path(), &opened),
-                            "opening " + folder.journal_path()));
-  JournalDb journal(std::unique_ptr<rocksdb::DB>(opened), std::move(note));
+  ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db,
+                   OpenDatabase(options, folder.journal_path(), OpenFor::kWriting));
+  JournalDb journal(std::move(db), std::move(note));
   ASSIGN_OR_RETURN(const Seq end, CheckEnd(*journal.db_, folder, journal.note_.seq()));
   RETURN_IF_ERROR(journal.note_.Write(end));
   RETURN_IF_ERROR(journal.JoinSmallFiles());

@@ -21,12 +21,13 @@ absl::StatusOr<RecordsDb> RecordsDb::Open(rocksdb::Env& env, const std::string& 
   rocksdb::Options options = DatabaseOptions(env, 4096);
   options.create_if_missing = true;
   options.avoid_flush_during_shutdown = true;
-  rocksdb::DB* opened = nullptr;
+  std::unique_ptr<rocksdb::DB> db;
   RETURN_IF_ERROR(OpenDespiteTornManifest(env, path, [&] {
-    return FromRocks(rocksdb::DB::Open(options, path, &opened),
-                     fmt::format("opening {}, which `hotledger rebuild` can make again", path));
+    ASSIGN_OR_RETURN(db, OpenDatabase(options, path, OpenFor::kWriting,
+                                      ", which `hotledger rebuild` can make again"));
+    return absl::OkStatus();
   }));
-  return RecordsDb(opened);
+  return RecordsDb(std::move(db));
 }
 
 absl::Status RecordsDb::Put(const Store::Records& records) {

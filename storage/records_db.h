@@ -25,7 +25,7 @@ class RecordsDb {
                     const Store::VisitRecord& visit);
 
  private:
-  explicit RecordsDb(rocksdb::DB* db) : db_(db) {}
+  explicit RecordsDb(std::unique_ptr<rocksdb::DB> db) : db_(std::move(db)) {}
 
   std::unique_ptr<rocksdb::DB> db_;
 };

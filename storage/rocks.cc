@@ -5,6 +5,8 @@
 
 #include <memory>
 #include <string>
+#include <type_traits>
+#include <utility>
 
 #include "engine/check.h"
 
@@ -67,6 +69,17 @@ rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes) {
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
+}
+
+absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenDatabase(const rocksdb::Options& options,
+                                                          const std::string& path, OpenFor use,
+                                                          const std::string& advice) {
+  std::conditional_t<(ROCKSDB_MAJOR >= 10), std::unique_ptr<rocksdb::DB>, rocksdb::DB*> opened{};
+  RETURN_IF_ERROR(FromRocks(use == OpenFor::kReading
+                                ? rocksdb::DB::OpenForReadOnly(options, path, &opened)
+                                : rocksdb::DB::Open(options, path, &opened),
+                            "opening " + path + advice));
+  return std::unique_ptr<rocksdb::DB>(std::exchange(opened, nullptr));
 }
 
 absl::Status DeleteEmptyWals(rocksdb::Env& env, const std::string& path) {

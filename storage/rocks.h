@@ -24,6 +24,12 @@ rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes);
 // that wrote nothing would pile up.
 absl::Status DeleteEmptyWals(rocksdb::Env& env, const std::string& path);
 
+enum class OpenFor : uint8_t { kReading, kWriting };
+// `advice` follows the path in an error.
+absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenDatabase(const rocksdb::Options& options,
+                                                          const std::string& path, OpenFor use,
+                                                          const std::string& advice = "");
+
 rocksdb::ReadOptions UncachedReads();
 
 // Visits up to `limit` records with keys from `first` to `last`.

@@ -18,10 +18,10 @@ gtest_discover_tests(hotledger-tests DISCOVERY_MODE PRE_TEST)
 
 # Tests take longer to optimize than to run.
 target_compile_options(hotledger_test_support PRIVATE -O1)
-target_compile_options(hotledger-tests PRIVATE -O1)
+target_compile_options(hotledger-tests PRIVATE -O0)
 
 add_test(NAME Package.AnOutsideProjectFindsAndRunsIt
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${PROJECT_BINARY_DIR}
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check install ${PROJECT_BINARY_DIR}
           "$<$<CONFIG:Debug>:${CMAKE_CXX_FLAGS_DEBUG}>")
 add_test(NAME Manual.TheDemoSellsExactlyTheStock
   COMMAND ${PROJECT_SOURCE_DIR}/tools/demo $<TARGET_FILE:hotledger_program>)

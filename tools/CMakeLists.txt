@@ -30,9 +30,3 @@ add_subdirectory(mirror)
 
 # Reading flags is never hot, and CLI11 takes long to optimize.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
-
-configure_file(package/hotledger.service.in hotledger.service @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotledger.service DESTINATION lib/systemd/system)
-install(FILES package/hotledger.sysusers DESTINATION lib/sysusers.d RENAME hotledger.conf)
-# As an example, so that an install never overwrites the settings in use.
-install(FILES package/hotledger.toml TYPE DOC)

@@ -51,6 +51,12 @@ class DaemonCommands {
     serve.add_flag("--allow-plaintext", serving_.allow_plaintext,
                    "Listen beyond loopback without TLS");
     AddShardsFlag(serve, serving_.shards);
+    serve
+        .add_option("--busy-poll-us", serving_.busy_poll_us,
+                    "Poll this long for more work before sleeping; 0 saves CPU")
+        ->check(CLI::Range(0, 10'000).description(""))
+        ->type_name("N")
+        ->capture_default_str();
     AddTokenFlag(serve, serving_.token_file);
     AddEtcdFlags(serve);
     add("--advertise", serving_.cluster.advertise, "HOST:PORT",

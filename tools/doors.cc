@@ -49,7 +49,8 @@ absl::Status Doors::Add(std::string_view name, const std::string& address,
 absl::StatusOr<std::unique_ptr<Server>> Doors::Open(Service& service) {
   probes_ = {.metrics = [&] { return PrometheusText(service.Read(), service.meters().totals()); },
              .health = [&] { return service.Health(); }};
-  auto server = std::make_unique<Server>(service, ServerLimits{});
+  auto server = std::make_unique<Server>(
+      service, ServerLimits{.busy_poll = std::chrono::microseconds(flags_.busy_poll_us)});
   server->UseTls(tls_);
   std::string lines;
   for (Door& door : doors_) {

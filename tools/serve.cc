@@ -82,6 +82,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
   }
   Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;
   pipeline.OnFailure(give_up);
+  pipeline.BusyPoll(std::chrono::microseconds(flags.busy_poll_us));
 
   ASSIGN_OR_RETURN(host.startup_token, token.empty() ? OwnToken(flags.data) : std::move(token));
   ASSIGN_OR_RETURN(const std::unique_ptr<Service> service,

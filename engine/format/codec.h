@@ -21,6 +21,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/numeric/int128.h"
 #include "engine/format/fields.h"
@@ -199,7 +200,9 @@ class Reader {
         return (word & 0xFFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4;
       }
     }
-    return LongLength();
+    const auto [length, after] = AnyLength(next_, end_);
+    after != nullptr ? void(next_ = after) : Fail();
+    return length;
   }
 
   // A record, or a text.
@@ -250,20 +253,17 @@ class Reader {
   }
 
  private:
-  uint64_t LongLength() {
+  // Gives the length at `at` and its end, which is null if it is malformed. It takes no `this`, so
+  // that a reader can stay in registers.
+  [[gnu::noinline]] static std::pair<uint64_t, const char*> AnyLength(const char* at,
+                                                                      const char* end) {
     uint64_t length = 0;
-    const char* at = next_;
-    for (int shift = 0; shift < 64 && at != end_; shift += 7) {
+    for (int shift = 0; shift < 64 && at != end; shift += 7) {
       const auto byte = static_cast<uint8_t>(*at++);
       length |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) {
-        if (shift == 63 && byte > 1) break;
-        next_ = at;
-        return length;
-      }
+      if (byte < 0x80 && (shift < 63 || byte <= 1)) return {length, at};
     }
-    Fail();
-    return 0;
+    return {0, nullptr};
   }
 
   template <class T>

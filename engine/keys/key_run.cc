@@ -64,7 +64,10 @@ absl::Status KeyRun::Write(Store& store, HashSlice slice, std::span<const KeyRec
   // A counting sort, straight into the pages.
   std::vector<size_t> next(size_t{1} << (page_bits - slice.bits));
   for (const KeyRecord& record : records) next[page_of(record)] += kRecordBytes;
-  HugeArray<char> bytes(records.size() * kRecordBytes + 1);
+  // Kept, as fresh pages cost more than the sort.
+  thread_local HugeArray<char> bytes;
+  if (bytes.size() <= records.size() * kRecordBytes)
+    bytes = HugeArray<char>(2 * records.size() * kRecordBytes + 1);
   std::vector<std::string_view> pages;
   size_t offset = 0;
   for (size_t& size : next) {

@@ -89,7 +89,7 @@ class Throttle {
     std::array<Usage, 4> ways;
   };
   struct Payer {
-    Usage* usage;
+    Usage* usage = nullptr;
     Pace pace;
   };
 

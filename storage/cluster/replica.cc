@@ -83,7 +83,7 @@ void Replica::NoteProblem(const absl::Status& status) {
 
 absl::Status Replica::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    const absl::Status status = Follow(stop);
+    absl::Status status = Follow(stop);
     if (status.ok()) continue;
     // The node's own disk fails with kUnavailable too, but then the pipeline has stopped.
     if (!absl::IsUnavailable(status) || pipeline_->gauges().failed) return status;

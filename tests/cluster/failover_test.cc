@@ -61,8 +61,7 @@ class Failovers {
         return 1;
       case 1:
         Depose(
-            "paused", [&] { cluster_.Signal(leader_, SIGSTOP); },
-            [&] { cluster_.Signal(leader_, SIGCONT); });
+            "paused", [&] { cluster_.Pause(leader_); }, [&] { cluster_.Signal(leader_, SIGCONT); });
         return 1;
       case 2:
         Depose(

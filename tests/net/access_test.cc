@@ -146,11 +146,10 @@ TEST(Tls, EveryDoorUsesItAndTheClientChecksTheCertificate) {
   EXPECT_HAS(failure("localhost", {.tls_ca_file = certificate.file}), "hostname mismatch");
   EXPECT_EQ(Exchange(daemon.resp(), RespAuth()).find("OK"), std::string::npos);
   EXPECT_EQ(Exchange(daemon.http(), HttpPost("[]")).find("HTTP"), std::string::npos);
-  const Outcome bench =
-      RunProgram(Words{HOTLEDGER_BIN_DIR "/hotledger-bench", "--count", "20000", "--door",
-                       "binary,client,resp,http", "--resp", daemon.resp(), "--http", daemon.http(),
-                       "--tls-ca", certificate.file} +
-                 daemon.where());
+  const Outcome bench = RunProgram(Words{kProgram + "-bench", "--count", "20000", "--door",
+                                         "binary,client,resp,http", "--resp", daemon.resp(),
+                                         "--http", daemon.http(), "--tls-ca", certificate.file} +
+                                   daemon.where());
   EXPECT_EQ(bench.status, 0) << bench.errors;
   EXPECT_EQ(RunProgram({"curl", "-s", "--noproxy", "*", "--cacert", certificate.file,
                         "https://" + daemon.http() + "/healthz"})

@@ -32,7 +32,7 @@ TEST(Client, TellsWhatMayHaveLandedFromWhatWasNeverSent) {
   TestDaemon daemon;
   const auto ledger = daemon.Client(milliseconds(1000));
   Fund(*ledger, "a", 10);
-  kill(daemon.pid(), SIGSTOP);
+  daemon.Pause();
   EXPECT_EQ(ledger->Run(Deduct{"sent", "a", 1}).status, Status::kOutcomeUnknown);
   EXPECT_EQ(ledger->Run(Deduct{"unsent", "a", 1}).status, Status::kUnreachable);
   kill(daemon.pid(), SIGCONT);
@@ -68,7 +68,7 @@ TEST(Client, AResendThatIsTurnedAwayIsStillAnUnknownOutcome) {
 TEST(Client, TheBreakerFailsCallsAtOnceUntilTheServerAnswers) {
   const TestDaemon daemon;
   const auto ledger = daemon.Client(milliseconds(300));
-  kill(daemon.pid(), SIGSTOP);
+  daemon.Pause();
   for (int i = 0; i < 2; ++i) EXPECT_HAS(ledger->Run(Totals{}).message, "gave up after 300 ms");
   const Reply refused = ledger->Run(Cancel{"k"});
   EXPECT_EQ(refused.status, Status::kUnreachable);

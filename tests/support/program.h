@@ -97,6 +97,7 @@ class TestDaemon {
   }
   int Stop(int signal) const { return daemon_.process->Stop(signal); }
 
+  void Pause() const { daemon_.process->Pause(); }
   pid_t pid() const { return daemon_.process->pid(); }
   std::string data() const { return scratch_ / "ledger"; }
   std::string log() const { return ReadFile(scratch_ / "log"); }

@@ -18,13 +18,6 @@ inline constexpr const char* kSqlPassword = "s3cret-w0rd";
 class SqlServer {
  public:
   explicit SqlServer(std::string scheme) : scheme_(std::move(scheme)) {
-    // PostgreSQL refuses to run as root.
-    if (geteuid() == 0) {
-      EXPECT_EQ(RunProgram({"chown", "nobody", scratch_ / ""}).status, 0);
-      shell_ = {"setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups",
-                "--pdeathsig=KILL"};
-    }
-    shell_ = shell_ + Words{"bash", "-c"};
     WriteFile(scratch_ / "password", kSqlPassword);
     WriteFile(scratch_ / "init.sql",
               fmt::format("CREATE DATABASE IF NOT EXISTS ledger;\n"
@@ -63,8 +56,7 @@ class SqlServer {
   // With all its processes, at once.
   void Kill() {
     const pid_t pid = process_->pid();
-    kill(pid, SIGSTOP);
-    EXPECT_TRUE(Eventually([&] { return StateOf(pid) == 'T'; }));
+    process_->Pause();
     std::istringstream children(ReadFile(fmt::format("/proc/{0}/task/{0}/children", pid)));
     for (pid_t child = 0; children >> child;) kill(child, SIGKILL);
     process_->Stop(SIGKILL);
@@ -98,16 +90,13 @@ class SqlServer {
   }
 
   Words Script(const std::string& command) const {
-    return shell_ +
-           Words{"cd \"$0\" && PATH=$(pg_config --bindir):$PATH:/usr/sbin && exec " + command,
-                 scratch_ / ""};
+    return SqlServerCommand(scratch_, "exec " + command);
   }
 
   std::string scheme_;
   // A loopback address of this process's own, so that its port stays free while it is down.
   std::string host_ =
       fmt::format("127.{}.{}.{}", 1 + (getpid() >> 16), getpid() >> 8 & 255, getpid() & 255);
-  Words shell_;
   ScratchFolder scratch_;
   std::unique_ptr<ChildProcess> process_;
 };

@@ -88,6 +88,7 @@ class TestCluster {
   int Stop(size_t node, int signal) {
     return std::exchange(nodes_.at(node), nullptr)->Stop(signal);
   }
+  void Pause(size_t node) const { nodes_.at(node)->Pause(); }
   void Signal(size_t node, int signal) const { kill(nodes_.at(node)->pid(), signal); }
 
   std::string data(size_t node) const { return scratch_ / fmt::format("node-{}", node); }

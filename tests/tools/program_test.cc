@@ -13,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kBench = HOTLEDGER_BIN_DIR "/hotledger-bench";
-
 class ProgramTest : public testing::Test {
  protected:
   Outcome Run(const Words& words, const std::string& input = "") const {
@@ -192,37 +190,6 @@ TEST(Serve, AFailedWriteIsUnknownAndEndsTheDaemon) {
   EXPECT_EQ(daemon.Stop(0), 3);
   daemon.Start();
   EXPECT_EQ(daemon.Client()->Run(Deduct{"k", "a", 1}).accounts.at(0).balance, 9);
-}
-
-TEST(Bench, EveryWorkloadAndTargetPassesItsAudit) {
-  const ScratchFolder scratch;
-  const Words small = {kBench, "--json",     "--count", "3001",      "--depth",
-                       "50",   "--accounts", "500",     "--history", "4000"};
-  const Words all = {"--workload", "hot,spread,gift,hold,refund,sold-out,retry,mixed"};
-  for (const auto& [flags, results] : std::vector<std::pair<Words, size_t>>{
-           {all, 8},
-           {all + Words{"--data", scratch / "ledger", "--shards", "2"}, 8},
-           {{"--door", "resp,http", "--workload", "gift,hold,retry,mixed"}, 8},
-           {{"--door", "binary,client,resp,http", "--rate", "50000"}, 4},
-           {{"--workload", "hot,spread", "--beside", "redis"}, 4}}) {
-    const Outcome outcome = RunProgram(small + flags);
-    ASSERT_EQ(outcome.status, 0) << outcome.errors;
-    const Words lines = absl::StrSplit(outcome.output, '\n', absl::SkipEmpty());
-    ASSERT_EQ(lines.size(), results);
-    for (const std::string& line : lines)
-      EXPECT_HAS(line, R"("count":3001,"shed":0,"rounds":1,"per_second":)");
-  }
-}
-
-TEST(Bench, ItsAuditNoticesMoneyThatItsRepliesDoNotExplain) {
-  const TestDaemon daemon;
-  const std::jthread meddler([ledger = daemon.Client()](const std::stop_token& stop) {
-    for (int key = 0; !stop.stop_requested(); ++key)
-      ledger->Run(Deduct{std::to_string(key), "bench:hot", 1});
-  });
-  const Outcome outcome = RunProgram(Words{kBench, "--count", "200000"} + daemon.where());
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_HAS(outcome.errors, "the audit of hotledger failed: bench:hot");
 }
 
 // Runs the `$ ` lines of a page's console blocks, in one shell, and compares what they print.

@@ -207,7 +207,11 @@ Exit Import(const Where& where, const BalanceFile& file, bool dry_run) {
   constexpr std::string_view kUntouched = "nothing was imported";
   const absl::StatusOr<Sheet> sheet = ReadBalances(file, /*need_cover=*/true);
   if (!sheet.ok()) return Stop(sheet.status(), kUntouched);
-  const auto ledger = Reach(where, /*create=*/!dry_run);
+  // It sends again by itself, which an in-order connection that was refused for room wouldn't let
+  // it.
+  Where retrying = where;
+  retrying.in_order = false;
+  const auto ledger = Reach(retrying, /*create=*/!dry_run);
   if (!ledger.ok() && !(dry_run && absl::IsNotFound(ledger.status()))) {
     return Stop(ledger.status(), kUntouched);
   }

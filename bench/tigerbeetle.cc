@@ -1,0 +1,68 @@
+#include "bench/tigerbeetle.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "bench/child_process.h"
+#include "engine/check.h"
+
+namespace hotledger {
+namespace {
+
+// The number after the first `label` and the next "=", or 0.
+double ReportedAs(const std::string& output, std::string_view label) {
+  const size_t sign = output.find('=', output.find(label));
+  return sign == std::string::npos ? 0 : std::strtod(&output[sign + 1], nullptr);
+}
+
+absl::StatusOr<Round> TigerBeetleRound(const Plan& plan, const Series& series,
+                                       std::string_view order, const std::string& file) {
+  const bool hot = series.workload == "hot";
+  std::filesystem::remove(file);
+  ChildProcess benchmark(
+      {plan.tigerbeetle, "benchmark", "--file=" + file, fmt::format("--id-order={}", order),
+       fmt::format("--clients={}", series.shape.connections),
+       fmt::format("--transfer-batch-count={}", series.shape.depth),
+       fmt::format("--transfer-count={}", series.shape.count),
+       fmt::format("--account-count={}", hot ? 2 : plan.crowd),
+       fmt::format("--account-count-hot={}", hot ? 1 : 0), "--query-count=0"},
+      {}, file + ".log");
+  const std::string output = benchmark.ReadAll();
+  const Round round{.answered = series.shape.count,
+                    .per_second = ReportedAs(output, "load accepted"),
+                    .p50_us = 1000 * ReportedAs(output, "batch latency p50"),
+                    .p99_us = 1000 * ReportedAs(output, "batch latency p99")};
+  if (benchmark.Wait() == 0 && round.per_second > 0) return round;
+  return absl::UnavailableError(fmt::format("{} benchmark ended with status {} and no rate",
+                                            plan.tigerbeetle, benchmark.Wait()));
+}
+
+}  // namespace
+
+absl::Status RunTigerBeetle(const Plan& plan, const std::string& file, std::vector<Series>& all) {
+  // Its clients each keep one batch in flight, and these are the most that it takes of both.
+  constexpr int64_t kMostClients = 64;
+  constexpr int64_t kLargestBatch = 8189;
+  // It can't be told to stop after a time, so it gets as many batches as take a few seconds.
+  constexpr int64_t kBatches = 5000;
+  constexpr int64_t kMostTransfers = 2'000'000;
+  Shape shape{std::min(plan.shape.connections, kMostClients),
+              std::min(plan.shape.depth, kLargestBatch)};
+  shape.count = std::min({plan.shape.count, kBatches * shape.depth, kMostTransfers});
+  for (const std::string& workload : plan.workloads) {
+    if (workload != "hot" && workload != "spread") continue;
+    for (const auto& [name, order] :
+         {std::pair("tigerbeetle-ordered", "sequential"), {"tigerbeetle-random", "random"}}) {
+      Series& series = all.emplace_back(Series{name, workload, shape, {}, /*audited=*/false});
+      for (int round = 0; round < plan.rounds; ++round) {
+        ASSIGN_OR_RETURN(series.rounds.emplace_back(), TigerBeetleRound(plan, series, order, file));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace hotledger

@@ -1,0 +1,34 @@
+# What is installed besides the targets, and the Debian package that `cpack` makes of it all.
+set(here ${CMAKE_CURRENT_LIST_DIR})
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hotledger)
+write_basic_package_version_file(hotledger-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT hotledger-targets NAMESPACE hotledger:: DESTINATION ${package_dir})
+install(FILES ${here}/hotledger-config.cmake ${PROJECT_BINARY_DIR}/hotledger-config-version.cmake
+        DESTINATION ${package_dir})
+install(DIRECTORY engine/include/ net/include/ TYPE INCLUDE)
+install(DIRECTORY docs/ TYPE DOC)
+
+if(NOT TARGET hotledger_program)
+  return()
+endif()
+install(FILES ${here}/hotledger.service DESTINATION lib/systemd/system)
+install(FILES ${here}/hotledger.sysusers DESTINATION lib/sysusers.d RENAME hotledger.conf)
+# Only in the package, as dpkg keeps the settings in use and `cmake --install` would overwrite them.
+install(FILES ${here}/hotledger.toml DESTINATION /etc/hotledger COMPONENT settings EXCLUDE_FROM_ALL)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_INSTALL_CMAKE_PROJECTS
+    "${PROJECT_BINARY_DIR};hotledger;ALL;/;${PROJECT_BINARY_DIR};hotledger;settings;/")
+set(CPACK_PACKAGE_CONTACT "The hotledger project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Durable, exactly-once ledger for balances that everyone hits at once")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The daemon, its command line, the benchmark and the C++ libraries.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "systemd | systemd-standalone-sysusers, tzdata")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libabsl-dev, libfmt-dev, librocksdb-dev, libssl-dev")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${here}/conffiles ${here}/postinst)
+set(CPACK_STRIP_FILES ON)
+include(CPack)
