@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "engine/check.h"
 #include "engine/random_word.h"
@@ -59,9 +60,9 @@ absl::StatusOr<Workload> Prepare(const Plan& plan, const Targets& targets) {
           fmt::format("{} does not run {}", target->name(), plan.every_op ? "every op" : name));
     }
   }
+  bool daemon_done = false;  // Its doors share one ledger.
   for (const auto& target : targets) {
-    // The doors of a daemon share one ledger.
-    if (target->is_door() && target != targets.front() && targets.front()->is_door()) continue;
+    if (target->is_door() && std::exchange(daemon_done, true)) continue;
     RETURN_IF_ERROR(target->Fund(accounts));
     if (!needs_history && !plan.every_op) continue;
     Workload old = workload.History();

@@ -14,7 +14,7 @@ hotledger_public_library(hotledger_engine engine
   loop/courier.cc loop/crew.cc loop/job.cc loop/read_ahead.cc loop/recall.cc
   loop/sequencer.cc loop/shards.cc
   reads/history.cc reads/name_order.cc reads/present.cc reads/receipt.cc
-  audit.cc embedded_ledger.cc engine.cc pipeline.cc)
+  audit.cc embedded_ledger.cc engine.cc pipeline.cc pipeline_standby.cc)
 target_link_libraries(hotledger_engine PUBLIC hotledger_format absl::btree absl::flat_hash_map)
 
 if(HOTLEDGER_BUILD_PROGRAMS)

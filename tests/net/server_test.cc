@@ -247,7 +247,7 @@ TEST_F(ServerTest, OneConnectionTooManyIsToldSo) {
 
 TEST_F(ServerTest, ABulkSenderThatWasRefusedForRoomStaysRefused) {
   Start();
-  const auto bulk = Connect(address, {.token = kToken, .in_order = true}).value();
+  const auto bulk = Connect(address, {.token = kToken, .in_order = true, .retry_share = 0}).value();
   disk.spare_bytes = 0;
   EXPECT_EQ(bulk->Run(Credit{"in", "a", 1}).status, Status::kOverloaded);
   disk.spare_bytes = INT64_MAX;
