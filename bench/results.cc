@@ -30,8 +30,9 @@ const Round& Series::Median() const {
   std::vector<const Round*> sorted;
   sorted.reserve(rounds.size());
   for (const Round& round : rounds) sorted.push_back(&round);
-  std::sort(sorted.begin(), sorted.end(),
-            [](const Round* a, const Round* b) { return a->per_second < b->per_second; });
+  std::sort(sorted.begin(), sorted.end(), [&](const Round* a, const Round* b) {
+    return shape.rate == 0 ? a->per_second < b->per_second : a->p99_us > b->p99_us;
+  });
   return *sorted[(sorted.size() - 1) / 2];
 }
 

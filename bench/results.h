@@ -23,7 +23,7 @@ struct Round {
 
 // One workload on one target.
 struct Series {
-  // By rate.
+  // By rate, or at a fixed rate by p99.
   const Round& Median() const;
 
   std::string target;

@@ -79,6 +79,16 @@ Throttle::Payer Throttle::PayerOf(uint64_t hash) {
   return {least, pace};
 }
 
+void Throttle::FindPayers(const Job& job, const Request& request) {
+  payers_.clear();
+  ForEachPayer(job, request, [&](uint64_t hash) {
+    if (hash == outside_) return;
+    const Payer payer = PayerOf(hash);
+    const auto same = [&](const Payer& other) { return other.usage == payer.usage; };
+    if (std::none_of(payers_.begin(), payers_.end(), same)) payers_.push_back(payer);
+  });
+}
+
 // `admitted` are in flight, but not yet counted.
 Verdict Throttle::Judge(const Sender& sender, int64_t admitted) const {
   uint32_t account_used = 0;
@@ -87,19 +97,18 @@ Verdict Throttle::Judge(const Sender& sender, int64_t admitted) const {
     if (early_s > 0) return {Verdict::Cause::kAccountRate, HintFor(early_s)};
     account_used = std::max(account_used, usage->used);
   }
+  // Far from either limit, nobody's part matters.
+  const int64_t all = in_flight() + admitted;
+  if ((rate_ == 0 || level_ >= 1 + burst_) && all + all / 8 < max_in_flight_) return {};
+
   const double per_use = 1 / static_cast<double>(used_ + 1);
   const double account_part = std::min(1.0, account_used * per_use);
-  if (rate_ != 0) {
-    const double sender_part = std::min(1.0, static_cast<double>(sender.used) * per_use);
-    const double lacking = 1 + (account_part + sender_part) / 2 * burst_ - level_;
-    if (lacking > 0) return {Verdict::Cause::kRate, HintFor(lacking / rate_)};
-  }
-  if (max_in_flight_ != kNoLimit) {
-    const int64_t all = in_flight() + admitted;
-    const auto own =
-        sender.in_flight + admitted + static_cast<int64_t>(account_part * static_cast<double>(all));
-    if (all + own / 16 >= max_in_flight_) return {Verdict::Cause::kInFlight, kShortestHintMs};
-  }
+  const double sender_part = std::min(1.0, static_cast<double>(sender.used) * per_use);
+  const double lacking = 1 + (account_part + sender_part) / 2 * burst_ - level_;
+  if (rate_ != 0 && lacking > 0) return {Verdict::Cause::kRate, HintFor(lacking / rate_)};
+  const auto own =
+      sender.in_flight + admitted + static_cast<int64_t>(account_part * static_cast<double>(all));
+  if (all + own / 16 >= max_in_flight_) return {Verdict::Cause::kInFlight, kShortestHintMs};
   return {};
 }
 
@@ -109,20 +118,21 @@ size_t Throttle::Admit(const Job& job, std::span<const Request> requests,
   const std::scoped_lock lock(mutex_);
   PassTime(now, sender);
   int64_t admitted = 0;
+  uint64_t last_sole = 0;
   size_t i = 0;
   for (; i < requests.size(); ++i) {
     if (verdicts[i].cause != Verdict::Cause::kAdmitted) continue;
-    if (i + kUsagePrefetchDistance < requests.size()) {
-      ForEachPayer(job, requests[i + kUsagePrefetchDistance],
-                   [&](uint64_t hash) { __builtin_prefetch(&SetOf(hash)); });
+    const Request& request = requests[i];
+    // A flood names one account again and again.
+    const uint64_t sole =
+        request.account_count == 1 ? job.account_hashes[request.first_account] : 0;
+    if (std::exchange(last_sole, sole) != sole || sole == 0) {
+      if (i + kUsagePrefetchDistance < requests.size()) {
+        ForEachPayer(job, requests[i + kUsagePrefetchDistance],
+                     [&](uint64_t hash) { StartFetching(&SetOf(hash)); });
+      }
+      FindPayers(job, request);
     }
-    payers_.clear();
-    ForEachPayer(job, requests[i], [&](uint64_t hash) {
-      if (hash == outside_) return;
-      const Payer payer = PayerOf(hash);
-      const auto same = [&](const Payer& other) { return other.usage == payer.usage; };
-      if (std::none_of(payers_.begin(), payers_.end(), same)) payers_.push_back(payer);
-    });
     verdicts[i] = Judge(sender, admitted);
     if (verdicts[i].cause != Verdict::Cause::kAdmitted) {
       if (stop_at_refusal) break;

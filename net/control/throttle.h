@@ -97,6 +97,7 @@ class Throttle {
   void PassTime(Clock::time_point now, Sender& sender);
   UsageSet& SetOf(uint64_t hash) { return usage_[hash & (usage_.size() - 1)]; }
   Payer PayerOf(uint64_t hash);
+  void FindPayers(const Job& job, const Request& request);
   Verdict Judge(const Sender& sender, int64_t admitted) const;
 
   const Hasher hasher_;
