@@ -40,6 +40,25 @@ TEST(Cluster, AStandbyPointsToTheLeaderAndRunsNothing) {
   EXPECT_HAS(Hotledger({"handover", "--server", cluster.address(1)}).errors, "no standby");
 }
 
+// With no write beside it, whose failure would give the leader away first.
+TEST(Cluster, ADeposedLeaderAnswersNoReadFromWhatItHolds) {
+  TestCluster cluster(1);
+  cluster.Start(0);
+  cluster.Start(1);
+  RawSocket reader(cluster.address(0));
+  reader.Send(HelloFrame(kToken));
+  ASSERT_EQ(reader.Receive().value().type, FrameType::kWelcome);
+  Fund(*cluster.Client(), "a", 10);
+
+  cluster.Pause(0);
+  ASSERT_TRUE(cluster.Client()->Run(Deduct{"d", "a", 10}).ok());
+  reader.Send(CommandsFrame(BatchOf({Balance{"a"}})));
+  cluster.Signal(0, SIGCONT);
+  const Reply reply = reader.Replies(1).at(0);
+  EXPECT_TRUE(reply.status == Status::kNotLeader || reply.status == Status::kOutcomeUnknown)
+      << JsonOf(reply);
+}
+
 TEST(Cluster, TokensAndFlowRulesHoldAcrossAFailover) {
   TestCluster cluster(1);
   cluster.token = "";
