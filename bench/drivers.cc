@@ -20,8 +20,9 @@ using asio::ip::tcp;
 
 constexpr std::chrono::seconds kPatience{60};
 
-// At a fixed rate, commands that fall due within this of one another leave together.
-constexpr std::chrono::microseconds kFinestPace{250};
+std::chrono::microseconds BeatOf(const Trial& trial) {
+  return std::chrono::microseconds(trial.shape().beat_us);
+}
 
 class Wire {
  public:
@@ -51,7 +52,7 @@ class Wire {
   void Advance(bool on_beat = false) {
     if (!started_) return;
     if (output_.empty() && (on_beat || trial_.shape().rate == 0 ||
-                            lane_.next_due() + 2 * kFinestPace < BenchClock::now())) {
+                            lane_.next_due() + 2 * BeatOf(trial_) < BenchClock::now())) {
       dialect_->AppendCommands(lane_, output_);
       if (!output_.empty()) Flush();
     }
@@ -118,7 +119,7 @@ void KeepPace(asio::steady_timer& timer, Trial& trial, std::deque<Wire>& wires) 
     if (!lane.all_sent()) next = std::min(next, lane.next_due());
   }
   if (next == BenchClock::time_point::max() || trial.stopping()) return;
-  timer.expires_at(std::max(next, BenchClock::now() + kFinestPace));
+  timer.expires_at(std::max(next, BenchClock::now() + BeatOf(trial)));
   timer.async_wait([&](Stream::Error /*cancelled*/) { KeepPace(timer, trial, wires); });
 }
 

@@ -42,6 +42,9 @@ Exit Main(int argc, char** argv) {
   app.add_option("--rate", plan.shape.rate,
                  "Offer this many a second, and count latency from when each is due")
       ->check(CLI::Range(0.0, 1e9).description(""));
+  app.add_option("--beat-us", plan.shape.beat_us,
+                 "At a fixed rate, a socket sends what is due this often; the wait counts")
+      ->check(from_one_to(100'000));
   app.add_option("--door", plan.doors,
                  "One or more; client is the C++ client, with a thread for each connection")
       ->delimiter(',')

@@ -26,6 +26,7 @@ struct Shape {
   double seconds = 0;  // If not 0, nothing is sent after this long.
   // If not 0, the commands a second that are offered. Latency then counts from when each fell due.
   double rate = 0;
+  int64_t beat_us = 250;  // At that rate, what falls due within this time leaves together.
 };
 
 struct Position {

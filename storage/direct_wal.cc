@@ -11,10 +11,12 @@ namespace {
 
 class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  using FSWritableFileOwnerWrapper::FSWritableFileOwnerWrapper;
   using Status = rocksdb::IOStatus;
   using Options = rocksdb::IOOptions;
   using Debug = rocksdb::IODebugContext;
+
+  DirectWal(std::unique_ptr<FSWritableFile> file, RightOfWay& right_of_way)
+      : FSWritableFileOwnerWrapper(std::move(file)), right_of_way_(right_of_way) {}
 
   // To RocksDB it is an ordinary file.
   bool use_direct_io() const override { return false; }
@@ -38,6 +40,7 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
 
   Status Sync(const Options& options, Debug* debug) override {
     if (unsynced_ == 0) return Status::OK();
+    right_of_way_.NoteJournalSync(unsynced_);
     small_in_a_row_ = std::exchange(unsynced_, 0) < kSmallBytes ? small_in_a_row_ + 1 : 0;
     size_t size = (held_ + kPageBytes - 1) / kPageBytes * kPageBytes;
     // A little at first, as many a ledger is opened for a few commands.
@@ -61,9 +64,9 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
 
  private:
   static constexpr size_t kPageBytes = 4096;
-  static constexpr size_t kSmallBytes = 64
-                                        << 10;  // For larger ones, zeros cost more than they save.
-  static constexpr size_t kMostPadding = 512 << 10;
+  // For larger syncs, zeros cost more than they save.
+  static constexpr size_t kSmallBytes = 64 << 10;
+  static constexpr size_t kMostPadding = 256 << 10;
   static constexpr size_t kSyncsToBeSure = 8;
 
   void Reserve(size_t bytes) {
@@ -73,6 +76,7 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
     buffer_ = std::move(larger);
   }
 
+  RightOfWay& right_of_way_;
   HugeArray<char> buffer_;  // Starts at a page, as direct I/O needs.
   size_t start_ = 0;        // Its place in the file.
   size_t held_ = 0;
@@ -84,14 +88,14 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
 }  // namespace
 
 rocksdb::IOStatus NewDirectWal(rocksdb::FileSystem& system, const std::string& path,
-                               const rocksdb::FileOptions& options,
+                               const rocksdb::FileOptions& options, RightOfWay& right_of_way,
                                std::unique_ptr<rocksdb::FSWritableFile>* file) {
   rocksdb::FileOptions direct = options;
   direct.use_direct_writes = true;
   rocksdb::IOStatus status = system.NewWritableFile(path, direct, file, nullptr);
   // Some file systems, such as tmpfs, have no direct I/O.
   if (!status.ok()) status = system.NewWritableFile(path, options, file, nullptr);
-  if (status.ok()) *file = std::make_unique<DirectWal>(std::move(*file));
+  if (status.ok()) *file = std::make_unique<DirectWal>(std::move(*file), right_of_way);
   return status;
 }
 

@@ -8,13 +8,15 @@
 #include <memory>
 #include <string>
 
+#include "storage/right_of_way.h"
+
 namespace hotledger {
 
 // What is appended waits in memory, and a sync writes it past the page cache, in whole pages. While
 // syncs are small it also keeps zeros, which RocksDB reads as padding, ahead of the end, so that a
 // sync changes neither the file's length nor its blocks. The two halve a sync's time and its CPU.
 rocksdb::IOStatus NewDirectWal(rocksdb::FileSystem& system, const std::string& path,
-                               const rocksdb::FileOptions& options,
+                               const rocksdb::FileOptions& options, RightOfWay& right_of_way,
                                std::unique_ptr<rocksdb::FSWritableFile>* file);
 
 }  // namespace hotledger

@@ -54,14 +54,17 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
     const bool journal_wal =
         path.ends_with(".log") && std::filesystem::path(path).parent_path().filename() == "journal";
     const auto create = [&] {
-      return journal_wal ? NewDirectWal(*target(), path, options, file)
-                         : target()->NewWritableFile(path, options, file, debug);
+      if (journal_wal) return NewDirectWal(*target(), path, options, right_of_way_, file);
+      IOStatus status = target()->NewWritableFile(path, options, file, debug);
+      if (status.ok()) right_of_way_.Restrain(*file);
+      return status;
     };
     return Wrap<Writable>(Change(create), *file);
   }
   IOStatus DeleteFile(const std::string& path, const IOOptions& options,
                       IODebugContext* debug) override {
-    return Change([&] { return target()->DeleteFile(path, options, debug); });
+    return right_of_way_.Delete(
+        path, [&] { return Change([&] { return target()->DeleteFile(path, options, debug); }); });
   }
   IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
                       IODebugContext* debug) override {
@@ -129,6 +132,7 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
     return status;
   }
 
+  RightOfWay right_of_way_;
   std::once_flag first_failure_;
   IOStatus failure_;
   std::atomic<bool> halted_ = false;

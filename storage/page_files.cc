@@ -106,16 +106,15 @@ absl::Status PageFiles::Add(Store::PageSet set, int64_t first_page,
     header += BytesOf(static_cast<uint32_t>(page.size() + kWordBytes));
   }
   header += BytesOf(PageChecksum(set, first_page, header));
-  // A megabyte at a time, as one long sync would hold up the journal's.
   std::string bytes = header;
   for (size_t i = 0; i < pages.size(); ++i) {
     bytes.append(pages[i]).append(
         BytesOf(PageChecksum(set, first_page + static_cast<int64_t>(i), pages[i])));
     if (bytes.size() < size_t{1} << 20 && i + 1 < pages.size()) continue;
     RETURN_IF_ERROR(FromRocks(file.writer->Append(bytes), writing));
-    RETURN_IF_ERROR(FromRocks(file.writer->Sync(), writing));
     bytes.clear();
   }
+  RETURN_IF_ERROR(FromRocks(file.writer->Sync(), writing));
   const std::scoped_lock lock(mutex_);
   AddPlaces(header, file);
   return absl::OkStatus();
@@ -172,11 +171,10 @@ absl::Status PageFiles::KeepOnly(std::span<const Store::PageSet> sets) {
     at->second.writer.reset();
     const Store::PageSet set = (at++)->first;
     if (std::binary_search(sets.begin(), sets.end(), set)) continue;
-    RETURN_IF_ERROR(FromRocks(env_.DeleteFile(PathOf(set)), "deleting " + PathOf(set)));
-    // Closed outside the lock, as that is when the system frees its space.
     std::unique_lock lock(mutex_);
-    const auto dropped = files_.extract(set);
+    files_.erase(set);
     lock.unlock();
+    RETURN_IF_ERROR(FromRocks(env_.DeleteFile(PathOf(set)), "deleting " + PathOf(set)));
   }
   return absl::OkStatus();
 }

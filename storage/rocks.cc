@@ -59,9 +59,9 @@ rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes) {
   options.env = &env;
   options.listeners.push_back(std::make_shared<NoAutoResume>());
   options.max_bgerror_resume_count = 0;
-  options.allow_concurrent_memtable_write = false;  // Each database has one writer.
-  options.bytes_per_sync =
-      1 << 20;  // A flush that syncs all at its end would stall the WAL's sync.
+  options.allow_concurrent_memtable_write = false;    // Each database has one writer.
+  options.avoid_unnecessary_blocking_io = true;       // Or a reader may be left to delete files.
+  options.writable_file_max_buffer_size = 128 << 10;  // So a flush works briefly between its rests.
   options.db_host_id = "";
   options.max_open_files = 400;
   options.max_file_opening_threads = 1;

@@ -5,7 +5,7 @@ add_library(hotledger_test_support STATIC
   support/fake_disk.cc support/faulty_disk.cc support/random_commands.cc
   support/reference_ledger.cc support/reference_reads.cc support/simulator.cc)
 target_link_libraries(hotledger_test_support PUBLIC
-  hotledger_harness hotledger_server hotledger_tools PRIVATE RocksDB::rocksdb-shared)
+  hotledger_harness hotledger_server hotledger_tools RocksDB::rocksdb-shared)
 
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
 add_executable(hotledger-tests ${tests})

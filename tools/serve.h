@@ -24,7 +24,7 @@ struct ClusterFlags {
 struct ServeFlags {
   std::string data;
   int shards = 0;
-  int busy_poll_us = 200;
+  int busy_poll_us = 50;
   std::string token_file;
 
   // A door without an address stays shut.

@@ -29,7 +29,7 @@ class KeyTable {
  public:
   explicit KeyTable(size_t capacity)
       : place_mask_(std::bit_ceil(static_cast<uint32_t>(capacity) + 1) - 1),
-        log_(capacity),
+        log_(capacity, /*huge_pages=*/false),  // It fills in order, and a huge fault is a stall.
         slots_(capacity * 2) {}
 
   size_t size() const { return size_; }
