@@ -11,9 +11,9 @@ find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 add_library(hotledger_money STATIC
   ask.cc follower.cc mirror/mirror.cc mirror/modules.cc mirror/tables.cc
-  sheets/adjustment.cc sheets/balance_file.cc sheets/csv_reader.cc sheets/csv_writer.cc
-  sheets/decimal.cc sheets/export.cc sheets/import.cc sheets/reconcile.cc sheets/sheet.cc
-  sheets/snapshot.cc)
+  sheets/adjustment.cc sheets/balance_file.cc sheets/corrections.cc sheets/csv_reader.cc
+  sheets/csv_writer.cc sheets/decimal.cc sheets/export.cc sheets/import.cc sheets/reconcile.cc
+  sheets/sheet.cc sheets/snapshot.cc)
 set_target_properties(hotledger_money PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(hotledger_money SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 target_link_libraries(hotledger_money
@@ -21,7 +21,8 @@ target_link_libraries(hotledger_money
 file(RELATIVE_PATH module_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hotledger)
 target_compile_definitions(hotledger_money PRIVATE HOTLEDGER_MODULE_DIR="${module_dir}")
 
-add_executable(hotledger_program apply.cc cluster.cc config_file.cc control.cc doors.cc main.cc serve.cc upkeep.cc verb.cc)
+add_executable(hotledger_program
+  apply.cc cluster.cc config_file.cc control.cc doors.cc main.cc serve.cc upkeep.cc verb.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
 target_link_libraries(hotledger_program PRIVATE hotledger_cluster hotledger_money hotledger_server hotledger_tools
   tomlplusplus::tomlplusplus)

@@ -51,6 +51,8 @@ TEST(BalanceFile, FlagsNameTheEncodingTheColumnsAndTheDecimalMark) {
   EXPECT_HAS(Parsed(gbk), "line 1: this is not UTF-8 text");
   EXPECT_HAS(Parsed("account,balance\r\na,1\r\n\xFF,2", {.encoding = "GBK"}),
              "line 3: this is not");
+  EXPECT_HAS(Parsed("account,balance\n张三,5\n", {.encoding = "GBK"}), "reads as UTF-8");
+  EXPECT_EQ(Parsed("account,balance\n张三,5\n", {.encoding = "utf8"}), "张三=5 ");
   EXPECT_HAS(Parsed(gbk, {.encoding = "KLINGON"}), "is unknown");
   std::string wide = "\xFF\xFE";
   for (const char c : std::string("account\tbalance\r\na\t7\r\n")) wide += {c, '\0'};
@@ -67,6 +69,7 @@ TEST(BalanceFile, AmountsAreExactAndDebtsTakeEveryUsualSign) {
             "a=999999999999999999 b=7 c=115 d=0 ");
   EXPECT_EQ(Parsed("account,balance,overdraft\na,-5,5\nb,(5.00),6\nc,5-,5\nd,−5,5\ne,-€5,5\n"),
             "a=-500/500 b=-500/600 c=-500/500 d=-500/500 e=-500/500 ");
+  EXPECT_EQ(Parsed("account,balance\na,\" $-   \"\n", {}), "a=0 ");
   EXPECT_EQ(Parsed("account,balance\na,1.500\n", {.scale = 3}), "a=1500 ");
   EXPECT_EQ(Parsed("account,balance\na,1.500\nb,\"2,5\"\n", {.scale = 3}), "a=1500000 b=2500 ");
 
@@ -105,6 +108,7 @@ TEST(BalanceFile, WhatIsWrongOrAmbiguousIsNamedWithItsLine) {
            {"a,1\r\n\r\n\"b\r\nc\",x\r\n a ,2\r\n",
             "line 6: the account \"a\" is repeated from line 2"},
            {"a,1\nb,2\nTotal,3\n", "line 4: \"Total\" looks like a totals row"},
+           {"a,1\nb,2\nTotal balance,3\n", "line 4: \"Total balance\" looks like a totals row"},
            {"a,1\n\"b,2\nc,3\n", "line 3: a quote opens here and is never closed"},
            {"\"a,1\n\"b\",2\n", "line 2: a quote is out of place"},
            {std::string(2 << 20, 'x'), "line 2: the row is longer than 1 MiB"},
@@ -113,6 +117,11 @@ TEST(BalanceFile, WhatIsWrongOrAmbiguousIsNamedWithItsLine) {
   }
   EXPECT_HAS(Parsed("account,balance,note\na,1,500,\nb,2,\n"), "line 3: the row has 3 cells");
   EXPECT_HAS(Parsed("account,balance,note\nb,2,\na,1,500,\n"), "line 3: the row has 4 cells");
+  EXPECT_HAS(Parsed("account,balance,note\na,1,234.50\nb,2\n"), "line 2: the balance and the cell");
+  EXPECT_EQ(Parsed("account,balance,overdraft\na,1,234\nb,2,\n", {}), "a=1/234 b=2 ");
+  const std::string by_asset = "account,balance,asset\nx,9,eur\na,1,usd\nb,2,usd\n";
+  EXPECT_HAS(Parsed(by_asset + "Total,3,usd\n"), "line 5: \"Total\" looks like a totals row");
+  EXPECT_HAS(Parsed(by_asset + "c,3,usd\nTotal,4,usd\n"), "c=300:usd Total=400:usd ");
   EXPECT_HAS(Parsed("id;balance\na;1\n"), "no column is called \"account\" among \"id\"");
   EXPECT_HAS(Parsed("account,balance,Balance\n"), "two columns are called \"balance\"");
   EXPECT_HAS(Parsed("\n"), "is empty");

@@ -143,6 +143,8 @@ TEST_P(MirrorTest, RefusesTablesThatAreNotThisHistorysAndNeverShowsAPassword) {
   EXPECT_EQ(MirrorOnce(data).status, 3);
   EXPECT_EQ(sql.Rows("SELECT seq, (SELECT MAX(seq) FROM hotledger_legs) FROM hotledger_cursor"),
             Words{"4|4"});
+  sql.Run("DROP TABLE hotledger_legs");
+  EXPECT_EQ(MirrorOnce(data).status, 1);
   sql.Run("DELETE FROM hotledger_entries WHERE seq = 4");
   EXPECT_HAS(MirrorOnce(data).errors, "hotledger_entries ends at 3");
   sql.Run("DROP TABLE hotledger_cursor");

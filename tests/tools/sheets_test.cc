@@ -56,7 +56,9 @@ TEST_F(SheetsTest, ImportingAgainAfterAReSaveAndTrafficCreditsNobodyTwice) {
 }
 
 TEST_F(SheetsTest, AConflictStopsAnImportWithItsLineAndNothingChanged) {
-  ASSERT_EQ(Import("account,balance,overdraft\na,10,0\nzero,0,0\nb,1,5\n").status, 0);
+  ASSERT_EQ(
+      Import("account,balance,overdraft,over_limit\na,10,0\nzero,0,0\nb,1,5\nz,-5,2,3\n").status,
+      0);
   Fund(*ledger, "used", 3);
   RunAll(*ledger, {Open{"gold", "gold"}, Open{"merely-open"}, Cancel{"import:taken"}});
   const Seq last = LastSeq(*ledger);
@@ -67,6 +69,7 @@ TEST_F(SheetsTest, AConflictStopsAnImportWithItsLineAndNothingChanged) {
            {"b,1,6", "the overdraft was 5, but the file has 6"},
            {"b,1", "the overdraft was 5, but the file has 0"},
            {"a,10,2", "the overdraft was 0, but the file has 2"},
+           {"z,-5,5", "the overdraft was 2, but the file has 5"},
            {"used,3", "already has other history"},
            {"gold,1", "already exists with the asset \"gold\""},
            {"taken,1", "its key \"import:taken\" was used"}}) {
@@ -122,8 +125,9 @@ TEST_F(SheetsTest, FlowLimitsSlowAnImportAndAReadTokenExportsIt) {
 
 TEST_F(SheetsTest, AnExportHoldsNoFormulaAndImportsBackToTheSame) {
   Amount amount = 1500;
-  for (const char* name : {"=1+1", "'=1+1", "''@x", "'tis", "+86", "-1", "@me", " =x", "＝x", "007",
-                           "7", "a", "a ", "A", "x,\"y\";z", "1.2E+11", "total", "account"}) {
+  for (const char* name :
+       {"=1+1", "'=1+1", "''@x", "'tis", "+86", "-1", "@me", " =x", "＝x", "007", "7", "a", "a ",
+        "A", "x,\"y\";z", "1.2E+11", "total", "account", "x;=1;'=2;'y"}) {
     Fund(*ledger, name, amount++);
   }
   RunAll(*ledger,
@@ -134,6 +138,7 @@ TEST_F(SheetsTest, AnExportHoldsNoFormulaAndImportsBackToTheSame) {
   EXPECT_HAS(csv, "\n'=1+1,1.500,default,0.000,0.000\n");
   EXPECT_HAS(csv, "\ndebt,-0.070,'=gold,0.020,0.050\n");
   EXPECT_HAS(csv, "\n'tis,");
+  EXPECT_HAS(csv, "x;'=1;''=2;'y");
   for (const char* start : {"\n=", "\n+", "\n-", "\n@", "\n\" =", "\n＝"}) {
     EXPECT_EQ(csv.find(start), std::string::npos) << start;
   }
@@ -145,7 +150,7 @@ TEST_F(SheetsTest, AnExportHoldsNoFormulaAndImportsBackToTheSame) {
   };
   EXPECT_EQ(listing(*OpenLedger(scratch / "copy").value()), listing(*ledger));
   EXPECT_HAS(Run({"export", "--statement", "debt"}).output,
-             "Z,deduct,'-d,-70,-70,2,\"'\t=cmd|'x'\n\"\n");
+             "Z,deduct,'-d,-70,-70,2,\"'\t'=cmd|'x'\n\"\n");
 }
 
 TEST_F(SheetsTest, AnExportUnderTrafficIsOfOneSeq) {
@@ -230,6 +235,50 @@ TEST_F(SheetsTest, ACorrectionOfThePresentLapsesWithTrafficAndOneOfThePastDoesNo
   ledger->Run(Deduct{"k2", "a", 1});
   Run({"apply", fixes});
   EXPECT_EQ(BalanceOf(*ledger, "a"), 118);
+}
+
+TEST_F(SheetsTest, AStaleCorrectionGrantsNoOverdraft) {
+  for (const char* row : {"a,90,500", "a,100,500", "a,-400,500"}) {
+    Import("account,balance,overdraft\na,100,50\n");
+    RunOn("account,balance,overdraft\n" + std::string(row), {"reconcile", "--corrections", fixes});
+    for (const char* key : {"-risk", "-again"}) {
+      ledger->Run(Configure{.key = std::string(row) + key, .account = "a", .overdraft = 0});
+    }
+    Run({"apply", fixes});
+    EXPECT_EQ(ledger->Run(Balance{"a"}).accounts.at(0).available, 100) << row;
+  }
+}
+
+TEST_F(SheetsTest, ACorrectionThatWasRefusedCanBeWrittenAgainAndStillAppliesOnce) {
+  Fund(*ledger, "a", 100);
+  ledger->Run(Deduct{"k1", "a", 70});
+  Fund(*ledger, "late", 5);
+  const auto correct = [&] {
+    RunOn("account,balance\na,40\nlate,3\n",
+          {"reconcile", "--at-seq", "2", "--corrections", fixes});
+    return Run({"apply", fixes}).output;
+  };
+  EXPECT_HAS(correct(), "insufficient_funds");
+  ledger->Run(Credit{"k2", "a", 500});
+  correct();
+  correct();
+  EXPECT_EQ(BalanceOf(*ledger, "a"), 470);
+  EXPECT_EQ(BalanceOf(*ledger, "late"), 8);
+  EXPECT_HAS(Import("account,balance\nlate,3\n").output, "0 new, 1 already");
+}
+
+TEST_F(SheetsTest, ACorrectionNeitherGuessesAnAssetNorEmptiesAnother) {
+  ASSERT_EQ(Import("account,balance,asset\na,1,usd\np,7000,points\n").status, 0);
+  const std::string books = "account,balance\na,1\nb,2\n";
+  EXPECT_HAS(RunOn(books + "p,7000\n", {"reconcile", "--corrections", fixes}).errors,
+             "need --asset");
+  EXPECT_EQ(ReadFile(fixes), "");
+  EXPECT_HAS(
+      RunOn(books, {"reconcile", "--asset", "usd", "--corrections", fixes}).errors,
+      "1 the same, 0 different, 1 missing from the ledger, 0 extra (not counting 1 of other");
+  Run({"apply", fixes});
+  EXPECT_EQ(Run({"export"}).output,
+            "account,balance,asset,overdraft\na,1,usd,0\nb,2,usd,0\np,7000,points,0\n");
 }
 
 TEST(Snapshot, AgreesWithEachAccountsOwnHistoryAtAnySeq) {

@@ -34,7 +34,10 @@ class Mirrorer {
     while (!placed_ || !follower_.done()) {
       absl::Status status = placed_ ? CatchUp() : Place();
       if (status.ok()) continue;
-      if (!absl::IsUnavailable(status) || ledger_failed_) return status;
+      if (ledger_failed_) return status;
+      if (absl::IsNotFound(status))
+        return absl::AbortedError(status.message());  // A table is gone.
+      if (!absl::IsUnavailable(status)) return status;
       // A commit may have landed or not, and a crash may have undone some. The cursor tells.
       tables_.reset();
       placed_ = false;

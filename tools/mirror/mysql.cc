@@ -183,7 +183,8 @@ class Mysql final : public Database {
     // Faults of access, syntax, data and constraints stay. Most others share one general state.
     const std::string_view state = mysql_sqlstate(connection());
     const bool stays = state.starts_with("42") || state.starts_with("22") ||
-                       state.starts_with("23") || code == ER_NO_DEFAULT_FOR_FIELD;
+                       state.starts_with("23") || state.starts_with("45") ||
+                       code == ER_NO_DEFAULT_FOR_FIELD;
     return stays ? absl::InternalError(text) : absl::UnavailableError(text);
   }
 

@@ -220,8 +220,9 @@ absl::StatusOr<FeedPosition> MirrorTables::BeginReading() {
   const absl::StatusOr<std::optional<FeedPosition>> cursor = ReadCursor();
   RETURN_IF_ERROR(AboutMirror(cursor.status()));
   if (*cursor) return **cursor;
-  return absl::NotFoundError(fmt::format(
-      "the database has no {}; run `hotledger mirror`, or give its --table-prefix", cursor_.name));
+  return absl::NotFoundError(
+      fmt::format("the database lacks {} or {}; run `hotledger mirror`, or give its --table-prefix",
+                  cursor_.name, entries_.name));
 }
 
 absl::Status MirrorTables::ReadAccounts(Sheet& sheet) {

@@ -14,13 +14,18 @@
 namespace hotledger {
 
 // In the order in which they must take effect.
-enum class Step : uint8_t { kRaiseOverdraft, kMove, kLowerOverdraft };
-inline constexpr std::array kSteps = {Step::kRaiseOverdraft, Step::kMove, Step::kLowerOverdraft};
+enum class Step : uint8_t { kRaiseOverdraft, kMove, kSetOverdraft };
+inline constexpr std::array kSteps = {Step::kRaiseOverdraft, Step::kMove, Step::kSetOverdraft};
 
 struct Adjustment {
   // Of a new account. Its keys come from its name alone, and even a balance of 0 is recorded under
   // one, so that a later file with another balance is known for a conflict.
-  static Adjustment Opening(const Row& to) { return {.to = to}; }
+  static Adjustment Opening(const Row& to, bool guarded = true) {
+    return {.to = to, .guarded = guarded};
+  }
+
+  // Overwrites `key` with the step's, and returns it.
+  std::string_view KeyFor(Step step, std::string& key) const;
 
   // Empty if the step isn't needed. The command views `key`, which is overwritten.
   std::optional<Command> CommandFor(Step step, std::string& key) const;
@@ -28,6 +33,7 @@ struct Adjustment {
   const Row& to;
   const Row* from = nullptr;  // Its version goes into the keys.
   bool guarded = true;        // The money moves only if the account is still as `from` has it.
+  int attempt = 1;            // A move that was refused has used up the keys of its attempt.
 };
 
 }  // namespace hotledger

@@ -105,15 +105,47 @@ absl::StatusOr<Header> FindHeader(const BalanceFile& file, std::string_view text
 }
 
 // A spreadsheet's sum would otherwise become an account, and double the money.
+constexpr auto kSumWords = std::to_array<std::string_view>(
+    {"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "gesamtergebnis",
+     "合计", "总计", "合計", "總計", "小计"});
+
 bool NamesASum(std::string_view account) {
-  constexpr std::array<std::string_view, 11> kWords = {"total", "totals", "subtotal", "grand total",
-                                                       "sum",   "summe",  "gesamt",   "合计",
-                                                       "总计",  "合計",   "小计"};
-  if (account.ends_with(':')) account.remove_suffix(1);
-  return std::any_of(kWords.begin(), kWords.end(), [&](std::string_view word) {
+  for (const std::string_view colon : {":", "："}) {
+    if (account.ends_with(colon)) account.remove_suffix(colon.size());
+  }
+  return std::any_of(kSumWords.begin(), kSumWords.end(), [&](std::string_view word) {
     return word.size() == account.size() &&
            absl::EqualsIgnoreCase({word.data(), word.size()}, {account.data(), account.size()});
   });
+}
+
+bool MentionsASum(std::string_view account) {
+  return std::any_of(kSumWords.begin(), kSumWords.end(), [name = Folded(account)](auto word) {
+    return name.starts_with(word) || name.ends_with(word);
+  });
+}
+
+struct RunningSum {
+  // Returns whether `balance` is the sum of several before it.
+  bool Add(Amount balance) {
+    const bool same = rows++ >= 2 && balance != 0 && balance == sum;
+    sum += balance;
+    return same;
+  }
+
+  absl::int128 sum = 0;
+  size_t rows = 0;
+};
+
+// Whether the two could be one amount, as in 1,234.50.
+bool MayBeOneAmount(std::string_view first, std::string_view second) {
+  const auto digits = [](std::string_view text) {
+    return std::all_of(text.begin(), text.end(), absl::ascii_isdigit);
+  };
+  if (first.starts_with('-')) first.remove_prefix(1);
+  second = second.substr(0, second.find('.'));
+  return !first.empty() && first.size() <= 3 && first.front() != '0' && second.size() == 3 &&
+         digits(first) && digits(second);
 }
 
 // One pass over the rows below the header.
@@ -145,6 +177,11 @@ class RowReader {
       }
     }
     if (csv_.problem()) problems_.Add(csv_.line(), *csv_.problem());
+    if (met_short_row_ && split_line_ != 0) {
+      problems_.Add(split_line_,
+                    "the balance and the cell after it may be one amount, as other rows have fewer "
+                    "cells; put such amounts in quotes, or give every row all its cells");
+    }
     sheet_.Index([&](const Row& row, const Row& first) {
       problems_.Add(row.line, fmt::format("the account {} is repeated from line {}",
                                           Cited(row.account), first.line));
@@ -164,7 +201,14 @@ class RowReader {
     for (size_t place = header_.width; fits && place < csv_.size(); ++place) {
       if (!csv_[place].empty()) fits = false;
     }
-    if (fits) return std::nullopt;
+    if (fits) {
+      met_short_row_ = met_short_row_ || csv_.size() != first_width_;
+      if (split_line_ == 0 && header_.delimiter == ',' &&
+          MayBeOneAmount(Cell(kBalanceColumn), csv_[header_.places[kBalanceColumn] + 1])) {
+        split_line_ = csv_.line();
+      }
+      return std::nullopt;
+    }
     const bool by_header = csv_.size() > header_.width;
     return fmt::format(
         "the row has {} cells, but the {} has {}; a cell that holds {} must be in quotes",
@@ -176,8 +220,8 @@ class RowReader {
   Problem ReadRow() {
     constexpr FieldSchema kAccountField = SchemaOf("account");
     constexpr FieldSchema kAssetField = SchemaOf("asset");
-    const std::string_view account = WithoutGuard(Cell(kAccountColumn));
-    std::string_view asset = WithoutGuard(Cell(kAssetColumn));
+    const std::string_view account = WithoutGuards(Cell(kAccountColumn), plain_account_);
+    std::string_view asset = WithoutGuards(Cell(kAssetColumn), plain_asset_);
     if (account.empty()) return "the account is empty";
     if (!Allows(kAccountField, account)) {
       return fmt::format("{}, but is {}", Requirement(kAccountField), Cited(account));
@@ -196,8 +240,20 @@ class RowReader {
     if (!Allows(kAssetField, asset)) {
       return fmt::format("{}, but is {}", Requirement(kAssetField), Cited(asset));
     }
-    return ReadAmounts(
-        sheet_.Add({.account = account, .line = static_cast<uint32_t>(csv_.line())}, asset));
+    Row& row = sheet_.Add({.account = account, .line = static_cast<uint32_t>(csv_.line())}, asset);
+    const Problem problem = ReadAmounts(row);
+    return problem ? problem : CheckNotASum(row);
+  }
+
+  Problem CheckNotASum(const Row& row) {
+    asset_sums_.resize(sheet_.assets().size());
+    const bool of_asset = asset_sums_[row.asset].Add(row.balance);
+    if (!(whole_sum_.Add(row.balance) || of_asset) || !MentionsASum(row.account))
+      return std::nullopt;
+    return fmt::format(
+        "{} looks like a totals row, as it adds up those above; delete it or, if it is an account, "
+        "move it to the top",
+        Cited(row.account));
   }
 
   Problem ReadAmounts(Row& row) {
@@ -228,7 +284,13 @@ class RowReader {
   CsvReader csv_;
   LineProblems problems_;
   Sheet sheet_;
+  std::string plain_account_;
+  std::string plain_asset_;
   size_t first_width_ = 0;
+  bool met_short_row_ = false;
+  size_t split_line_ = 0;  // The first whose balance may have been split at a comma.
+  RunningSum whole_sum_;
+  std::vector<RunningSum> asset_sums_;
   std::vector<std::string_view> currencies_;  // By asset.
 };
 

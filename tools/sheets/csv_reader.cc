@@ -5,10 +5,12 @@
 #include <iconv.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <system_error>
 
+#include "absl/strings/ascii.h"
 #include "engine/check.h"
 #include "engine/huge_array.h"
 #include "tools/line_reader.h"
@@ -24,7 +26,8 @@ absl::StatusOr<std::string> ReadBytes(const std::string& file) {
   const auto failure = [&](std::string_view why) {
     return absl::InvalidArgumentError(fmt::format("can't read {}: {}", file, why));
   };
-  if (file.find("://") != std::string::npos) {  // It is not quoted, as it may hold a password.
+  if (file.find("://") != std::string::npos || file.find("password=") != std::string::npos) {
+    // It is not quoted, as it may hold a password.
     return absl::InvalidArgumentError(
         "expected a file, but got a URL; a mirror's follows --mirror");
   }
@@ -59,7 +62,7 @@ absl::Status NotIn(std::string_view encoding, const std::string& file, std::stri
                   file, line, encoding));
 }
 
-absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encoding,
+absl::StatusOr<std::string> ToUtf8(std::string& bytes, const std::string& encoding,
                                    const std::string& file) {
   iconv_t opened = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<intptr_t>(opened) == -1) {
@@ -83,11 +86,21 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes, const std::string& encodin
 
 absl::StatusOr<std::string> ReadText(const std::string& file, const std::string& encoding) {
   ASSIGN_OR_RETURN(std::string text, ReadBytes(file));
+  const std::string_view as_utf8 = Abridged(text, text.size());
   if (!encoding.empty()) {
-    ASSIGN_OR_RETURN(text, ToUtf8(std::move(text), encoding, file));
-  } else if (const std::string_view sound = Abridged(text, text.size());
-             sound.size() < text.size()) {
-    return NotIn("UTF-8", file, sound);
+    // Saved again in UTF-8 and read as before, it would name other accounts, and credit those too.
+    const bool also_utf8 = as_utf8.size() == text.size() &&
+                           !std::all_of(text.begin(), text.end(), absl::ascii_isascii);
+    absl::StatusOr<std::string> converted = ToUtf8(text, encoding, file);
+    if (also_utf8 && converted.value_or("") != text) {
+      return absl::InvalidArgumentError(
+          fmt::format("{} reads as UTF-8, so leave out --encoding; if it is {} all the same, "
+                      "convert it with iconv first",
+                      file, Cited(encoding)));
+    }
+    ASSIGN_OR_RETURN(text, std::move(converted));
+  } else if (as_utf8.size() < text.size()) {
+    return NotIn("UTF-8", file, as_utf8);
   }
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return text;

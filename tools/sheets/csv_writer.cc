@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/format/schema.h"
 #include "tools/sheets/decimal.h"
 #include "tools/where.h"
 
@@ -17,7 +18,7 @@ bool NeedsGuard(std::string_view text) {
   constexpr std::array<std::string_view, 8> kFormulaStarts = {"=",  "+",  "-",  "@",
                                                               "＝", "＋", "－", "＠"};
   if (text.empty() || (text.front() >= 'A' && text.front() <= 'z')) return false;
-  text.remove_prefix(std::min(text.find_first_not_of("' \t\r\n"), text.size()));
+  text.remove_prefix(std::min(text.find_first_not_of("'\" \t\r\n"), text.size()));
   return IsScientific(text) ||
          std::any_of(kFormulaStarts.begin(), kFormulaStarts.end(),
                      [&](std::string_view start) { return text.starts_with(start); });
@@ -31,15 +32,33 @@ bool NeedsQuotes(std::string_view text) {
          });
 }
 
+// A spreadsheet that expects another delimiter sees no quotes, so a cell may start after any. Gives
+// the text up to the next such place, and takes it off.
+std::string_view TakePiece(std::string_view& text) {
+  const auto* const end = std::find_if(text.begin(), text.end(), [](char c) {
+    return c == ';' || static_cast<unsigned char>(c) < ' ';
+  });
+  const std::string_view piece(text.begin(), end == text.end() ? end : end + 1);
+  text.remove_prefix(piece.size());
+  return piece;
+}
+
 }  // namespace
 
-std::string_view WithoutGuard(std::string_view cell) {
-  return cell.starts_with('\'') && NeedsGuard(cell) ? cell.substr(1) : cell;
+std::string_view WithoutGuards(std::string_view cell, std::string& plain) {
+  if (std::ssize(cell) > 2 * kMaxNameBytes || cell.find('\'') == std::string_view::npos)
+    return cell;
+  for (plain.clear(); !cell.empty(); plain += TakePiece(cell)) {
+    if (cell.starts_with('\'') && NeedsGuard(cell)) cell.remove_prefix(1);
+  }
+  return plain;
 }
 
 CsvWriter& CsvWriter::Words(std::string_view text) {
-  std::string guarded;
-  if (NeedsGuard(text)) text = guarded.append("'").append(text);
+  for (guarded_.clear(); !text.empty(); guarded_ += TakePiece(text)) {
+    if (NeedsGuard(text)) guarded_ += '\'';
+  }
+  text = guarded_;
   if (NeedsQuotes(text)) {
     const size_t start = text_.size();
     const size_t room = 2 * text.size() + 2;

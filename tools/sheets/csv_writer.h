@@ -9,9 +9,9 @@
 
 namespace hotledger {
 
-// A text that a spreadsheet would run as a formula is written with an apostrophe before it. This
-// takes that apostrophe off again, and no other.
-std::string_view WithoutGuard(std::string_view cell);
+// What a spreadsheet would run as a formula is written with an apostrophe before it. This takes
+// those off a name again, and no others. The result may view `plain`.
+std::string_view WithoutGuards(std::string_view cell, std::string& plain);
 
 // Writes CSV to standard output.
 class CsvWriter {
@@ -27,6 +27,7 @@ class CsvWriter {
 
  private:
   std::string text_;
+  std::string guarded_;
   int scale_;
 };
 

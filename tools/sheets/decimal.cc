@@ -151,6 +151,7 @@ Problem AmountReader::Read(std::string_view cell, size_t line, std::string_view&
       }
       currency = sign;
       if (!has_sign) take_sign();
+      if (negative && text.empty()) text = "0";  // As a spreadsheet's accounting format has it.
       break;
     }
   }

@@ -122,17 +122,17 @@ class Importer {
     return AskEach(
         ledger,
         [&](size_t i) -> std::optional<Command> {
-          if (!CommandFor(i, step)) return std::nullopt;
-          return Lookup{key_};
+          if (CommandFor(i, step)) return Lookup{key_};
+          // An earlier file may have had the same debt, with less of it covered.
+          if (row(i).balance >= 0) return std::nullopt;
+          return Lookup{Adjustment::Opening(row(i)).KeyFor(step, key_)};
         },
         [&](size_t i, const Reply& reply) -> Problem {
           if (reply.reply == nullptr) {
-            found_[i].unfinished = true;
+            if (CommandFor(i, step)) found_[i].unfinished = true;
             return std::nullopt;
           }
-          const std::string wanted =
-              std::visit([](const auto& one) { return EncodeCommand(one); }, *CommandFor(i, step));
-          if (!reply.reply->ok() || !SameCommand(reply.command.bytes, wanted)) {
+          if (!reply.reply->ok() || !IsStep(reply.command.bytes, row(i), step)) {
             return DescribeConflict(row(i), step, *reply.reply);
           }
           ++found_[i].steps;
@@ -140,10 +140,22 @@ class Importer {
         });
   }
 
-  std::string DescribeConflict(const Row& wanted, Step step, const Reply& first) const {
+  // A correction of the past may have imported the row, without the guards.
+  bool IsStep(std::string_view recorded, const Row& wanted, Step step) {
+    const auto is = [&](bool guarded) {
+      const Adjustment opening = Adjustment::Opening(wanted, guarded);
+      const std::optional<Command> command = opening.CommandFor(step, key_);
+      const auto encode = [](const auto& one) { return EncodeCommand(one); };
+      return command && SameCommand(recorded, std::visit(encode, *command));
+    };
+    return is(true) || is(false);
+  }
+
+  std::string DescribeConflict(const Row& wanted, Step step, const Reply& first) {
     if (!first.ok() || first.accounts.size() != 1 || first.accounts[0].account != wanted.account) {
-      return fmt::format("can't be imported: its key {} was used by seq {} ({})", Cited(key_),
-                         first.seq, StatusName(first.status));
+      return fmt::format("can't be imported: its key {} was used by seq {} ({})",
+                         Cited(Adjustment::Opening(wanted).KeyFor(step, key_)), first.seq,
+                         StatusName(first.status));
     }
     const AccountState& was = first.accounts[0];
     const bool balance = step == Step::kMove && was.balance != wanted.balance;

@@ -3,54 +3,27 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <fstream>
 #include <future>
 #include <system_error>
 #include <vector>
 
 #include "engine/check.h"
-#include "engine/json/json_writer.h"
 #include "tools/ask.h"
 #include "tools/mirror/tables.h"
-#include "tools/sheets/adjustment.h"
+#include "tools/sheets/corrections.h"
 #include "tools/sheets/csv_writer.h"
 
 namespace hotledger {
 namespace {
 
-// One of the two may be null.
-struct Difference {
-  const Row* ours;
-  const Row* theirs;
-};
-
-// The ledger at one seq, and what it is compared with.
-struct Comparison {
-  bool SameAsset(const Row& our, const Row& their) const {
-    return !theirs.has_assets || ours.AssetOf(our) == theirs.AssetOf(their);
-  }
-
-  bool Same(const Row& our, const Row& their) const {
-    return our.balance == their.balance && SameAsset(our, their) &&
-           (!theirs.has_overdrafts || our.overdraft == their.overdraft) &&
-           (!theirs.has_versions || our.version == their.version);
-  }
-
-  Seq seq = 0;
-  Sheet ours;
-  Sheet theirs;
-  std::vector<Difference> differences;
-  size_t empty = 0;
-};
-
 absl::Status LoadWithFile(const Where& where, const ReconcileFlags& flags, Comparison& both) {
   // Each side takes seconds at size, so they are read at once.
   auto file = std::async(std::launch::async, ReadBalances, flags.file, /*need_cover=*/false);
   absl::Status status = [&] {
-    ASSIGN_OR_RETURN(const auto ledger, Reach(where, /*create=*/false));
-    ASSIGN_OR_RETURN(const FeedPosition at, Locate(*ledger, flags.at));
+    ASSIGN_OR_RETURN(both.ledger, Reach(where, /*create=*/false));
+    ASSIGN_OR_RETURN(const FeedPosition at, Locate(*both.ledger, flags.at));
     both.seq = at.seq;
-    ASSIGN_OR_RETURN(both.ours, Snapshot(*ledger, at, flags.prefix));
+    ASSIGN_OR_RETURN(both.ours, Snapshot(*both.ledger, at, flags.prefix));
     return absl::OkStatus();
   }();
   ASSIGN_OR_RETURN(both.theirs, file.get());
@@ -62,19 +35,23 @@ absl::Status LoadWithMirror(const Where& where, const ReconcileFlags& flags, Com
   ASSIGN_OR_RETURN(const FeedPosition at, tables.BeginReading());
   both.seq = at.seq;
   auto mirror = std::async(std::launch::async, [&] { return tables.ReadAccounts(both.theirs); });
-  ASSIGN_OR_RETURN(const auto ledger, Reach(where, /*create=*/false));
-  RETURN_IF_ERROR(AboutMirror(CheckPosition(*ledger, at)));
-  ASSIGN_OR_RETURN(both.ours, Snapshot(*ledger, at, flags.prefix));
+  ASSIGN_OR_RETURN(both.ledger, Reach(where, /*create=*/false));
+  RETURN_IF_ERROR(AboutMirror(CheckPosition(*both.ledger, at)));
+  ASSIGN_OR_RETURN(both.ours, Snapshot(*both.ledger, at, flags.prefix));
   return mirror.get();
 }
 
-void Compare(Comparison& both, std::string_view prefix) {
+void Compare(Comparison& both, const ReconcileFlags& flags) {
+  // A file that is all of the asset that a flag names says nothing of the others.
+  const bool one_asset = both.theirs.assets() == std::vector{flags.file.asset};
   std::vector<bool> matched(both.theirs.rows().size());
   SheetSearch<const Row*> search(both.theirs, [&](size_t place, const Row* our) {
     if (place != Sheet::kNoRow) {
       matched[place] = true;
       const Row& their = both.theirs.rows()[place];
       if (!both.Same(*our, their)) both.differences.push_back({our, &their});
+    } else if (one_asset && both.ours.AssetOf(*our) != flags.file.asset) {
+      ++both.of_other_assets;
     } else if (our->balance == 0 && !both.theirs.has_versions) {
       ++both.empty;  // An account can't be deleted, so this is as far as a correction could go.
     } else {
@@ -85,7 +62,7 @@ void Compare(Comparison& both, std::string_view prefix) {
   search.Finish();
   for (size_t place = 0; place < matched.size(); ++place) {
     const Row& their = both.theirs.rows()[place];
-    if (!matched[place] && their.account.starts_with(prefix)) {
+    if (!matched[place] && their.account.starts_with(flags.prefix)) {
       both.differences.push_back({nullptr, &their});
     }
   }
@@ -124,61 +101,14 @@ absl::Status ListDifferences(const Comparison& both, std::string_view source, in
   }
   if (!both.differences.empty()) RETURN_IF_ERROR(csv.Flush());
   const size_t different = both.differences.size() - missing - extra;
-  Tell(fmt::format(
-      "hotledger: at seq {}: {} the same, {} different, {} missing from the ledger, {} extra{}\n",
-      both.seq, both.ours.rows().size() - different - extra - both.empty, different, missing, extra,
-      both.empty == 0 ? "" : fmt::format(" (not counting {} with no balance)", both.empty)));
-  return absl::OkStatus();
-}
-
-// False if no command can mend it.
-bool AppendCorrection(std::string& out, const Comparison& both, const Difference& difference,
-                      bool guarded) {
-  const auto [our, their] = difference;
-  const auto append = [&](const Command& command) {
-    AppendJson(out, command);
-    out += '\n';
+  const auto not_counting = [](size_t count, std::string_view which) {
+    return count == 0 ? "" : fmt::format(" (not counting {} {})", count, which);
   };
-  Row target = their != nullptr ? *their : Row{.account = our->account};
-  if (our == nullptr) {
-    append(Open{target.account, both.theirs.AssetOf(target)});
-  } else if ((their != nullptr && !both.SameAsset(*our, *their)) ||
-             std::abs(target.balance - our->balance) > kMaxAmount) {
-    return false;
-  } else if (their == nullptr || !both.theirs.has_overdrafts) {
-    target.overdraft = our->overdraft;
-  }
-  const Adjustment adjustment =
-      our == nullptr ? Adjustment::Opening(target) : Adjustment{target, our, guarded};
-  std::string key;
-  for (const Step step : kSteps) {
-    if (const std::optional<Command> command = adjustment.CommandFor(step, key)) append(*command);
-  }
-  return true;
-}
-
-absl::Status WriteCorrections(const Comparison& both, const ReconcileFlags& flags) {
-  std::ofstream out(flags.corrections, std::ios::binary);
-  size_t mended = 0;
-  std::string lines;
-  for (const Difference& difference : both.differences) {
-    lines.clear();
-    // A difference in the past stays one, whatever has moved since. One in the present may not.
-    if (AppendCorrection(lines, both, difference, /*guarded=*/flags.at.is_present())) ++mended;
-    out << lines;
-  }
-  out.close();
-  if (out.fail()) {
-    return absl::InvalidArgumentError(fmt::format("can't write {}: {}", flags.corrections,
-                                                  std::generic_category().message(errno)));
-  }
-  const size_t left = both.differences.size() - mended;
-  Tell(fmt::format("hotledger: wrote corrections for {} accounts to {}{}\n", mended,
-                   flags.corrections,
-                   left == 0 ? ""
-                             : fmt::format("; {} have none, as they differ in asset or by more "
-                                           "than 10^18",
-                                           left)));
+  Tell(fmt::format(
+      "hotledger: at seq {}: {} the same, {} different, {} missing from the ledger, {} extra{}{}\n",
+      both.seq, both.ours.rows().size() - different - extra - both.empty - both.of_other_assets,
+      different, missing, extra, not_counting(both.empty, "with no balance"),
+      not_counting(both.of_other_assets, "of other assets")));
   return absl::OkStatus();
 }
 
@@ -194,9 +124,12 @@ Exit Reconcile(const Where& where, const ReconcileFlags& flags) {
   absl::Status status =
       mirror ? LoadWithMirror(where, flags, both) : LoadWithFile(where, flags, both);
   if (!status.ok()) return ReportRefusal(status);
-  Compare(both, flags.prefix);
+  Compare(both, flags);
   status = ListDifferences(both, mirror ? "mirror" : "file", flags.file.scale);
-  if (status.ok() && !flags.corrections.empty()) status = WriteCorrections(both, flags);
+  if (status.ok() && !flags.corrections.empty()) {
+    // A difference in the past stays one, whatever has moved since. One in the present may not.
+    status = WriteCorrections(both, flags.corrections, /*guarded=*/flags.at.is_present());
+  }
   return std::max(Report(status), both.differences.empty() ? Exit::kDone : Exit::kRefused);
 }
 
