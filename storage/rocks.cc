@@ -46,6 +46,7 @@ absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing) {
 
 rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes) {
   rocksdb::BlockBasedTableOptions table;
+  table.format_version = 5;  // So that a build on a newer RocksDB writes what this one can read.
   table.no_block_cache = true;
   table.checksum = rocksdb::kXXH3;
   table.block_size = block_bytes;
