@@ -10,7 +10,7 @@
 
 namespace hotledger {
 
-// One piece of bulk work. A step is over twice what the journal wrote since the last, to keep up.
+// One piece of bulk work. It goes at least twice as fast as the journal, so as to keep up with it.
 class RightOfWay::Steps {
  public:
   explicit Steps(const RightOfWay& way) : way_(way), seen_bytes_(way.journal_bytes_) {}
@@ -22,9 +22,11 @@ class RightOfWay::Steps {
       bytes_ = kMostBytes;
       return;
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (owed_bytes_ < kMostBytes) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     const size_t before = std::exchange(seen_bytes_, way_.journal_bytes_);
-    bytes_ = std::min(kMostBytes, (2 * (seen_bytes_ - before) / kLeastBytes + 1) * kLeastBytes);
+    owed_bytes_ += 2 * (seen_bytes_ - before);
+    bytes_ = std::min(kMostBytes, (owed_bytes_ / kLeastBytes + 1) * kLeastBytes);
+    owed_bytes_ -= std::min(owed_bytes_, bytes_);
   }
 
  private:
@@ -33,6 +35,7 @@ class RightOfWay::Steps {
 
   const RightOfWay& way_;
   size_t seen_bytes_;
+  size_t owed_bytes_ = 0;
   size_t bytes_ = kLeastBytes;
 };
 
