@@ -101,22 +101,25 @@ absl::Status RunPlan(Plan plan) {
     ASSIGN_OR_RETURN(daemon, StartOwnDaemon(scratch, plan));
   }
   if (!plan.report.empty()) std::filesystem::create_directories(plan.report);
-  ASSIGN_OR_RETURN(const Targets targets, MakeTargets(plan, scratch));
+  ASSIGN_OR_RETURN(Targets targets, MakeTargets(plan, scratch));
   ASSIGN_OR_RETURN(const Workload workload, Prepare(plan, targets));
 
   ProbeTimes times;
   ASSIGN_OR_RETURN(std::vector<Series> all, Study(plan, workload, targets, times));
-  if (!plan.tigerbeetle.empty())
-    RETURN_IF_ERROR(RunTigerBeetle(plan, scratch / "tigerbeetle", all));
-  RETURN_IF_ERROR(Print(plan.every_op && !plan.json ? GridText(all) : ResultsText(all, plan.json)));
-  RETURN_IF_ERROR(Print(ProbesText(times, plan.json)));
-
+  targets.resize(1);  // An idle peer still has chores.
   Ramp ramp;
   if (plan.ramp) {
+    SettleDisk(plan);
     ASSIGN_OR_RETURN(ramp,
                      RampUp(plan, workload, *targets.front(), all.front().Median().per_second));
-    RETURN_IF_ERROR(Print(ResultsText(ramp.steps, plan.json) + AdviceText(plan, ramp)));
   }
+  if (!plan.tigerbeetle.empty())
+    RETURN_IF_ERROR(RunTigerBeetle(plan, scratch / "tigerbeetle", all));
+
+  RETURN_IF_ERROR(Print(plan.every_op && !plan.json ? GridText(all) : ResultsText(all, plan.json)));
+  RETURN_IF_ERROR(Print(ProbesText(times, plan.json)));
+  if (plan.ramp)
+    RETURN_IF_ERROR(Print(ResultsText(ramp.steps, plan.json) + AdviceText(plan, ramp)));
   if (!plan.report.empty()) RETURN_IF_ERROR(WriteReport(plan.report, all, ramp.steps));
   if (plan.json) return absl::OkStatus();
   return Print(plan.tigerbeetle.empty()

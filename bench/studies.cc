@@ -1,6 +1,8 @@
 #include "bench/studies.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -42,6 +44,12 @@ absl::Status RunAudited(Target& target, const Workload& workload, Series& series
 }
 
 }  // namespace
+
+void SettleDisk(const Plan& plan) {
+  const int folder = open(plan.scratch.c_str(), O_RDONLY | O_CLOEXEC);
+  syncfs(folder);
+  close(folder);
+}
 
 absl::StatusOr<Workload> Prepare(const Plan& plan, const Targets& targets) {
   Workload workload{.key_bytes = plan.key_bytes,
@@ -92,7 +100,9 @@ absl::StatusOr<std::vector<Series>> Compare(const Plan& plan, Workload workload,
     for (size_t i = 0; i < all.size(); ++i) {
       workload.mix = MixNamed(all[i].workload);
       workload.seed = RandomWord();
-      RETURN_IF_ERROR(RunAudited(*targets[i % targets.size()], workload, all[i]));
+      Target& target = *targets[i % targets.size()];
+      RETURN_IF_ERROR(RunAudited(target, workload, all[i]));
+      if (target.ledger() == nullptr) SettleDisk(plan);
       if (workload.mix == Mix::kRefund) workload.refunded_before += all[i].shape.count;
     }
   }

@@ -14,6 +14,9 @@ namespace hotledger {
 
 using Targets = std::vector<std::unique_ptr<Target>>;
 
+// Waits for what a peer has left unwritten, which would slow the next run's syncs.
+void SettleDisk(const Plan& plan);
+
 // Opens and funds the accounts that the plan needs, and writes its old entries. Returns what its
 // workloads have in common.
 absl::StatusOr<Workload> Prepare(const Plan& plan, const Targets& targets);

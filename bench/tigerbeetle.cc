@@ -43,8 +43,8 @@ absl::StatusOr<Round> TigerBeetleRound(const Plan& plan, const Series& series,
 }  // namespace
 
 absl::Status RunTigerBeetle(const Plan& plan, const std::string& file, std::vector<Series>& all) {
-  // Its clients each keep one batch in flight, and these are the most that it takes of both.
-  constexpr int64_t kMostClients = 64;
+  // Its clients each keep one batch in flight. It takes no larger one, and with 50 it hangs.
+  constexpr int64_t kMostClients = 32;
   constexpr int64_t kLargestBatch = 8189;
   // It can't be told to stop after a time, so it gets as many batches as take a few seconds.
   constexpr int64_t kBatches = 5000;
