@@ -139,13 +139,10 @@ struct RunningSum {
 
 // Whether the two could be one amount, as in 1,234.50.
 bool MayBeOneAmount(std::string_view first, std::string_view second) {
-  const auto digits = [](std::string_view text) {
-    return std::all_of(text.begin(), text.end(), absl::ascii_isdigit);
-  };
   if (first.starts_with('-')) first.remove_prefix(1);
   second = second.substr(0, second.find('.'));
   return !first.empty() && first.size() <= 3 && first.front() != '0' && second.size() == 3 &&
-         digits(first) && digits(second);
+         AllDigits(first) && AllDigits(second);
 }
 
 // One pass over the rows below the header.

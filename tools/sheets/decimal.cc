@@ -16,8 +16,6 @@ constexpr std::array<std::string_view, 6> kCurrencySigns = {"$", "€", "£", "�
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
-bool AllDigits(std::string_view text) { return std::all_of(text.begin(), text.end(), IsDigit); }
-
 bool TakeFromEitherEnd(std::string_view& text, std::string_view part) {
   if (text.starts_with(part)) {
     text.remove_prefix(part.size());
@@ -87,6 +85,8 @@ Problem ToMinorUnits(const Parts& parts, int scale, std::string_view cell, Amoun
 std::string_view MarkName(char mark) { return mark == '.' ? "point" : "comma"; }
 
 }  // namespace
+
+bool AllDigits(std::string_view text) { return std::all_of(text.begin(), text.end(), IsDigit); }
 
 void AppendDecimal(std::string& out, absl::int128 minor_units, int scale) {
   if (minor_units < 0) out += '-';

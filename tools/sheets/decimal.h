@@ -20,6 +20,8 @@ std::string ScaledText(absl::int128 minor_units, int scale);
 // Such as 1.2E+11, which is how a spreadsheet saves a long number once it has dropped its digits.
 bool IsScientific(std::string_view text);
 
+bool AllDigits(std::string_view text);
+
 // Reads the amounts of one file. Whether `1,500` is one and a half or fifteen hundred is settled by
 // the first amount that can be read in only one way, and all others must then agree with that one.
 class AmountReader {
