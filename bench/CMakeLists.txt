@@ -12,7 +12,7 @@ add_executable(hotledger-bench
 set_target_properties(hotledger-bench PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(hotledger-bench SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR})
 target_link_libraries(hotledger-bench PRIVATE
-  hotledger_doors hotledger_harness hotledger_money Boost::json ${HIREDIS_LIBRARY})
+  hotledger_protocols hotledger_harness hotledger_records Boost::json ${HIREDIS_LIBRARY})
 add_dependencies(hotledger-bench hotledger_program)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
 install(TARGETS hotledger-bench)

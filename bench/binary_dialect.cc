@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "bench/dialects.h"
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "engine/format/codec.h"
 #include "engine/format/reply_codec.h"
 #include "hotledger/batch.h"
-#include "net/protocol.h"
+#include "net/protocol/frames.h"
 
 namespace hotledger {
 namespace {

@@ -12,7 +12,7 @@
 #include <system_error>
 #include <utility>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 
 namespace hotledger {
 namespace {

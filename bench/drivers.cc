@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "bench/child_process.h"
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "engine/json/json_writer.h"
-#include "net/protocol.h"
-#include "net/read_buffer.h"
-#include "net/stream.h"
+#include "net/protocol/frames.h"
+#include "net/protocol/read_buffer.h"
+#include "net/protocol/stream.h"
 
 namespace hotledger {
 namespace {
@@ -72,7 +72,7 @@ class Wire {
 
   void Read() {
     reading_ = true;
-    stream_.ReadSome(input_.Room(), [this](Stream::Error error, size_t size) {
+    stream_.ReadSome(input_.FreeSpace(), [this](Stream::Error error, size_t size) {
       reading_ = false;
       if (Failed(error)) return;
       input_.Received(size);

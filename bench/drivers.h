@@ -9,7 +9,7 @@
 
 #include "bench/dialects.h"
 #include "hotledger/hotledger.h"
-#include "net/tls.h"
+#include "net/protocol/tls.h"
 
 namespace hotledger {
 

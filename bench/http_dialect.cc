@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "bench/dialects.h"
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "engine/format/schema.h"
 #include "engine/json/json_reader.h"
 #include "engine/json/json_writer.h"

@@ -6,8 +6,8 @@
 #include "bench/child_process.h"
 #include "bench/drivers.h"
 #include "bench/target.h"
-#include "engine/check.h"
-#include "engine/random_word.h"
+#include "engine/base/check.h"
+#include "engine/base/random_word.h"
 
 namespace hotledger {
 namespace {
@@ -20,7 +20,7 @@ class HotledgerTarget final : public Target {
       : name_(std::move(name)), ledger_(std::move(ledger)), send_(std::move(send)) {}
 
   std::string name() const override { return name_; }
-  bool is_door() const override { return name_ != "embedded"; }
+  bool is_protocol() const override { return name_ != "embedded"; }
   Ledger* ledger() override { return ledger_.get(); }
 
   absl::Status Fund(int32_t count) override {
@@ -82,12 +82,13 @@ class HotledgerTarget final : public Target {
     return found == totals.assets.end() ? 0 : found->balance;
   }
 
-  template <class Ask, class Use>
-  absl::Status ForAccounts(int32_t count, Ask ask, Use use) {
+  template <class MakeCommand, class Use>
+  absl::Status ForAccounts(int32_t count, MakeCommand make_command, Use use) {
     AccountName name;
     for (int32_t next = 0; next < count;) {
       Batch batch;
-      for (; next < count && batch.size() < 32'768; ++next) ask(next, name.Of(next), batch);
+      for (; next < count && batch.size() < 32'768; ++next)
+        make_command(next, name.Of(next), batch);
       for (const Reply& reply : ledger_->Run(std::move(batch))) {
         if (!reply.ok())
           return absl::UnavailableError("can't use the bench accounts: " + reply.message);
@@ -105,36 +106,37 @@ class HotledgerTarget final : public Target {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, const std::string& door,
+absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Location& location,
+                                                     const std::string& protocol,
                                                      const std::string& address) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Ledger> ledger, Reach(where, /*create=*/true));
-  if (where.server.empty() || door == "client") {
-    return std::make_unique<HotledgerTarget>(where.server.empty() ? "embedded" : door,
+  ASSIGN_OR_RETURN(std::unique_ptr<Ledger> ledger, OpenOrConnect(location, /*create=*/true));
+  if (location.server.empty() || protocol == "client") {
+    return std::make_unique<HotledgerTarget>(location.server.empty() ? "embedded" : protocol,
                                              std::move(ledger), DriveLedger);
   }
-  if (door == "apply") {
+  if (protocol == "apply") {
     std::vector<std::string> words = {SiblingProgram(), "apply",        "--server",
-                                      where.server,     "--token-file", where.token_file};
-    if (where.tls) words.emplace_back("--tls");
-    if (!where.tls_ca.empty()) words.insert(words.end(), {"--tls-ca", where.tls_ca});
+                                      location.server,  "--token-file", location.token_file};
+    if (location.tls) words.emplace_back("--tls");
+    if (!location.tls_ca.empty()) words.insert(words.end(), {"--tls-ca", location.tls_ca});
     return std::make_unique<HotledgerTarget>(
-        door, std::move(ledger),
+        protocol, std::move(ledger),
         [words](Trial& trial, Ledger& /*aside*/) { DriveApply(trial, words); });
   }
   if (address.empty()) {
     return absl::InvalidArgumentError(
-        fmt::format("with --server, that door needs --{} HOST:PORT", door));
+        fmt::format("with --server, that door needs --{} HOST:PORT", protocol));
   }
-  ASSIGN_OR_RETURN(const std::string token, FindToken(where.token_file));
+  ASSIGN_OR_RETURN(const std::string token, FindToken(location.token_file));
   std::shared_ptr<Tls> tls;
-  if (where.tls || !where.tls_ca.empty()) {
-    ASSIGN_OR_RETURN(tls, ClientTls(where.tls_ca));
+  if (location.tls || !location.tls_ca.empty()) {
+    ASSIGN_OR_RETURN(tls, ClientTls(location.tls_ca));
   }
-  const auto speak = door == "resp"   ? NewRespDialect
-                     : door == "http" ? NewHttpDialect
-                                      : NewBinaryDialect;
-  return std::make_unique<HotledgerTarget>(door == "binary" ? "hotledger" : door, std::move(ledger),
-                                           [=](Trial& trial, Ledger& /*aside*/) {
+  const auto speak = protocol == "resp"   ? NewRespDialect
+                     : protocol == "http" ? NewHttpDialect
+                                          : NewBinaryDialect;
+  return std::make_unique<HotledgerTarget>(protocol == "binary" ? "hotledger" : protocol,
+                                           std::move(ledger), [=](Trial& trial, Ledger& /*aside*/) {
                                              DriveSockets(trial, address, tls,
                                                           [&] { return speak(token); });
                                            });

@@ -4,7 +4,7 @@
 #include <exception>
 
 #include "bench/plan.h"
-#include "tools/flags.h"
+#include "tools/cli/flags.h"
 
 namespace hotledger {
 namespace {
@@ -21,7 +21,7 @@ Exit Main(int argc, char** argv) {
     return CLI::Range(int64_t{1}, most).description("");
   };
   Plan plan;
-  AddWhereFlags(app, plan.where)->require_option(0, 1);
+  AddLocationFlags(app, plan.location)->require_option(0, 1);
   app.get_option("--shards")->remove_needs(app.get_option("--data"));
   app.add_option("--workload", plan.workloads, "One or more, with commas; see docs/performance.md")
       ->delimiter(',')
@@ -45,7 +45,7 @@ Exit Main(int argc, char** argv) {
   app.add_option("--beat-us", plan.shape.beat_us,
                  "At a fixed rate, a socket sends what is due this often; the wait counts")
       ->check(from_one_to(100'000));
-  app.add_option("--door", plan.doors,
+  app.add_option("--door", plan.protocols,
                  "One or more; client is the C++ client, with a thread for each connection")
       ->delimiter(',')
       ->check(CLI::IsMember({"binary", "client", "apply", "resp", "http", "embedded"}))

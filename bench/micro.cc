@@ -12,7 +12,7 @@
 #include "engine/json/json_writer.h"
 #include "hotledger/feed.h"
 #include "hotledger/hotledger.h"
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/rocks_store.h"
 
 namespace hotledger {
 namespace {
@@ -46,7 +46,7 @@ class Rig {
       }
       Commit(Apply({JobOf(std::move(batch))}));
     }
-    DoChores();
+    MaintainFully();
   }
 
   std::shared_ptr<Job> NextJob() { return JobOf(NextBatch(generator_, step_)); }
@@ -58,8 +58,8 @@ class Rig {
     return group;
   }
   void Commit(const Group& group) { INVARIANT(engine_->Commit({&group, 1}).ok()); }
-  void DoChores() {
-    while (engine_->DoChore().value()) {
+  void MaintainFully() {
+    while (engine_->Maintain().value()) {
     }
   }
 
@@ -144,7 +144,7 @@ void Apply(benchmark::State& state, Mix mix) {
   while (state.KeepRunningBatch(kJobs * kBatch)) {
     state.PauseTiming();
     rig.Commit(std::exchange(group, {}));
-    rig.DoChores();
+    rig.MaintainFully();
     std::vector<std::shared_ptr<Job>> jobs(kJobs);
     for (auto& job : jobs) job = rig.NextJob();
     state.ResumeTiming();
@@ -216,7 +216,7 @@ void CommitJournal(benchmark::State& state) {
   Rig rig(Mix::kHot, 1);
   while (state.KeepRunningBatch(kBatch)) {
     state.PauseTiming();
-    rig.DoChores();
+    rig.MaintainFully();
     const Group group = rig.Apply({rig.NextJob()});
     state.ResumeTiming();
     rig.Commit(group);
@@ -229,7 +229,7 @@ void ReplayFeed(benchmark::State& state, Mix mix) {
   Rig rig(mix, 1);
   for (int64_t written = 0; written < 5'000'000; written += kBatch) {
     rig.Commit(rig.Apply({rig.NextJob()}));
-    rig.DoChores();
+    rig.MaintainFully();
   }
   const auto ledger = OpenLedger(rig.Close()).value();
   int64_t entries = 0;

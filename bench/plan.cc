@@ -10,8 +10,8 @@
 #include "bench/report.h"
 #include "bench/studies.h"
 #include "bench/tigerbeetle.h"
-#include "engine/check.h"
-#include "engine/random_word.h"
+#include "engine/base/check.h"
+#include "engine/base/random_word.h"
 
 namespace hotledger {
 namespace {
@@ -20,16 +20,17 @@ namespace {
 constexpr double kSuggestedShare = 0.8;
 
 absl::StatusOr<Daemon> StartOwnDaemon(const ScratchFolder& scratch, Plan& plan) {
-  Where& where = plan.where;
+  Location& location = plan.location;
   const std::string token = fmt::format("{:x}{:x}", RandomWord(), RandomWord());
-  where.token_file = scratch / "token";
-  std::ofstream(where.token_file) << token;
+  location.token_file = scratch / "token";
+  std::ofstream(location.token_file) << token;
   std::vector<std::string> flags = {"--data", scratch / "ledger", "--listen", "127.0.0.1:0",
                                     "--resp", "127.0.0.1:0",      "--http",   "127.0.0.1:0"};
-  if (where.shards != 0) flags.insert(flags.end(), {"--shards", std::to_string(where.shards)});
+  if (location.shards != 0)
+    flags.insert(flags.end(), {"--shards", std::to_string(location.shards)});
   ASSIGN_OR_RETURN(Daemon daemon,
                    Daemon::Start(SiblingProgram(), flags, token, scratch / "daemon.log"));
-  where.server = daemon.address;
+  location.server = daemon.address;
   plan.resp = daemon.resp;
   plan.http = daemon.http;
   return daemon;
@@ -37,15 +38,17 @@ absl::StatusOr<Daemon> StartOwnDaemon(const ScratchFolder& scratch, Plan& plan) 
 
 absl::StatusOr<Targets> MakeTargets(const Plan& plan, const ScratchFolder& scratch) {
   Targets targets;
-  const std::string binary = plan.where.server.substr(0, plan.where.server.find(','));
-  for (const std::string& door : plan.doors) {
-    Where where = plan.where;
-    if (door == "embedded") {
-      where.server.clear();
-      where.data = scratch / "embedded";
+  const std::string binary = plan.location.server.substr(0, plan.location.server.find(','));
+  for (const std::string& protocol : plan.protocols) {
+    Location location = plan.location;
+    if (protocol == "embedded") {
+      location.server.clear();
+      location.data = scratch / "embedded";
     }
-    const std::string& address = door == "resp" ? plan.resp : door == "http" ? plan.http : binary;
-    ASSIGN_OR_RETURN(targets.emplace_back(), LedgerTarget(where, door, address));
+    const std::string& address = protocol == "resp"   ? plan.resp
+                                 : protocol == "http" ? plan.http
+                                                      : binary;
+    ASSIGN_OR_RETURN(targets.emplace_back(), LedgerTarget(location, protocol, address));
   }
   for (const std::string& peer : plan.peers) {
     ASSIGN_OR_RETURN(targets.emplace_back(),
@@ -60,10 +63,10 @@ absl::StatusOr<Targets> MakeTargets(const Plan& plan, const ScratchFolder& scrat
 absl::StatusOr<std::vector<Series>> Study(const Plan& plan, const Workload& workload,
                                           const Targets& targets, ProbeTimes& times) {
   std::unique_ptr<Ledger> aside;  // A connection of its own, which a flow limit refuses.
-  if (plan.quiet_account && !plan.where.server.empty()) {
-    Where where = plan.where;
-    where.in_order = false;
-    ASSIGN_OR_RETURN(aside, Reach(where, /*create=*/false));
+  if (plan.quiet_account && !plan.location.server.empty()) {
+    Location location = plan.location;
+    location.in_order = false;
+    ASSIGN_OR_RETURN(aside, OpenOrConnect(location, /*create=*/false));
   }
   absl::Status probed;
   std::jthread prober([&](const std::stop_token& stop) {
@@ -95,7 +98,7 @@ std::string AdviceText(const Plan& plan, const Ramp& ramp) {
 absl::Status RunPlan(Plan plan) {
   const ScratchFolder scratch(plan.scratch);
   Daemon daemon;
-  if (plan.where.data.empty() && plan.where.server.empty()) {
+  if (plan.location.data.empty() && plan.location.server.empty()) {
     // Ctrl-C stops the daemon too, which ends the run and so removes its files. A second ends this.
     std::signal(SIGINT, [](int /*signal*/) { std::signal(SIGINT, SIG_DFL); });
     ASSIGN_OR_RETURN(daemon, StartOwnDaemon(scratch, plan));

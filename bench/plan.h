@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "bench/trial.h"
-#include "tools/where.h"
+#include "tools/common/location.h"
 
 namespace hotledger {
 
 struct Plan {
-  Where where;  // With neither place, a daemon is started.
-  std::vector<std::string> doors = {"binary"};
+  Location location;  // With neither place, a daemon is started.
+  std::vector<std::string> protocols = {"binary"};
   std::string resp;  // The addresses of the other doors of `where.server`.
   std::string http;
   std::vector<std::string> peers;

@@ -10,8 +10,8 @@
 #include "bench/child_process.h"
 #include "bench/drivers.h"
 #include "bench/target.h"
-#include "engine/check.h"
-#include "engine/random_word.h"
+#include "engine/base/check.h"
+#include "engine/base/random_word.h"
 #include "tools/mirror/modules.h"
 
 namespace hotledger {

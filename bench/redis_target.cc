@@ -11,7 +11,7 @@
 #include "bench/drivers.h"
 #include "bench/redis_reply.h"
 #include "bench/target.h"
-#include "engine/check.h"
+#include "engine/base/check.h"
 
 namespace hotledger {
 namespace {

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <fstream>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 
 namespace hotledger {
 namespace {

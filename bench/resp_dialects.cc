@@ -6,9 +6,9 @@
 
 #include "bench/dialects.h"
 #include "bench/redis_reply.h"
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "engine/json/json_writer.h"
-#include "net/doors/resp.h"
+#include "net/server/resp/resp.h"
 
 namespace hotledger {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "tools/table.h"
+#include "tools/common/table.h"
 
 namespace hotledger {
 namespace {

@@ -8,8 +8,8 @@
 #include <map>
 #include <utility>
 
-#include "engine/check.h"
-#include "engine/random_word.h"
+#include "engine/base/check.h"
+#include "engine/base/random_word.h"
 #include "engine/tuning.h"
 
 namespace hotledger {
@@ -70,7 +70,7 @@ absl::StatusOr<Workload> Prepare(const Plan& plan, const Targets& targets) {
   }
   bool daemon_done = false;  // Its doors share one ledger.
   for (const auto& target : targets) {
-    if (target->is_door() && std::exchange(daemon_done, true)) continue;
+    if (target->is_protocol() && std::exchange(daemon_done, true)) continue;
     RETURN_IF_ERROR(target->Fund(accounts));
     if (!needs_history && !plan.every_op) continue;
     Workload old = workload.History();

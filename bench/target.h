@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bench/trial.h"
-#include "tools/where.h"
+#include "tools/common/location.h"
 
 namespace hotledger {
 
@@ -24,7 +24,7 @@ class Target {
   virtual Ledger* ledger() { return nullptr; }
 
   // Whether it is a way into the daemon.
-  virtual bool is_door() const { return false; }
+  virtual bool is_protocol() const { return false; }
 
   virtual bool Runs(Mix /*mix*/) const { return true; }
 
@@ -42,7 +42,8 @@ class Target {
 
 // A daemon's traffic goes to `address`, by the `door` binary, resp or http; or through one
 // hotledger::client, or through `hotledger apply`.
-absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Where& where, const std::string& door,
+absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Location& location,
+                                                     const std::string& protocol,
                                                      const std::string& address);
 
 // Starts redis-server on loopback, with its files in `folder`. `fsync` is its appendfsync.

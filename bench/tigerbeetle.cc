@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "bench/child_process.h"
-#include "engine/check.h"
+#include "engine/base/check.h"
 
 namespace hotledger {
 namespace {

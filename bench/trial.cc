@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "engine/format/schema.h"
-#include "tools/where.h"
+#include "tools/common/location.h"
 
 namespace hotledger {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "absl/status/status.h"
 #include "bench/workload.h"
-#include "net/control/histogram.h"
+#include "net/server/metrics/histogram.h"
 
 namespace hotledger {
 

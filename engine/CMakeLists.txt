@@ -1,6 +1,6 @@
 # Commands, replies and their binary form: all that a client shares with the engine.
 hotledger_public_library(hotledger_format format
-  format/command_codec.cc format/reply_codec.cc format/validate.cc feed.cc ledger.cc)
+  format/command_codec.cc format/reply_codec.cc format/validate.cc api/feed.cc api/ledger.cc)
 target_include_directories(hotledger_format PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -10,11 +10,11 @@ target_link_libraries(hotledger_format PUBLIC
 hotledger_public_library(hotledger_engine engine
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc books/rules.cc
   journal/entry.cc journal/journal.cc
-  keys/key_index.cc keys/key_run.cc keys/key_upkeep.cc
-  loop/courier.cc loop/crew.cc loop/job.cc loop/read_ahead.cc loop/recall.cc
-  loop/sequencer.cc loop/shards.cc
-  reads/history.cc reads/name_order.cc reads/present.cc reads/receipt.cc
-  audit.cc embedded_ledger.cc engine.cc pipeline.cc pipeline_standby.cc)
+  keys/key_index.cc keys/key_run.cc keys/key_maintenance.cc
+  runtime/reply_dispatcher.cc base/thread_pool.cc sequencer/job.cc sequencer/read_ahead.cc sequencer/recall.cc
+  sequencer/sequencer.cc sequencer/shards.cc
+  queries/history.cc queries/name_order.cc queries/present.cc queries/receipt.cc
+  audit.cc runtime/embedded_ledger.cc engine.cc runtime/pipeline.cc runtime/pipeline_standby.cc)
 target_link_libraries(hotledger_engine PUBLIC hotledger_format absl::btree absl::flat_hash_map)
 
 if(HOTLEDGER_BUILD_PROGRAMS)

@@ -24,7 +24,7 @@ void SortByHash(std::vector<KeyRecord>& records) {
       [](const KeyRecord& a, const KeyRecord& b) { return a.hash < b.hash; });
 }
 
-bool SameFlows(std::vector<Flow> stored, const std::vector<Flow>& all) {
+bool SameTurnover(std::vector<Turnover> stored, const std::vector<Turnover>& all) {
   stored.resize(std::max(stored.size(), all.size()));
   return stored == all;
 }
@@ -39,7 +39,7 @@ absl::StatusOr<AuditReport> Audit::Run(Store& store, const Tuning& tuning, bool 
                                        const Progress& progress) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, Engine::Open(store, tuning));
   while (settle) {
-    ASSIGN_OR_RETURN(settle, engine->DoChore());
+    ASSIGN_OR_RETURN(settle, engine->Maintain());
   }
   Audit audit(*engine);
   const JournalHead& head = engine->journal_.head();
@@ -76,8 +76,8 @@ absl::Status Audit::Replay(const Entry& entry) {
 
   if (totals_seqs_.empty() || totals_seqs_.back() != entry.seq) return absl::OkStatus();
   totals_seqs_.pop_back();
-  RETURN_IF_ERROR(AdvanceFlows(stored_.store_, entry.seq, totals_));
-  if (SameFlows(totals_.flows, books_.Flows())) return absl::OkStatus();
+  RETURN_IF_ERROR(AdvanceTurnover(stored_.store_, entry.seq, totals_));
+  if (SameTurnover(totals_.turnovers, books_.Turnovers())) return absl::OkStatus();
   return DerivedDamage(fmt::format("the totals at seq {} differ from the journal's", entry.seq));
 }
 
@@ -148,7 +148,7 @@ absl::Status Audit::CheckBooks() const {
   }
   if (stored.holds().All() != books_.holds().All())
     return DerivedDamage("the open holds differ from the journal's");
-  if (stored.Flows() != books_.Flows())
+  if (stored.Turnovers() != books_.Turnovers())
     return DerivedDamage("the totals differ from the journal's");
   return absl::OkStatus();
 }

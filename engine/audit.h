@@ -56,7 +56,7 @@ class Audit {
   Fingerprint keys_;
   absl::flat_hash_map<Seq, Seq> last_refunds_;
   std::vector<Seq> totals_seqs_;  // Where totals are stored and not yet checked, last first.
-  PastFlows totals_;
+  PastTurnover totals_;
 
   Entry decided_;
   Entry original_;

@@ -22,7 +22,7 @@ Engine::Engine(Store& store, const Tuning& tuning)
       books_(store.identity().hash_seed, tuning),
       keys_(store, tuning),
       sequencer_(books_, keys_, hasher_, journal_, tuning),
-      key_upkeep_(keys_, lock_, store, journal_, tuning),
+      key_maintenance_(keys_, lock_, store, journal_, tuning),
       checkpointer_(books_, posted_seq_, lock_, store, journal_, tuning),
       history_(books_, lock_, journal_, store) {}
 
@@ -30,15 +30,15 @@ absl::Status Engine::Recover() {
   RETURN_IF_ERROR(journal_.Open());
   clock_ = LedgerClock(journal_.head().time);
   ASSIGN_OR_RETURN(const Seq checkpoint_seq, checkpointer_.Load());
-  ASSIGN_OR_RETURN(const Seq sealed_seq, key_upkeep_.Load());
+  ASSIGN_OR_RETURN(const Seq sealed_seq, key_maintenance_.Load());
   posted_seq_ = checkpoint_seq;
   counted_after_seq_ = checkpoint_seq;
 
   const auto replay = [&](const Entry& entry) {
     Replay(entry, checkpoint_seq, sealed_seq);
     // Only a long replay, such as a rebuild, gets this far behind.
-    for (bool more = chores_behind(); more;) {
-      ASSIGN_OR_RETURN(more, DoChore());
+    for (bool more = maintenance_behind(); more;) {
+      ASSIGN_OR_RETURN(more, Maintain());
     }
     return absl::OkStatus();
   };
@@ -83,12 +83,12 @@ void Engine::NoteSize() {
 }
 
 absl::Status Engine::CheckConservation() const {
-  std::vector<Flow> flows = books_.Flows();
+  std::vector<Turnover> turnovers = books_.Turnovers();
   for (AccountId id = 0; id < books_.accounts().size(); ++id) {
-    flows[books_.accounts()[id].asset].left += books_.accounts()[id].balance;
+    turnovers[books_.accounts()[id].asset].left += books_.accounts()[id].balance;
   }
-  for (size_t asset = 0; asset < flows.size(); ++asset) {
-    if (flows[asset].entered == flows[asset].left) continue;
+  for (size_t asset = 0; asset < turnovers.size(); ++asset) {
+    if (turnovers[asset].entered == turnovers[asset].left) continue;
     return DerivedDamage(fmt::format("the balances of \"{}\" don't add up to what entered and left",
                                      books_.assets()[asset].name));
   }
@@ -150,12 +150,12 @@ absl::Status Engine::Resolve(Answer& answer) {
 }
 
 // In the order of how soon the ledger would suffer without them.
-absl::StatusOr<bool> Engine::DoChore() {
-  ASSIGN_OR_RETURN(const bool sealed, key_upkeep_.Seal());
+absl::StatusOr<bool> Engine::Maintain() {
+  ASSIGN_OR_RETURN(const bool sealed, key_maintenance_.Seal());
   if (sealed) return true;
   ASSIGN_OR_RETURN(const bool checkpointed, checkpointer_.Step());
   if (checkpointed) return true;
-  return key_upkeep_.Tidy();
+  return key_maintenance_.Tidy();
 }
 
 }  // namespace hotledger

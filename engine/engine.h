@@ -9,10 +9,10 @@
 #include <span>
 
 #include "engine/books/checkpointer.h"
-#include "engine/keys/key_upkeep.h"
-#include "engine/loop/ledger_clock.h"
-#include "engine/loop/sequencer.h"
-#include "engine/reads/history.h"
+#include "engine/keys/key_maintenance.h"
+#include "engine/queries/history.h"
+#include "engine/sequencer/ledger_clock.h"
+#include "engine/sequencer/sequencer.h"
 #include "engine/store.h"
 
 namespace hotledger {
@@ -24,7 +24,7 @@ struct LedgerSize {
   bool writes_refused = false;
 };
 
-// Apply, Commit and DoChore each take one thread at a time, and may overlap one another. After an
+// Apply, Commit and Maintain each take one thread at a time, and may overlap one another. After an
 // error from any step, nothing more may be committed or released: open the store again.
 class Engine {
  public:
@@ -48,12 +48,12 @@ class Engine {
   absl::Status Resolve(Answer& answer);
 
   // Does one short step of background work, if any can be done, and returns whether it did.
-  absl::StatusOr<bool> DoChore();
+  absl::StatusOr<bool> Maintain();
 
-  // For any thread: whether a commit may have given DoChore work, and whether it has fallen so far
+  // For any thread: whether a commit may have given Maintain work, and whether it has fallen so far
   // behind that Apply should wait.
-  bool chores_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
-  bool chores_behind() const { return keys_.backlog() > 2; }
+  bool maintenance_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
+  bool maintenance_behind() const { return keys_.backlog() > 2; }
 
   // For any thread.
   LedgerSize size() const {
@@ -77,7 +77,7 @@ class Engine {
   Journal journal_;
 
   // Held for a whole group. Others take it briefly, between groups.
-  Turnstile lock_;
+  FairMutex lock_;
   Books books_;
   std::atomic<Seq> posted_seq_ = 0;
   std::atomic<int64_t> accounts_ = 0;
@@ -89,7 +89,7 @@ class Engine {
   LedgerClock clock_{Time{}};
   Sequencer sequencer_;
 
-  KeyUpkeep key_upkeep_;
+  KeyMaintenance key_maintenance_;
   Checkpointer checkpointer_;
   History history_;
 };

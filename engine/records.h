@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "engine/format/codec.h"
 #include "engine/store.h"
 

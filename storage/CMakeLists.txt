@@ -1,7 +1,7 @@
 hotledger_public_library(hotledger hotledger
-  backup.cc backup_files.cc direct_wal.cc files.cc folder.cc halting_files.cc head_note.cc
-  journal_db.cc open_ledger.cc page_files.cc records_db.cc right_of_way.cc rocks.cc rocks_store.cc
-  small_files.cc torn_manifest.cc)
+  backup/backup.cc backup/backup_files.cc rocksdb/direct_wal.cc files.cc folder.cc rocksdb/halting_files.cc rocksdb/head_note.cc
+  rocksdb/journal_db.cc open_ledger.cc rocksdb/page_files.cc rocksdb/records_db.cc rocksdb/io_pacer.cc rocksdb/rocks.cc rocksdb/rocks_store.cc
+  small_files.cc rocksdb/torn_manifest.cc)
 target_link_libraries(hotledger PUBLIC hotledger_engine PRIVATE RocksDB::rocksdb-shared)
 
 if(HOTLEDGER_BUILD_PROGRAMS)

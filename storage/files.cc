@@ -9,9 +9,9 @@
 #include <sstream>
 #include <system_error>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "engine/format/hash.h"
-#include "storage/rocks.h"
+#include "storage/rocksdb/rocks.h"
 
 namespace hotledger {
 namespace {

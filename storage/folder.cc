@@ -4,8 +4,8 @@
 
 #include <system_error>
 
-#include "engine/check.h"
-#include "engine/random_word.h"
+#include "engine/base/check.h"
+#include "engine/base/random_word.h"
 
 namespace hotledger {
 namespace {

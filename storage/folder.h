@@ -9,7 +9,7 @@
 
 #include "engine/store.h"
 #include "storage/files.h"
-#include "storage/halting_files.h"
+#include "storage/rocksdb/halting_files.h"
 
 namespace hotledger {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "engine/embedded_ledger.h"
+#include "engine/runtime/embedded_ledger.h"
 #include "storage/files.h"
 
 namespace hotledger {

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "engine/pipeline.h"
-#include "storage/rocks_store.h"
+#include "engine/runtime/pipeline.h"
+#include "storage/rocksdb/rocks_store.h"
 
 namespace hotledger {
 

@@ -5,9 +5,9 @@
 
 #include <system_error>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "storage/files.h"
-#include "storage/rocks.h"
+#include "storage/rocksdb/rocks.h"
 
 namespace hotledger {
 

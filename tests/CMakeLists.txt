@@ -10,7 +10,7 @@ target_link_libraries(hotledger_test_support PUBLIC
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
 add_executable(hotledger-tests ${tests})
 target_link_libraries(hotledger-tests PRIVATE hotledger_test_support Boost::json GTest::gtest_main)
-target_link_libraries(hotledger-tests PRIVATE hotledger_money)
+target_link_libraries(hotledger-tests PRIVATE hotledger_records)
 target_compile_definitions(hotledger-tests PRIVATE
   HOTLEDGER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" HOTLEDGER_BIN_DIR="$<TARGET_FILE_DIR:hotledger_program>")
 add_dependencies(hotledger-tests hotledger_program hotledger-bench)
@@ -32,9 +32,9 @@ target_link_libraries(hotledger_shop PRIVATE hotledger hotledger_client)
 
 # Built by the fuzz preset alone. It names single files, to spare that build the sockets.
 add_executable(hotledger-fuzz EXCLUDE_FROM_ALL fuzz/fuzz.cc support/fake_disk.cc
-  ../net/calls.cc ../net/control/policy.cc ../net/control/policy_requests.cc ../net/protocol.cc
-  ../storage/files.cc ../storage/page_files.cc ../storage/rocks.cc ../storage/torn_manifest.cc
-  ../tools/for_people.cc ../tools/table.cc)
+  ../net/client/calls.cc ../net/server/policy/policy.cc ../net/server/policy/policy_requests.cc ../net/protocol/frames.cc
+  ../storage/files.cc ../storage/rocksdb/page_files.cc ../storage/rocksdb/rocks.cc ../storage/rocksdb/torn_manifest.cc
+  ../tools/cli/for_people.cc ../tools/common/table.cc)
 target_link_libraries(hotledger-fuzz PRIVATE
-  hotledger_doors hotledger_engine Boost::json RocksDB::rocksdb-shared -fsanitize=fuzzer)
+  hotledger_protocols hotledger_engine Boost::json RocksDB::rocksdb-shared -fsanitize=fuzzer)
 target_compile_definitions(hotledger-fuzz PRIVATE HOTLEDGER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -17,10 +17,10 @@ AccountId AccountTable::Add(std::string_view name, AssetId asset, Seq opened_seq
     chunk_starts_[chunks_.size() - 1] = chunks_.back().data();
   }
   const size_t label_size = sizeof(Seq) + name.size();
-  if (label_room_.size() < label_size)
-    label_room_ = label_chunks_.emplace_back(size_t{2} << 20, large);
-  char* const label = label_room_.data();
-  label_room_ = label_room_.subspan(label_size);
+  if (free_label_bytes_.size() < label_size)
+    free_label_bytes_ = label_chunks_.emplace_back(size_t{2} << 20, large);
+  char* const label = free_label_bytes_.data();
+  free_label_bytes_ = free_label_bytes_.subspan(label_size);
   StoreFixed(label, opened_seq);
   name.copy(label + sizeof(Seq), name.size());
 

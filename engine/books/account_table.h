@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/huge_array.h"
 #include "engine/books/account.h"
 #include "engine/format/hash.h"
-#include "engine/huge_array.h"
 #include "engine/journal/entry.h"
 
 namespace hotledger {
@@ -91,7 +91,7 @@ class AccountTable {
   HugeArray<Account*> chunk_starts_;
   std::vector<HugeArray<Account>> chunks_;
   std::vector<HugeArray<char>> label_chunks_;
-  std::span<char> label_room_;
+  std::span<char> free_label_bytes_;
   std::deque<Controls> controls_;
 };
 

@@ -32,7 +32,7 @@ void Books::Post(const Entry& entry, size_t shard) {
     if ((posting.version & anchor_mask_) == 0)
       tally.anchors.push_back({posting.account, entry.seq});
   }
-  AddFlows(entry, accounts_, tally.flows);
+  AddTurnover(entry, accounts_, tally.turnovers);
 }
 
 // All that an entry changes besides balances. No shard loop runs meanwhile.
@@ -69,12 +69,13 @@ void Books::MarkChanged(AccountId account) {
   if (changed.load(std::memory_order_relaxed) == 0) changed.store(1, std::memory_order_relaxed);
 }
 
-std::vector<Flow> Books::Flows() const {
-  std::vector<Flow> flows(assets_.size());
+std::vector<Turnover> Books::Turnovers() const {
+  std::vector<Turnover> turnovers(assets_.size());
   for (const Tally& tally : tallies_) {
-    for (size_t asset = 0; asset < tally.flows.size(); ++asset) flows[asset] += tally.flows[asset];
+    for (size_t asset = 0; asset < tally.turnovers.size(); ++asset)
+      turnovers[asset] += tally.turnovers[asset];
   }
-  return flows;
+  return turnovers;
 }
 
 std::vector<Anchor> Books::RecentAnchors() const {

@@ -17,28 +17,29 @@
 namespace hotledger {
 
 // What crossed the ledger's border, of one asset.
-struct Flow {
-  Flow& operator+=(const Flow& other) {
+struct Turnover {
+  Turnover& operator+=(const Turnover& other) {
     entered += other.entered;
     left += other.left;
     return *this;
   }
-  bool operator==(const Flow&) const = default;
+  bool operator==(const Turnover&) const = default;
 
   absl::int128 entered = 0;
   absl::int128 left = 0;
 };
-BOOST_DESCRIBE_STRUCT(Flow, (), (entered, left))
+BOOST_DESCRIBE_STRUCT(Turnover, (), (entered, left))
 
 // Adds what `entry` brought in or let out to `flows`, which is indexed by AssetId.
-inline void AddFlows(const Entry& entry, const AccountTable& accounts, std::vector<Flow>& flows) {
+inline void AddTurnover(const Entry& entry, const AccountTable& accounts,
+                        std::vector<Turnover>& turnovers) {
   if (!entry.moves_money()) return;
   for (const Move& move : entry.moves) {
     if (move.from != kOutsideParty && move.to != kOutsideParty) continue;
     const bool enters = move.from == kOutsideParty;
     const AssetId asset = accounts[entry.posting(enters ? move.to : move.from).account].asset;
-    if (asset >= flows.size()) flows.resize(asset + 1);
-    (enters ? flows[asset].entered : flows[asset].left) += move.amount;
+    if (asset >= turnovers.size()) turnovers.resize(asset + 1);
+    (enters ? turnovers[asset].entered : turnovers[asset].left) += move.amount;
   }
 }
 
@@ -75,7 +76,7 @@ class Books {
   const std::vector<Asset>& assets() const { return assets_; }
 
   // Since the ledger began, by AssetId.
-  std::vector<Flow> Flows() const;
+  std::vector<Turnover> Turnovers() const;
 
   // The anchors that no checkpoint has stored yet.
   std::vector<Anchor> RecentAnchors() const;
@@ -85,7 +86,7 @@ class Books {
 
   // What one shard adds up apart from the others. The outside world has no account to contend for.
   struct alignas(64) Tally {
-    std::vector<Flow> flows;
+    std::vector<Turnover> turnovers;
     std::vector<Anchor> anchors;
   };
 

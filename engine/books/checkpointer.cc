@@ -24,11 +24,11 @@ BOOST_DESCRIBE_STRUCT(StoredAccount, (),
                       (name, opened_seq, balance, version, last_seq, held, asset, controls))
 
 // Each checkpoint leaves a list of these, for good: the assets whose flow it changed.
-struct StoredFlow {
+struct StoredTurnover {
   int64_t asset = 0;
-  Flow flow;
+  Turnover turnover;
 };
-BOOST_DESCRIBE_STRUCT(StoredFlow, (), (asset, flow))
+BOOST_DESCRIBE_STRUCT(StoredTurnover, (), (asset, turnover))
 
 [[gnu::flatten]] std::string EncodePage(const Books& books, int64_t page) {
   const AccountTable& accounts = books.accounts();
@@ -57,24 +57,24 @@ BOOST_DESCRIBE_STRUCT(StoredFlow, (), (asset, flow))
 
 }  // namespace
 
-absl::Status AdvanceFlows(Store& store, Seq seq, PastFlows& past) {
-  std::vector<StoredFlow> changes;
+absl::Status AdvanceTurnover(Store& store, Seq seq, PastTurnover& past) {
+  std::vector<StoredTurnover> changes;
   return store.ScanRecords(RecordKey(RecordKind::kTotals, past.seq + 1),
                            RecordKey(RecordKind::kTotals, seq), SIZE_MAX,
                            [&](std::string_view key, std::string_view value) {
                              if (!Decode(value, changes))
                                return DerivedDamage("a record of totals is malformed");
                              past.seq = LastNumberOf(key);
-                             for (const StoredFlow& change : changes) {
+                             for (const StoredTurnover& change : changes) {
                                const auto asset = static_cast<AssetId>(change.asset);
-                               if (asset >= past.flows.size()) past.flows.resize(asset + 1);
-                               past.flows[asset] = change.flow;
+                               if (asset >= past.turnovers.size()) past.turnovers.resize(asset + 1);
+                               past.turnovers[asset] = change.turnover;
                              }
                              return absl::OkStatus();
                            });
 }
 
-Checkpointer::Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, Turnstile& lock,
+Checkpointer::Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, FairMutex& lock,
                            Store& store, const Journal& journal, const Tuning& tuning)
     : books_(books),
       posted_seq_(posted_seq),
@@ -89,12 +89,12 @@ absl::StatusOr<Seq> Checkpointer::Load() {
   RETURN_IF_ERROR(CheckBelongs(journal_, "checkpoint", checkpoint.seq, checkpoint.checksum));
   RETURN_IF_ERROR(LoadAccounts(checkpoint.accounts));
   RETURN_IF_ERROR(LoadHolds(checkpoint.hold_gaps));
-  PastFlows past;
-  RETURN_IF_ERROR(AdvanceFlows(store_, checkpoint.seq, past));
-  if (past.seq != checkpoint.seq || past.flows.size() > books_.assets().size()) {
+  PastTurnover past;
+  RETURN_IF_ERROR(AdvanceTurnover(store_, checkpoint.seq, past));
+  if (past.seq != checkpoint.seq || past.turnovers.size() > books_.assets().size()) {
     return DerivedDamage("the totals don't match the checkpoint");
   }
-  stored_flows_ = books_.tallies_.front().flows = std::move(past.flows);
+  stored_turnovers_ = books_.tallies_.front().turnovers = std::move(past.turnovers);
   Schedule(checkpoint);
   return checkpoint.seq;
 }
@@ -175,7 +175,7 @@ void Checkpointer::Begin() {
   progress.copied_seq = posted_seq_;
   progress.checkpoint = {
       .seq = posted_seq_, .accounts = books_.accounts().size(), .hold_gaps = books_.holds().All()};
-  progress.flows = books_.Flows();
+  progress.turnovers = books_.Turnovers();
   progress.anchors = books_.RecentAnchors();
   for (size_t page = books_.changed_pages_.size(); page-- > 0;) {
     if (std::exchange(books_.changed_pages_[page], 0) != 0) {
@@ -200,15 +200,15 @@ absl::Status Checkpointer::Finish() {
   std::vector<Seq>& gaps = checkpoint.hold_gaps;
   std::adjacent_difference(gaps.begin(), gaps.end(), gaps.begin());
 
-  const std::vector<Flow>& flows = progress_->flows;
-  stored_flows_.resize(flows.size());
-  std::vector<StoredFlow> changes;
-  for (size_t asset = 0; asset < flows.size(); ++asset) {
-    if (flows[asset] != stored_flows_[asset]) {
-      changes.push_back({static_cast<int64_t>(asset), flows[asset]});
+  const std::vector<Turnover>& turnovers = progress_->turnovers;
+  stored_turnovers_.resize(turnovers.size());
+  std::vector<StoredTurnover> changes;
+  for (size_t asset = 0; asset < turnovers.size(); ++asset) {
+    if (turnovers[asset] != stored_turnovers_[asset]) {
+      changes.push_back({static_cast<int64_t>(asset), turnovers[asset]});
     }
   }
-  stored_flows_ = flows;
+  stored_turnovers_ = turnovers;
 
   Store::Records records;
   std::sort(progress_->anchors.begin(), progress_->anchors.end());

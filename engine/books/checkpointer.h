@@ -11,10 +11,10 @@
 #include <optional>
 #include <vector>
 
+#include "engine/base/fair_mutex.h"
 #include "engine/books/books.h"
 #include "engine/journal/journal.h"
 #include "engine/store.h"
-#include "engine/turnstile.h"
 
 namespace hotledger {
 
@@ -28,19 +28,19 @@ struct Checkpoint {
 BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps))
 
 // The flows as of a checkpoint, by AssetId.
-struct PastFlows {
+struct PastTurnover {
   Seq seq = 0;
-  std::vector<Flow> flows;
+  std::vector<Turnover> turnovers;
 };
 
 // Moves `past` on to the last checkpoint at or before `seq`. For any thread.
-absl::Status AdvanceFlows(Store& store, Seq seq, PastFlows& past);
+absl::Status AdvanceTurnover(Store& store, Seq seq, PastTurnover& past);
 
 // For one thread.
 class Checkpointer {
  public:
   // `lock` guards `books`, which have had every entry up to `posted_seq`.
-  Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, Turnstile& lock, Store& store,
+  Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, FairMutex& lock, Store& store,
                const Journal& journal, const Tuning& tuning);
 
   // Fills the new books from the store. The entries after the returned seq must be posted again.
@@ -56,7 +56,7 @@ class Checkpointer {
  private:
   struct Progress {
     Checkpoint checkpoint;
-    std::vector<Flow> flows;
+    std::vector<Turnover> turnovers;
     std::vector<Anchor> anchors;
     std::vector<int64_t> pages;  // Still to be copied, last first.
     Store::Records copied;
@@ -72,13 +72,13 @@ class Checkpointer {
 
   Books& books_;
   const std::atomic<Seq>& posted_seq_;
-  Turnstile& lock_;
+  FairMutex& lock_;
   Store& store_;
   const Journal& journal_;
   const Tuning tuning_;
 
   std::atomic<Seq> due_seq_ = 0;
-  std::vector<Flow> stored_flows_;
+  std::vector<Turnover> stored_turnovers_;
   std::optional<Progress> progress_;
 };
 

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "absl/numeric/int128.h"
-#include "engine/huge_array.h"
+#include "engine/base/huge_array.h"
 #include "engine/keys/key_table.h"
 
 namespace hotledger {

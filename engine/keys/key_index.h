@@ -49,7 +49,7 @@ struct KeySearch {
 };
 
 // Everything here needs the engine's lock, whose holder may lend the const calls to other threads.
-// KeyUpkeep does the slow work outside it.
+// KeyMaintenance does the slow work outside it.
 class KeyIndex {
  public:
   KeyIndex(Store& store, const Tuning& tuning);
@@ -109,7 +109,7 @@ class KeyIndex {
 
  private:
   friend class Audit;
-  friend class KeyUpkeep;
+  friend class KeyMaintenance;
 
   struct Frozen {
     std::unique_ptr<KeyTable> table;

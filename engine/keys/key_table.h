@@ -9,8 +9,8 @@
 #include <span>
 #include <vector>
 
-#include "engine/check.h"
-#include "engine/huge_array.h"
+#include "engine/base/check.h"
+#include "engine/base/huge_array.h"
 #include "hotledger/commands.h"
 
 namespace hotledger {

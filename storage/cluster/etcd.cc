@@ -14,7 +14,7 @@
 #include <thread>
 #include <utility>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 
 namespace hotledger {
 namespace {
@@ -106,56 +106,56 @@ class Etcd::Members {
   // One attempt. If it fails, the next is on a new connection to the next member.
   absl::StatusOr<std::string> Call(const std::string& method, const std::string& request,
                                    std::chrono::milliseconds limit) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<Line> line, Current());
-    absl::StatusOr<std::string> response = Send(*line, method, request, limit);
+    ASSIGN_OR_RETURN(const std::shared_ptr<Channel> channel, Current());
+    absl::StatusOr<std::string> response = Send(*channel, method, request, limit);
     if (response.ok() || absl::IsOutOfRange(response.status())) return response;
     const std::scoped_lock lock(mutex_);
-    if (line_ == line) line_ = nullptr;
+    if (channel_ == channel) channel_ = nullptr;
     return response;
   }
 
  private:
-  struct Line {
+  struct Channel {
     std::string url;
     grpc::GenericStub stub;
     std::string token{};
   };
 
-  absl::StatusOr<std::shared_ptr<Line>> Current() {
+  absl::StatusOr<std::shared_ptr<Channel>> Current() {
     const std::scoped_lock lock(mutex_);
-    if (line_ != nullptr) return line_;
+    if (channel_ != nullptr) return channel_;
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL,
                      1);  // Or it would reuse a dead connection.
     const std::string& url = options_.urls[next_++ % options_.urls.size()];
-    auto line = std::make_shared<Line>(
-        Line{url, grpc::GenericStub(grpc::CreateCustomChannel(
-                      "dns:" + url.substr(url.find("//") + 2), credentials_, arguments))});
+    auto channel = std::make_shared<Channel>(
+        Channel{url, grpc::GenericStub(grpc::CreateCustomChannel(
+                         "dns:" + url.substr(url.find("//") + 2), credentials_, arguments))});
     if (!options_.user.empty()) {
       std::string request;
       pbf_writer(request).add_string(1, options_.user);
       pbf_writer(request).add_string(2, options_.password);
       ASSIGN_OR_RETURN(const std::string response,
-                       Send(*line, "Auth/Authenticate", request, 2 * kEtcdAttempt));
-      line->token = BytesField(pbf_reader(response), 2);
+                       Send(*channel, "Auth/Authenticate", request, 2 * kEtcdAttempt));
+      channel->token = BytesField(pbf_reader(response), 2);
     }
-    return line_ = line;
+    return channel_ = channel;
   }
 
-  static absl::StatusOr<std::string> Send(Line& line, const std::string& method,
+  static absl::StatusOr<std::string> Send(Channel& channel, const std::string& method,
                                           const std::string& request,
                                           std::chrono::milliseconds limit) {
     grpc::ClientContext context;
     context.set_deadline(std::chrono::system_clock::now() + limit);
     context.AddMetadata("hasleader", "true");  // A member that is cut off then fails at once.
-    if (!line.token.empty()) context.AddMetadata("token", line.token);
+    if (!channel.token.empty()) context.AddMetadata("token", channel.token);
     const grpc::Slice sent(request);
     const std::string path = "/etcdserverpb." + method;
     grpc::CompletionQueue queue;
     const auto call =
-        line.stub.PrepareUnaryCall(&context, path, grpc::ByteBuffer(&sent, 1), &queue);
+        channel.stub.PrepareUnaryCall(&context, path, grpc::ByteBuffer(&sent, 1), &queue);
     grpc::ByteBuffer response;
     grpc::Status status;
     call->StartCall();
@@ -168,19 +168,19 @@ class Etcd::Members {
     if (status.ok()) return std::string(received.begin(), received.end());
     return absl::Status(status.error_code() == grpc::OUT_OF_RANGE ? absl::StatusCode::kOutOfRange
                                                                   : absl::StatusCode::kUnavailable,
-                        fmt::format("etcd at {}: {}", line.url, status.error_message()));
+                        fmt::format("etcd at {}: {}", channel.url, status.error_message()));
   }
 
   const EtcdOptions options_;
   const std::shared_ptr<grpc::ChannelCredentials> credentials_;
   std::mutex mutex_;
-  std::shared_ptr<Line> line_;
+  std::shared_ptr<Channel> channel_;
   size_t next_ = 0;
 };
 
 absl::StatusOr<std::unique_ptr<Etcd>> Etcd::Make(EtcdOptions options) {
   gpr_set_log_function(
-      [](gpr_log_func_args* /*line*/) {});  // It would repeat each error of each call.
+      [](gpr_log_func_args* /*channel*/) {});  // It would repeat each error of each call.
   const bool tls = !options.urls.empty() && options.urls.front().starts_with("https://");
   for (std::string& url : options.urls) {
     if (url.ends_with('/')) url.pop_back();

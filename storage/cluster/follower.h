@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "engine/pipeline.h"
+#include "engine/runtime/pipeline.h"
 #include "storage/cluster/membership.h"
 
 namespace hotledger {

@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "engine/base/random_word.h"
 #include "engine/journal/journal.h"
-#include "engine/random_word.h"
 #include "storage/folder.h"
 #include "storage/small_files.h"
 

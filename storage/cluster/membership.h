@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "storage/cluster/shared_log.h"
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/rocks_store.h"
 
 namespace hotledger {
 

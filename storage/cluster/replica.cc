@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/random_word.h"
+#include "engine/base/random_word.h"
 #include "storage/small_files.h"
 
 namespace hotledger {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "engine/format/codec.h"
 #include "engine/store.h"
 

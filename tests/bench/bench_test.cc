@@ -47,7 +47,7 @@ TEST(Bench, ItsAuditNoticesMoneyThatItsRepliesDoNotExplain) {
     for (int key = 0; !stop.stop_requested(); ++key)
       ledger->Run(Deduct{std::to_string(key), "bench:hot", 1});
   });
-  const Outcome outcome = RunProgram(Words{kBench, "--count", "200000"} + daemon.where());
+  const Outcome outcome = RunProgram(Words{kBench, "--count", "200000"} + daemon.location());
   EXPECT_EQ(outcome.status, 1);
   EXPECT_HAS(outcome.errors, "the audit of hotledger failed: bench:hot");
 }
@@ -78,7 +78,7 @@ TEST(Bench, ARampStopsAtTheKneeAndIsPlotted) {
   daemon.Tell({"flow", "--rate", "20000"});
   const auto results = BenchResults(
       Words{"--ramp", "--seconds", "0.2", "--p99-ms", "5000", "--report", scratch / "report"} +
-      daemon.where());
+      daemon.location());
   const auto knee = results.back().at("knee").to_number<double>();
   EXPECT_GT(knee, 0);
   EXPECT_LT(knee, 60'000);

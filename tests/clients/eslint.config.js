@@ -4,6 +4,6 @@ import globals from "globals";
 
 export default [
   js.configs.recommended,
-  { files: ["net/console/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["net/server/console/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["tests/clients/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -64,18 +64,19 @@ TEST(Cluster, TokensAndFlowRulesHoldAcrossAFailover) {
   cluster.token = "";
   cluster.Start(0);
   cluster.Start(1);
-  const Words where = {"--server", cluster.address(1) + ',' + cluster.address(0), "--token-file",
-                       cluster.data(0) + "/admin.token"};
+  const Words location = {"--server", cluster.address(1) + ',' + cluster.address(0), "--token-file",
+                          cluster.data(0) + "/admin.token"};
   const auto add = [&](const char* name) {
-    return Hotledger(Words{"token", "add", name, "--role", "spend"} + where).output.substr(0, 64);
+    return Hotledger(Words{"token", "add", name, "--role", "spend"} + location)
+        .output.substr(0, 64);
   };
   const std::string kept = add("kept");
   const std::string revoked = add("revoked");
-  ASSERT_EQ(Hotledger(Words{"flow", "--account", "a", "1"} + where).status, 0);
-  ASSERT_EQ(Hotledger(Words{"token", "revoke", "revoked"} + where).status, 0);
+  ASSERT_EQ(Hotledger(Words{"flow", "--account", "a", "1"} + location).status, 0);
+  ASSERT_EQ(Hotledger(Words{"token", "revoke", "revoked"} + location).status, 0);
   cluster.Stop(0, SIGKILL);
 
-  EXPECT_EQ(Hotledger(Words{"totals"} + where).status, 0);
+  EXPECT_EQ(Hotledger(Words{"totals"} + location).status, 0);
   EXPECT_TRUE(absl::IsUnauthenticated(Connect(cluster.address(1), {.token = revoked}).status()));
   const std::vector<Reply> replies =
       RunAll(*Connect(cluster.address(1), {.token = kept}).value(), {Open{"a"}, Open{"a"}});
@@ -83,8 +84,8 @@ TEST(Cluster, TokensAndFlowRulesHoldAcrossAFailover) {
   EXPECT_EQ(replies[1].status, Status::kRateLimited);
 
   const std::string admin =
-      Hotledger(Words{"token", "add", "owner", "--role", "admin"} + where).output;
-  EXPECT_EQ(Hotledger(Words{"token", "revoke", "startup"} + where).status, 0);
+      Hotledger(Words{"token", "add", "owner", "--role", "admin"} + location).output;
+  EXPECT_EQ(Hotledger(Words{"token", "revoke", "startup"} + location).status, 0);
   EXPECT_EQ(RunProgram({kProgram, "token", "list", "--server", cluster.address(1)}, "", admin)
                 .output.find("startup"),
             std::string::npos);
@@ -239,17 +240,17 @@ TEST(Cluster, EtcdAndTheNodesMayUseTlsAndCredentials) {
   Hotledger({"open", "a", "--data", cluster.data(0)});
   cluster.Start(0);
   cluster.Start(1);
-  const Words where = {"--server", cluster.addresses(), "--tls-ca", certificate.file};
-  ASSERT_EQ(Hotledger(Words{"credit", "a", "7", "--key", "k"} + where).status, 0);
+  const Words location = {"--server", cluster.addresses(), "--tls-ca", certificate.file};
+  ASSERT_EQ(Hotledger(Words{"credit", "a", "7", "--key", "k"} + location).status, 0);
   EXPECT_TRUE(Eventually([&] {
-    return Hotledger(Words{"status", "--json"} + where).output.find(R"("log_bytes":0)") !=
+    return Hotledger(Words{"status", "--json"} + location).output.find(R"("log_bytes":0)") !=
            std::string::npos;
   }));
   // A restart makes etcd forget its sessions.
   cluster.KillMember(0);
   cluster.StartMember(0);
   cluster.Stop(0, SIGKILL);
-  EXPECT_HAS(Hotledger(Words{"balance", "a", "--json", "--timeout", "30"} + where).output,
+  EXPECT_HAS(Hotledger(Words{"balance", "a", "--json", "--timeout", "30"} + location).output,
              R"("balance":7)");
 }
 

@@ -145,7 +145,7 @@ TEST(Feed, TheProgramFollowsThroughRestartsWithoutAGapOrARepeat) {
   const auto ledger = daemon.Client();
   Fund(*ledger, "a", kMaxAmount);
   ChildProcess feed(
-      Words{kProgram, "feed", "--after", "1", "--follow", "--timeout", "0.3"} + daemon.where(),
+      Words{kProgram, "feed", "--after", "1", "--follow", "--timeout", "0.3"} + daemon.location(),
       {std::string("HOTLEDGER_TOKEN=") + kToken}, "/dev/null");
   const auto next = [&] { return boost::json::parse(feed.ReadLine().value_or("{}")).as_object(); };
   const boost::json::object first = next();
@@ -162,7 +162,7 @@ TEST(Feed, TheProgramFollowsThroughRestartsWithoutAGapOrARepeat) {
   }
 
   const auto run = [&](const Words& flags) {
-    return Hotledger(Words{"feed"} + flags + daemon.where());
+    return Hotledger(Words{"feed"} + flags + daemon.location());
   };
   const std::string history(first.at("history").as_string());
   EXPECT_EQ(run({"--after", "1502", "--history", history}).status, 0);

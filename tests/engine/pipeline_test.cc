@@ -9,7 +9,7 @@
 
 #include "bench/child_process.h"
 #include "engine/records.h"
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/random_commands.h"
 #include "tests/support/reference_ledger.h"

@@ -36,7 +36,7 @@ TEST(Access, EachRoleMaySendOnlyItsOwn) {
       ++needed;
     }
     const auto run = [&](const Words& words) {
-      return RunProgram(Words{kProgram} + words + daemon.where(), "", token).status;
+      return RunProgram(Words{kProgram} + words + daemon.location(), "", token).status;
     };
     EXPECT_EQ(run({"status"}) + run({"flow"}), 0);
     for (const Words& words : std::vector<Words>{{"flow", "--rate", "none"},
@@ -52,7 +52,7 @@ TEST(Access, EachRoleMaySendOnlyItsOwn) {
 TEST(Access, ApplyRunsNothingBehindACommandThatItsRoleForbids) {
   const TestDaemon daemon;
   const Outcome outcome =
-      RunProgram(Words{kProgram, "apply"} + daemon.where(), R"({"op":"open","account":"a"}
+      RunProgram(Words{kProgram, "apply"} + daemon.location(), R"({"op":"open","account":"a"}
 {"op":"credit","key":"in","account":"a","amount":5}
 {"op":"deduct","key":"out","account":"a","amount":5}
 )",
@@ -96,7 +96,7 @@ TEST(Access, StartingTheDaemonWithALesserOrRevokedTokenGainsItNothing) {
 }
 
 TEST(Access, ARevokedTokenStopsAtOnceAndForGoodAndIsNeverWrittenDown) {
-  TestDaemon daemon(kAllDoors);
+  TestDaemon daemon(kAllProtocols);
   const std::string token = daemon.AddToken("shop", "spend");
   const std::string kept = daemon.AddToken("owner", "admin");
   const auto ledger = Connect(daemon.address(), {.token = token}).value();
@@ -104,7 +104,8 @@ TEST(Access, ARevokedTokenStopsAtOnceAndForGoodAndIsNeverWrittenDown) {
   redis.Send(RespOf({"AUTH", token}));
   ASSERT_EQ(redis.Text("\n"), "+OK\r\n");
   EXPECT_TRUE(ledger->Run(Open{"a"}).ok());
-  EXPECT_EQ(Hotledger(Words{"token", "add", "shop", "--role", "read"} + daemon.where()).status, 2);
+  EXPECT_EQ(Hotledger(Words{"token", "add", "shop", "--role", "read"} + daemon.location()).status,
+            2);
 
   daemon.Tell({"token", "revoke", "shop"});
   EXPECT_TRUE(ledger->Run(Open{"b"}).status >= Status::kOutcomeUnknown);
@@ -121,7 +122,7 @@ TEST(Access, ARevokedTokenStopsAtOnceAndForGoodAndIsNeverWrittenDown) {
     EXPECT_TRUE(absl::IsUnauthenticated(Connect(daemon.address(), {.token = gone}).status()));
   }
   EXPECT_HAS(
-      RunProgram(Words{kProgram, "token", "revoke", "owner"} + daemon.where(), "", kept).errors,
+      RunProgram(Words{kProgram, "token", "revoke", "owner"} + daemon.location(), "", kept).errors,
       "the last admin token");
   written += daemon.log();
   for (const auto& file : std::filesystem::recursive_directory_iterator(daemon.data())) {
@@ -132,10 +133,10 @@ TEST(Access, ARevokedTokenStopsAtOnceAndForGoodAndIsNeverWrittenDown) {
   }
 }
 
-TEST(Tls, EveryDoorUsesItAndTheClientChecksTheCertificate) {
+TEST(Tls, EveryProtocolUsesItAndTheClientChecksTheCertificate) {
   const Certificate certificate;
   const Certificate other;
-  const TestDaemon daemon(kAllDoors + certificate.serving());
+  const TestDaemon daemon(kAllProtocols + certificate.serving());
   const auto failure = [&](const std::string& host, ClientOptions options) {
     options.token = kToken;
     return Connect(host + ':' + PortOf(daemon.address()), options).status().ToString();
@@ -149,7 +150,7 @@ TEST(Tls, EveryDoorUsesItAndTheClientChecksTheCertificate) {
   const Outcome bench = RunProgram(Words{kProgram + "-bench", "--count", "20000", "--door",
                                          "binary,client,resp,http", "--resp", daemon.resp(),
                                          "--http", daemon.http(), "--tls-ca", certificate.file} +
-                                   daemon.where());
+                                   daemon.location());
   EXPECT_EQ(bench.status, 0) << bench.errors;
   EXPECT_EQ(RunProgram({"curl", "-s", "--noproxy", "*", "--cacert", certificate.file,
                         "https://" + daemon.http() + "/healthz"})

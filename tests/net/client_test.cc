@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "engine/format/reply_codec.h"
-#include "net/calls.h"
+#include "net/client/calls.h"
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
 

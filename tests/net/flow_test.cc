@@ -9,7 +9,7 @@ namespace hotledger {
 namespace {
 
 TEST(Flow, WhatIsShedKeepsItsPlaceWritesNothingAndUsesNoKey) {
-  TestDaemon daemon(kAllDoors);
+  TestDaemon daemon(kAllProtocols);
   auto ledger = daemon.Client();
   Fund(*ledger, "hot", 1000);
   Fund(*ledger, "quiet", 100'000);
@@ -57,7 +57,7 @@ TEST(Flow, ApplyIsSlowedAndKeepsItsOrder) {
                          i % 2 == 0 ? "credit" : "deduct", i);
   }
   const auto began = std::chrono::steady_clock::now();
-  const Outcome outcome = Hotledger(Words{"apply"} + daemon.where(), lines);
+  const Outcome outcome = Hotledger(Words{"apply"} + daemon.location(), lines);
   EXPECT_GT(std::chrono::steady_clock::now() - began, std::chrono::milliseconds(300));
   EXPECT_EQ(outcome.status, 0);
   EXPECT_HAS(outcome.output, R"("balance":0,"available":0,"version":1000})");
@@ -86,7 +86,7 @@ TEST(Flow, ABadRuleChangesNothing) {
                                              {"--account-rate", ""},
                                              {"--account", "a", "-1"},
                                              {"--account", "@outside", "5"}}) {
-    const Outcome outcome = Hotledger(Words{"flow", "--rate", "5"} + bad + daemon.where());
+    const Outcome outcome = Hotledger(Words{"flow", "--rate", "5"} + bad + daemon.location());
     EXPECT_EQ(outcome.status, 2);
     EXPECT_HAS(outcome.errors, "must be");
   }

@@ -12,7 +12,7 @@ std::string HttpDeduct(std::string_view key, std::string_view account, std::stri
 }
 
 TEST(Http, ARefusalNeverHasTheCodeOfSuccess) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   Fund(*daemon.Client(), "a", 10);
   RawSocket socket(daemon.http());
   const std::string reader = daemon.AddToken("reader", "read");
@@ -46,7 +46,7 @@ TEST(Http, ARefusalNeverHasTheCodeOfSuccess) {
 }
 
 TEST(Http, BadInputGetsItsReasonAndMovesNothing) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   const std::string start =
       fmt::format("POST /v1/commands HTTP/1.1\r\nAuthorization: Bearer {}\r\n", kToken);
   const std::string chunked = start + "Transfer-Encoding: chunked\r\n\r\n";
@@ -69,7 +69,7 @@ TEST(Http, BadInputGetsItsReasonAndMovesNothing) {
 }
 
 TEST(Http, CurlGetsAllOfALongArrayInAnyWayThatItAsks) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   Fund(*daemon.Client(), "a", 1);
   const std::string body = JsonArrayOf(R"({"op":"statement","account":"a"})", 5000);
   for (const Words& way : std::vector<Words>{

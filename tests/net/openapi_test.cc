@@ -4,7 +4,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "engine/format/validate.h"
-#include "net/doors/http_session.h"
+#include "net/server/http/http_session.h"
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
 
@@ -167,7 +167,7 @@ TEST(OpenApi, ItsPathsAndCodesAreThoseOfTheDaemon) {
     EXPECT_HAS(codes.at(std::to_string(HttpCodeOf(status))).at("description").as_string().c_str(),
                fmt::format("`{}`", StatusName(status)));
   }
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   for (const auto& path : api.at("paths").as_object()) {
     const std::string_view name = path.key();
     const json::value* post = path.value().as_object().if_contains("post");

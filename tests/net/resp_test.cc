@@ -7,7 +7,7 @@ namespace {
 const std::string kClients = HOTLEDGER_SOURCE_DIR "/tests/clients/";
 
 TEST(Resp, RepliesKeepTheOrderOfAMixedPipeline) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   std::string requests;
   std::string replies;
   for (const auto& [words, reply] : std::vector<std::pair<Words, std::string>>{
@@ -38,7 +38,7 @@ TEST(Resp, RepliesKeepTheOrderOfAMixedPipeline) {
 }
 
 TEST(Resp, BadInputGetsItsReasonAndMovesNothing) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   const std::string open = RespOf({"OPEN", "a"});
   for (const auto& [bytes, reason] : std::vector<std::pair<std::string, std::string>>{
            {RespOf({"AUTH", "wrong"}) + RespAuth(), "-WRONGPASS"},
@@ -56,7 +56,7 @@ TEST(Resp, BadInputGetsItsReasonAndMovesNothing) {
 }
 
 TEST(Resp, RedisToolsAndPythonsClientWork) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   const auto ledger = daemon.Client();
   Fund(*ledger, "a", 5000);
   const Words place = {"-h", "127.0.0.1", "-p", PortOf(daemon.resp()), "-a", kToken};
@@ -75,7 +75,7 @@ TEST(Resp, RedisToolsAndPythonsClientWork) {
 
 TEST(Resp, NodesClientsWorkOverTls) {
   const Certificate certificate;
-  const TestDaemon daemon(kAllDoors + certificate.serving());
+  const TestDaemon daemon(kAllProtocols + certificate.serving());
   const Outcome node =
       RunProgram({"node", kClients + "node_clients.js", PortOf(daemon.resp()), certificate.file});
   EXPECT_EQ(node.status, 0) << node.errors;

@@ -1,16 +1,16 @@
 // Clients that misbehave, and a good one that must not notice.
 
-#include "net/server.h"
+#include "net/server/server.h"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <list>
 
-#include "net/doors/binary_session.h"
-#include "net/doors/http_session.h"
-#include "net/doors/resp_session.h"
-#include "net/service.h"
+#include "net/server/binary/binary_session.h"
+#include "net/server/http/http_session.h"
+#include "net/server/resp/resp_session.h"
+#include "net/server/service.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
@@ -181,7 +181,7 @@ TEST_F(ServerTest, PeersThatStallAreClosedButIdleOnesAreNot) {
   EXPECT_TRUE(idle.Replies(1).at(0).ok());
 }
 
-TEST_F(ServerTest, TheOtherDoorsCloseOnPeersThatStallToo) {
+TEST_F(ServerTest, RespAndHttpCloseOnPeersThatStallToo) {
   Start({.handshake_time = milliseconds(300), .stall_time = milliseconds(300)});
   const std::string post = HttpPost(R"({"op":"balance","account":"a"})");
   std::list<RawSocket> stalled;
@@ -192,11 +192,11 @@ TEST_F(ServerTest, TheOtherDoorsCloseOnPeersThatStallToo) {
   stalled.emplace_back(http).Send(post.substr(0, post.size() - 3));
   RawSocket idle(resp);
   idle.Send(RespAuth());
-  for (const auto& [door, first, again] :
+  for (const auto& [protocol, first, again] :
        {std::tuple(resp, RespAuth(), RespOf({"ECHO", std::string(9000, 'x')})),
         {resp, RespAuth(), RespOf({"LEDGER", R"({"op":"accounts"})"})},
         {http, post, post}}) {
-    const RawSocket& deaf = stalled.emplace_back(door);
+    const RawSocket& deaf = stalled.emplace_back(protocol);
     for (deaf.Send(first); deaf.Send(again);) {
     }
   }
@@ -205,19 +205,19 @@ TEST_F(ServerTest, TheOtherDoorsCloseOnPeersThatStallToo) {
   EXPECT_EQ(idle.Text("PONG"), "+OK\r\n+PONG");
 }
 
-TEST_F(ServerTest, RequestsAtTheOtherDoorsMayBeSplitAtAnyByteOrCutOff) {
+TEST_F(ServerTest, RespAndHttpRequestsMayBeSplitAtAnyByteOrCutOff) {
   Start();
   const std::string deduct = R"({"op":"deduct","key":"h","account":"a","amount":1})";
-  for (const auto& [door, bytes, last] :
+  for (const auto& [protocol, bytes, last] :
        {std::tuple(resp, RespAuth() + RespOf({"DEDUCT", "a", "1", "r"}) + "PING\r\n", "+PONG"),
         {http, HttpPost(deduct) + HttpPost("[]"), "[]"}}) {
     for (size_t at = 1; at < bytes.size(); ++at) {
       {
-        const RawSocket reset(door);
+        const RawSocket reset(protocol);
         reset.Send(bytes.substr(0, at));
         reset.ResetOnClose();
       }
-      RawSocket socket(door);
+      RawSocket socket(protocol);
       socket.Send(bytes.substr(0, at));
       std::this_thread::sleep_for(milliseconds(1));
       socket.Send(bytes.substr(at));
@@ -245,7 +245,7 @@ TEST_F(ServerTest, OneConnectionTooManyIsToldSo) {
   EXPECT_TRUE(Eventually([&] { return Connect(address, {.token = kToken}).ok(); }));
 }
 
-TEST_F(ServerTest, ABulkSenderThatWasRefusedForRoomStaysRefused) {
+TEST_F(ServerTest, ABulkSenderThatWasRefusedForDiskSpaceStaysRefused) {
   Start();
   const auto bulk = Connect(address, {.token = kToken, .in_order = true, .retry_share = 0}).value();
   disk.spare_bytes = 0;
@@ -295,7 +295,7 @@ TEST(Daemon, ServesTenThousandConnectionsInLittleMemory) {
 }
 
 TEST(Daemon, MemoryStaysBoundedUnderClientsThatHoardOrNeverRead) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   const auto good = daemon.Client();
   const std::string name(128, 'n');
   Fund(*good, name, 1);

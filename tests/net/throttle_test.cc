@@ -1,6 +1,6 @@
 // The flow rules, on a clock that the test moves.
 
-#include "net/control/throttle.h"
+#include "net/server/rate_limit/throttle.h"
 
 #include <map>
 

@@ -9,7 +9,7 @@ namespace hotledger {
 namespace {
 
 TEST(Watch, TheMetricsCountEveryOutcomeAndPassPromtool) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   const auto ledger = daemon.Client();
   Fund(*ledger, "secret-name", 1);
   RunAll(*ledger, {Deduct{"1", "secret-name", 1}, Deduct{"1", "secret-name", 1},
@@ -58,7 +58,7 @@ TEST(Watch, StatusFindsTheHottestAccountsAmongMany) {
 
 // Its screenshots are left beside the programs.
 TEST(Watch, TheConsoleWorksInABrowser) {
-  const TestDaemon daemon(kAllDoors);
+  const TestDaemon daemon(kAllProtocols);
   const Outcome outcome = RunProgram({"node", HOTLEDGER_SOURCE_DIR "/tests/clients/console.js",
                                       "http://" + daemon.http(), HOTLEDGER_BIN_DIR});
   EXPECT_EQ(outcome.status, 0) << outcome.errors;

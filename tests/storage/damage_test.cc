@@ -6,7 +6,7 @@
 
 #include "bench/child_process.h"
 #include "engine/audit.h"
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/support/random_commands.h"
 #include "tests/support/testing.h"
 

@@ -85,7 +85,7 @@ TEST(Faults, PowerCutUnderLoadLosesNothingAcknowledged) {
   EXPECT_GT(acknowledged, 0);
 }
 
-TEST(Faults, NearlyFullDiskRefusesWritesUntilThereIsRoom) {
+TEST(Faults, NearlyFullDiskRefusesWritesUntilSpaceIsFreed) {
   FaultyDisk disk(Fault::kNoSpace);
   const auto ledger = LedgerOn(disk.Open());
   Fund(*ledger, "a", 100);

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/support/program.h"
 #include "tests/support/random_commands.h"
 
@@ -45,7 +45,7 @@ void WriteSample(const std::filesystem::path& folder) {
       job->caller = std::make_shared<Caller>();
       Group group;
       INVARIANT(engine->Apply({&job, 1}, now, group).ok() && engine->Commit({&group, 1}).ok());
-      while (engine->DoChore().value()) {
+      while (engine->Maintain().value()) {
       }
     }
   }

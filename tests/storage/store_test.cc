@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "engine/records.h"
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/faulty_disk.h"
 #include "tests/support/testing.h"

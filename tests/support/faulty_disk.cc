@@ -11,9 +11,9 @@
 #include <map>
 #include <mutex>
 
-#include "engine/check.h"
-#include "storage/halting_files.h"
-#include "storage/rocks_store.h"
+#include "engine/base/check.h"
+#include "storage/rocksdb/halting_files.h"
+#include "storage/rocksdb/rocks_store.h"
 
 namespace hotledger {
 

@@ -61,7 +61,7 @@ inline constexpr int64_t kMemoryFactor = 10;
 inline constexpr int64_t kMemoryFactor = 1;
 #endif
 
-inline const Words kAllDoors = {"--resp", "127.0.0.1:0", "--http", "127.0.0.1:0"};
+inline const Words kAllProtocols = {"--resp", "127.0.0.1:0", "--http", "127.0.0.1:0"};
 
 inline std::string PortOf(const std::string& address) {
   return address.substr(address.rfind(':') + 1);
@@ -104,11 +104,11 @@ class TestDaemon {
   const std::string& address() const { return daemon_.address; }
   const std::string& resp() const { return daemon_.resp; }
   const std::string& http() const { return daemon_.http; }
-  Words where() const { return {"--server", address()}; }
+  Words location() const { return {"--server", address()}; }
 
   // Runs `hotledger WORDS --server ADDRESS`, which must succeed, and gives its output.
   std::string Tell(const Words& words) const {
-    const Outcome outcome = Hotledger(words + where());
+    const Outcome outcome = Hotledger(words + location());
     EXPECT_EQ(outcome.status, 0) << outcome.errors;
     return outcome.output;
   }

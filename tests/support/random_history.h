@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "hotledger/feed.h"
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/support/random_commands.h"
 #include "tests/support/testing.h"
 

@@ -11,10 +11,10 @@
 #include <optional>
 #include <string>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "engine/format/codec.h"
 #include "hotledger/batch.h"
-#include "net/protocol.h"
+#include "net/protocol/frames.h"
 
 namespace hotledger {
 

@@ -68,7 +68,7 @@ class Simulation {
     } else if (choice < 150) {
       return Deliver();
     } else if (choice < 199) {
-      return engine_->DoChore().status();
+      return engine_->Maintain().status();
     } else if (scenario_.first_fault == 0) {
       return Crash();
     }

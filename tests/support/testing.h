@@ -13,7 +13,7 @@
 #include <thread>
 #include <vector>
 
-#include "engine/embedded_ledger.h"
+#include "engine/runtime/embedded_ledger.h"
 #include "tests/support/json_text.h"
 
 #define ASSERT_OK(status) ASSERT_EQ(status, absl::OkStatus())

@@ -16,7 +16,7 @@ class BackupTest : public testing::Test {
     for (int i = 0; i < count; ++i) batch.Add(Deduct{fmt::format("key-{}", next_key++), "a", 1});
     ledger->Run(std::move(batch));
   }
-  Outcome BackUp() const { return Hotledger(Words{"backup", copy} + daemon.where()); }
+  Outcome BackUp() const { return Hotledger(Words{"backup", copy} + daemon.location()); }
   Outcome RestoreTo(const std::string& name) const {
     return Hotledger({"restore", copy, "--data", scratch / name});
   }
@@ -69,7 +69,7 @@ TEST_F(BackupTest, NeverMixesTwoLedgersOrTwoHistories) {
   EXPECT_HAS(Hotledger(back_up_fork).errors, "entries that this ledger lacks");
   Hotledger({"open", "a", "--data", scratch / "other"});
   EXPECT_HAS(Hotledger({"backup", copy, "--data", scratch / "other"}).errors, "another ledger");
-  EXPECT_HAS(Hotledger(Words{"backup", scratch / "other"} + daemon.where()).errors,
+  EXPECT_HAS(Hotledger(Words{"backup", scratch / "other"} + daemon.location()).errors,
              "is not a backup");
   EXPECT_HAS(RestoreTo("whole").output, "restored: 3 entries");
 }

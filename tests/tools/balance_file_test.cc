@@ -1,11 +1,11 @@
-#include "tools/sheets/balance_file.h"
+#include "tools/csv/balance_file.h"
 
 #include <fmt/core.h>
 
 #include "bench/child_process.h"
 #include "tests/support/dice.h"
 #include "tests/support/testing.h"
-#include "tools/sheets/decimal.h"
+#include "tools/csv/decimal.h"
 
 namespace hotledger {
 namespace {
@@ -15,13 +15,13 @@ std::string Parsed(std::string_view text, BalanceFile file = {.scale = 2}) {
   const ScratchFolder scratch;
   file.path = scratch / "in.csv";
   WriteFile(file.path, text);
-  const absl::StatusOr<Sheet> sheet = ReadBalances(file, /*need_cover=*/true);
-  if (!sheet.ok()) return std::string(sheet.status().message());
+  const absl::StatusOr<BalanceTable> balances = ReadBalances(file, /*need_cover=*/true);
+  if (!balances.ok()) return std::string(balances.status().message());
   std::string rows;
-  for (const Row& row : sheet->rows()) {
+  for (const Row& row : balances->rows()) {
     rows += fmt::format("{}={}", row.account, row.balance);
     if (row.overdraft != 0) rows += fmt::format("/{}", row.overdraft);
-    rows += sheet->AssetOf(row) == "default" ? " " : ":" + sheet->AssetOf(row) + " ";
+    rows += balances->AssetOf(row) == "default" ? " " : ":" + balances->AssetOf(row) + " ";
   }
   return rows;
 }

@@ -35,10 +35,10 @@ std::string LineOf(const json::object& step) {
          '\n';
 }
 
-void Play(const std::vector<json::object>& steps, const Words& where, bool pipelined) {
+void Play(const std::vector<json::object>& steps, const Words& location, bool pipelined) {
   if (steps.empty()) return;
-  ChildProcess apply(Words{kProgram, "apply"} + where, {std::string("HOTLEDGER_TOKEN=") + kToken},
-                     "/dev/null");
+  ChildProcess apply(Words{kProgram, "apply"} + location,
+                     {std::string("HOTLEDGER_TOKEN=") + kToken}, "/dev/null");
   if (pipelined) {
     for (const json::object& step : steps) apply.Write(LineOf(step));
   }
@@ -62,8 +62,8 @@ void PlayCase(const std::string& path, bool served, const std::string& shards, b
   const ScratchFolder scratch;
   std::optional<TestDaemon> daemon;
   if (served) daemon.emplace(Words{"--shards", shards});
-  const Words where =
-      served ? daemon->where() : Words{"--data", scratch / "ledger", "--shards", shards};
+  const Words location =
+      served ? daemon->location() : Words{"--data", scratch / "ledger", "--shards", shards};
   std::vector<json::object> steps;
   std::istringstream lines(ReadFile(path));
   for (std::string line; std::getline(lines, line);) {
@@ -72,7 +72,7 @@ void PlayCase(const std::string& path, bool served, const std::string& shards, b
       steps.push_back(step);
       continue;
     }
-    Play(std::exchange(steps, {}), where, pipelined);
+    Play(std::exchange(steps, {}), location, pipelined);
     if (step.contains("sleep_ms"))
       std::this_thread::sleep_for(std::chrono::milliseconds(step.at("sleep_ms").as_int64()));
     if (step.contains("restart") && served) {
@@ -80,7 +80,7 @@ void PlayCase(const std::string& path, bool served, const std::string& shards, b
       daemon->Start();
     }
   }
-  Play(steps, where, pipelined);
+  Play(steps, location, pipelined);
 }
 
 TEST(Cases, PassEmbeddedAndServedOnOneShardAndSeveral) {

@@ -169,7 +169,7 @@ TEST_P(MirrorTest, TwoAtOnceAgreeWithTheLedgerThoughEverythingIsKilledUnderLoad)
   std::array<std::unique_ptr<ChildProcess>, 2> mirrors;
   const auto start = [&](size_t which) {
     mirrors.at(which) = std::make_unique<ChildProcess>(
-        Words{kProgram, "mirror"} + daemon.where(),
+        Words{kProgram, "mirror"} + daemon.location(),
         Words{std::string("HOTLEDGER_TOKEN=") + kToken, "HOTLEDGER_DATABASE=" + sql.url()},
         scratch / fmt::format("log-{}", which));
   };

@@ -83,7 +83,7 @@ TEST_F(ProgramTest, ClosedOrFullStandardStreamsHarmNothing) {
 TEST(Apply, SendsNothingAfterACommandThatMayNotHaveRun) {
   TestDaemon daemon;
   Fund(*daemon.Client(), "a", 1);
-  ChildProcess apply(Words{kProgram, "apply", "--timeout", "0.5"} + daemon.where(),
+  ChildProcess apply(Words{kProgram, "apply", "--timeout", "0.5"} + daemon.location(),
                      {std::string("HOTLEDGER_TOKEN=") + kToken}, "/dev/null");
   // More replies than its pipe holds, so that it can't print the failure yet.
   std::string reads;

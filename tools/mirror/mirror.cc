@@ -7,8 +7,8 @@
 #include <future>
 #include <thread>
 
-#include "engine/check.h"
-#include "tools/follower.h"
+#include "engine/base/check.h"
+#include "tools/common/feed_follower.h"
 #include "tools/mirror/tables.h"
 
 namespace hotledger {
@@ -27,7 +27,7 @@ struct Stretch {
 
 class Mirrorer {
  public:
-  Mirrorer(const MirrorPlace& place, MirrorTables tables, Follower follower)
+  Mirrorer(const MirrorPlace& place, MirrorTables tables, FeedFollower follower)
       : place_(place), tables_(std::move(tables)), follower_(std::move(follower)) {}
 
   absl::Status Run() {
@@ -126,7 +126,7 @@ class Mirrorer {
 
   const MirrorPlace& place_;
   std::optional<MirrorTables> tables_;
-  Follower follower_;
+  FeedFollower follower_;
   Outage outage_{"the database"};
   bool placed_ = false;  // The follower is where the cursor was last seen.
   bool ledger_failed_ = false;
@@ -139,9 +139,9 @@ class Mirrorer {
 
 }  // namespace
 
-absl::Status Mirror(const Where& where, const MirrorPlace& place, bool once) {
+absl::Status Mirror(const Location& location, const MirrorPlace& place, bool once) {
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
-  ASSIGN_OR_RETURN(Follower follower, Follower::Start(where, /*live=*/!once));
+  ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, /*live=*/!once));
   // There is nothing to finish: the server undoes a transaction that is cut off.
   if (follower.live()) std::signal(SIGTERM, [](int /*signal*/) { _exit(0); });
   return AboutMirror(Mirrorer(place, std::move(tables), std::move(follower)).Run());

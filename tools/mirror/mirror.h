@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tools/where.h"
+#include "tools/common/location.h"
 
 namespace hotledger {
 
@@ -13,7 +13,7 @@ struct MirrorPlace {
 };
 
 // Keeps the tables at `place` up with the ledger, for good, or `once` up to where it ends now.
-absl::Status Mirror(const Where& where, const MirrorPlace& place, bool once);
+absl::Status Mirror(const Location& location, const MirrorPlace& place, bool once);
 
 }  // namespace hotledger
 

@@ -7,7 +7,7 @@
 #include <boost/url/parse.hpp>
 #include <optional>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "tools/mirror/database.h"
 
 namespace hotledger {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "engine/check.h"
+#include "engine/base/check.h"
 #include "tools/mirror/database.h"
 
 namespace hotledger {

@@ -8,7 +8,7 @@
 #include "engine/format/command_codec.h"
 #include "engine/format/feed_schema.h"
 #include "engine/json/json_writer.h"
-#include "tools/follower.h"
+#include "tools/common/feed_follower.h"
 #include "tools/mirror/modules.h"
 
 namespace hotledger {
@@ -225,10 +225,11 @@ absl::StatusOr<FeedPosition> MirrorTables::BeginReading() {
                   cursor_.name, entries_.name));
 }
 
-absl::Status MirrorTables::ReadAccounts(Sheet& sheet) {
+absl::Status MirrorTables::ReadAccounts(BalanceTable& balances) {
   return database_->Query(
       "SELECT account, balance, overdraft, version, asset FROM " + accounts_.name, [&](auto cells) {
-        sheet.Add({cells[0], NumberIn(cells[1]), NumberIn(cells[2]), NumberIn(cells[3])}, cells[4]);
+        balances.Add({cells[0], NumberIn(cells[1]), NumberIn(cells[2]), NumberIn(cells[3])},
+                     cells[4]);
       });
 }
 

@@ -10,9 +10,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "hotledger/feed.h"
+#include "tools/csv/balance_table.h"
 #include "tools/mirror/database.h"
 #include "tools/mirror/mirror.h"
-#include "tools/sheets/sheet.h"
 
 namespace hotledger {
 
@@ -53,7 +53,7 @@ class MirrorTables {
 
   // Returns the cursor, at which ReadAccounts then finds the accounts.
   absl::StatusOr<FeedPosition> BeginReading();
-  absl::Status ReadAccounts(Sheet& sheet);
+  absl::Status ReadAccounts(BalanceTable& balances);
 
  private:
   MirrorTables(std::unique_ptr<Database> database, const std::string& prefix);

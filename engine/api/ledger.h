@@ -1,0 +1,47 @@
+// What the embedded ledger and the client share of Ledger's promises.
+
+#ifndef ENGINE_API_LEDGER_H_
+#define ENGINE_API_LEDGER_H_
+
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+#include <optional>
+
+#include "hotledger/hotledger.h"
+
+namespace hotledger {
+
+// Counts the batches that were submitted and are not yet answered.
+class Backlog {
+ public:
+  // Waits while 64 MB are unanswered, unless this is a callback, which they would wait for.
+  void Add(size_t bytes);
+
+  // Calls `done`, and then takes the batch off the count.
+  void Finish(size_t bytes, const Ledger::Callback& done, Replies replies);
+
+  void AwaitEmpty();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable shrunk_;
+  size_t batches_ = 0;
+  size_t bytes_ = 0;
+};
+
+// Carries replies to the thread that waits for them.
+class ReplySlot {
+ public:
+  void Fill(Replies replies);
+  Replies Await();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable filled_;
+  std::optional<Replies> replies_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_API_LEDGER_H_

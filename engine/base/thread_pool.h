@@ -1,0 +1,43 @@
+#ifndef ENGINE_BASE_THREAD_POOL_H_
+#define ENGINE_BASE_THREAD_POOL_H_
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace hotledger {
+
+// Threads that work side by side with their owner, and sleep otherwise. They start when first used.
+class ThreadPool {
+ public:
+  // `size` counts the owner.
+  explicit ThreadPool(size_t size) : size_(size) {}
+  ~ThreadPool();
+
+  size_t size() const { return size_; }
+
+  // Calls `work(n)` on the nth thread, from 1: 0 is the owner's part. Wait before the next Start.
+  void Start(std::function<void(size_t)> work);
+  void Wait();
+
+ private:
+  void Serve(size_t number);
+
+  const size_t size_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::condition_variable done_;
+  std::function<void(size_t)> work_;
+  uint64_t round_ = 0;
+  size_t running_ = 0;
+  bool stopping_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_BASE_THREAD_POOL_H_

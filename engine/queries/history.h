@@ -1,0 +1,58 @@
+// The reads that may take long: the sequencer pins them to a seq, and other threads answer them
+// once that seq is durable.
+
+#ifndef ENGINE_QUERIES_HISTORY_H_
+#define ENGINE_QUERIES_HISTORY_H_
+
+#include <string_view>
+
+#include "engine/base/fair_mutex.h"
+#include "engine/books/books.h"
+#include "engine/journal/journal.h"
+#include "engine/queries/name_order.h"
+#include "engine/store.h"
+
+namespace hotledger {
+
+inline constexpr size_t kJournalPieceBytes = size_t{4} << 20;
+inline constexpr size_t kEntryPageBytes = size_t{1} << 20;
+
+// A read, and the ledger as it stood at the read's turn.
+struct PinnedRead {
+  std::string_view command;
+  Seq seq = 0;
+  AccountId accounts = 0;          // How many there were.
+  AccountId account = kNoAccount;  // The one that the command names,
+  Seq account_seq = 0;             // and its latest entry.
+  size_t offset = 0;               // Where its reply belongs among the others of its Answer.
+};
+
+// For any thread.
+class History {
+ public:
+  // `lock` guards `books`.
+  History(const Books& books, FairMutex& lock, const Journal& journal, Store& store)
+      : books_(books), lock_(lock), journal_(journal), store_(store), names_(books.accounts()) {}
+
+  absl::StatusOr<Reply> Answer(const PinnedRead& read);
+
+ private:
+  class Walk;
+
+  absl::StatusOr<Reply> Answer(const Balance& query, const PinnedRead& read);
+  absl::StatusOr<Reply> Answer(const Statement& query, const PinnedRead& read);
+  absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read);
+  absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read);
+  absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read);
+  absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read);
+
+  const Books& books_;
+  FairMutex& lock_;
+  const Journal& journal_;
+  Store& store_;
+  NameOrder names_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_QUERIES_HISTORY_H_

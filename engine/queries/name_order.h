@@ -1,0 +1,38 @@
+// Accounts in name order, for listings.
+
+#ifndef ENGINE_QUERIES_NAME_ORDER_H_
+#define ENGINE_QUERIES_NAME_ORDER_H_
+
+#include <cstdint>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "engine/books/account_table.h"
+
+namespace hotledger {
+
+// Sorted by the readers who need it, so opening an account costs nothing here, and neither does a
+// ledger that is never listed. For any thread.
+class NameOrder {
+ public:
+  explicit NameOrder(const AccountTable& accounts) : accounts_(accounts) {}
+
+  // Of the first `count` accounts, the first `limit` after `after` that start with `prefix`.
+  std::vector<AccountId> List(AccountId count, std::string_view prefix, std::string_view after,
+                              size_t limit);
+
+ private:
+  void CatchUp(AccountId count);
+  void MergeInto(std::vector<uint32_t>& sorted, std::vector<uint32_t>& more) const;
+
+  const AccountTable& accounts_;
+  std::mutex mutex_;
+  // Two sorted lists, so that a few new accounts don't move all the rest.
+  std::vector<uint32_t> old_;
+  std::vector<uint32_t> recent_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_QUERIES_NAME_ORDER_H_

@@ -1,0 +1,68 @@
+#include "engine/sequencer/job.h"
+
+#include <fmt/core.h>
+
+#include "engine/books/rules.h"
+#include "engine/format/command_codec.h"
+
+namespace hotledger {
+namespace {
+
+// Calls `use` with the command in `bytes` if it is valid, and says why not otherwise.
+template <class Use>
+Problem Inspect(std::string_view bytes, Use use) {
+  if (bytes.empty()) return "the command is empty or cut short";
+  if (OpOf(bytes) == kUnparsedOp) {
+    const auto message = Abridged(Reader(bytes.substr(1)).Record(), kMaxMessageBytes);
+    return std::string(message.empty() ? "the sender could not build this command" : message);
+  }
+  if (OpOf(bytes) == kControlOp) return "only a daemon takes control requests";
+  if (static_cast<size_t>(OpOf(bytes)) >= kOpCount) {
+    return fmt::format("\"op\" has the unknown code {}", static_cast<int>(OpOf(bytes)));
+  }
+  return WithCommandType(
+      OpOf(bytes), [&](auto&& command) __attribute__((flatten))->Problem {
+        if (bytes.size() > kMaxCommandBytes || !DecodeCommand(bytes, command)) {
+          return "the command is cut short, too long, or has an unknown field";
+        }
+        Problem problem = Validate(command);
+        if (!problem) use(command);
+        return problem;
+      });
+}
+
+}  // namespace
+
+Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
+  constexpr size_t kUsualCommandBytes = 44;
+  requests.reserve(bytes.size() / kUsualCommandBytes + 1);
+  account_hashes.reserve(requests.capacity());
+  for (Reader records(bytes); !records.empty();) {
+    Request& request = requests.emplace_back();
+    request.command = records.Record();
+    request.first_account = static_cast<uint32_t>(account_hashes.size());
+    const auto add_account = [&](std::string_view name) {
+      account_hashes.push_back(hasher.OfAccount(name));
+      ++request.account_count;
+    };
+    Inspect(request.command, [&]<class T>(const T& command) {
+      request.valid = true;
+      if constexpr (RefersBack<T>) request.original_hash = hasher.OfKey(OriginalKeyOf(command));
+      if constexpr (requires { command.key; }) request.key_hash = hasher.OfKey(command.key);
+      if constexpr (requires { command.account; }) add_account(command.account);
+      if constexpr (requires { command.legs; }) {
+        for (const Leg& leg : command.legs) {
+          add_account(leg.from);
+          add_account(leg.to);
+        }
+      }
+    });
+  }
+  INVARIANT(account_hashes.size() <= std::numeric_limits<uint32_t>::max());
+}
+
+Problem ProblemWith(std::string_view command) {
+  return Inspect(command, [](const auto& /*valid*/) {});
+}
+
+}  // namespace hotledger

@@ -1,0 +1,53 @@
+// What keeps a client from adding to a server's trouble. Neither reads a clock.
+
+#ifndef NET_CLIENT_RETRY_LIMITS_H_
+#define NET_CLIENT_RETRY_LIMITS_H_
+
+#include <algorithm>
+#include <mutex>
+
+namespace hotledger {
+
+// Allows a few retries at once, and beyond those only a share of the calls that succeed. So when
+// nearly all are refused, retries all but stop. For any thread.
+class RetryBudget {
+ public:
+  explicit RetryBudget(double share) : share_(share), left_(share > 0 ? kMost : 0) {}
+
+  void Earn() {
+    const std::scoped_lock lock(mutex_);
+    left_ = std::min(kMost, left_ + share_);
+  }
+
+  bool Spend() {
+    const std::scoped_lock lock(mutex_);
+    if (left_ < 1) return false;
+    --left_;
+    return true;
+  }
+
+ private:
+  static constexpr double kMost = 10;
+
+  const double share_;
+  std::mutex mutex_;
+  double left_;
+};
+
+// Opens after `limit` timeouts with no reply between them, or never if that is 0.
+class Breaker {
+ public:
+  explicit Breaker(int limit) : limit_(limit) {}
+
+  bool open() const { return limit_ > 0 && timeouts_ == limit_; }
+  void OnTimeout() { timeouts_ = std::min(timeouts_ + 1, limit_); }
+  void OnReply() { timeouts_ = 0; }
+
+ private:
+  const int limit_;
+  int timeouts_ = 0;
+};
+
+}  // namespace hotledger
+
+#endif  // NET_CLIENT_RETRY_LIMITS_H_

@@ -1,0 +1,94 @@
+#include "net/server/access/access.h"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/rand.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "engine/base/check.h"
+
+namespace hotledger {
+namespace {
+
+using Bits256 = std::array<unsigned char, 32>;
+
+std::string HexOf(const Bits256& bits) {
+  return absl::BytesToHexString({reinterpret_cast<const char*>(bits.data()), bits.size()});
+}
+
+}  // namespace
+
+std::string NewToken() {
+  Bits256 bits{};
+  INVARIANT(RAND_bytes(bits.data(), bits.size()) == 1);
+  return HexOf(bits);
+}
+
+std::string TokenHash(std::string_view token) {
+  // Fetched once, as that costs more than the hash, and HTTP hashes for every request.
+  static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  Bits256 bits{};
+  INVARIANT(EVP_Digest(token.data(), token.size(), bits.data(), nullptr, sha256, nullptr) == 1);
+  return HexOf(bits);
+}
+
+Role RoleFor(Op op) {
+  static const std::array roles = [] {
+    std::array<Role, kOpCount> all{};
+    for (size_t code = 0; code < kOpCount; ++code) {
+      // A write that is not named here is for admins alone.
+      all.at(code) = WithCommandType(static_cast<Op>(code), []<class T>(const T& /*blank*/) {
+        if (Read<T>) return Role::kRead;
+        return OneOf<T, Open, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel>
+                   ? Role::kSpend
+                   : Role::kAdmin;
+      });
+    }
+    return all;
+  }();
+  // What has no known code can only be answered `invalid`.
+  return static_cast<size_t>(op) < kOpCount ? roles[static_cast<size_t>(op)] : Role::kRead;
+}
+
+std::string BeyondRole(Role role) {
+  return role == Role::kRead
+             ? "a read token may only read the ledger, its status and its flow rules"
+             : "a spend token can't bring money from outside, change settings or manage the daemon";
+}
+
+void Access::Accept(const std::vector<TokenRecord>& tokens) {
+  const std::scoped_lock lock(mutex_);
+  const auto same = [](const TokenRecord& a, const TokenRecord& b) {
+    return a.sha256 == b.sha256 && a.role == b.role;
+  };
+  std::erase_if(grants_, [&](const std::shared_ptr<Grant>& grant) {
+    return grant->revoked =
+               std::none_of(tokens.begin(), tokens.end(),
+                            [&](const TokenRecord& token) { return same(token, grant->token); });
+  });
+  for (const TokenRecord& token : tokens) {
+    const auto granted = [&](const std::shared_ptr<Grant>& grant) {
+      return same(token, grant->token);
+    };
+    if (std::none_of(grants_.begin(), grants_.end(), granted))
+      grants_.push_back(std::make_shared<Grant>(token));
+  }
+}
+
+std::shared_ptr<const Grant> Access::Find(std::string_view token) const {
+  const std::string hash = TokenHash(token);
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const Grant> found;
+  for (const auto& grant : grants_) {
+    const std::string& known = grant->token.sha256;
+    if (known.size() == hash.size() && CRYPTO_memcmp(known.data(), hash.data(), hash.size()) == 0) {
+      found = grant;
+    }
+  }
+  return token.empty() ? nullptr : found;
+}
+
+}  // namespace hotledger

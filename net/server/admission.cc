@@ -1,0 +1,213 @@
+#include "net/server/admission.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/format/command_codec.h"
+#include "engine/format/reply_codec.h"
+
+namespace hotledger {
+namespace {
+
+using Cause = Verdict::Cause;
+
+// So that the refusals of one stretch are small, and the flow rules' lock is held briefly.
+constexpr size_t kStretchCommands = 8192;
+
+bool IsControl(const Request& request) {
+  return !request.valid && !request.command.empty() && OpOf(request.command) == kControlOp;
+}
+
+Reply RefusalFor(Verdict verdict, Role role) {
+  const auto shed = [&](Status status, const char* message) {
+    return Reply{.status = status, .message = message, .retry_after_ms = verdict.retry_after_ms};
+  };
+  switch (verdict.cause) {
+    case Cause::kAccountRate:
+      return shed(Status::kRateLimited, "the account is over its rate limit");
+    case Cause::kRate:
+      return shed(Status::kRateLimited, "the ledger is over its rate limit");
+    case Cause::kInFlight:
+      return shed(Status::kOverloaded, "too many commands are in flight");
+    case Cause::kRevoked:
+      return shed(Status::kUnauthorized, "the token was revoked");
+    default:
+      return {.status = Status::kUnauthorized, .message = BeyondRole(role)};
+  }
+}
+
+}  // namespace
+
+void Admission::Add(std::string commands, std::shared_ptr<const Grant> grant) {
+  INVARIANT(!blocked() && grant != nullptr);
+  waiting_ = std::make_shared<Job>(std::move(commands), service_.pipeline().hasher());
+  grant_ = std::move(grant);
+  next_ = 0;
+  held_bytes_ += waiting_->memory_bytes();
+  service_.meters().Offered(*waiting_);
+}
+
+bool Admission::Step(Clock::time_point now) {
+  if (waiting_ == nullptr || control_pending_ || paced_until_ > now) return false;
+  paced_until_.reset();
+  const auto rest = std::span<const Request>(waiting_->requests).subspan(next_);
+  if (!IsControl(rest.front()) || grant_->revoked) {
+    const auto stretch = rest.first(std::min(rest.size(), kStretchCommands));
+    Screen({stretch.begin(), std::find_if(stretch.begin() + 1, stretch.end(), IsControl)}, now);
+    return true;
+  }
+  if (!running_.empty()) return false;  // It takes effect after the commands before it.
+  control_pending_ = true;
+  exits_.SubmitControl(std::string(Reader(rest.front().command.substr(1)).Record()),
+                       grant_->token.role);
+  MoveOn(1);
+  return true;
+}
+
+void Admission::Screen(std::span<const Request> requests, Clock::time_point now) {
+  Throttle& throttle = service_.throttle();
+  verdicts_.assign(requests.size(), {});
+  bool all_admitted = JudgeRoles(requests);
+  if (throttle.has_rules()) {
+    const int64_t before = sender_.in_flight;
+    const size_t judged = throttle.Admit(*waiting_, requests, verdicts_, sender_, now, paced_);
+    if (judged < requests.size()) {
+      paced_until_ = now + std::chrono::milliseconds(verdicts_[judged].retry_after_ms);
+    }
+    all_admitted = sender_.in_flight - before == std::ssize(requests);
+    requests = requests.first(judged);
+  } else {
+    throttle.CountInFlight(
+        sender_, all_admitted ? std::ssize(requests)
+                              : std::count(verdicts_.begin(), verdicts_.end(), Verdict{}));
+  }
+  if (all_admitted && requests.size() == waiting_->requests.size()) {
+    admitted_ += requests.size();
+    Run(waiting_);
+  } else {
+    Sort(requests);
+  }
+  MoveOn(requests.size());
+
+  std::string replies;
+  TakeGaps(replies);
+  if (!replies.empty()) exits_.Deliver(replies);
+}
+
+// Returns whether all are allowed.
+bool Admission::JudgeRoles(std::span<const Request> requests) {
+  if (grant_->revoked) {
+    verdicts_.assign(requests.size(), {Cause::kRevoked});
+    return false;
+  }
+  const Role role = grant_->token.role;
+  if (role == Role::kAdmin) return true;
+  bool all = true;
+  bool barred = barred_;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const Request& request = requests[i];
+    bool allowed = !barred && (request.command.empty() || role >= RoleFor(OpOf(request.command)));
+    ForEachPayer(*waiting_, request, [&](uint64_t hash) {
+      allowed = allowed && hash != service_.throttle().outside_hash();
+    });
+    if (allowed) continue;
+    verdicts_[i].cause = Cause::kRole;
+    barred = paced_;
+    all = false;
+  }
+  return all;
+}
+
+// Makes a job of those that are admitted, and gaps of the others.
+void Admission::Sort(std::span<const Request> requests) {
+  std::string commands;
+  for (size_t i = 0, end = 0; i < requests.size(); i = end) {
+    while (end < requests.size() && verdicts_[end] == verdicts_[i]) ++end;
+    const std::span<const Request> alike = requests.subspan(i, end - i);
+    if (verdicts_[i].cause != Cause::kAdmitted) {
+      TurnAway(alike, verdicts_[i]);
+      continue;
+    }
+    for (const Request& request : alike) AppendText(commands, request.command);
+    admitted_ += alike.size();
+  }
+  if (commands.empty()) return;
+  Run(std::make_shared<Job>(std::move(commands), service_.pipeline().hasher()));
+}
+
+void Admission::TurnAway(std::span<const Request> requests, Verdict verdict) {
+  const Reply refusal = RefusalFor(verdict, grant_->token.role);
+  barred_ = barred_ || (paced_ && verdict.cause == Cause::kRole);
+  service_.meters().Shed(requests, refusal.status);
+  if (gaps_.empty() || gaps_.back().after != admitted_) gaps_.push_back({admitted_, {}});
+  std::string& replies = gaps_.back().replies;
+  const size_t before = replies.size();
+  AppendReply(replies, refusal, requests.size());
+  held_bytes_ += replies.size() - before;
+}
+
+void Admission::Run(std::shared_ptr<Job> job) {
+  held_bytes_ += job->memory_bytes();
+  running_.push_back(job);
+  exits_.Run(std::move(job));
+}
+
+void Admission::MoveOn(size_t count) {
+  next_ += count;
+  if (next_ < waiting_->requests.size()) return;
+  held_bytes_ -= waiting_->memory_bytes();
+  waiting_ = nullptr;
+}
+
+// Appends the gap whose turn it is, if any.
+void Admission::TakeGaps(std::string& replies) {
+  if (gaps_.empty() || gaps_.front().after != answered_) return;
+  replies += gaps_.front().replies;
+  held_bytes_ -= gaps_.front().replies.size();
+  gaps_.pop_front();
+}
+
+void Admission::OnAnswer(const Answer& answer, Clock::time_point now) {
+  const Job& job = *running_.front();
+  service_.meters().Answered(std::span(job.requests).subspan(answered_of_first_, answer.count),
+                             answer.replies, now - job.arrived);
+  service_.throttle().CountInFlight(sender_, -static_cast<int64_t>(answer.count));
+  answered_of_first_ += answer.count;
+  if (answer.last) {
+    held_bytes_ -= job.memory_bytes();
+    running_.pop_front();
+    answered_of_first_ = 0;
+  }
+
+  if (gaps_.empty() || gaps_.front().after > answered_ + answer.count) {
+    answered_ += answer.count;
+    return exits_.Deliver(answer.replies);
+  }
+  std::string replies;
+  for (Reader records(answer.replies); !records.empty();) {
+    AppendText(replies, records.Record());
+    ++answered_;
+    TakeGaps(replies);
+  }
+  exits_.Deliver(replies);
+}
+
+void Admission::OnControlReply(const Reply& reply) {
+  control_pending_ = false;
+  std::string record;
+  AppendReply(record, reply);
+  exits_.Deliver(record);
+}
+
+void Admission::DropPaced() {
+  if (!std::exchange(paced_until_, std::nullopt)) return;
+  MoveOn(waiting_->requests.size() - next_);
+}
+
+void Admission::DropAll() {
+  service_.throttle().CountInFlight(sender_, -sender_.in_flight);
+  waiting_ = nullptr;
+  running_.clear();
+}
+
+}  // namespace hotledger

@@ -1,0 +1,94 @@
+// Stands between one connection and the ledger. It lets through what the token's role and the flow
+// rules allow, answers the rest itself, and gives all replies back in the order of their commands.
+// What it turns away never reaches the sequencer, so it costs no write and uses up no key.
+
+#ifndef NET_SERVER_ADMISSION_H_
+#define NET_SERVER_ADMISSION_H_
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/server/service.h"
+
+namespace hotledger {
+
+// Uses no socket, clock or thread.
+class Admission {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  class Exits {
+   public:
+    virtual ~Exits() = default;
+
+    virtual void Run(std::shared_ptr<Job> job) = 0;  // Its answers go to OnAnswer.
+    virtual void SubmitControl(std::string request,
+                               Role role) = 0;  // Its reply goes to OnControlReply.
+    virtual void Deliver(std::string_view replies) = 0;
+  };
+
+  Admission(Service& service, Exits& exits) : service_(service), exits_(exits) {}
+
+  // See Link::Pace.
+  void Pace() { paced_ = true; }
+
+  // It must not be blocked(). Nothing happens until Step.
+  void Add(std::string commands, std::shared_ptr<const Grant> grant);
+
+  // Takes the next stretch of what was added. False if there is none that can be taken now.
+  bool Step(Clock::time_point now);
+
+  void OnAnswer(const Answer& answer, Clock::time_point now);
+  void OnControlReply(const Reply& reply);
+
+  // Forgets the commands that wait for a flow limit, or all that are unanswered.
+  void DropPaced();
+  void DropAll();
+
+  bool blocked() const { return waiting_ != nullptr || control_pending_; }
+  bool idle() const { return !blocked() && running_.empty(); }
+  std::optional<Clock::time_point> paced_until() const { return paced_until_; }
+  size_t held_bytes() const { return held_bytes_; }
+
+ private:
+  // The replies to commands that were turned away, to follow the `after` first that were admitted.
+  struct Gap {
+    size_t after;
+    std::string replies;
+  };
+
+  void Screen(std::span<const Request> requests, Clock::time_point now);
+  bool JudgeRoles(std::span<const Request> requests);
+  void Sort(std::span<const Request> requests);
+  void TurnAway(std::span<const Request> requests, Verdict verdict);
+  void Run(std::shared_ptr<Job> job);
+  void MoveOn(size_t count);
+  void TakeGaps(std::string& replies);
+
+  Service& service_;
+  Exits& exits_;
+  Throttle::Sender sender_;
+  bool paced_ = false;
+  bool barred_ = false;  // It is paced, and a command was refused for its role.
+
+  std::shared_ptr<Job> waiting_;
+  std::shared_ptr<const Grant> grant_;
+  size_t next_ = 0;  // The first of its requests that is not yet taken.
+  std::vector<Verdict> verdicts_;
+  std::optional<Clock::time_point> paced_until_;
+  bool control_pending_ = false;
+
+  std::deque<std::shared_ptr<Job>> running_;
+  size_t answered_of_first_ = 0;
+  std::deque<Gap> gaps_;
+  size_t admitted_ = 0;
+  size_t answered_ = 0;
+  size_t held_bytes_ = 0;
+};
+
+}  // namespace hotledger
+
+#endif  // NET_SERVER_ADMISSION_H_

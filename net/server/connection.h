@@ -1,0 +1,146 @@
+// One client's socket, and the thread that serves a share of them.
+
+#ifndef NET_SERVER_CONNECTION_H_
+#define NET_SERVER_CONNECTION_H_
+
+#include <atomic>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "net/protocol/read_buffer.h"
+#include "net/protocol/stream.h"
+#include "net/server/admission.h"
+#include "net/server/server.h"
+#include "net/server/session.h"
+
+namespace hotledger {
+
+class Connection;
+
+// An event loop and its connections. Only its own thread may call it, but for `io` and `size`.
+class Worker : public std::enable_shared_from_this<Worker> {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // `limits.buffer_bytes` is this worker's share.
+  Worker(Service& service, const ServerLimits& limits);
+
+  boost::asio::io_context& io() { return io_; }
+  size_t size() const { return size_; }
+
+  // Runs until Stop is called and every connection has closed.
+  void Run();
+  void Stop();
+
+  // A connection that is `refused` is told that there are too many.
+  void Adopt(Socket socket, const std::shared_ptr<Tls>& tls, std::unique_ptr<Session> session,
+             bool refused);
+
+ private:
+  friend class Connection;
+
+  void Enqueue(std::shared_ptr<Job> job);
+  void Count(ptrdiff_t more_bytes);
+  void Remove(const std::shared_ptr<Connection>& connection);
+  void Patrol();
+  void Evict();
+  bool crowded() const { return held_bytes_ > limits_.buffer_bytes / 2; }
+
+  Service& service_;
+  Pipeline& pipeline_;
+  const ServerLimits limits_;
+  boost::asio::io_context io_{1};
+  boost::asio::steady_timer patrol_{io_};
+  std::unordered_set<std::shared_ptr<Connection>> connections_;
+  std::atomic<size_t> size_ = 0;
+  size_t held_bytes_ = 0;
+  std::shared_ptr<Job> last_job_;  // Set while the pipeline has not been told of it.
+  bool evicting_ = false;
+  bool stopping_ = false;
+};
+
+class Connection final : public Link,
+                         private Admission::Exits,
+                         public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Worker& worker, Socket socket, const std::shared_ptr<Tls>& tls,
+             std::unique_ptr<Session> session);
+
+  std::string& output() override { return output_; }
+  bool LogIn(std::string_view token) override;
+  void Pace() override;
+  void Submit(std::string commands) override;
+  void Finish(Status status, std::string message) override;
+
+  void Start();
+  void Stop();  // As the server does.
+
+  // Does whatever can be done now. Every event ends with this.
+  void Advance();
+  void Close();
+
+  // Since when the server has been waiting for this peer to send the rest or to read, if it has.
+  std::optional<Worker::Clock::time_point> waiting_since() const;
+  void CheckTime(Worker::Clock::time_point now);
+
+ private:
+  struct Farewell {
+    Status status;
+    std::string message;
+    bool said = false;
+    std::optional<Worker::Clock::time_point> sent{};
+  };
+
+  void Run(std::shared_ptr<Job> job) override;
+  void SubmitControl(std::string request, Role role) override;
+  void Deliver(std::string_view replies) override { session_->Reply(replies, *this); }
+
+  // Gives a function for any thread, which has `then` called on the worker's unless this has
+  // closed.
+  template <class Then>
+  auto FromAnyThread(Then then);
+
+  bool MayBufferMoreOutput() const;
+  bool MayTakeMore() const;
+  bool amid_request() const { return !input_.unread().empty() || session_->partial_bytes() > 0; }
+  void AwaitPace();
+  void UseInput();
+  void Read();
+  void Write();
+
+  Worker& worker_;
+  Stream stream_;
+  std::unique_ptr<Session> session_;
+  std::shared_ptr<Caller> caller_;
+  std::shared_ptr<const Grant> grant_;  // Null until it has shown a token.
+  Admission admission_;
+  std::optional<boost::asio::steady_timer> pace_;  // While it runs.
+
+  ReadBuffer input_;
+  std::string output_;
+  std::string sending_;
+  size_t sent_ = 0;
+  int64_t output_charge_ = 0;  // What `output_` and `sending_` took of the caller's room.
+  int64_t sending_charge_ = 0;
+  size_t counted_bytes_ = 0;  // This connection's part of the worker's total.
+
+  Worker::Clock::time_point opened_ = Worker::Clock::now();
+  Worker::Clock::time_point last_received_ = opened_;  // Kept only amid a request.
+  Worker::Clock::time_point last_sent_ = opened_;
+  std::optional<Farewell> farewell_;
+  bool started_ = false;       // Past the handshake of TLS.
+  bool input_used_up_ = true;  // The session has taken all that it can.
+  bool reading_ = false;
+  bool writing_ = false;
+  bool peer_done_ = false;  // It will send no more, though it may still read.
+};
+
+}  // namespace hotledger
+
+#endif  // NET_SERVER_CONNECTION_H_

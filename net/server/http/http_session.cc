@@ -1,0 +1,267 @@
+#include "net/server/http/http_session.h"
+
+#include <fmt/core.h>
+
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+#include "engine/format/command_codec.h"
+#include "engine/format/reply_codec.h"
+#include "engine/json/json_reader.h"
+#include "engine/json/json_writer.h"
+#include "net/protocol/frames.h"
+#include "net/server/console/pages.h"
+
+namespace hotledger {
+namespace {
+
+namespace http = boost::beast::http;
+
+constexpr size_t kMaxHttpHeaderBytes = size_t{16} << 10;
+constexpr std::string_view kCommandsPath = "/v1/commands";
+constexpr std::string_view kControlPath = "/v1/control";
+constexpr std::string_view kJsonType = "application/json";
+
+// The console may load only its own files, and no other site may frame it.
+constexpr std::string_view kPageHeaders =
+    "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
+    "connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'\r\n"
+    "X-Content-Type-Options: nosniff\r\nCache-Control: no-cache\r\n";
+
+// It takes one request at a time, and leaves those that are pipelined in the input.
+class HttpSession final : public Session {
+ public:
+  explicit HttpSession(const HttpProbes& probes) : probes_(probes) {}
+
+  bool waiting() const override { return unanswered_ > 0; }
+  size_t partial_bytes() const override { return parser_ ? parser_->get().body().capacity() : 0; }
+
+  void Receive(std::string_view& input, Link& link) override {
+    if (!parser_) {
+      // Some clients send a spare line end after a body.
+      input.remove_prefix(std::min(input.size(), input.find_first_not_of("\r\n")));
+      if (input.empty()) return;
+      parser_.emplace();
+      parser_->header_limit(kMaxHttpHeaderBytes);
+      parser_->body_limit(kMaxJsonBytes);
+      head_only_ = false;
+    }
+    const bool had_header = parser_->is_header_done();
+    boost::beast::error_code error;
+    input.remove_prefix(parser_->put(boost::asio::buffer(input.data(), input.size()), error));
+    // Beast sets no limit on a chunk's header.
+    if (error == http::error::need_more && input.size() <= kMaxHttpHeaderBytes) return;
+    if (error) return RejectMalformed(error, link);
+    if (!had_header && !TakeHeader(link)) return;
+    if (parser_->is_done()) Submit(link);
+  }
+
+  void Reply(std::string_view replies, Link& link) override {
+    std::string body;
+    for (Reader records(replies); !records.empty(); --unanswered_) {
+      INVARIANT(DecodeReply(records.Record(), reply_));
+      if (reply_.status == Status::kNotLeader || reply_.status == Status::kOutcomeUnknown)
+        keep_alive_ = false;
+      if (array_) body += begun_ || !body.empty() ? ',' : '[';
+      reply_.document.empty() ? AppendJson(body, reply_) : void(body += reply_.document);
+    }
+    if (!array_) {
+      // The token was accepted, so it is its role that falls short.
+      const int code = reply_.status == Status::kUnauthorized ? 403
+                       : cancelling_ && reply_.status == Status::kCancelled
+                           ? 200
+                           : HttpCodeOf(reply_.status);
+      return Respond(code, kJsonType, body + '\n',
+                     reply_.retry_after_ms == 0
+                         ? ""
+                         : fmt::format("Retry-After: {}\r\n", (reply_.retry_after_ms + 999) / 1000),
+                     link);
+    }
+    if (unanswered_ == 0) body += "]\n";
+    unanswered_ == 0 && !begun_ ? Respond(200, kJsonType, body, "", link)
+                                : RespondInParts(body, link);
+  }
+
+  void SayGoodbye(Status status, std::string_view message, Link& link) override {
+    if (status == Status::kOverloaded) Reject(503, status, std::string(message), "", link);
+  }
+
+ private:
+  void RejectMalformed(boost::beast::error_code error, Link& link) {
+    if (error == http::error::body_limit) {
+      Reject(413, Status::kInvalid, fmt::format("a body may be at most {} bytes", kMaxJsonBytes),
+             "", link);
+    } else if (error == http::error::header_limit || error == http::error::need_more) {
+      Reject(431, Status::kInvalid,
+             fmt::format("headers may be at most {} bytes", kMaxHttpHeaderBytes), "", link);
+    } else {
+      Reject(400, Status::kInvalid, "this is not HTTP/1.1: " + error.message(), "", link);
+    }
+  }
+
+  // Returns whether the request is one for the ledger. All others are answered before their body.
+  bool TakeHeader(Link& link) {
+    const auto& request = parser_->get();
+    const std::string_view target = request.target();
+    const std::string_view path = target.substr(0, target.find('?'));
+    old_version_ = request.version() < 11;
+    head_only_ = request.method() == http::verb::head;
+    // A connection that has shown no token has only a short time to live.
+    keep_alive_ = parser_->keep_alive();
+    if (path != kCommandsPath && path != kControlPath) {
+      keep_alive_ = keep_alive_ && logged_in_ && parser_->is_done();
+      AnswerPage(path, head_only_ || request.method() == http::verb::get, link);
+      parser_.reset();
+      return false;
+    }
+    control_ = path == kControlPath;
+    if (request.method() != http::verb::post) {
+      Reject(405, Status::kInvalid, "send this with POST", "Allow: POST\r\n", link);
+      return false;
+    }
+    constexpr std::string_view kScheme = "Bearer ";
+    const std::string_view credentials = request[http::field::authorization];
+    logged_in_ = boost::beast::iequals(credentials.substr(0, kScheme.size()), kScheme) &&
+                 link.LogIn(credentials.substr(kScheme.size()));
+    if (!logged_in_) {
+      Reject(401, Status::kUnauthorized,
+             "the token was not accepted; send it as Authorization: Bearer TOKEN",
+             "WWW-Authenticate: Bearer\r\n", link);
+    } else if (!old_version_ &&
+               boost::beast::iequals(request[http::field::expect], "100-continue")) {
+      link.output() += "HTTP/1.1 100 Continue\r\n\r\n";
+    }
+    return logged_in_;
+  }
+
+  void AnswerPage(std::string_view path, bool reads, Link& link) {
+    const std::optional<Page> page = FindPage(path);
+    if (!page && path != "/metrics" && path != "/healthz") {
+      Reject(404, Status::kInvalid, "no such path; commands go to POST /v1/commands", "", link);
+    } else if (!reads) {
+      Reject(405, Status::kInvalid, "read this with GET", "Allow: GET, HEAD\r\n", link);
+    } else if (page) {
+      Respond(200, page->type, page->text, kPageHeaders, link);
+    } else if (path == "/metrics") {
+      Respond(200, "text/plain; version=0.0.4", probes_.metrics(), "", link);
+    } else {
+      const hotledger::Reply health = probes_.health();
+      Respond(health.ok() ? 200 : 503, kJsonType, LineOf(health), "", link);
+    }
+  }
+
+  void Submit(Link& link) {
+    thread_local JsonReader reader;  // Its buffers would be too much for each connection to keep.
+    std::string_view body = parser_->get().body();
+    if (body.starts_with(kByteOrderMark)) body.remove_prefix(kByteOrderMark.size());
+    Batch batch;
+    if (control_) batch.AddControl(body);
+    array_ = !control_ && reader.ReadInto(body, batch);
+    parser_.reset();
+    if (batch.empty()) return Respond(200, kJsonType, "[]\n", "", link);
+    cancelling_ = OpOf(Reader(batch.bytes()).Record()) == kOp<Cancel>;
+    unanswered_ = batch.size();
+    link.Submit(std::move(batch).bytes());
+  }
+
+  static std::string LineOf(const hotledger::Reply& reply) {
+    std::string line;
+    AppendJson(line, reply);
+    return line + '\n';
+  }
+
+  // The connection ends, as a body may be left unread.
+  void Reject(int code, Status status, std::string message, std::string_view headers, Link& link) {
+    keep_alive_ = false;
+    parser_.reset();
+    Respond(code, kJsonType, LineOf({.status = status, .message = std::move(message)}), headers,
+            link);
+  }
+
+  void Respond(int code, std::string_view type, std::string_view body, std::string_view headers,
+               Link& link) {
+    AppendHead(code, type, link.output());
+    fmt::format_to(std::back_inserter(link.output()), "{}Content-Length: {}\r\n\r\n", headers,
+                   body.size());
+    if (!head_only_) link.output() += body;
+    EndResponse(link);
+  }
+
+  // The replies to an array may be far larger than it is, so they leave as they come.
+  void RespondInParts(std::string_view part, Link& link) {
+    std::string& out = link.output();
+    if (!std::exchange(begun_, true)) {
+      keep_alive_ = keep_alive_ && !old_version_;
+      AppendHead(200, kJsonType, out);
+      out += old_version_ ? "\r\n" : "Transfer-Encoding: chunked\r\n\r\n";
+    }
+    if (!old_version_) out += fmt::format("{:x}\r\n", part.size());
+    out += part;
+    if (!old_version_) out += unanswered_ == 0 ? "\r\n0\r\n\r\n" : "\r\n";
+    if (unanswered_ == 0) EndResponse(link);
+  }
+
+  void AppendHead(int code, std::string_view type, std::string& out) const {
+    const std::string_view reason = http::obsolete_reason(static_cast<http::status>(code));
+    fmt::format_to(std::back_inserter(out),
+                   "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nConnection: {}\r\n", code, reason, type,
+                   keep_alive_ ? "keep-alive" : "close");
+  }
+
+  void EndResponse(Link& link) {
+    begun_ = false;
+    if (!keep_alive_) link.Finish(Status::kOk, "");
+  }
+
+  const HttpProbes& probes_;
+  std::optional<http::request_parser<http::string_body>> parser_;
+  hotledger::Reply reply_;
+  bool logged_in_ = false;
+
+  // Of the request in hand.
+  size_t unanswered_ = 0;
+  bool old_version_ = false;
+  bool keep_alive_ = false;
+  bool head_only_ = false;
+  bool control_ = false;
+  bool array_ = false;
+  bool cancelling_ = false;
+  bool begun_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> NewHttpSession(const HttpProbes& probes) {
+  return std::make_unique<HttpSession>(probes);
+}
+
+int HttpCodeOf(Status status) {
+  switch (status) {
+    case Status::kOk:
+      return 200;
+    case Status::kInvalid:
+      return 400;
+    case Status::kUnauthorized:
+      return 401;
+    case Status::kNotFound:
+    case Status::kUnknownAccount:
+    case Status::kUnknownHold:
+      return 404;
+    case Status::kKeyConflict:
+    case Status::kAccountExists:
+    case Status::kVersionConflict:
+    case Status::kCancelled:
+      return 409;
+    case Status::kRateLimited:
+      return 429;
+    case Status::kOutcomeUnknown:
+      return 500;
+    default:
+      return DidNothing(status) ? 503 : 422;
+  }
+}
+
+}  // namespace hotledger

@@ -1,0 +1,161 @@
+#include "net/server/metrics/meters.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/format/command_codec.h"
+
+namespace hotledger {
+namespace {
+
+constexpr size_t kRecentSeconds = 10;
+constexpr size_t kHistorySeconds = 120;
+constexpr size_t kSamplesInAJob = 4;
+constexpr size_t kTalliedAccounts = 1024;
+constexpr size_t kHottestAccounts = 10;
+
+size_t OpRowOf(const Request& request) {
+  return request.command.empty() ? kOpCount
+                                 : std::min(static_cast<size_t>(OpOf(request.command)), kOpCount);
+}
+
+// Calls `visit` with each account that a valid command names, once.
+template <class Visit>
+void ForEachName(std::string_view bytes, Visit visit) {
+  VisitCommand(bytes, [&](const auto& command) {
+    if constexpr (requires { command.account; }) visit(command.account);
+    if constexpr (requires { command.legs; }) {
+      List<std::string_view> names;
+      for (const Leg& leg : command.legs) names.insert(names.end(), {leg.from, leg.to});
+      std::sort(names.begin(), names.end());
+      std::for_each(names.begin(), std::unique(names.begin(), names.end()), visit);
+    }
+  });
+}
+
+// Forgets those that are no hotter than the average, so memory is bounded.
+void Thin(absl::flat_hash_map<std::string, int64_t>& tally) {
+  int64_t sum = 0;
+  for (const auto& [name, count] : tally) sum += count;
+  const int64_t average = sum / std::ssize(tally);
+  absl::erase_if(tally, [&](const auto& one) { return one.second <= average; });
+}
+
+}  // namespace
+
+void Meters::Counts::Subtract(const Counts& earlier) {
+  for (size_t op = 0; op < outcomes.size(); ++op) {
+    for (size_t code = 0; code < kStatusCount; ++code) {
+      outcomes[op][code] -= earlier.outcomes[op][code];
+    }
+  }
+  replays -= earlier.replays;
+  slow_syncs -= earlier.slow_syncs;
+  latency.Merge(earlier.latency, -1);
+  sync_time.Merge(earlier.sync_time, -1);
+  sync_entries.Merge(earlier.sync_entries, -1);
+}
+
+int64_t Meters::Counts::Of(Status status) const {
+  int64_t sum = 0;
+  for (const auto& row : outcomes) sum += row[static_cast<size_t>(status)];
+  return sum;
+}
+
+// One at random from each of a few stretches, which stands for all of its stretch.
+void Meters::Offered(const Job& job) {
+  const size_t stretch = (job.requests.size() + kSamplesInAJob - 1) / kSamplesInAJob;
+  const std::scoped_lock lock(mutex_);
+  Tally& tally = marks_.back().accounts;
+  for (size_t first = 0; first < job.requests.size(); first += stretch) {
+    const size_t size = std::min(stretch, job.requests.size() - first);
+    const Request& request = job.requests[first + random_() % size];
+    if (!request.valid) continue;
+    ForEachName(request.command, [&](std::string_view name) {
+      if (name == kOutside) return;
+      tally[absl::string_view(name.data(), name.size())] += static_cast<int64_t>(size);
+    });
+  }
+  if (tally.size() > kTalliedAccounts) Thin(tally);
+}
+
+void Meters::Answered(std::span<const Request> requests, std::string_view replies,
+                      Clock::duration took) {
+  const std::scoped_lock lock(mutex_);
+  // A reader of the feed asks to be kept waiting.
+  if (requests.size() != 1 || !requests[0].valid || OpOf(requests[0].command) != kOp<Entries>) {
+    totals_.latency.Add(took, std::ssize(requests));
+  }
+  Reader records(replies);
+  for (const Request& request : requests) {
+    // A reply's mask starts with the bits of its status and of `replayed`.
+    Reader reply(records.Record());
+    const uint64_t mask = reply.Length();
+    const Status status = (mask & 1) != 0 ? reply.Next<Status>() : Status::kOk;
+    ++totals_.outcomes[OpRowOf(request)].at(static_cast<size_t>(status));
+    totals_.replays += static_cast<int64_t>((mask >> 1) & 1);
+  }
+}
+
+void Meters::Shed(std::span<const Request> requests, Status status) {
+  const std::scoped_lock lock(mutex_);
+  for (const Request& request : requests) {
+    ++totals_.outcomes[OpRowOf(request)][static_cast<size_t>(status)];
+  }
+}
+
+void Meters::Synced(Clock::duration took, int64_t entries) {
+  const std::scoped_lock lock(mutex_);
+  totals_.sync_time.Add(took);
+  totals_.sync_entries.Add(entries);
+  if (took > kSlowSync) ++totals_.slow_syncs;
+}
+
+void Meters::Tick(Clock::time_point now, Time wall) {
+  const std::scoped_lock lock(mutex_);
+  Counts last = totals_;
+  last.Subtract(marks_.back().counts);
+  const double seconds = std::chrono::duration<double>(now - marks_.back().time).count();
+  Second second{.end = wall,
+                .p50_us = last.latency.PercentileUs(50),
+                .p99_us = last.latency.PercentileUs(99)};
+  for (size_t code = 0; code < kStatusCount; ++code) {
+    const auto status = static_cast<Status>(code);
+    int64_t& kind = status == Status::kOk              ? second.ok
+                    : status < Status::kOutcomeUnknown ? second.refused
+                                                       : second.shed;
+    kind += std::llround(static_cast<double>(last.Of(status)) / seconds);
+  }
+  history_.push_back(second);
+  if (history_.size() > kHistorySeconds) history_.pop_front();
+  marks_.push_back({now, totals_});
+  if (marks_.size() > kRecentSeconds + 1) marks_.pop_front();
+}
+
+Meters::Counts Meters::totals() const {
+  const std::scoped_lock lock(mutex_);
+  return totals_;
+}
+
+Meters::Recent Meters::recent(Clock::time_point now) const {
+  std::unique_lock lock(mutex_);
+  Recent recent{.seconds = std::chrono::duration<double>(now - marks_.front().time).count(),
+                .counts = totals_,
+                .hottest = {},
+                .history = {history_.begin(), history_.end()}};
+  recent.counts.Subtract(marks_.front().counts);
+  Tally accounts;
+  for (const Mark& mark : marks_) {
+    for (const auto& [name, count] : mark.accounts) accounts[name] += count;
+  }
+  lock.unlock();
+
+  recent.hottest.resize(std::min(accounts.size(), kHottestAccounts));
+  std::partial_sort_copy(accounts.begin(), accounts.end(), recent.hottest.begin(),
+                         recent.hottest.end(), [](const auto& a, const auto& b) {
+                           return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+                         });
+  return recent;
+}
+
+}  // namespace hotledger

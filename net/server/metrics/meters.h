@@ -1,0 +1,92 @@
+// Counts what the daemon does. It is fed once for each batch, not for each command.
+
+#ifndef NET_SERVER_METRICS_METERS_H_
+#define NET_SERVER_METRICS_METERS_H_
+
+#include <array>
+#include <chrono>
+#include <deque>
+#include <mutex>
+#include <random>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "engine/sequencer/job.h"
+#include "net/server/metrics/histogram.h"
+
+namespace hotledger {
+
+// For any thread. It reads no clock.
+class Meters {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::chrono::milliseconds kSlowSync{100};
+
+  // Since the start, or between two moments.
+  struct Counts {
+    void Subtract(const Counts& earlier);
+    int64_t Of(Status status) const;
+
+    // By op and status. The last op stands for commands that have none.
+    std::array<std::array<int64_t, kStatusCount>, kOpCount + 1> outcomes{};
+    int64_t replays = 0;
+    int64_t slow_syncs = 0;
+    Histogram latency;  // Of admitted commands, from arrival until the reply is ready.
+    Histogram sync_time;
+    Histogram sync_entries;
+  };
+
+  struct Second {
+    Time end{};
+    int64_t ok = 0;
+    int64_t refused = 0;  // By the ledger.
+    int64_t shed = 0;     // Turned away, or with an unknown outcome.
+    double p50_us = 0;
+    double p99_us = 0;
+  };
+
+  // About the last ten seconds.
+  struct Recent {
+    double seconds = 0;
+    Counts counts;
+    std::vector<std::pair<std::string, int64_t>> hottest;  // Commands offered, estimated.
+    std::vector<Second> history;                           // Two minutes of it.
+  };
+
+  explicit Meters(Clock::time_point now) : marks_{{.time = now}} {}
+
+  // Samples the accounts that a new job names.
+  void Offered(const Job& job);
+  void Answered(std::span<const Request> requests, std::string_view replies, Clock::duration took);
+  void Shed(std::span<const Request> requests, Status status);
+  void Synced(Clock::duration took, int64_t entries);
+
+  // Call it once a second.
+  void Tick(Clock::time_point now, Time wall);
+
+  Counts totals() const;
+  Recent recent(Clock::time_point now) const;
+
+ private:
+  using Tally = absl::flat_hash_map<std::string, int64_t>;
+
+  // Where a second began.
+  struct Mark {
+    Clock::time_point time;
+    Counts counts{};
+    Tally accounts{};  // Those sampled in it.
+  };
+
+  mutable std::mutex mutex_;
+  Counts totals_;
+  std::deque<Mark> marks_;
+  std::deque<Second> history_;
+  std::minstd_rand random_;
+};
+
+}  // namespace hotledger
+
+#endif  // NET_SERVER_METRICS_METERS_H_

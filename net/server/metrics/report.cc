@@ -1,0 +1,157 @@
+#include "net/server/metrics/report.h"
+
+#include <fmt/core.h>
+
+#include <boost/json/value.hpp>
+#include <cmath>
+#include <iterator>
+#include <vector>
+
+#include "engine/json/json_writer.h"
+
+namespace hotledger {
+namespace {
+
+// A name that ends in _total is a counter.
+struct Figure {
+  std::string_view name;
+  int64_t value;
+  std::string_view help;
+};
+
+std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals) {
+  const LedgerSize& size = now.pipeline.size;
+  const auto flag = [](bool on) { return static_cast<int64_t>(on); };
+  return {
+      {"serving", flag(!now.pipeline.standing_by && !now.pipeline.failed),
+       "1 if this node takes commands"},
+      {"uptime_seconds", now.uptime_s, "Since the daemon started"},
+      {"last_seq", size.entries, "The last durable entry"},
+      {"accounts", size.accounts, "Accounts in the ledger"},
+      {"open_holds", size.open_holds, "Holds that are not yet closed"},
+      {"connections", now.connections, "Open connections, on all doors"},
+      {"in_flight_commands", now.in_flight, "Admitted and not yet answered"},
+      {"queued_commands", now.pipeline.queued, "Admitted and not yet applied"},
+      {"disk_used_bytes", now.disk.used_bytes, "The size of the ledger's folder"},
+      {"disk_free_bytes", now.disk.free_bytes, "Free space on its disk"},
+      {"writes_refused", flag(size.writes_refused), "1 if writes are refused for lack of room"},
+      {"lag_entries", now.node.lag, "How far this standby is behind the cluster's log"},
+      {"log_bytes", now.node.log_bytes, "The size of the cluster's log in etcd"},
+      {"replays_total", totals.replays, "Commands whose key was known"},
+      {"sync_stalls_total", totals.slow_syncs, "Syncs that took over 100 ms"},
+  };
+}
+
+double MaintenanceStallSeconds(const Readings& now) {
+  return std::chrono::duration<double>(now.pipeline.maintenance_stall).count();
+}
+
+class Exposition {
+ public:
+  void Family(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = name;
+    fmt::format_to(std::back_inserter(text),
+                   "# HELP hotledger_{0} {1}.\n# TYPE hotledger_{0} {2}\n", name, help, type);
+  }
+
+  template <class Number>
+  void Sample(std::string_view suffix, Number value) {
+    fmt::format_to(std::back_inserter(text), "hotledger_{}{} {}\n", name_, suffix, value);
+  }
+
+  // Its bounds are 1, 2 and 5 times each power of ten from `first`, and are divided by `unit`.
+  void Buckets(std::string_view name, std::string_view help, const Histogram& histogram,
+               int64_t first, double unit) {
+    Family(name, "histogram", help);
+    for (int64_t power = first; power < first * 100'000; power *= 10) {
+      for (const int64_t bound : {power, 2 * power, 5 * power}) {
+        Sample(fmt::format("_bucket{{le=\"{}\"}}", static_cast<double>(bound) / unit),
+               histogram.CountUpTo(bound));
+      }
+    }
+    Sample("_bucket{le=\"+Inf\"}", histogram.count());
+    Sample("_sum", histogram.sum() / unit);
+    Sample("_count", histogram.count());
+  }
+
+  std::string text;
+
+ private:
+  std::string_view name_;
+};
+
+boost::json::object MicrosecondsJson(const Histogram& times) {
+  return {{"p50", std::llround(times.PercentileUs(50))},
+          {"p99", std::llround(times.PercentileUs(99))}};
+}
+
+}  // namespace
+
+std::string PrometheusText(const Readings& readings, const Meters::Counts& totals) {
+  Exposition out;
+  out.Family("commands_total", "counter", "Commands answered, by op and status");
+  for (size_t op = 0; op < totals.outcomes.size(); ++op) {
+    for (size_t code = 0; code < kStatusCount; ++code) {
+      if (totals.outcomes[op][code] == 0) continue;
+      out.Sample(fmt::format(R"({{op="{}",status="{}"}})", op < kOpCount ? kOps[op].name : "none",
+                             StatusName(static_cast<Status>(code))),
+                 totals.outcomes[op][code]);
+    }
+  }
+  out.Buckets("latency_seconds", "From a command's admission until its reply is ready",
+              totals.latency, 100'000, 1e9);
+  out.Buckets("sync_seconds", "The time to make one group durable", totals.sync_time, 100'000, 1e9);
+  out.Buckets("group_entries", "Entries made durable by one sync", totals.sync_entries, 1, 1);
+  out.Family("upkeep_stall_seconds_total", "counter",
+             "Time for which commands were held back for the key index");
+  out.Sample("", MaintenanceStallSeconds(readings));
+  out.Family("role", "gauge", "1 for this node's role");
+  for (const std::string_view role : {"single", "leader", "standby"}) {
+    out.Sample(fmt::format("{{role=\"{}\"}}", role), static_cast<int>(role == readings.node.role));
+  }
+  for (const Figure& figure : FiguresOf(readings, totals)) {
+    out.Family(figure.name, figure.name.ends_with("_total") ? "counter" : "gauge", figure.help);
+    out.Sample("", figure.value);
+  }
+  return std::move(out.text);
+}
+
+boost::json::object StatusJson(const Readings& readings, const Meters::Counts& totals,
+                               const Meters::Recent& recent) {
+  boost::json::object status = {{"role", readings.node.role},
+                                {"address", readings.node.address},
+                                {"leader", readings.node.leader},
+                                {"problem", readings.node.problem}};
+  for (const Figure& figure : FiguresOf(readings, totals)) status[figure.name] = figure.value;
+  status["upkeep_stall_ms_total"] = std::llround(MaintenanceStallSeconds(readings) * 1000);
+
+  boost::json::object outcomes;
+  for (size_t code = 0; code < kStatusCount; ++code) {
+    const auto one = static_cast<Status>(code);
+    if (recent.counts.Of(one) != 0) outcomes[StatusName(one)] = recent.counts.Of(one);
+  }
+  boost::json::array hottest;
+  for (const auto& [account, commands] : recent.hottest) {
+    hottest.push_back({{"account", account}, {"commands", commands}});
+  }
+  status["recent"] = {{"ms", std::max<int64_t>(1, std::llround(recent.seconds * 1000))},
+                      {"outcomes", std::move(outcomes)},
+                      {"latency_us", MicrosecondsJson(recent.counts.latency)},
+                      {"sync_us", MicrosecondsJson(recent.counts.sync_time)},
+                      {"group_entries", recent.counts.sync_entries.Percentile(50)},
+                      {"hottest", std::move(hottest)}};
+
+  boost::json::array history;
+  for (const Meters::Second& second : recent.history) {
+    history.push_back({{"time", TimeText(second.end)},
+                       {"ok", second.ok},
+                       {"refused", second.refused},
+                       {"shed", second.shed},
+                       {"p50_us", std::llround(second.p50_us)},
+                       {"p99_us", std::llround(second.p99_us)}});
+  }
+  status["history"] = std::move(history);
+  return status;
+}
+
+}  // namespace hotledger

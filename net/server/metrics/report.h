@@ -1,0 +1,47 @@
+// How the daemon is doing, for Prometheus and for people.
+
+#ifndef NET_SERVER_METRICS_REPORT_H_
+#define NET_SERVER_METRICS_REPORT_H_
+
+#include <boost/json/fwd.hpp>
+#include <string>
+
+#include "engine/runtime/pipeline.h"
+#include "net/server/metrics/meters.h"
+
+namespace hotledger {
+
+// What only the program that joins the parts knows.
+struct NodeState {
+  std::string role = "single";  // Or "leader" or "standby".
+  std::string address{};        // Its own, in a cluster.
+  std::string leader{};
+  std::string problem{};  // Why writes are held back, or why it can't follow.
+  Seq lag = 0;
+  int64_t log_bytes = 0;
+};
+
+struct DiskUse {
+  int64_t used_bytes = 0;
+  int64_t free_bytes = 0;
+};
+
+// Of one moment.
+struct Readings {
+  NodeState node;
+  DiskUse disk;
+  Pipeline::Gauges pipeline;
+  int64_t connections = 0;
+  int64_t in_flight = 0;
+  int64_t uptime_s = 0;
+};
+
+// In the text format, version 0.0.4. No label holds a name that a user chose.
+std::string PrometheusText(const Readings& readings, const Meters::Counts& totals);
+
+boost::json::object StatusJson(const Readings& readings, const Meters::Counts& totals,
+                               const Meters::Recent& recent);
+
+}  // namespace hotledger
+
+#endif  // NET_SERVER_METRICS_REPORT_H_

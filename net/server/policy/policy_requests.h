@@ -1,0 +1,38 @@
+// The control requests that show or change the policy. docs/control.md lists them.
+
+#ifndef NET_SERVER_POLICY_POLICY_REQUESTS_H_
+#define NET_SERVER_POLICY_POLICY_REQUESTS_H_
+
+#include <boost/json/fwd.hpp>
+#include <initializer_list>
+
+#include "net/server/policy/policy.h"
+
+namespace hotledger {
+
+// The name under which the token that the daemon was started with is listed.
+inline constexpr std::string_view kStartupTokenName = "startup";
+
+// Those of `policy`, and the start-up tokens that are not revoked.
+std::vector<TokenRecord> AcceptedTokens(const Policy& policy, const std::string& startup_hash);
+
+boost::json::object FlowJson(const FlowRules& rules);
+boost::json::array TokensJson(const std::vector<TokenRecord>& tokens);
+
+// Fails if `request` has a field other than "op" and `known`.
+absl::Status CheckFields(const boost::json::object& request,
+                         std::initializer_list<std::string_view> known);
+
+// Each may be repeated, as by a resend, without harm. After an error `policy` must be thrown away.
+absl::Status SetFlow(const boost::json::object& request, Policy& policy);
+absl::Status AddToken(const boost::json::object& request, const std::string& startup_hash,
+                      Policy& policy);
+absl::Status RevokeToken(const boost::json::object& request, const std::string& startup_hash,
+                         Policy& policy);
+
+// In place of the one that the cluster's node at that address had before.
+void ShareStartupToken(const std::string& node, const std::string& hash, Policy& policy);
+
+}  // namespace hotledger
+
+#endif  // NET_SERVER_POLICY_POLICY_REQUESTS_H_

@@ -1,0 +1,125 @@
+// Holds all connections to the flow rules, and shares out what they allow.
+//
+// The global rate is a bucket of twice the burst. A command may not draw it below a floor, which
+// rises with the part that its account and its connection have had of late. So the bucket sinks
+// until it stops the heaviest, and whoever asks for less than they get is never refused. The cap on
+// work in flight keeps its last places for the light in the same way.
+
+#ifndef NET_SERVER_RATE_LIMIT_THROTTLE_H_
+#define NET_SERVER_RATE_LIMIT_THROTTLE_H_
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "engine/sequencer/job.h"
+#include "net/server/policy/policy.h"
+
+namespace hotledger {
+
+// What is to become of one command.
+struct Verdict {
+  enum class Cause : uint8_t { kAdmitted, kRole, kRevoked, kAccountRate, kRate, kInFlight };
+
+  bool operator==(const Verdict&) const = default;
+
+  Cause cause = Cause::kAdmitted;
+  int32_t retry_after_ms = 0;
+};
+
+// The hashes of the accounts that a request draws on or names alone. `visit` may get one twice.
+template <class Visit>
+void ForEachPayer(const Job& job, const Request& request, Visit visit) {
+  // A leg has two, of which its `from` is the first.
+  for (size_t i = 0; i < request.account_count; i += 2) {
+    visit(job.account_hashes[request.first_account + i]);
+  }
+}
+
+// For any thread. It reads no clock.
+class Throttle {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // One connection's part.
+  struct Sender {
+    int64_t in_flight = 0;
+    uint64_t used = 0;
+    int64_t period = 0;
+  };
+
+  explicit Throttle(const Hasher& hasher) : hasher_(hasher), outside_(hasher.OfAccount(kOutside)) {}
+
+  void Set(const FlowRules& rules);
+
+  bool has_rules() const { return has_rules_.load(std::memory_order_relaxed); }
+  int64_t in_flight() const { return in_flight_.load(std::memory_order_relaxed); }
+  uint64_t outside_hash() const { return outside_; }
+
+  // Judges those of `requests` that are still admitted in `verdicts`, and counts what it admits as
+  // in flight. With `stop_at_refusal` it looks no further than the first that it refuses. Returns
+  // where it stopped.
+  size_t Admit(const Job& job, std::span<const Request> requests, std::span<Verdict> verdicts,
+               Sender& sender, Clock::time_point now, bool stop_at_refusal);
+
+  // For commands that need no judging, and with a negative count, for those that are answered.
+  void CountInFlight(Sender& sender, int64_t count) {
+    sender.in_flight += count;
+    in_flight_.fetch_add(count, std::memory_order_relaxed);
+  }
+
+ private:
+  struct Pace {
+    double interval_s = 0;  // 0 for no limit.
+    double slack_s = 0;     // How far ahead of its pace an account may run.
+  };
+
+  // Memory is fixed: an account that is new takes the place of the least used of its set, which
+  // thereby starts afresh. So with too many at once, the limit errs towards admitting.
+  struct Usage {
+    uint32_t tag = 0;
+    uint32_t used = 0;  // Admitted of late: it halves every period.
+    double due_s = 0;   // When it will have kept its pace.
+  };
+  struct alignas(64) UsageSet {
+    std::array<Usage, 4> ways;
+  };
+  struct Payer {
+    Usage* usage = nullptr;
+    Pace pace;
+  };
+
+  static Pace PaceOf(int64_t rate);
+  void PassTime(Clock::time_point now, Sender& sender);
+  UsageSet& SetOf(uint64_t hash) { return usage_[hash & (usage_.size() - 1)]; }
+  Payer PayerOf(uint64_t hash);
+  void FindPayers(const Job& job, const Request& request);
+  Verdict Judge(const Sender& sender, int64_t admitted) const;
+
+  const Hasher hasher_;
+  const uint64_t outside_;
+  std::atomic<bool> has_rules_ = false;
+  std::atomic<int64_t> in_flight_ = 0;
+
+  std::mutex mutex_;
+  double rate_ = 0;  // 0 for no limit.
+  double burst_ = 0;
+  int64_t max_in_flight_ = kNoLimit;
+  Pace usual_pace_;
+  absl::flat_hash_map<uint64_t, Pace> own_paces_;
+
+  double now_s_ = 0;
+  int64_t period_ = 0;
+  double level_ = 0;
+  uint64_t used_ = 0;
+  std::vector<UsageSet> usage_;
+  std::vector<Payer> payers_;  // Of the command in hand.
+};
+
+}  // namespace hotledger
+
+#endif  // NET_SERVER_RATE_LIMIT_THROTTLE_H_

@@ -1,0 +1,31 @@
+// A backup is the journal's blocks in plain files. All else is derived again when it is restored.
+
+#ifndef STORAGE_BACKUP_BACKUP_H_
+#define STORAGE_BACKUP_BACKUP_H_
+
+#include <filesystem>
+
+#include "engine/audit.h"
+#include "hotledger/hotledger.h"
+
+namespace hotledger {
+
+struct BackupReport {
+  Seq entries = 0;  // In the whole backup.
+  Seq added = 0;
+};
+
+// Copies all that `ledger` has acknowledged into `folder`, which is new, empty, or holds an earlier
+// backup of the same history. If it fails, that earlier backup is still whole.
+absl::StatusOr<BackupReport> Backup(Ledger& ledger, const std::filesystem::path& folder,
+                                    const Audit::Progress& progress);
+
+// Makes a ledger in `folder`, which is new or empty, with a new history id. It becomes one only
+// once it has passed its audit.
+absl::StatusOr<AuditReport> Restore(const std::filesystem::path& backup,
+                                    const std::filesystem::path& folder,
+                                    const Audit::Progress& progress);
+
+}  // namespace hotledger
+
+#endif  // STORAGE_BACKUP_BACKUP_H_

@@ -1,0 +1,108 @@
+#include "storage/backup/backup_files.h"
+
+#include <fmt/core.h>
+
+#include <system_error>
+
+#include "engine/base/check.h"
+#include "storage/rocksdb/rocks.h"
+
+namespace hotledger {
+namespace {
+
+constexpr const char* kBackupLabel = "BACKUP";
+constexpr const char* kUnfinishedBackupLabel = "BACKUP.new";
+constexpr uint64_t kFileBytes = uint64_t{64} << 20;  // A file ends once it has this much.
+
+Label Fields(BackupLabel& label) {
+  return {"backup",
+          {{"ledger", &label.ledger},
+           {"entries", &label.entries},
+           {"chain", &label.chain},
+           {"files", &label.files},
+           {"last-file-bytes", &label.last_file_bytes}}};
+}
+
+rocksdb::Env& Disk() { return *rocksdb::Env::Default(); }
+
+}  // namespace
+
+absl::StatusOr<BackupFiles> BackupFiles::Open(const std::filesystem::path& path, bool create) {
+  ASSIGN_OR_RETURN(FolderLock lock, FolderLock::Take(path, "backup", create));
+  BackupFiles backup(path, std::move(lock));
+  if (Exists(path / kBackupLabel)) {
+    RETURN_IF_ERROR(Fields(backup.label_).Read(Disk(), path / kBackupLabel));
+    RETURN_IF_ERROR(backup.CheckFiles());
+    return backup;
+  }
+  if (!Exists(path / kUnfinishedBackupLabel)) RETURN_IF_ERROR(CheckEmpty(path, "backup"));
+  if (!create)
+    return absl::NotFoundError(fmt::format("there is no finished backup in {}", path.string()));
+  backup.is_new_ = true;
+  RETURN_IF_ERROR(Fields(backup.label_).Write(Disk(), path / kUnfinishedBackupLabel));
+  return backup;
+}
+
+std::string BackupFiles::FilePath(uint64_t number) const {
+  return path_ / fmt::format("{:06}.blocks", number);
+}
+
+// What can be told without reading them all, so that no backup is built on one that is plainly
+// broken.
+absl::Status BackupFiles::CheckFiles() const {
+  for (uint64_t number = 1; number <= label_.files; ++number) {
+    std::error_code error;
+    const uint64_t size = std::filesystem::file_size(FilePath(number), error);
+    if (error || size < (number == label_.files ? label_.last_file_bytes : kFileBytes)) {
+      return absl::DataLossError(
+          fmt::format("the backup is damaged: {} is missing or cut short", FilePath(number)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BackupFiles::Read(const std::function<absl::Status(std::string_view)>& visit) const {
+  std::string bytes;
+  for (uint64_t number = 1; number <= label_.files; ++number) {
+    const std::string path = FilePath(number);
+    RETURN_IF_ERROR(FromRocks(rocksdb::ReadFileToString(&Disk(), path, &bytes), "reading " + path));
+    if (number == label_.files) bytes.resize(label_.last_file_bytes);
+    const absl::Status status = visit(bytes);
+    if (!status.ok())
+      return {status.code(), fmt::format("{}: {}", path, std::string(status.message()))};
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BackupFiles::Append(std::string_view records) {
+  if (label_.files == 0 || label_.last_file_bytes >= kFileBytes) {
+    RETURN_IF_ERROR(CloseFile());
+    ++label_.files;
+    label_.last_file_bytes = 0;
+  }
+  const std::string path = FilePath(label_.files);
+  if (file_ == nullptr) {
+    RETURN_IF_ERROR(FromRocks(Disk().ReopenWritableFile(path, &file_, {}), "opening " + path));
+    RETURN_IF_ERROR(FromRocks(file_->Truncate(label_.last_file_bytes), "writing " + path));
+  }
+  RETURN_IF_ERROR(FromRocks(file_->Append(records), "writing " + path));
+  label_.last_file_bytes += records.size();
+  // A little at a time, as one long sync would hold up a ledger on the same disk.
+  return FromRocks(file_->Sync(), "writing " + path);
+}
+
+absl::Status BackupFiles::CloseFile() {
+  if (file_ == nullptr) return absl::OkStatus();
+  return FromRocks(std::exchange(file_, nullptr)->Close(), "writing " + FilePath(label_.files));
+}
+
+absl::Status BackupFiles::Commit(uint64_t ledger, uint64_t entries, uint64_t chain) {
+  RETURN_IF_ERROR(CloseFile());
+  label_.ledger = ledger;
+  label_.entries = entries;
+  label_.chain = chain;
+  RETURN_IF_ERROR(Fields(label_).Write(Disk(), path_ / kUnfinishedBackupLabel));
+  return Publish(Disk(), path_ / kUnfinishedBackupLabel, path_ / kBackupLabel);
+}
+
+}  // namespace hotledger

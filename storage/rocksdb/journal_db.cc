@@ -1,0 +1,154 @@
+#include "storage/rocksdb/journal_db.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "engine/journal/journal.h"
+#include "engine/records.h"
+#include "storage/rocksdb/rocks.h"
+#include "storage/rocksdb/torn_manifest.h"
+
+namespace hotledger {
+namespace {
+
+constexpr std::string_view kReadingJournal = "reading the journal";
+
+rocksdb::Options JournalOptions(const Folder& folder) {
+  rocksdb::Options options = DatabaseOptions(folder.env(), 1024);
+  options.max_write_buffer_number = 4;
+  options.level0_file_num_compaction_trigger = 1;
+  return options;
+}
+
+absl::StatusOr<bool> FindIn(rocksdb::DB& db, Seq seq, std::string& bytes) {
+  const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(UncachedReads()));
+  at->SeekForPrev(OrderedKey(seq));
+  RETURN_IF_ERROR(FromRocks(at->status(), kReadingJournal));
+  if (at->Valid()) bytes = at->value().ToStringView();
+  return at->Valid();
+}
+
+// The last seq of the last block that starts at or before `seq`, or 0.
+absl::StatusOr<Seq> EndOfBlockAt(rocksdb::DB& db, Seq seq) {
+  std::string block;
+  ASSIGN_OR_RETURN(const bool found, FindIn(db, seq, block));
+  return found && block.size() > sizeof(BlockHeader) ? LastSeqOf(block) : 0;
+}
+
+absl::StatusOr<Seq> CheckEnd(rocksdb::DB& db, const Folder& folder, Seq noted) {
+  ASSIGN_OR_RETURN(const Seq end, EndOfBlockAt(db, std::numeric_limits<Seq>::max()));
+  if (end >= noted) return end;
+  return JournalDamage(end + 1, fmt::format("{} ends here, but entries up to {} were acknowledged",
+                                            folder.journal_path(), noted));
+}
+
+// A power cut may leave the last, unacknowledged write in any state, so damage at the very end of
+// the WAL is normal. Damage anywhere else is not, and a writable open would drop all that follows
+// it, for good. So first read, without writing, all that can be read, and look for a gap.
+absl::Status CheckWal(const Folder& folder, Seq noted) {
+  rocksdb::Options options = JournalOptions(folder);
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
+  ASSIGN_OR_RETURN(const std::unique_ptr<rocksdb::DB> db,
+                   OpenDatabase(options, folder.journal_path(), OpenFor::kReading));
+
+  rocksdb::ReadOptions from_wal;
+  from_wal.read_tier = rocksdb::kMemtableTier;
+  const std::unique_ptr<rocksdb::Iterator> at(db->NewIterator(from_wal));
+  std::optional<Seq> end;
+  for (at->SeekToFirst(); at->Valid(); at->Next()) {
+    const Seq first = LastNumberOf(at->key().ToStringView());
+    if (!end) {
+      ASSIGN_OR_RETURN(end, EndOfBlockAt(*db, first - 1));
+    }
+    if (first != *end + 1) {
+      return JournalDamage(*end + 1, fmt::format("entries up to {} are gone from {}", first - 1,
+                                                 folder.journal_path()));
+    }
+    end = LastSeqOf(at->value().ToStringView());
+  }
+  RETURN_IF_ERROR(FromRocks(at->status(), kReadingJournal));
+  return CheckEnd(*db, folder, noted).status();
+}
+
+}  // namespace
+
+absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, const std::string& new_note) {
+  const uint64_t ledger = folder.identity().ledger;
+  const std::string note_path = new_note.empty() ? folder.head_path() : new_note;
+  if (folder.is_new() || !new_note.empty())
+    RETURN_IF_ERROR(HeadNote::Create(folder.env(), note_path, ledger));
+  ASSIGN_OR_RETURN(HeadNote note, HeadNote::Open(folder.env(), note_path, ledger));
+  const auto check = [&] { return CheckWal(folder, note.seq()); };
+  if (!folder.is_new()) {
+    // Only the old note can show that cutting a MANIFEST lost nothing.
+    RETURN_IF_ERROR(new_note.empty()
+                        ? OpenDespiteTornManifest(folder.env(), folder.journal_path(), check)
+                        : check());
+  }
+  RETURN_IF_ERROR(DeleteEmptyWals(folder.env(), folder.journal_path()));
+
+  // This also flushes the WAL to a synced file, so all that it recovers is durable.
+  rocksdb::Options options = JournalOptions(folder);
+  options.create_if_missing = folder.is_new();
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+  ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db,
+                   OpenDatabase(options, folder.journal_path(), OpenFor::kWriting));
+  JournalDb journal(std::move(db), std::move(note));
+  ASSIGN_OR_RETURN(const Seq end, CheckEnd(*journal.db_, folder, journal.note_.seq()));
+  RETURN_IF_ERROR(journal.note_.Write(end));
+  RETURN_IF_ERROR(journal.JoinSmallFiles());
+  return journal;
+}
+
+// Each open leaves a file, and compaction never joins files that don't overlap, so a ledger that is
+// opened for each command would end up with a file for each.
+absl::Status JournalDb::JoinSmallFiles() {
+  static constexpr size_t kSmallBytes = 4 << 20;
+  constexpr ptrdiff_t kTooMany = 16;
+  std::vector<rocksdb::LiveFileMetaData> files;
+  db_->GetLiveFilesMetaData(&files);
+  std::sort(files.begin(), files.end(),
+            [](const auto& a, const auto& b) { return a.smallestkey > b.smallestkey; });
+  const auto large =
+      std::find_if(files.begin(), files.end(),
+                   [](const rocksdb::LiveFileMetaData& file) { return file.size >= kSmallBytes; });
+  if (large - files.begin() < kTooMany) return absl::OkStatus();
+  rocksdb::CompactRangeOptions options;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
+  const rocksdb::Slice first((large - 1)->smallestkey);
+  return FromRocks(db_->CompactRange(options, &first, nullptr), "compacting the journal");
+}
+
+absl::Status JournalDb::Append(std::span<const StoredBlock> blocks) {
+  RETURN_IF_ERROR(failure_);
+  batch_.Clear();
+  for (const StoredBlock& block : blocks) {
+    INVARIANT(batch_.Put(OrderedKey(block.first_seq), block.bytes).ok());
+  }
+  rocksdb::WriteOptions durably;
+  durably.sync = true;
+  failure_ = FromRocks(db_->Write(durably, &batch_), "writing the journal");
+  if (failure_.ok()) failure_ = note_.Write(blocks.back().last_seq);
+  return failure_;
+}
+
+absl::StatusOr<bool> JournalDb::Get(Seq first_seq, std::string& bytes) {
+  const rocksdb::Status status = db_->Get(UncachedReads(), OrderedKey(first_seq), &bytes);
+  if (status.IsNotFound()) return false;
+  RETURN_IF_ERROR(FromRocks(status, kReadingJournal));
+  return true;
+}
+
+absl::StatusOr<bool> JournalDb::Find(Seq seq, std::string& bytes) {
+  return FindIn(*db_, seq, bytes);
+}
+
+absl::Status JournalDb::Scan(Seq first_seq, Seq last_seq, const Store::Visit& visit) {
+  return ScanRange(*db_, OrderedKey(first_seq), OrderedKey(last_seq), SIZE_MAX, kReadingJournal,
+                   [&](std::string_view /*key*/, std::string_view block) { return visit(block); });
+}
+
+}  // namespace hotledger

@@ -1,0 +1,49 @@
+#include "storage/rocksdb/records_db.h"
+
+#include <fmt/core.h>
+#include <rocksdb/write_batch.h>
+
+#include "engine/base/check.h"
+#include "storage/rocksdb/rocks.h"
+#include "storage/rocksdb/torn_manifest.h"
+
+namespace hotledger {
+namespace {
+
+constexpr std::string_view kReading =
+    "reading derived state, which `hotledger rebuild` can make again";
+constexpr std::string_view kWriting = "writing derived state";
+
+}  // namespace
+
+absl::StatusOr<RecordsDb> RecordsDb::Open(rocksdb::Env& env, const std::string& path) {
+  RETURN_IF_ERROR(DeleteEmptyWals(env, path));
+  rocksdb::Options options = DatabaseOptions(env, 4096);
+  options.create_if_missing = true;
+  options.avoid_flush_during_shutdown = true;
+  std::unique_ptr<rocksdb::DB> db;
+  RETURN_IF_ERROR(OpenDespiteTornManifest(env, path, [&] {
+    ASSIGN_OR_RETURN(db, OpenDatabase(options, path, OpenFor::kWriting,
+                                      ", which `hotledger rebuild` can make again"));
+    return absl::OkStatus();
+  }));
+  return RecordsDb(std::move(db));
+}
+
+absl::Status RecordsDb::Put(const Store::Records& records) {
+  rocksdb::WriteBatch batch;
+  for (const auto& [key, value] : records)
+    RETURN_IF_ERROR(FromRocks(batch.Put(key, value), kWriting));
+  rocksdb::WriteOptions unlogged;
+  unlogged.disableWAL = true;
+  return FromRocks(db_->Write(unlogged, &batch), kWriting);
+}
+
+absl::Status RecordsDb::Sync() { return FromRocks(db_->Flush({}), kWriting); }
+
+absl::Status RecordsDb::Scan(std::string_view first, std::string_view last, size_t limit,
+                             const Store::VisitRecord& visit) {
+  return ScanRange(*db_, first, last, limit, kReading, visit);
+}
+
+}  // namespace hotledger

@@ -1,0 +1,22 @@
+#ifndef STORAGE_ROCKSDB_TORN_MANIFEST_H_
+#define STORAGE_ROCKSDB_TORN_MANIFEST_H_
+
+#include <rocksdb/env.h>
+
+#include <functional>
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace hotledger {
+
+// Calls `open`, which opens the database in `path` and checks that nothing is missing from it. A
+// power cut may leave the last write to its MANIFEST torn, which RocksDB takes for corruption. So
+// if `open` finds damage, this cuts that write off and tries again, and undoes the cut if that
+// fails too.
+absl::Status OpenDespiteTornManifest(rocksdb::Env& env, const std::string& path,
+                                     const std::function<absl::Status()>& open);
+
+}  // namespace hotledger
+
+#endif  // STORAGE_ROCKSDB_TORN_MANIFEST_H_

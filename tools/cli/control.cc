@@ -1,0 +1,157 @@
+#include "tools/cli/control.h"
+
+#include <fmt/core.h>
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <functional>
+
+#include "net/server/access/access.h"
+#include "tools/cli/for_people.h"
+#include "tools/common/table.h"
+
+namespace hotledger {
+namespace {
+
+using Json = boost::json::value;
+using Render = std::function<std::string(const Json&)>;
+
+// `render` may throw at an answer that it doesn't expect.
+Exit SendControlRequest(const Location& location, const boost::json::object& request, bool json,
+                        const Render& render) {
+  const auto ledger = OpenOrConnect(location, /*create=*/false);
+  if (!ledger.ok()) return Report(ledger.status());
+  Batch batch;
+  batch.AddControl(boost::json::serialize(request));
+  const Replies replies = (*ledger)->Run(std::move(batch));
+  const Reply reply = *replies.begin();
+  if (!reply.ok()) {
+    Tell(ForPeople(reply));
+    return ExitFor(reply.status);
+  }
+  try {
+    return Report(Print(json ? reply.document + '\n' : render(boost::json::parse(reply.document))));
+  } catch (const std::exception& error) {
+    return Report(absl::InternalError(fmt::format("the answer is malformed: {}", error.what())));
+  }
+}
+
+std::string Shown(const Json& value) {
+  return value.is_string() ? std::string(value.get_string()) : boost::json::serialize(value);
+}
+
+std::string Megabytes(const Json& bytes) {
+  return fmt::format("{} MB", bytes.as_int64() / 1'000'000);
+}
+
+std::string Timing(const Json& us) {
+  return fmt::format("p50 {:.2f} ms, p99 {:.2f} ms", us.at("p50").to_number<double>() / 1000,
+                     us.at("p99").to_number<double>() / 1000);
+}
+
+std::string StatusText(const Json& status) {
+  const auto of = [&](std::string_view name) { return Inert(Shown(status.at(name))); };
+  const Json& recent = status.at("recent");
+  const double seconds = recent.at("ms").to_number<double>() / 1000;
+  std::string text;
+  const auto line = [&](std::string_view label, const std::string& what) {
+    text += fmt::format("{:9}{}\n", label, what);
+  };
+  line("role", fmt::format("{}, up for {} s", of("role"), of("uptime_seconds")));
+  if (status.at("role") != "single") {
+    line("cluster", fmt::format("led by {}; this node, {}, is {} entries behind; {} of log in etcd",
+                                status.at("leader") == "" ? "nobody" : of("leader"), of("address"),
+                                of("lag_entries"), Megabytes(status.at("log_bytes"))));
+  }
+  if (status.at("problem") != "") line("problem", of("problem"));
+  line("ledger", fmt::format("{} entries, {} accounts, {} open holds", of("last_seq"),
+                             of("accounts"), of("open_holds")));
+  line("disk", fmt::format("{} used, {} free{}", Megabytes(status.at("disk_used_bytes")),
+                           Megabytes(status.at("disk_free_bytes")),
+                           status.at("writes_refused") == 1 ? "; writes are refused" : ""));
+  line("load", fmt::format("{} connections, {} commands in flight, {} of them queued",
+                           of("connections"), of("in_flight_commands"), of("queued_commands")));
+  line("stalls", fmt::format("{} syncs over 100 ms, and {} ms for upkeep", of("sync_stalls_total"),
+                             of("upkeep_stall_ms_total")));
+
+  text += fmt::format("\nOver the last {:.0f} s:\n", seconds);
+  if (recent.at("outcomes").as_object().empty()) return text + "no commands\n";
+  line("latency", Timing(recent.at("latency_us")));
+  line("sync", fmt::format("{}; {} entries in the median one", Timing(recent.at("sync_us")),
+                           Shown(recent.at("group_entries"))));
+  const auto rate = [&](const Json& count) {
+    return fmt::format("{:.1f}", count.to_number<double>() / seconds);
+  };
+  Table outcomes({"OUTCOME", ">PER SECOND"});
+  for (const auto& outcome : recent.at("outcomes").as_object()) {
+    outcomes.AddRow({outcome.key(), rate(outcome.value())});
+  }
+  Table hottest({"HOTTEST ACCOUNTS", ">PER SECOND"});
+  for (const Json& one : recent.at("hottest").as_array()) {
+    hottest.AddRow({Shown(one.at("account")), rate(one.at("commands"))});
+  }
+  return fmt::format("{}\n{}\n{}", text, outcomes.Text(), hottest.Text());
+}
+
+std::string FlowText(const Json& rules) {
+  Table table({"RULE", "ACCOUNT", ">LIMIT"});
+  table.AddRow({"rate", "", Shown(rules.at("rate"))});
+  table.AddRow({"in-flight", "", Shown(rules.at("in_flight"))});
+  table.AddRow({"account-rate", "", Shown(rules.at("account_rate"))});
+  for (const auto& own : rules.at("accounts").as_object()) {
+    table.AddRow({"account", own.key(), Shown(own.value())});
+  }
+  return table.Text();
+}
+
+std::string TokensText(const Json& answer) {
+  Table table({"TOKEN", "ROLE"});
+  for (const Json& token : answer.at("tokens").as_array()) {
+    table.AddRow({Shown(token.at("name")), Shown(token.at("role"))});
+  }
+  return table.Text();
+}
+
+}  // namespace
+
+Exit ShowStatus(const Location& location, bool json) {
+  return SendControlRequest(location, {{"op", "status"}}, json, StatusText);
+}
+
+Exit RunHandover(const Location& location, bool json) {
+  return SendControlRequest(location, {{"op", "handover"}}, json,
+                            [](const Json& /*ok*/) { return "the leader has stepped down\n"; });
+}
+
+Exit RunFlow(const Location& location, const FlowFlags& flags, bool json) {
+  boost::json::object request;
+  if (flags.rate) request["rate"] = *flags.rate;
+  if (flags.account_rate) request["account_rate"] = *flags.account_rate;
+  if (flags.in_flight) request["in_flight"] = *flags.in_flight;
+  boost::json::object accounts;
+  for (const auto& [account, rate] : flags.accounts) accounts[account] = rate;
+  if (!accounts.empty()) request["accounts"] = std::move(accounts);
+  const char* const op = request.empty() ? "flow" : "set_flow";
+  request["op"] = op;
+  return SendControlRequest(location, request, json, FlowText);
+}
+
+Exit RunAddToken(const Location& location, const std::string& name, const std::string& role) {
+  const std::string token = NewToken();
+  return SendControlRequest(
+      location, {{"op", "add_token"}, {"name", name}, {"role", role}, {"sha256", TokenHash(token)}},
+      /*json=*/false, [&](const Json& /*tokens*/) {
+        Tell("hotledger: keep this token, as it can't be shown again\n");
+        return token + '\n';
+      });
+}
+
+Exit RunRevokeToken(const Location& location, const std::string& name, bool json) {
+  return SendControlRequest(location, {{"op", "revoke_token"}, {"name", name}}, json, TokensText);
+}
+
+Exit ListTokens(const Location& location, bool json) {
+  return SendControlRequest(location, {{"op", "tokens"}}, json, TokensText);
+}
+
+}  // namespace hotledger

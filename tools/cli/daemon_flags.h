@@ -1,0 +1,190 @@
+// The command lines that run and manage a daemon. Like flags.h, this is a header so that CLI11 is
+// compiled once for each program.
+
+#ifndef TOOLS_CLI_DAEMON_FLAGS_H_
+#define TOOLS_CLI_DAEMON_FLAGS_H_
+
+#include <fmt/core.h>
+
+#include <string>
+
+#include "engine/base/check.h"
+#include "tools/cli/control.h"
+#include "tools/cli/flags.h"
+#include "tools/daemon/config_file.h"
+#include "tools/daemon/serve.h"
+
+namespace hotledger {
+
+class DaemonCommands {
+ public:
+  // The command that is chosen sets `exit`.
+  DaemonCommands(CLI::App& app, Exit& exit) : exit_(exit) {
+    AddServe(*app.add_subcommand("serve", "Run the daemon")->group("Running"));
+    AddControl(app, "status", "Show how a daemon is doing, and its hottest accounts",
+               [this] { return ShowStatus(location_, json_); });
+    AddFlow(AddControl(app, "flow", "Show or change the limits on traffic",
+                       [this] { return RunFlow(location_, flow_, json_); }));
+    AddTokens(*app.add_subcommand("token", "Add, list or revoke tokens")->group(kGroup));
+    AddControl(app, "handover", "Have a cluster's leader step down for a standby",
+               [this] { return RunHandover(location_, json_); });
+    AddDissolve(
+        *app.add_subcommand("dissolve", "End a stopped cluster, and keep its ledger in one folder")
+             ->group("Upkeep"));
+  }
+
+ private:
+  static constexpr const char* kGroup = "Managing a daemon";
+
+  void AddServe(CLI::App& serve) {
+    const auto add = [&](const char* name, std::string& value, const char* type, const char* help) {
+      serve.add_option(name, value, help)->type_name(type)->capture_default_str();
+    };
+    add("--config", config_file_, "FILE", "TOML with any of these flags; the command line wins");
+    AddDataFlag(serve, serving_.data);
+    add("--listen", serving_.listen, "HOST:PORT",
+        "The binary protocol's address; port 0 picks one");
+    add("--resp", serving_.resp, "HOST:PORT", "Also serve Redis clients");
+    add("--http", serving_.http, "HOST:PORT", "Also serve HTTP, the metrics and the console");
+    add("--tls-cert", serving_.tls_cert, "FILE", "Use TLS on every door; SIGHUP reads it again");
+    add("--tls-key", serving_.tls_key, "FILE", "The certificate's key");
+    serve.add_flag("--allow-plaintext", serving_.allow_plaintext,
+                   "Listen beyond loopback without TLS");
+    AddShardsFlag(serve, serving_.shards);
+    serve
+        .add_option("--busy-poll-us", serving_.busy_poll_us,
+                    "Poll this long for more work before sleeping; 0 saves CPU")
+        ->check(CLI::Range(0, 10'000).description(""))
+        ->type_name("N")
+        ->capture_default_str();
+    AddTokenFlag(serve, serving_.token_file);
+    AddEtcdFlags(serve);
+    add("--advertise", serving_.cluster.advertise, "HOST:PORT",
+        "This node's address for others, if not that of --listen");
+    add("--tls-ca", serving_.cluster.tls_ca, "FILE",
+        "Who signed the other nodes' certificates, if not the system's authorities");
+    serve
+        .add_option("--etcd-log-mb", serving_.cluster.log_mb,
+                    "Refuse writes while etcd holds this much of the journal")
+        ->check(CLI::Range(1, 1 << 16).description(""))
+        ->type_name("N")
+        ->capture_default_str();
+    serve.callback([this, &serve] {
+      const absl::Status status = ApplyConfigFile(serve);
+      exit_ = Report(status.ok() ? Serve(serving_) : status);
+    });
+  }
+
+  void AddEtcdFlags(CLI::App& app) {
+    ClusterFlags& flags = serving_.cluster;
+    app.add_option("--etcd", flags.etcd, "Replicate through these etcd members, with commas")
+        ->type_name("URLS");
+    app.add_option("--cluster", flags.name, "The cluster's name there")->type_name("NAME");
+    app.add_option("--etcd-ca", flags.etcd_ca, "Who signed etcd's certificates")->type_name("FILE");
+    app.add_option("--etcd-cert", flags.etcd_cert, "A certificate to show to etcd")
+        ->type_name("FILE");
+    app.add_option("--etcd-key", flags.etcd_key, "Its key")->type_name("FILE");
+    app.add_option("--etcd-user", flags.etcd_user, "A user of etcd")->type_name("NAME");
+    app.add_option("--etcd-password-file", flags.etcd_password_file, "Holds that user's password")
+        ->type_name("FILE");
+  }
+
+  void AddDissolve(CLI::App& dissolve) {
+    AddDataFlag(dissolve, serving_.data)->required();
+    AddEtcdFlags(dissolve);
+    dissolve
+        .add_flag("--etcd-is-lost", etcd_is_lost_, "Take the folder as it is, without asking etcd")
+        ->excludes(dissolve.get_option("--etcd"));
+    dissolve.footer(
+        "Stop every node first. The folder takes what etcd holds, and can then be served alone, "
+        "or\n"
+        "found a new cluster. The other folders are refused from then on.\n\n"
+        "If etcd has lost its data, pick the folder for which `hotledger verify` counts the most\n"
+        "entries, and pass --etcd-is-lost. It gets a new history id.");
+    dissolve.callback(
+        [this] { exit_ = Report(Dissolve(serving_.data, serving_.cluster, etcd_is_lost_)); });
+  }
+
+  absl::Status ApplyConfigFile(CLI::App& serve) const {
+    if (config_file_.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::vector<ConfigSetting> settings, ReadConfigFile(config_file_));
+    for (const auto& [flag, value, form, place] : settings) {
+      CLI::Option* option = serve.get_option_no_throw(flag);
+      if (option == nullptr || flag == "--config" || flag == "--help") {
+        return absl::InvalidArgumentError(fmt::format(
+            "{}: {} is not a setting; see hotledger serve --help", place, flag.substr(2)));
+      }
+      using Form = ConfigSetting::Form;
+      if ((form == Form::kSwitch) != (option->get_expected_max() == 0) ||
+          (form == Form::kList && flag != "--etcd")) {
+        return absl::InvalidArgumentError(
+            fmt::format("{}: {} can't take a value of that type", place, flag.substr(2)));
+      }
+      try {
+        if (option->empty()) option->add_result(value)->run_callback();
+      } catch (const CLI::Error& error) {
+        return absl::InvalidArgumentError(fmt::format("{}: {}", place, error.what()));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  CLI::App& AddControl(CLI::App& parent, const char* name, const char* summary,
+                       const std::function<Exit()>& action) {
+    CLI::App& command = *parent.add_subcommand(name, summary)->group(kGroup);
+    AddServerFlag(command, location_)->required();
+    AddClientFlags(command, location_);
+    command.add_flag("--json", json_, "Print the answer as JSON");
+    return *command.callback([this, action] { exit_ = action(); });
+  }
+
+  void AddFlow(CLI::App& flow) {
+    const auto add = [&](const char* name, std::optional<std::string>& limit, const char* help) {
+      flow.add_option_function<std::string>(
+              name, [&limit](const std::string& word) { limit = word; }, help)
+          ->type_name("N|none");
+    };
+    add("--rate", flow_.rate, "Commands a second, over all connections");
+    add("--account-rate", flow_.account_rate, "Commands a second on any one account");
+    add("--in-flight", flow_.in_flight, "Commands that are admitted and not yet answered");
+    // Not bound to a list, from whose items CLI11 would strip brackets.
+    const auto keep = [this](const CLI::results_t& words) {
+      for (size_t i = 0; i + 1 < words.size(); i += 2)
+        flow_.accounts.emplace_back(words[i], words[i + 1]);
+      return words.size() % 2 == 0;
+    };
+    flow.add_option("--account", keep, "One account's own rate; repeat for more")
+        ->type_name("NAME N|none|default")
+        ->type_size(2)
+        ->take_all();
+  }
+
+  void AddTokens(CLI::App& token) {
+    token.require_subcommand(1);
+    CLI::App& add = AddControl(token, "add", "Make a token, and print it once",
+                               [this] { return RunAddToken(location_, name_, role_); });
+    add.remove_option(add.get_option("--json"));
+    add.add_option("name", name_, "Who or what it is for")->required();
+    add.add_option("--role", role_, "read, spend (no credits, no settings) or admin")->required();
+    AddControl(token, "list", "List names and roles",
+               [this] { return ListTokens(location_, json_); });
+    AddControl(token, "revoke", "End a token, and the connections that use it",
+               [this] { return RunRevokeToken(location_, name_, json_); })
+        .add_option("name", name_, "As it is listed")
+        ->required();
+  }
+
+  Exit& exit_;
+  ServeFlags serving_;
+  std::string config_file_;
+  Location location_;
+  FlowFlags flow_;
+  std::string name_;
+  std::string role_;
+  bool json_ = false;
+  bool etcd_is_lost_ = false;
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_CLI_DAEMON_FLAGS_H_

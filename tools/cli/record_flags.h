@@ -1,0 +1,204 @@
+// The command lines that move money's records in and out: import, export, day-close, reconcile,
+// feed and mirror.
+
+#ifndef TOOLS_CLI_RECORD_FLAGS_H_
+#define TOOLS_CLI_RECORD_FLAGS_H_
+
+#include <charconv>
+#include <cstdlib>
+#include <functional>
+
+#include "tools/cli/flags.h"
+#include "tools/common/feed_follower.h"
+#include "tools/common/retry.h"
+#include "tools/csv/decimal.h"
+#include "tools/csv/export.h"
+#include "tools/csv/import.h"
+#include "tools/csv/reconcile.h"
+#include "tools/mirror/mirror.h"
+
+namespace hotledger {
+
+class RecordCommands {
+ public:
+  // The chosen command sets `exit`.
+  RecordCommands(CLI::App& app, Location& location, Exit& exit)
+      : app_(app), location_(location), exit_(exit) {
+    app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+      std::string text = CLI::FailureMessage::simple(failed, error);
+      const size_t url = text.find("://");  // It may hold a password.
+      return url == std::string::npos ? text
+                                      : text.replace(url, text.find('\n', url) - url, "://...");
+    });
+    AddImport();
+    AddExport();
+    AddDayClose();
+    AddReconcile();
+    AddFeed();
+    AddMirror();
+  }
+
+ private:
+  CLI::App& Add(const std::string& name, const std::string& summary, std::function<Exit()> action) {
+    CLI::App& command = *app_.add_subcommand(name, summary)->group("In and out");
+    command.callback([this, action = std::move(action)] { exit_ = action(); });
+    AddLocationFlags(command, location_);
+    return command;
+  }
+
+  static CLI::Option* AddText(CLI::App& app, const std::string& name, const std::string& type,
+                              std::string& text, const std::string& help) {
+    // As after `--at-time "$UNSET"`, which would otherwise mean the present.
+    return app.add_option(name, text, help)->type_name(type)->check([](const std::string& word) {
+      return word.empty() ? "is empty" : "";
+    });
+  }
+
+  // Not as CLI11 reads one, which takes 010 for 8.
+  template <class Target>
+  static CLI::Option* AddNumber(CLI::App& app, const std::string& name, Target& target, int64_t max,
+                                const std::string& help) {
+    const auto keep = [&target, name, max](const CLI::results_t& words) {
+      const std::string_view word = words.front();
+      int64_t number = -1;
+      if (std::from_chars(word.begin(), word.end(), number).ptr != word.end() || number < 0 ||
+          number > max) {
+        throw CLI::ValidationError(name, "must be a whole number from 0 to " + std::to_string(max));
+      }
+      target = static_cast<Target>(number);
+      return true;
+    };
+    return app.add_option(name, keep, help)->type_name("N");
+  }
+
+  static void AddScale(CLI::App& app, int& scale) {
+    AddNumber(app, "--scale", scale, kMaxScale, "Decimals in an amount: with 2, 12.30 is 1230");
+  }
+
+  static void AddPrefix(CLI::App& app, std::string& prefix) {
+    AddText(app, "--prefix", "TEXT", prefix, "Only accounts whose names start with this");
+  }
+
+  static void AddMoment(CLI::App& app, Moment& at) {
+    AddText(app, "--at-time", "TIME", at.time, std::string(SchemaOf("at_time").help))
+        ->excludes(
+            AddNumber(app, "--at-seq", at.seq, kMaxAmount, std::string(SchemaOf("at_seq").help)));
+  }
+
+  static CLI::Option* AddFile(CLI::App& app, BalanceFile& file) {
+    AddScale(app, file.scale);
+    AddText(app, "--decimal", "point|comma", file.decimal,
+            "The decimal mark, if no amount shows it")
+        ->check(CLI::IsMember({"point", "comma"}).description(""));
+    AddText(app, "--encoding", "NAME", file.encoding, "Such as GBK or UTF-16; by default, UTF-8");
+    AddText(app, "--asset", "TEXT", file.asset, "The asset of rows that name none");
+    for (size_t i = 0; i + 1 < kBalanceColumns.size(); ++i) {
+      const std::string column(kBalanceColumns[i]);
+      AddText(app, "--" + column + "-column", "TEXT", file.columns[i],
+              "What the file calls \"" + column + "\"");
+    }
+    return AddText(app, "file", "FILE", file.path,
+                   "CSV with account and balance, and optionally asset and overdraft");
+  }
+
+  static void AddTablePrefix(CLI::App& app, MirrorPlace& place) {
+    AddText(app, "--table-prefix", "TEXT", place.table_prefix, "Starts the mirror's table names")
+        ->capture_default_str();
+  }
+
+  static void FillInUrl(MirrorPlace& place) {
+    const char* url = std::getenv("HOTLEDGER_DATABASE");  // NOLINT(concurrency-mt-unsafe)
+    if (place.url.empty() && url != nullptr) place.url = url;
+  }
+
+  void AddImport() {
+    CLI::App& app = Add("import", "Open accounts with their balances, from CSV",
+                        [this] { return Import(location_, import_, dry_run_); });
+    AddFile(app, import_)->required();
+    app.add_flag("--dry-run", dry_run_, "Check the file against the ledger, and change nothing");
+  }
+
+  void AddExport() {
+    CLI::App& app = Add("export", "Print all balances, or an account's statement, as CSV",
+                        [this] { return Report(Export(location_, export_)); });
+    AddScale(app, export_.scale);
+    AddPrefix(app, export_.prefix);
+    AddMoment(app, export_.at);
+    CLI::Option* statement = AddText(app, "--statement", "ACCOUNT", export_.statement,
+                                     "Print this account's entries instead, newest first")
+                                 ->excludes("--prefix");
+    AddText(app, "--since", "TIME", export_.since, std::string(SchemaOf("since").help))
+        ->needs(statement);
+    AddText(app, "--until", "TIME", export_.until, std::string(SchemaOf("until").help))
+        ->needs(statement);
+  }
+
+  void AddDayClose() {
+    CLI::App& app = Add("day-close", "Print each account's opening, in, out and closing, as CSV",
+                        [this] { return Report(CloseDay(location_, export_)); });
+    AddText(app, "date", "YYYY-MM-DD", export_.date, "The day")->required();
+    AddText(app, "--zone", "ZONE", export_.zone, "Such as Asia/Shanghai or +08:00")
+        ->capture_default_str();
+    AddScale(app, export_.scale);
+    AddPrefix(app, export_.prefix);
+  }
+
+  void AddReconcile() {
+    CLI::App& app = Add("reconcile", "List where a CSV file or the SQL mirror differs", [this] {
+      FillInUrl(reconcile_.mirror);
+      return Reconcile(location_, reconcile_);
+    });
+    CLI::Option* file = AddFile(app, reconcile_.file);
+    AddPrefix(app, reconcile_.prefix);
+    AddMoment(app, reconcile_.at);
+    AddText(app, "--corrections", "FILE", reconcile_.corrections,
+            "Write there, for `apply`, the commands that make the ledger match the file");
+    CLI::Option* mirror =
+        app.add_option("--mirror", reconcile_.mirror.url,
+                       "Compare this mirror, at its own seq; by default, HOTLEDGER_DATABASE")
+            ->type_name("[URL]")
+            ->expected(0, 1)
+            ->excludes(file, "--corrections", "--at-seq", "--at-time");
+    AddTablePrefix(app, reconcile_.mirror);
+    app.parse_complete_callback([file, mirror] {
+      if (file->empty() && mirror->empty()) throw CLI::RequiredError("A file or --mirror");
+    });
+  }
+
+  void AddFeed() {
+    CLI::App& app = Add("feed", "Print every entry as a line of JSON",
+                        [this] { return ReportRefusal(PrintFeed(location_, feed_)); });
+    AddNumber(app, "--after", feed_.after, kMaxAmount, "Start after this seq");
+    app.add_flag("--follow", feed_.follow,
+                 "With --server, go on with new entries as they become durable");
+    AddText(app, "--history", "ID", feed_.history,
+            "Refuse unless this is still the history that the lines showed");
+  }
+
+  void AddMirror() {
+    CLI::App& app = Add("mirror", "Keep SQL tables of accounts, entries and legs", [this] {
+      FillInUrl(mirror_);
+      return ReportRefusal(Mirror(location_, mirror_, once_));
+    });
+    AddText(
+        app, "database", "URL", mirror_.url,
+        "postgresql://USER@HOST/NAME or mysql://USER@HOST/NAME; by default, HOTLEDGER_DATABASE");
+    AddTablePrefix(app, mirror_);
+    app.add_flag("--once", once_, "Stop at the entry that is the last now, as with --data");
+  }
+
+  CLI::App& app_;
+  Location& location_;
+  Exit& exit_;
+  BalanceFile import_;
+  bool dry_run_ = false;
+  ExportFlags export_;
+  ReconcileFlags reconcile_;
+  FeedFlags feed_;
+  MirrorPlace mirror_;
+  bool once_ = false;
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_CLI_RECORD_FLAGS_H_

@@ -1,0 +1,124 @@
+#include "tools/common/feed_follower.h"
+
+#include <fmt/compile.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <thread>
+
+#include "engine/base/check.h"
+#include "engine/json/json_writer.h"
+#include "tools/common/retry.h"
+#include "tools/common/table.h"
+
+namespace hotledger {
+namespace {
+
+void AppendFeedLine(std::string& out, const FeedEntry& entry, std::string_view history) {
+  out += fmt::format(FMT_COMPILE(R"({{"seq":{},"command":)"), entry.seq);
+  AppendJson(out, entry.command);
+  out += R"(,"reply":)";
+  AppendJson(out, entry.reply());
+  if (!entry.legs.empty()) {
+    out += R"(,"legs":)";
+    AppendJson(out, entry.legs);
+  }
+  out.append(R"(,"history":")").append(history).append("\"}\n");
+}
+
+// Or `feed --follow | head` would stay until the next entry.
+bool ReaderHasGone() {
+  pollfd output{.fd = STDOUT_FILENO, .events = 0, .revents = 0};
+  return poll(&output, 1, 0) > 0;
+}
+
+}  // namespace
+
+absl::Status Outage::Wait(const absl::Status& why, bool bounded) {
+  using std::chrono::milliseconds;
+  const auto now = std::chrono::steady_clock::now();
+  if (reason_.empty()) since_ = now;
+  if (bounded && now - since_ > std::chrono::seconds(30)) return why;
+  const std::string reason = fmt::format("waiting for {}: {}", peer_, std::string(why.message()));
+  if (reason != std::exchange(reason_, reason)) Tell(fmt::format("hotledger: {}\n", Inert(reason)));
+  std::this_thread::sleep_for(std::clamp(std::chrono::floor<milliseconds>(now - since_) / 4,
+                                         milliseconds(20), milliseconds(1000)));
+  return absl::OkStatus();
+}
+
+void Outage::End() {
+  if (!std::exchange(reason_, {}).empty()) Tell(fmt::format("hotledger: {} is back\n", peer_));
+}
+
+absl::StatusOr<FeedFollower> FeedFollower::Start(const Location& location, bool live) {
+  FeedFollower follower(location, live && !location.server.empty());
+  ASSIGN_OR_RETURN(follower.ledger_, OpenOrConnect(location, /*create=*/false));
+  ASSIGN_OR_RETURN(follower.start_end_, EndOf(*follower.ledger_));
+  return follower;
+}
+
+void FeedFollower::Seek(const FeedPosition& after) {
+  feed_.emplace(*ledger_, after, live_ ? kMaxAmount : start_end_.seq);
+  heard_ = false;
+}
+
+absl::Status FeedFollower::Reconnect() {
+  ASSIGN_OR_RETURN(std::unique_ptr<Ledger> ledger, OpenOrConnect(location_, /*create=*/false));
+  ledger_.swap(ledger);
+  Seek(FeedPosition(position()));
+  connected_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status FeedFollower::Next(absl::FunctionRef<void(const FeedEntry&)> visit) {
+  const std::chrono::milliseconds longest(
+      live_ ? std::clamp(static_cast<int>(location_.timeout_s * 500), 1, 500) : 0);
+  absl::Status status = connected_ ? absl::OkStatus() : Reconnect();
+  if (status.ok()) status = feed_->Next(visit, longest);
+  heard_ = status.ok();
+  if (heard_) outage_.End();
+  if (absl::IsUnavailable(status) && live_) {
+    connected_ = false;
+  } else if (!absl::IsResourceExhausted(status)) {
+    return status;
+  }
+  return outage_.Wait(status, /*bounded=*/!live_);
+}
+
+absl::Status PrintFeed(const Location& location, const FeedFlags& flags) {
+  const std::optional<int64_t> wanted = IdFrom(flags.history);
+  if (!flags.history.empty() && !wanted) {
+    return absl::InvalidArgumentError("--history must be the 16 hex digits that a line shows");
+  }
+  ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, flags.follow));
+  const FeedPosition& end = follower.start_end();
+  if (flags.after > end.seq && wanted.value_or(*end.history) == end.history) {
+    return absl::InvalidArgumentError(
+        fmt::format("--after is {}, but the last entry is {}", flags.after, end.seq));
+  }
+  follower.Seek({flags.after, end.ledger, wanted ? wanted : end.history});
+  const std::string history = IdText(*end.history);
+  std::string lines;
+  do {
+    lines.clear();
+    const absl::Status status =
+        follower.Next([&](const FeedEntry& entry) { AppendFeedLine(lines, entry, history); });
+    RETURN_IF_ERROR(Print(lines));
+    RETURN_IF_ERROR(status);
+  } while (!follower.done() && !(lines.empty() && ReaderHasGone()));
+  return absl::OkStatus();
+}
+
+std::string IdText(int64_t id) { return fmt::format("{:016x}", static_cast<uint64_t>(id)); }
+
+std::optional<int64_t> IdFrom(std::string_view text) {
+  uint64_t id = 0;
+  if (text.size() != 16 || std::from_chars(text.begin(), text.end(), id, 16).ptr != text.end()) {
+    return std::nullopt;
+  }
+  return static_cast<int64_t>(id);
+}
+
+}  // namespace hotledger

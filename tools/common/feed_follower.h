@@ -1,0 +1,81 @@
+#ifndef TOOLS_COMMON_FEED_FOLLOWER_H_
+#define TOOLS_COMMON_FEED_FOLLOWER_H_
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "hotledger/feed.h"
+#include "tools/common/location.h"
+
+namespace hotledger {
+
+// Pauses between attempts to reach something, and logs each new reason once.
+class Outage {
+ public:
+  explicit Outage(std::string_view peer) : peer_(peer) {}
+
+  // With `bounded`, returns `why` once the outage has lasted half a minute.
+  absl::Status Wait(const absl::Status& why, bool bounded);
+  void End();
+
+ private:
+  std::string_view peer_;
+  std::string reason_;  // Empty unless there is an outage.
+  std::chrono::steady_clock::time_point since_;
+};
+
+// Reads the feed through restarts of the daemon.
+class FeedFollower {
+ public:
+  // Unless it is `live`, it ends where the ledger ends now. So does one on a folder, to which
+  // nobody else can write.
+  static absl::StatusOr<FeedFollower> Start(const Location& location, bool live);
+
+  bool live() const { return live_; }
+  const FeedPosition& start_end() const { return start_end_; }
+
+  // Call it before the rest.
+  void Seek(const FeedPosition& after);
+
+  const FeedPosition& position() const { return feed_->position(); }
+  Seq ledger_seq() const { return std::max({feed_->ledger_seq(), start_end_.seq, position().seq}); }
+  bool heard() const { return heard_; }  // The ledger has answered the last Next.
+  bool done() const { return !live_ && heard_ && position().seq >= start_end_.seq; }
+
+  // As Feed::Next, but returns within about a second, and an outage is no failure.
+  absl::Status Next(absl::FunctionRef<void(const FeedEntry&)> visit);
+
+ private:
+  FeedFollower(Location location, bool live) : location_(std::move(location)), live_(live) {}
+
+  absl::Status Reconnect();
+
+  Location location_;
+  bool live_;
+  FeedPosition start_end_;
+  Outage outage_{"the ledger"};
+  bool connected_ = true;
+  bool heard_ = false;
+  std::unique_ptr<Ledger> ledger_;
+  std::optional<Feed> feed_;
+};
+
+struct FeedFlags {
+  Seq after = 0;
+  bool follow = false;
+  std::string history;
+};
+
+// Prints each entry as a line of JSON.
+absl::Status PrintFeed(const Location& location, const FeedFlags& flags);
+
+// A ledger's or a history's id, in hex.
+std::string IdText(int64_t id);
+std::optional<int64_t> IdFrom(std::string_view text);
+
+}  // namespace hotledger
+
+#endif  // TOOLS_COMMON_FEED_FOLLOWER_H_

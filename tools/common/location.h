@@ -1,0 +1,58 @@
+// How a program reaches a ledger, and what its exit status means.
+
+#ifndef TOOLS_COMMON_LOCATION_H_
+#define TOOLS_COMMON_LOCATION_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "hotledger/hotledger.h"
+#include "storage/rocksdb/rocks_store.h"
+
+namespace hotledger {
+
+enum class Exit : int {
+  kDone = 0,
+  kRefused = 1,  // Or damage or differences found.
+  kBadInput = 2,
+  kFailed = 3,  // Unreachable, unauthorized, storage failure or outcome unknown.
+};
+
+Exit ExitFor(Status status);
+
+// Writes `text` to standard error, if it can: the disk under a log may be full.
+void Tell(const std::string& text);
+
+// Prints `failure` on standard error, unless it is ok.
+Exit Report(const absl::Status& failure);
+
+// The same, for a command whose job is to look for damage.
+Exit ReportDamage(const absl::Status& failure);
+
+// Writes all of `text` to standard output now.
+absl::Status Print(std::string_view text);
+
+// Exactly one of `data` and `server` is set.
+struct Location {
+  std::string data;
+  int shards = 0;
+  std::string server;
+  std::string token_file;
+  bool tls = false;
+  std::string tls_ca;
+  double timeout_s = 10;
+  bool in_order = true;  // As in ClientOptions. Otherwise a flow limit's refusal is shown at once.
+};
+
+// From `file` if one is named, or else from HOTLEDGER_TOKEN. Empty if there is neither.
+absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view what = "token");
+
+// With `create`, a new ledger is made if there is none, and standard error says so.
+StoreOptions StoreOptionsFor(const std::string& folder, bool create);
+
+absl::StatusOr<std::unique_ptr<Ledger>> OpenOrConnect(const Location& location, bool create);
+
+}  // namespace hotledger
+
+#endif  // TOOLS_COMMON_LOCATION_H_

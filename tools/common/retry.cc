@@ -1,0 +1,159 @@
+#include "tools/common/retry.h"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <future>
+#include <thread>
+#include <vector>
+
+#include "engine/base/check.h"
+#include "engine/format/reply_codec.h"
+#include "tools/common/progress_bar.h"
+
+namespace hotledger {
+namespace {
+
+// Waits for a busy ledger, but not for one that takes nothing for a minute.
+class BusyBackoff {
+ public:
+  void NoteProgress() { pauses_ = 0; }
+
+  // Returns `failure`, unless another attempt is now due.
+  absl::Status Pause(const absl::Status& failure) {
+    constexpr std::chrono::milliseconds kPause{50};
+    if (!absl::IsResourceExhausted(failure) || ++pauses_ * kPause > std::chrono::minutes(1)) {
+      return failure;
+    }
+    if (pauses_ * kPause == std::chrono::seconds(2)) {
+      Tell(fmt::format("hotledger: waiting: {}\n", std::string(failure.message())));
+    }
+    std::this_thread::sleep_for(kPause);
+    return absl::OkStatus();
+  }
+
+ private:
+  int pauses_ = 0;
+};
+
+struct Flight {
+  std::vector<size_t> numbers{};
+  std::future<Replies> replies{};
+};
+
+}  // namespace
+
+absl::StatusOr<Reply> RunWithRetries(Ledger& ledger, const Command& command) {
+  for (BusyBackoff backoff;;) {
+    Reply reply = ledger.Run(command);
+    if (reply.ok()) return reply;
+    RETURN_IF_ERROR(backoff.Pause(FailureOf(reply)));
+  }
+}
+
+absl::Status RunAllWithRetries(Ledger& ledger, size_t count,
+                               absl::FunctionRef<void(size_t, Batch&)> add,
+                               absl::FunctionRef<absl::Status(size_t, const Reply&)> take) {
+  constexpr size_t kMostInBatch = 4096;
+  constexpr size_t kLeastInBatch = 16;
+  constexpr size_t kFlights = 4;
+  size_t batch_size = kMostInBatch;
+  size_t next = 0;
+  std::deque<size_t> again;
+  std::deque<Flight> flights;
+  BusyBackoff backoff;
+  while (next < count || !again.empty() || !flights.empty()) {
+    if (flights.size() < kFlights && (next < count || !again.empty())) {
+      Flight flight;
+      Batch batch;
+      while (batch.size() < batch_size && (next < count || !again.empty())) {
+        const size_t number = again.empty() ? next++ : again.front();
+        if (!again.empty()) again.pop_front();
+        add(number, batch);
+        if (batch.size() > flight.numbers.size()) flight.numbers.push_back(number);
+      }
+      if (batch.empty()) continue;
+      const auto promise = std::make_shared<std::promise<Replies>>();
+      flight.replies = promise->get_future();
+      flights.push_back(std::move(flight));
+      ledger.Submit(std::move(batch),
+                    [promise](Replies replies) { promise->set_value(std::move(replies)); });
+      continue;
+    }
+    const Replies replies = flights.front().replies.get();
+    auto number = flights.front().numbers.begin();
+    absl::Status busy;
+    for (const Reply& reply : replies) {
+      if (ExitFor(reply.status) != Exit::kFailed) {
+        backoff.NoteProgress();
+        RETURN_IF_ERROR(take(*number++, reply));
+        continue;
+      }
+      busy = FailureOf(reply);
+      if (!absl::IsResourceExhausted(busy)) return busy;
+      again.push_back(*number++);
+    }
+    flights.pop_front();
+    batch_size =
+        std::clamp(busy.ok() ? batch_size * 2 : batch_size / 2, kLeastInBatch, kMostInBatch);
+    RETURN_IF_ERROR(backoff.Pause(busy));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FeedPosition> EndOf(Ledger& ledger) {
+  ASSIGN_OR_RETURN(const Reply reply,
+                   RunWithRetries(ledger, Entries{.from_seq = kMaxAmount, .limit = 1}));
+  if (reply.page == nullptr) return absl::UnavailableError("the ledger's reply is malformed");
+  return FeedPosition{reply.page->last_seq, reply.page->ledger, reply.page->history};
+}
+
+absl::Status CheckPosition(Ledger& ledger, const FeedPosition& position) {
+  Feed feed(ledger, position, position.seq);
+  for (BusyBackoff backoff;;) {
+    const absl::Status status = feed.Next([](const FeedEntry& /*entry*/) {});
+    if (status.ok()) return absl::OkStatus();
+    RETURN_IF_ERROR(backoff.Pause(status));
+  }
+}
+
+absl::StatusOr<Seq> SeqAt(Ledger& ledger, Time time, Seq last) {
+  Seq low = 0;  // The answer is from `low` to `last`.
+  while (low < last) {
+    const Seq middle = last - (last - low) / 2;
+    RETURN_IF_ERROR(ReadEntries(ledger, {middle - 1}, middle, [&](const FeedEntry& entry) {
+      if (entry.time <= time) {
+        low = middle;
+      } else {
+        last = middle - 1;
+      }
+    }));
+  }
+  return low;
+}
+
+absl::Status ReadEntries(Ledger& ledger, const FeedPosition& after, Seq last,
+                         absl::FunctionRef<void(const FeedEntry&)> visit) {
+  Feed feed(ledger, after, last);
+  std::optional<ProgressBar> bar;
+  for (BusyBackoff backoff; feed.position().seq < last;) {
+    const absl::Status status = feed.Next(visit);
+    if (status.ok()) backoff.NoteProgress();
+    RETURN_IF_ERROR(backoff.Pause(status));
+    if (status.ok() && feed.ledger_seq() < last) {
+      return absl::FailedPreconditionError("the ledger was replaced while it was being read");
+    }
+    if (last - after.seq > Entries{}.limit) {
+      if (!bar) bar.emplace("reading entries");
+      bar->Show(feed.position().seq - after.seq, last - after.seq);
+    }
+  }
+  return absl::OkStatus();
+}
+
+Exit ReportRefusal(const absl::Status& failure) {
+  const Exit exit = Report(failure);
+  return absl::IsAborted(failure) ? Exit::kRefused : exit;
+}
+
+}  // namespace hotledger

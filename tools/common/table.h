@@ -1,0 +1,32 @@
+#ifndef TOOLS_COMMON_TABLE_H_
+#define TOOLS_COMMON_TABLE_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hotledger {
+
+// `text` with its control characters escaped, so that it can't move a terminal's cursor or forge
+// a line.
+std::string Inert(std::string_view text);
+
+// Columns for a terminal. One whose title starts with '>' is set to the right, and one with nothing
+// in it is left out.
+class Table {
+ public:
+  explicit Table(std::vector<std::string> titles) : titles_(std::move(titles)) {}
+
+  void AddRow(std::vector<std::string> cells);
+
+  // Empty if there are no rows.
+  std::string Text() const;
+
+ private:
+  std::vector<std::string> titles_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_COMMON_TABLE_H_

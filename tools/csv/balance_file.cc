@@ -1,0 +1,310 @@
+#include "tools/csv/balance_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "engine/base/check.h"
+#include "tools/common/progress_bar.h"
+#include "tools/csv/csv_reader.h"
+#include "tools/csv/csv_writer.h"
+#include "tools/csv/decimal.h"
+#include "tools/csv/line_problems.h"
+
+namespace hotledger {
+namespace {
+
+enum Column : size_t { kAccountColumn, kBalanceColumn, kAssetColumn, kOverdraftColumn, kOverLimit };
+
+constexpr size_t kNoColumn = SIZE_MAX;
+constexpr size_t kMostTitleLines = 100;
+
+struct Header {
+  bool Has(size_t column) const { return places[column] != kNoColumn; }
+
+  std::string_view text{};  // From the header to the end of the file.
+  size_t line = 0;
+  char delimiter = ',';
+  size_t width = 0;
+  std::array<size_t, kBalanceColumns.size()> places{};
+  std::string repeated{};
+  std::vector<std::string> ignored{};
+};
+
+std::string Folded(std::string_view title) {
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(
+      absl::StrReplaceAll({title.data(), title.size()}, {{"\u00A0", " "}, {"\u3000", " "}})));
+}
+
+std::string_view TitleOf(const BalanceFile& file, size_t column) {
+  return file.columns[column].empty() ? kBalanceColumns[column] : file.columns[column];
+}
+
+Header ReadHeader(const BalanceFile& file, std::string_view text, size_t line, char delimiter) {
+  Header header{.text = text, .line = line, .delimiter = delimiter};
+  header.places.fill(kNoColumn);
+  CsvReader row(text, delimiter, line);
+  if (!row.Next() || row.line() != line) return header;
+  header.width = row.size();
+  std::array<std::string, kBalanceColumns.size()> titles;
+  for (size_t column = 0; column < titles.size(); ++column) {
+    titles[column] = Folded(TitleOf(file, column));
+  }
+  for (size_t place = 0; place < row.size(); ++place) {
+    const auto* const found = std::find(titles.begin(), titles.end(), Folded(row[place]));
+    if (found == titles.end()) {
+      constexpr size_t kMostNamed = 12;
+      if (!row[place].empty() && header.ignored.size() < kMostNamed) {
+        header.ignored.push_back(Cited(row[place]));
+      }
+    } else if (std::exchange(header.places[static_cast<size_t>(found - titles.begin())], place) !=
+               kNoColumn) {
+      header.repeated = *found;
+    }
+  }
+  return header;
+}
+
+// The header is the first row that names the account and the balance, which also tells the
+// delimiter. What stands above it is a title.
+absl::StatusOr<Header> FindHeader(const BalanceFile& file, std::string_view text) {
+  const auto failure = [&](size_t line, const std::string& what) {
+    return absl::InvalidArgumentError(fmt::format("{} line {}: {}", file.path, line, what));
+  };
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) {
+    return absl::InvalidArgumentError(file.path + " is empty");
+  }
+  Header best{.line = 1};
+  best.places.fill(kNoColumn);
+  const auto rank = [](const Header& header) {
+    return std::pair(
+        static_cast<int>(header.Has(kAccountColumn)) + static_cast<int>(header.Has(kBalanceColumn)),
+        header.width);
+  };
+  for (size_t line = 1; line <= kMostTitleLines && !text.empty() && rank(best).first < 2; ++line) {
+    for (const char delimiter : {',', ';', '\t', '|'}) {
+      Header header = ReadHeader(file, text, line, delimiter);
+      if (rank(header) > rank(best)) best = std::move(header);
+    }
+    TakeLine(text);
+  }
+  for (size_t column = 0; column < kBalanceColumns.size(); ++column) {
+    if (best.Has(column) || (column > kBalanceColumn && file.columns[column].empty())) continue;
+    return failure(best.line,
+                   fmt::format("no column is called {}{}{}; add a header, or name the column with "
+                               "--{}-column",
+                               Cited(TitleOf(file, column)), best.ignored.empty() ? "" : " among ",
+                               fmt::join(best.ignored, ", "), kBalanceColumns[column]));
+  }
+  if (best.repeated.empty()) return best;
+  return failure(best.line, fmt::format("two columns are called {}", Cited(best.repeated)));
+}
+
+// A spreadsheet's sum would otherwise become an account, and double the money.
+constexpr auto kSumWords = std::to_array<std::string_view>(
+    {"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "gesamtergebnis",
+     "合计", "总计", "合計", "總計", "小计"});
+
+bool NamesASum(std::string_view account) {
+  for (const std::string_view colon : {":", "："}) {
+    if (account.ends_with(colon)) account.remove_suffix(colon.size());
+  }
+  return std::any_of(kSumWords.begin(), kSumWords.end(), [&](std::string_view word) {
+    return word.size() == account.size() &&
+           absl::EqualsIgnoreCase({word.data(), word.size()}, {account.data(), account.size()});
+  });
+}
+
+bool MentionsASum(std::string_view account) {
+  return std::any_of(kSumWords.begin(), kSumWords.end(), [name = Folded(account)](auto word) {
+    return name.starts_with(word) || name.ends_with(word);
+  });
+}
+
+struct RunningSum {
+  // Returns whether `balance` is the sum of several before it.
+  bool Add(Amount balance) {
+    const bool same = rows++ >= 2 && balance != 0 && balance == sum;
+    sum += balance;
+    return same;
+  }
+
+  absl::int128 sum = 0;
+  size_t rows = 0;
+};
+
+// Whether the two could be one amount, as in 1,234.50.
+bool MayBeOneAmount(std::string_view first, std::string_view second) {
+  if (first.starts_with('-')) first.remove_prefix(1);
+  second = second.substr(0, second.find('.'));
+  return !first.empty() && first.size() <= 3 && first.front() != '0' && second.size() == 3 &&
+         AllDigits(first) && AllDigits(second);
+}
+
+// One pass over the rows below the header.
+class RowReader {
+ public:
+  RowReader(const BalanceFile& file, const Header& header, AmountReader& amounts, bool need_cover)
+      : file_(file),
+        header_(header),
+        amounts_(amounts),
+        need_cover_(need_cover),
+        csv_(header.text, header.delimiter, header.line),
+        problems_(file.path) {}
+
+  // Fails with kAborted if it must begin again, now that the decimal mark is known.
+  absl::StatusOr<BalanceTable> Read() {
+    ProgressBar bar("reading");
+    balances_.has_assets = header_.Has(kAssetColumn) || !file_.asset.empty();
+    balances_.has_overdrafts = header_.Has(kOverdraftColumn);
+    balances_.has_versions = false;
+    csv_.Next();
+    while (csv_.Next()) {
+      Problem problem = CheckWidth();
+      if (!problem) problem = ReadRow();
+      if (problem) problems_.Add(csv_.line(), *std::move(problem));
+      if (amounts_.TakeNeedToReread()) return absl::AbortedError("");
+      if (csv_.line() % 16'384 == 0) {
+        const auto size = std::ssize(header_.text);
+        bar.Show(size - static_cast<int64_t>(csv_.bytes_left()), size);
+      }
+    }
+    if (csv_.problem()) problems_.Add(csv_.line(), *csv_.problem());
+    if (met_short_row_ && split_line_ != 0) {
+      problems_.Add(split_line_,
+                    "the balance and the cell after it may be one amount, as other rows have fewer "
+                    "cells; put such amounts in quotes, or give every row all its cells");
+    }
+    balances_.Index([&](const Row& row, const Row& first) {
+      problems_.Add(row.line, fmt::format("the account {} is repeated from line {}",
+                                          Cited(row.account), first.line));
+    });
+    RETURN_IF_ERROR(problems_.ToStatus(absl::StatusCode::kInvalidArgument));
+    return std::move(balances_);
+  }
+
+ private:
+  std::string_view Cell(Column column) const { return csv_[header_.places[column]]; }
+
+  // An amount with a bare comma in it shifts the cells after it, so a row may be longer than the
+  // header only by empty cells, and only if all rows are.
+  Problem CheckWidth() {
+    if (first_width_ == 0) first_width_ = csv_.size();
+    bool fits = csv_.size() == first_width_ || std::max(csv_.size(), first_width_) <= header_.width;
+    for (size_t place = header_.width; fits && place < csv_.size(); ++place) {
+      if (!csv_[place].empty()) fits = false;
+    }
+    if (fits) {
+      met_short_row_ = met_short_row_ || csv_.size() != first_width_;
+      if (split_line_ == 0 && header_.delimiter == ',' &&
+          MayBeOneAmount(Cell(kBalanceColumn), csv_[header_.places[kBalanceColumn] + 1])) {
+        split_line_ = csv_.line();
+      }
+      return std::nullopt;
+    }
+    const bool by_header = csv_.size() > header_.width;
+    return fmt::format(
+        "the row has {} cells, but the {} has {}; a cell that holds {} must be in quotes",
+        csv_.size(), by_header ? "header" : "first row",
+        by_header ? header_.width : std::exchange(first_width_, header_.width),
+        Cited({&header_.delimiter, 1}));
+  }
+
+  Problem ReadRow() {
+    constexpr FieldSchema kAccountField = SchemaOf("account");
+    constexpr FieldSchema kAssetField = SchemaOf("asset");
+    const std::string_view account = WithoutGuards(Cell(kAccountColumn), plain_account_);
+    std::string_view asset = WithoutGuards(Cell(kAssetColumn), plain_asset_);
+    if (account.empty()) return "the account is empty";
+    if (!Allows(kAccountField, account)) {
+      return fmt::format("{}, but is {}", Requirement(kAccountField), Cited(account));
+    }
+    if (IsScientific(Cell(kAccountColumn))) {
+      return fmt::format(
+          "the account {} is a number that a spreadsheet has shortened; save the column as text",
+          Cited(account));
+    }
+    if (asset.empty() && NamesASum(account)) {
+      return fmt::format(
+          "{} looks like a totals row; delete it or, if it is an account, give it an asset",
+          Cited(account));
+    }
+    if (asset.empty()) asset = file_.asset.empty() ? Open{}.asset : file_.asset;
+    if (!Allows(kAssetField, asset)) {
+      return fmt::format("{}, but is {}", Requirement(kAssetField), Cited(asset));
+    }
+    Row& row =
+        balances_.Add({.account = account, .line = static_cast<uint32_t>(csv_.line())}, asset);
+    const Problem problem = ReadAmounts(row);
+    return problem ? problem : CheckNotASum(row);
+  }
+
+  Problem CheckNotASum(const Row& row) {
+    asset_sums_.resize(balances_.assets().size());
+    const bool of_asset = asset_sums_[row.asset].Add(row.balance);
+    if (!(whole_sum_.Add(row.balance) || of_asset) || !MentionsASum(row.account))
+      return std::nullopt;
+    return fmt::format(
+        "{} looks like a totals row, as it adds up those above; delete it or, if it is an account, "
+        "move it to the top",
+        Cited(row.account));
+  }
+
+  Problem ReadAmounts(Row& row) {
+    if (Cell(kBalanceColumn).empty()) return "the balance is empty; write 0 if that is meant";
+    currencies_.resize(balances_.assets().size());
+    Amount over_limit = 0;
+    for (const auto& [column, amount] :
+         {std::pair(kBalanceColumn, &row.balance), std::pair(kOverdraftColumn, &row.overdraft),
+          std::pair(kOverLimit, &over_limit)}) {
+      if (Cell(column).empty()) continue;
+      Problem problem = amounts_.Read(Cell(column), row.line, currencies_[row.asset], *amount);
+      if (!problem && *amount < 0 && column != kBalanceColumn) {
+        problem = Cited(Cell(column)) + " is negative; write it without the sign";
+      }
+      if (problem) return fmt::format("the {} {}", kBalanceColumns[column], *problem);
+    }
+    if (!need_cover_ || row.over_limit() <= over_limit) return std::nullopt;
+    return fmt::format("the balance {} needs an overdraft of at least {}, but has {}",
+                       ScaledText(row.balance, file_.scale), ScaledText(-row.balance, file_.scale),
+                       balances_.has_overdrafts ? ScaledText(row.overdraft, file_.scale)
+                                                : "none; add an \"overdraft\" column");
+  }
+
+  const BalanceFile& file_;
+  const Header& header_;
+  AmountReader& amounts_;
+  const bool need_cover_;
+  CsvReader csv_;
+  LineProblems problems_;
+  BalanceTable balances_;
+  std::string plain_account_;
+  std::string plain_asset_;
+  size_t first_width_ = 0;
+  bool met_short_row_ = false;
+  size_t split_line_ = 0;  // The first whose balance may have been split at a comma.
+  RunningSum whole_sum_;
+  std::vector<RunningSum> asset_sums_;
+  std::vector<std::string_view> currencies_;  // By asset.
+};
+
+}  // namespace
+
+absl::StatusOr<BalanceTable> ReadBalances(const BalanceFile& file, bool need_cover) {
+  ASSIGN_OR_RETURN(const std::string text, ReadText(file.path, file.encoding));
+  ASSIGN_OR_RETURN(const Header header, FindHeader(file, text));
+  if (!header.ignored.empty()) {
+    Tell(fmt::format("hotledger: columns not read: {}\n", fmt::join(header.ignored, ", ")));
+  }
+  const char mark = file.decimal.empty() ? '\0' : file.decimal == "comma" ? ',' : '.';
+  AmountReader amounts(file.scale, mark, header.delimiter);
+  absl::StatusOr<BalanceTable> balances = RowReader(file, header, amounts, need_cover).Read();
+  if (!absl::IsAborted(balances.status())) return balances;
+  return RowReader(file, header, amounts, need_cover).Read();
+}
+
+}  // namespace hotledger

@@ -1,0 +1,104 @@
+// The balances of many accounts, from a file, a ledger or a mirror.
+
+#ifndef TOOLS_CSV_BALANCE_TABLE_H_
+#define TOOLS_CSV_BALANCE_TABLE_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "engine/base/huge_array.h"
+#include "hotledger/commands.h"
+
+namespace hotledger {
+
+struct Row {
+  // How far the balance is below what the overdraft allows, as it is once that has been lowered.
+  Amount over_limit() const { return std::max<Amount>(0, -balance - overdraft); }
+
+  std::string_view account{};
+  Amount balance = 0;
+  Amount overdraft = 0;
+  int64_t version = 0;
+  uint32_t asset = 0;  // Its place in the sheet's assets.
+  uint32_t line = 0;   // In a file.
+};
+
+class BalanceTable {
+ public:
+  // Copies the names. A row never moves, until one is removed.
+  Row& Add(Row row, std::string_view asset);
+  void RemoveIf(absl::FunctionRef<bool(const Row&)> unwanted);
+
+  std::deque<Row>& rows() { return rows_; }
+  const std::deque<Row>& rows() const { return rows_; }
+  const std::vector<std::string>& assets() const { return assets_; }
+  const std::string& AssetOf(const Row& row) const { return assets_[row.asset]; }
+
+  // Calls `repeated` with each row whose account an earlier one has, and with that one.
+  void Index(absl::FunctionRef<void(const Row& row, const Row& first)> repeated);
+
+  // Overwrites `places` with the row of each account, or kNoRow. The first call indexes the rows,
+  // so add them all before.
+  static constexpr size_t kNoRow = SIZE_MAX;
+  void Find(std::span<const std::string_view> accounts, std::vector<size_t>& places);
+
+  // Which columns the source has, besides the account and the balance.
+  bool has_assets = true;
+  bool has_overdrafts = true;
+  bool has_versions = true;
+
+ private:
+  // The slot that has `account`, or the empty one where it belongs.
+  uint64_t& SlotOf(std::string_view account, uint64_t hash);
+
+  std::deque<Row> rows_;
+  std::vector<HugeArray<char>> names_;
+  std::span<char> free_name_bytes_;
+  std::vector<std::string> assets_;
+  absl::flat_hash_map<std::string, uint32_t> asset_places_;
+  HugeArray<uint64_t> slots_;  // The top half of a name's hash, then its row plus one.
+};
+
+// Finds accounts in a sheet some at a time, so that their cache misses overlap. `take` gets each
+// one's row, or Sheet::kNoRow, with the note that it was given with, in order.
+template <class Note>
+class BalanceSearch {
+ public:
+  BalanceSearch(BalanceTable& balances, std::function<void(size_t place, const Note& note)> take)
+      : balances_(balances), take_(std::move(take)) {}
+
+  void Add(std::string_view account, const Note& note) {
+    accounts_[count_] = texts_[count_] = account;
+    notes_[count_] = note;
+    if (++count_ == kAtOnce) Finish();
+  }
+
+  void Finish() {
+    if (count_ == 0) return;
+    balances_.Find(std::span(accounts_).first(std::exchange(count_, 0)), places_);
+    for (size_t i = 0; i < places_.size(); ++i) take_(places_[i], notes_[i]);
+  }
+
+ private:
+  static constexpr size_t kAtOnce = 64;
+
+  BalanceTable& balances_;
+  std::function<void(size_t, const Note&)> take_;
+  std::array<std::string, kAtOnce> texts_;
+  std::array<std::string_view, kAtOnce> accounts_;
+  std::array<Note, kAtOnce> notes_{};
+  size_t count_ = 0;
+  std::vector<size_t> places_;
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_CSV_BALANCE_TABLE_H_

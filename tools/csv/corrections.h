@@ -1,0 +1,17 @@
+#ifndef TOOLS_CSV_CORRECTIONS_H_
+#define TOOLS_CSV_CORRECTIONS_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "tools/csv/comparison.h"
+
+namespace hotledger {
+
+// Writes the commands that make the ledger match the other side, as JSON Lines. If they are
+// `guarded`, an account that has moved by the time that they are applied refuses them.
+absl::Status WriteCorrections(const Comparison& both, const std::string& path, bool guarded);
+
+}  // namespace hotledger
+
+#endif  // TOOLS_CSV_CORRECTIONS_H_

@@ -1,0 +1,36 @@
+#ifndef TOOLS_CSV_CSV_WRITER_H_
+#define TOOLS_CSV_CSV_WRITER_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/numeric/int128.h"
+#include "absl/status/status.h"
+
+namespace hotledger {
+
+// What a spreadsheet would run as a formula is written with an apostrophe before it. This takes
+// those off a name again, and no others. The result may view `plain`.
+std::string_view WithoutGuards(std::string_view cell, std::string& plain);
+
+// Writes CSV to standard output.
+class CsvWriter {
+ public:
+  CsvWriter(std::string_view header, int scale) : text_(header), scale_(scale) { text_ += '\n'; }
+
+  CsvWriter& Words(std::string_view text);
+  CsvWriter& Money(absl::int128 minor_units);
+  CsvWriter& Count(int64_t number);
+
+  absl::Status EndRow();
+  absl::Status Flush();
+
+ private:
+  std::string text_;
+  std::string guarded_;
+  int scale_;
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_CSV_CSV_WRITER_H_

@@ -1,0 +1,52 @@
+// Amounts as people write them, to and from whole minor units. Nothing here is floating point.
+
+#ifndef TOOLS_CSV_DECIMAL_H_
+#define TOOLS_CSV_DECIMAL_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/numeric/int128.h"
+#include "engine/format/validate.h"
+
+namespace hotledger {
+
+inline constexpr int kMaxScale = 18;
+
+// With exactly `scale` decimals, after a point.
+void AppendDecimal(std::string& out, absl::int128 minor_units, int scale);
+std::string ScaledText(absl::int128 minor_units, int scale);
+
+// Such as 1.2E+11, which is how a spreadsheet saves a long number once it has dropped its digits.
+bool IsScientific(std::string_view text);
+
+bool AllDigits(std::string_view text);
+
+// Reads the amounts of one file. Whether `1,500` is one and a half or fifteen hundred is settled by
+// the first amount that can be read in only one way, and all others must then agree with that one.
+class AmountReader {
+ public:
+  // `mark` is the decimal mark, or 0 if the file must settle it.
+  AmountReader(int scale, char mark, char delimiter)
+      : scale_(scale), mark_(mark), delimiter_(delimiter) {}
+
+  // `currency` is the sign, if any, that earlier amounts of the same asset had.
+  Problem Read(std::string_view cell, size_t line, std::string_view& currency, Amount& amount);
+
+  // True once, when the mark has been settled after amounts that depended on it.
+  bool TakeNeedToReread() { return mark_ != 0 && std::exchange(met_ambiguous_, false); }
+
+ private:
+  Problem ReadDigits(std::string_view digits, std::string_view cell, size_t line, Amount& amount);
+
+  int scale_;
+  char mark_;
+  char delimiter_;
+  std::string settled_by_ = "--decimal";
+  bool met_ambiguous_ = false;
+  std::string plain_;
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_CSV_DECIMAL_H_

@@ -1,0 +1,134 @@
+#include "tools/csv/export.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "absl/time/civil_time.h"
+#include "absl/time/time.h"
+#include "engine/books/books.h"
+#include "engine/json/json_writer.h"
+#include "tools/common/retry.h"
+#include "tools/csv/csv_writer.h"
+#include "tools/csv/line_problems.h"
+
+namespace hotledger {
+namespace {
+
+absl::Status WriteBalances(const BalanceTable& balances, int scale) {
+  // Without this column, an account whose overdraft was lowered in debt would not import again.
+  const bool any_over_limit = std::any_of(balances.rows().begin(), balances.rows().end(),
+                                          [](const Row& row) { return row.over_limit() > 0; });
+  CsvWriter csv(
+      fmt::format("account,balance,asset,overdraft{}", any_over_limit ? ",over_limit" : ""), scale);
+  for (const Row& row : balances.rows()) {
+    csv.Words(row.account).Money(row.balance).Words(balances.AssetOf(row)).Money(row.overdraft);
+    if (any_over_limit) csv.Money(row.over_limit());
+    RETURN_IF_ERROR(csv.EndRow());
+  }
+  return csv.Flush();
+}
+
+absl::Status WriteStatement(Ledger& ledger, const ExportFlags& flags, Seq last) {
+  Statement query{flags.statement, SchemaOf("limit").max, last + 1};
+  if (!flags.since.empty()) {
+    ASSIGN_OR_RETURN(query.since, TimeFrom("since", flags.since));
+  }
+  if (!flags.until.empty()) {
+    ASSIGN_OR_RETURN(query.until, TimeFrom("until", flags.until));
+  }
+  CsvWriter csv("seq,time,op,key,change,balance,version,memo", flags.scale);
+  while (query.before_seq) {
+    ASSIGN_OR_RETURN(const Reply page, RunWithRetries(ledger, query));
+    for (const StatementLine& line : page.lines) {
+      csv.Count(line.seq).Words(TimeText(line.time)).Words(line.op).Words(line.key);
+      csv.Money(line.change).Money(line.balance).Count(line.version).Words(line.memo);
+      RETURN_IF_ERROR(csv.EndRow());
+    }
+    query.before_seq = page.next;
+  }
+  return csv.Flush();
+}
+
+absl::StatusOr<absl::TimeZone> ZoneFrom(const std::string& name) {
+  absl::TimeZone zone;
+  absl::Time midnight;
+  if ((name.starts_with('+') || name.starts_with('-')) &&
+      absl::ParseTime("%Ez", name, &midnight, nullptr)) {
+    return absl::FixedTimeZone(static_cast<int>(-absl::ToUnixSeconds(midnight)));
+  }
+  if (!name.empty() && absl::LoadTimeZone(name, &zone)) return zone;
+  return absl::InvalidArgumentError(
+      fmt::format("--zone {} is unknown; give a name such as Asia/Shanghai, or an offset such as "
+                  "+08:00",
+                  Cited(name)));
+}
+
+// The day's first instant, which is not midnight where the clocks skip that.
+Time StartOf(absl::CivilDay day, const absl::TimeZone& zone) {
+  return Time(Time::duration(absl::ToUnixMicros(absl::FromCivil(day, zone))));
+}
+
+absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPosition& closing,
+                      const ExportFlags& flags) {
+  ASSIGN_OR_RETURN(BalanceTable balances, Snapshot(ledger, closing, flags.prefix));
+  std::vector<Turnover> turnovers(balances.rows().size());
+  BalanceSearch<Turnover> search(balances, [&](size_t place, const Turnover& turnover) {
+    if (place != BalanceTable::kNoRow) turnovers[place] += turnover;
+  });
+  RETURN_IF_ERROR(ReadEntries(ledger, opening, closing.seq, [&](const FeedEntry& entry) {
+    if (!entry.moves_money()) return;
+    for (const Leg& leg : entry.legs) {
+      if (leg.from != kOutside) search.Add(leg.from, {.left = leg.amount});
+      if (leg.to != kOutside) search.Add(leg.to, {.entered = leg.amount});
+    }
+  }));
+  search.Finish();
+  CsvWriter csv("account,asset,opening,in,out,closing", flags.scale);
+  for (size_t place = 0; place < turnovers.size(); ++place) {
+    const Row& row = balances.rows()[place];
+    const Turnover& turnover = turnovers[place];
+    csv.Words(row.account)
+        .Words(balances.AssetOf(row))
+        .Money(row.balance - turnover.entered + turnover.left);
+    RETURN_IF_ERROR(csv.Money(turnover.entered).Money(turnover.left).Money(row.balance).EndRow());
+  }
+  return csv.Flush();
+}
+
+}  // namespace
+
+absl::Status Export(const Location& location, const ExportFlags& flags) {
+  ASSIGN_OR_RETURN(const auto ledger, OpenOrConnect(location, /*create=*/false));
+  ASSIGN_OR_RETURN(const FeedPosition at, Locate(*ledger, flags.at));
+  if (!flags.statement.empty()) return WriteStatement(*ledger, flags, at.seq);
+  ASSIGN_OR_RETURN(const BalanceTable balances, Snapshot(*ledger, at, flags.prefix));
+  RETURN_IF_ERROR(WriteBalances(balances, flags.scale));
+  Tell(fmt::format("hotledger: exported {} accounts at seq {}\n", balances.rows().size(), at.seq));
+  return absl::OkStatus();
+}
+
+absl::Status CloseDay(const Location& location, const ExportFlags& flags) {
+  absl::CivilDay day;
+  if (!absl::ParseCivilTime(flags.date, &day) || day.year() < 1970 || day.year() > 9999 ||
+      absl::FormatCivilTime(day) != flags.date) {
+    return absl::InvalidArgumentError(fmt::format(
+        "the date {} must be a year, month and day, such as 2027-01-02", Cited(flags.date)));
+  }
+  ASSIGN_OR_RETURN(const absl::TimeZone zone, ZoneFrom(flags.zone));
+  const Time start = StartOf(day, zone);
+  const Time end = StartOf(day + 1, zone);
+  const bool over = end <= std::chrono::system_clock::now();
+
+  ASSIGN_OR_RETURN(const auto ledger, OpenOrConnect(location, /*create=*/false));
+  ASSIGN_OR_RETURN(FeedPosition closing, EndOf(*ledger));
+  FeedPosition opening = closing;
+  ASSIGN_OR_RETURN(closing.seq, SeqAt(*ledger, end - Time::duration(1), closing.seq));
+  ASSIGN_OR_RETURN(opening.seq, SeqAt(*ledger, start - Time::duration(1), closing.seq));
+  RETURN_IF_ERROR(WriteDay(*ledger, opening, closing, flags));
+  Tell(fmt::format("hotledger: the day opens at seq {} and {} at seq {}\n", opening.seq,
+                   over ? "closes" : "is not over yet: this is how it stands", closing.seq));
+  return absl::OkStatus();
+}
+
+}  // namespace hotledger

@@ -1,0 +1,33 @@
+// A ledger as CSV, on standard output.
+
+#ifndef TOOLS_CSV_EXPORT_H_
+#define TOOLS_CSV_EXPORT_H_
+
+#include <string>
+
+#include "tools/common/location.h"
+#include "tools/csv/snapshot.h"
+
+namespace hotledger {
+
+struct ExportFlags {
+  int scale = 0;
+  std::string prefix;
+  Moment at;
+
+  std::string statement;  // An account, whose entries take the place of balances.
+  std::string since;
+  std::string until;
+
+  std::string date;  // Of a day's close.
+  std::string zone = "UTC";
+};
+
+absl::Status Export(const Location& location, const ExportFlags& flags);
+
+// Each account's opening balance, what came in and went out, and its closing balance.
+absl::Status CloseDay(const Location& location, const ExportFlags& flags);
+
+}  // namespace hotledger
+
+#endif  // TOOLS_CSV_EXPORT_H_

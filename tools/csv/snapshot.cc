@@ -1,0 +1,145 @@
+// The present is listed, which takes no read of the journal. An account that has changed since the
+// wanted seq is then taken back by its first entry after it, which says what it became and by how
+// much. So the cost is the accounts plus the entries since, read in order.
+
+#include "tools/csv/snapshot.h"
+
+#include <fmt/core.h>
+
+#include <future>
+#include <vector>
+
+#include "engine/base/check.h"
+#include "engine/format/reply_codec.h"
+#include "engine/json/json_reader.h"
+#include "tools/common/retry.h"
+
+namespace hotledger {
+namespace {
+
+constexpr int64_t kNotYetOpen = -1;  // As a version.
+
+// Reading this many entries in order costs about as much as one account's search of its history.
+constexpr Seq kEntriesWorthASearch = 500;
+
+void CopyState(const AccountState& state, Row& row) {
+  row.balance = state.balance;
+  row.overdraft = state.available - state.balance + state.held.value_or(0);
+  row.version = state.version;
+}
+
+absl::Status ListPresent(Ledger& ledger, std::string_view prefix, BalanceTable& balances) {
+  const auto fetch = [&](const std::string& after) {
+    return RunWithRetries(
+        ledger, Accounts{.prefix = prefix, .limit = SchemaOf("limit").max, .after = after});
+  };
+  ASSIGN_OR_RETURN(Reply page, fetch(""));
+  while (true) {
+    std::future<absl::StatusOr<Reply>> next;
+    if (!page.next_account.empty()) next = std::async(std::launch::async, fetch, page.next_account);
+    for (const AccountState& state : page.accounts) {
+      CopyState(state, balances.Add({.account = state.account}, state.asset));
+    }
+    if (!next.valid()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(page, next.get());
+  }
+}
+
+// An account just before an entry.
+struct Before {
+  int64_t version = kNotYetOpen;
+  Amount balance = 0;
+  std::optional<Amount> overdraft = 0;  // An entry that sets it doesn't tell.
+};
+
+Before BeforeOf(const FeedEntry& entry, const FeedAccount& after) {
+  absl::int128 balance = after.balance;
+  if (entry.moves_money()) {
+    for (const Leg& leg : entry.legs) {
+      if (leg.from == after.account) balance += leg.amount;
+      if (leg.to == after.account) balance -= leg.amount;
+    }
+  }
+  Before before{after.version - 1, static_cast<Amount>(balance), after.overdraft()};
+  const auto* configure = std::get_if<Configure>(&entry.command);
+  if (configure != nullptr && configure->overdraft) before.overdraft.reset();
+  return before;
+}
+
+// Takes the rows back to `at`, and adds to `unsure` those that the entries don't settle.
+absl::Status Undo(Ledger& ledger, const FeedPosition& at, Seq last, BalanceTable& balances,
+                  std::vector<Row*>& unsure) {
+  BalanceSearch<Before> search(balances, [&](size_t place, const Before& before) {
+    if (place == BalanceTable::kNoRow || balances.rows()[place].version <= before.version) return;
+    Row& row = balances.rows()[place];
+    row.version = before.version;
+    row.balance = before.balance;
+    row.overdraft = before.overdraft.value_or(0);
+    if (!before.overdraft) unsure.push_back(&row);
+  });
+  RETURN_IF_ERROR(ReadEntries(ledger, at, last, [&](const FeedEntry& entry) {
+    if (const auto* open = std::get_if<Open>(&entry.command)) search.Add(open->account, {});
+    for (const FeedAccount& one : entry.accounts) search.Add(one.account, BeforeOf(entry, one));
+  }));
+  search.Finish();
+  return absl::OkStatus();
+}
+
+absl::Status SearchHistory(Ledger& ledger, const std::vector<Row*>& rows, Seq seq) {
+  return RunAllWithRetries(
+      ledger, rows.size(),
+      [&](size_t i, Batch& batch) {
+        batch.Add(Balance{.account = rows[i]->account, .at_seq = seq});
+      },
+      [&](size_t i, const Reply& reply) {
+        if (reply.status == Status::kUnknownAccount) {
+          rows[i]->version = kNotYetOpen;
+        } else if (reply.accounts.empty()) {
+          return FailureOf(reply);
+        } else {
+          CopyState(reply.accounts.front(), *rows[i]);
+        }
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace
+
+absl::StatusOr<Time> TimeFrom(std::string_view field, const std::string& text) {
+  Time time;
+  if (ReadTime(SchemaOf(field), text, time)) return time;
+  return absl::InvalidArgumentError(Requirement(SchemaOf(field)));
+}
+
+absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment) {
+  ASSIGN_OR_RETURN(FeedPosition at, EndOf(ledger));
+  if (moment.seq > at.seq) {
+    return absl::InvalidArgumentError(
+        fmt::format("--at-seq is {}, but the last entry is {}", *moment.seq, at.seq));
+  }
+  at.seq = moment.seq.value_or(at.seq);
+  if (!moment.time.empty()) {
+    ASSIGN_OR_RETURN(const Time time, TimeFrom("at_time", moment.time));
+    ASSIGN_OR_RETURN(at.seq, SeqAt(ledger, time, at.seq));
+  }
+  return at;
+}
+
+absl::StatusOr<BalanceTable> Snapshot(Ledger& ledger, const FeedPosition& at,
+                                      std::string_view prefix) {
+  BalanceTable balances;
+  RETURN_IF_ERROR(ListPresent(ledger, prefix, balances));
+  ASSIGN_OR_RETURN(const FeedPosition end, EndOf(ledger));
+  std::vector<Row*> unsure;
+  if (end.seq - at.seq > kEntriesWorthASearch * std::ssize(balances.rows())) {
+    for (Row& row : balances.rows()) unsure.push_back(&row);
+  } else {
+    RETURN_IF_ERROR(Undo(ledger, at, end.seq, balances, unsure));
+  }
+  RETURN_IF_ERROR(SearchHistory(ledger, unsure, at.seq));
+  RETURN_IF_ERROR(CheckPosition(ledger, at));  // A client reconnects, even to a restored ledger.
+  balances.RemoveIf([](const Row& row) { return row.version == kNotYetOpen; });
+  return balances;
+}
+
+}  // namespace hotledger

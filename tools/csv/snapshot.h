@@ -1,0 +1,32 @@
+#ifndef TOOLS_CSV_SNAPSHOT_H_
+#define TOOLS_CSV_SNAPSHOT_H_
+
+#include <optional>
+#include <string>
+
+#include "hotledger/feed.h"
+#include "tools/csv/balance_table.h"
+
+namespace hotledger {
+
+// A point in a ledger's history, as flags give it. With neither, it is the present.
+struct Moment {
+  bool is_present() const { return !seq && time.empty(); }
+
+  std::optional<Seq> seq{};
+  std::string time{};
+};
+
+// The RFC 3339 `text` of the flag for `field`, which is at_time, since or until.
+absl::StatusOr<Time> TimeFrom(std::string_view field, const std::string& text);
+
+absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment);
+
+// The accounts whose names start with `prefix`, in name order, exactly as they were at `at`,
+// whatever is written meanwhile.
+absl::StatusOr<BalanceTable> Snapshot(Ledger& ledger, const FeedPosition& at,
+                                      std::string_view prefix);
+
+}  // namespace hotledger
+
+#endif  // TOOLS_CSV_SNAPSHOT_H_

@@ -1,0 +1,142 @@
+#include "tools/daemon/cluster.h"
+
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "engine/runtime/embedded_ledger.h"
+#include "hotledger/client.h"
+#include "storage/files.h"
+#include "storage/small_files.h"
+#include "tools/common/location.h"
+
+namespace hotledger {
+namespace {
+
+// Nothing, if no file is named.
+absl::StatusOr<std::string> TextOfFile(const std::string& path) {
+  if (path.empty()) return "";
+  ASSIGN_OR_RETURN(const std::optional<std::string> text, ReadSmallFile(path));
+  if (text.value_or("").empty()) return absl::InvalidArgumentError(path + " is missing or empty");
+  return *text;
+}
+
+absl::StatusOr<std::unique_ptr<SharedLog>> LogOf(const ClusterFlags& flags) {
+  for (const auto& [names, one, other] :
+       {std::tuple("--etcd and --cluster", &flags.etcd, &flags.name),
+        {"--etcd-cert and --etcd-key", &flags.etcd_cert, &flags.etcd_key},
+        {"--etcd-user and --etcd-password-file", &flags.etcd_user, &flags.etcd_password_file}}) {
+    if (one->empty() != other->empty())
+      return absl::InvalidArgumentError(fmt::format("{} go together", names));
+  }
+  EtcdOptions options{.user = flags.etcd_user};
+  for (const absl::string_view url : absl::StrSplit(flags.etcd, ',', absl::SkipWhitespace())) {
+    options.urls.emplace_back(absl::StripAsciiWhitespace(url));
+  }
+  ASSIGN_OR_RETURN(options.ca, TextOfFile(flags.etcd_ca));
+  ASSIGN_OR_RETURN(options.certificate, TextOfFile(flags.etcd_cert));
+  ASSIGN_OR_RETURN(options.key, TextOfFile(flags.etcd_key));
+  if (!flags.etcd_password_file.empty()) {
+    ASSIGN_OR_RETURN(options.password, FindToken(flags.etcd_password_file, "password"));
+  }
+  return SharedLog::Make(std::move(options), flags.name);
+}
+
+absl::Status WithEtcdHint(const absl::Status& status) {
+  if (!absl::StartsWith(status.message(), "etcd at ")) return status;
+  return {status.code(), std::string(status.message()) +
+                             "; check that it runs, and --etcd, --etcd-ca and --etcd-user"};
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags& flags,
+                                                               const Address& bound) {
+  std::unique_ptr<ClusterNode> node(new ClusterNode(flags));
+  const ClusterFlags& cluster = flags.cluster;
+  ASSIGN_OR_RETURN(const Address address,
+                   cluster.advertise.empty() ? bound : ParseAddress(cluster.advertise));
+  if (address.host == "0.0.0.0" || address.host == "::" || address.port == 0) {
+    return absl::InvalidArgumentError(
+        "pass --advertise HOST:PORT, at which clients and the other nodes reach this one");
+  }
+  node->address_ = address.Text();
+  ASSIGN_OR_RETURN(node->log_, LogOf(cluster));
+  ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
+  auto replica = Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true), tuning,
+                               cluster.log_mb << 20);
+  RETURN_IF_ERROR(WithEtcdHint(replica.status()));
+  node->replica_ = *std::move(replica);
+  RETURN_IF_ERROR(WithEtcdHint(node->replica_->CheckPlace()));
+  return node;
+}
+
+void ClusterNode::Equip(Host& host) {
+  host.shelf = {
+      .load = [this]() -> absl::StatusOr<std::string> {
+        ASSIGN_OR_RETURN(SharedLog::View view, log_->Read());
+        return std::move(view.policy);
+      },
+      .replace = [this](const std::string& before,
+                        const std::string& after) { return log_->ReplacePolicy(before, after); }};
+  host.describe = [this] {
+    const Replica::State state = replica_->state();
+    return NodeState{state.leading ? "leader" : "standby",
+                     address_,
+                     state.leader,
+                     state.problem,
+                     state.lag,
+                     state.log_bytes};
+  };
+  host.hand_over = [this] { return replica_->HandOver(); };
+}
+
+void ClusterNode::Start(Service& service, std::function<void(const absl::Status&)> give_up) {
+  replica_->Start(
+      {.address = address_,
+       .fetch = [this](const ClusterHead& leader, Seq from) { return Fetch(leader, from); },
+       .adopt_policy = [&service](const std::string& packed) { return service.Adopt(packed); },
+       .begin_term = [&service](const std::string& term) { service.AcceptStandbys(term); },
+       .caught_up = [] { Print("ready\n").IgnoreError(); },
+       .tell = [](const std::string& news) { spdlog::info("{}", news); },
+       .warn = [](const std::string& trouble) { spdlog::warn("{}", trouble); },
+       .give_up = std::move(give_up)});
+}
+
+absl::StatusOr<std::string> ClusterNode::Fetch(const ClusterHead& leader, Seq from) {
+  if (leader_ == nullptr || leaders_term_ != leader.term) {
+    ASSIGN_OR_RETURN(leader_, Connect(leader.address, {.token = leader.term,
+                                                       .tls = !flags_.tls_cert.empty(),
+                                                       .tls_ca_file = flags_.cluster.tls_ca,
+                                                       .timeout = std::chrono::seconds(3),
+                                                       .in_order = true}));
+    leaders_term_ = leader.term;
+  }
+  const Reply reply = leader_->Run(Blocks{from});
+  if (reply.piece != nullptr) return reply.piece->blocks;
+  leader_ = nullptr;
+  return absl::UnavailableError(reply.message);
+}
+
+absl::Status Dissolve(const std::string& data, const ClusterFlags& flags, bool etcd_is_lost) {
+  if (!Exists(std::filesystem::path(data) / kClusterFile)) {
+    return absl::InvalidArgumentError("there is no node of a cluster in " + data);
+  }
+  if (etcd_is_lost) {
+    RETURN_IF_ERROR(AbandonCluster(data));
+    Tell("hotledger: it may have missed the last changes to tokens and flow rules; check both\n");
+  } else if (flags.etcd.empty()) {
+    return absl::InvalidArgumentError("pass --etcd and --cluster, or --etcd-is-lost");
+  } else {
+    ASSIGN_OR_RETURN(const std::unique_ptr<SharedLog> log, LogOf(flags));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica, Replica::Open(data, *log, {}, {}, 0));
+    RETURN_IF_ERROR(replica->Dissolve());
+  }
+  return Print(fmt::format("{} now stands alone\n", data));
+}
+
+}  // namespace hotledger

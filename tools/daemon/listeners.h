@@ -1,0 +1,49 @@
+// The daemon's listening sockets, as its flags ask for them.
+
+#ifndef TOOLS_DAEMON_LISTENERS_H_
+#define TOOLS_DAEMON_LISTENERS_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "net/server/http/http_session.h"
+#include "net/server/server.h"
+#include "tools/daemon/serve.h"
+
+namespace hotledger {
+
+class Listeners {
+ public:
+  // Takes the addresses and reads the certificate, so that a mistake shows before the ledger is
+  // opened. `flags` must outlive the doors.
+  static absl::StatusOr<std::unique_ptr<Listeners>> Bind(const ServeFlags& flags);
+
+  const Address& binary_address() const { return listeners_.front().port.address(); }
+
+  // Prints a line for each. The server must not outlive the doors.
+  absl::StatusOr<std::unique_ptr<Server>> Open(Service& service);
+
+  // Reads the certificate again. If that fails, the old one stays.
+  void RenewTls(Server& server) const;
+
+ private:
+  struct Listener {
+    std::string_view name;
+    Port port;
+    Server::MakeSession make_session;
+  };
+
+  explicit Listeners(const ServeFlags& flags) : flags_(flags) {}
+
+  absl::Status Add(std::string_view name, const std::string& address, Server::MakeSession make);
+
+  const ServeFlags& flags_;
+  std::shared_ptr<Tls> tls_;
+  HttpProbes probes_;
+  std::vector<Listener> listeners_;
+};
+
+}  // namespace hotledger
+
+#endif  // TOOLS_DAEMON_LISTENERS_H_

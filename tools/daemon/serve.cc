@@ -1,0 +1,126 @@
+#include "tools/daemon/serve.h"
+
+#include <fmt/core.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <mutex>
+
+#include "net/server/service.h"
+#include "storage/open_ledger.h"
+#include "storage/small_files.h"
+#include "tools/common/location.h"
+#include "tools/daemon/cluster.h"
+#include "tools/daemon/listeners.h"
+
+namespace hotledger {
+namespace {
+
+// The token in DIR/admin.token, which is made if it is missing.
+absl::StatusOr<std::string> OwnToken(const std::filesystem::path& folder) {
+  const std::string path = folder / "admin.token";
+  if (access(path.c_str(), F_OK) != 0) RETURN_IF_ERROR(ReplaceSmallFile(path, NewToken() + '\n'));
+  spdlog::info("clients need the token in {0}: pass --token-file {0}, or set HOTLEDGER_TOKEN to it",
+               path);
+  return FindToken(path);
+}
+
+PolicyShelf FileShelf(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / kPolicyFile;
+  return {.load = [path]() -> absl::StatusOr<std::string> {
+            ASSIGN_OR_RETURN(const std::optional<std::string> bytes, ReadSmallFile(path));
+            // An empty file is damage, and must not pass for none.
+            return bytes == "" ? "\n" : bytes.value_or("");
+          },
+          .replace = [path](const std::string& /*before*/,
+                            const std::string& after) -> absl::StatusOr<bool> {
+            RETURN_IF_ERROR(ReplaceSmallFile(path, after));
+            return true;
+          }};
+}
+
+DiskUse DiskUseOf(const std::filesystem::path& folder) {
+  std::error_code error;
+  const uintmax_t free = std::filesystem::space(folder, error).available;
+  return {FolderBytes(folder), error ? 0 : static_cast<int64_t>(free)};
+}
+
+void RaiseOpenFileLimit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+// Call it before any thread starts, so that only sigwait sees them.
+sigset_t BlockSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+// `give_up` ends it as a signal does.
+absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
+                              const std::function<void(const absl::Status&)>& give_up) {
+  const sigset_t signals = BlockSignals();
+  ASSIGN_OR_RETURN(const std::unique_ptr<Listeners> listeners, Listeners::Bind(flags));
+  Host host{.shelf = FileShelf(flags.data), .measure_disk = [&] { return DiskUseOf(flags.data); }};
+  std::unique_ptr<Pipeline> alone;
+  std::unique_ptr<ClusterNode> node;
+  if (flags.cluster.etcd.empty() && flags.cluster.name.empty()) {
+    ASSIGN_OR_RETURN(alone,
+                     OpenPipeline(flags.data, flags.shards, StoreOptionsFor(flags.data, true)));
+  } else {
+    ASSIGN_OR_RETURN(node, ClusterNode::Open(flags, listeners->binary_address()));
+    node->Equip(host);
+  }
+  Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;
+  pipeline.OnFailure(give_up);
+  pipeline.BusyPoll(std::chrono::microseconds(flags.busy_poll_us));
+
+  ASSIGN_OR_RETURN(host.startup_token, token.empty() ? OwnToken(flags.data) : std::move(token));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Service> service,
+                   Service::Start(pipeline, std::move(host)));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, listeners->Open(*service));
+  if (node != nullptr) {
+    node->Start(*service, give_up);
+  } else {
+    RETURN_IF_ERROR(Print("ready\n"));
+  }
+
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;)
+    listeners->RenewTls(*server);
+  spdlog::info("stopping, once what is in flight is answered");
+  if (node != nullptr) node->Stop();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Serve(const ServeFlags& flags) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("hotledger"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
+  if (flags.data.empty()) return absl::InvalidArgumentError("--data is required");
+  if (flags.cluster.etcd.empty() && !(flags.cluster.tls_ca + flags.cluster.advertise).empty()) {
+    return absl::InvalidArgumentError("--tls-ca and --advertise are for the nodes of a cluster");
+  }
+  ASSIGN_OR_RETURN(std::string token, FindToken(flags.token_file));
+  RaiseOpenFileLimit();
+
+  std::mutex mutex;
+  absl::Status failure;
+  RETURN_IF_ERROR(ServeUntilSignal(flags, std::move(token), [&](const absl::Status& status) {
+    const std::scoped_lock lock(mutex);
+    failure.Update(status);
+    kill(getpid(), SIGTERM);
+  }));
+  return failure;
+}
+
+}  // namespace hotledger

@@ -1,0 +1,49 @@
+#ifndef TOOLS_DAEMON_SERVE_H_
+#define TOOLS_DAEMON_SERVE_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace hotledger {
+
+struct ClusterFlags {
+  std::string etcd;  // URLs, with commas.
+  std::string name;
+  std::string etcd_ca;
+  std::string etcd_cert;
+  std::string etcd_key;
+  std::string etcd_user;
+  std::string etcd_password_file;
+
+  std::string advertise;
+  std::string tls_ca;  // For reading from the leader.
+  int64_t log_mb = 256;
+};
+
+struct ServeFlags {
+  std::string data;
+  int shards = 0;
+  int busy_poll_us = 50;
+  std::string token_file;
+
+  // A door without an address stays shut.
+  std::string listen = "127.0.0.1:7411";
+  std::string resp;
+  std::string http;
+  std::string tls_cert;
+  std::string tls_key;
+  bool allow_plaintext = false;
+
+  ClusterFlags cluster;
+};
+
+// Runs the daemon until SIGTERM or SIGINT, or until its storage fails.
+absl::Status Serve(const ServeFlags& flags);
+
+// Ends the cluster of the folder `data`, which takes over its ledger.
+absl::Status Dissolve(const std::string& data, const ClusterFlags& flags, bool etcd_is_lost);
+
+}  // namespace hotledger
+
+#endif  // TOOLS_DAEMON_SERVE_H_
