@@ -9,62 +9,66 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "engine/base/check.h"
+#include "engine/base/mutex.h"
 #include "engine/json/json_reader.h"
 #include "engine/json/json_writer.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/table.h"
+#include "tools/csv/line_problems.h"
 
 namespace hotledger {
 namespace {
 
 constexpr size_t kPieceBytes = size_t{256} << 10;
 constexpr size_t kBatchesInFlight = 4;
-constexpr int64_t kBatchRows = 20'000;  // Of replies, as one short read may ask for thousands.
+// A batch is bounded by the rows in its replies, because one short read may return thousands.
+constexpr int64_t kBatchRows = 20'000;
 
-// Prints replies on its own thread, so that a slow reader of them never holds up the ledger's.
+// Prints replies on its own thread, so that a slow reader of standard output never blocks the
+// ledger's threads.
 class Printer {
  public:
   Printer() : thread_([this] { Run(); }) {}
   ~Printer() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
     changed_.notify_all();
   }
 
   bool failed() const { return failed_; }
 
-  // Waits for room in the pipeline. Once a command has failed, those after it are not sent: they
-  // may depend on it.
+  // Blocks while too many batches are in flight. Once a command has failed, later batches are
+  // dropped, because they may depend on it.
   void Submit(Ledger& ledger, Batch batch) {
     if (batch.empty()) return;
     {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return in_flight_ < kBatchesInFlight; });
+      MutexLock lock(mutex_);
+      while (in_flight_ >= kBatchesInFlight) changed_.wait(lock);
       if (failed_) return;
       ++in_flight_;
     }
     ledger.Submit(std::move(batch), [this](Replies replies) {
-      // Here and not as they are printed, which may be much later.
+      // Failures are noted on arrival, because printing may come much later.
       for (const Reply& reply : replies) {
         if (ExitFor(reply.status) == Exit::kFailed) failed_ = true;
       }
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       ready_.push_back(std::move(replies));
       changed_.notify_all();
     });
   }
 
-  // Waits until all is printed.
+  // Waits until every reply is printed, and returns the exit status.
   Exit Finish() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return in_flight_ == 0; });
+    MutexLock lock(mutex_);
+    while (in_flight_ > 0) changed_.wait(lock);
     if (failed_) return Report(failure_);
     if (first_invalid_.empty()) return Exit::kDone;
     return Report(absl::InvalidArgumentError(
@@ -73,15 +77,15 @@ class Printer {
 
  private:
   void Run() {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     while (true) {
-      changed_.wait(lock, [&] { return !ready_.empty() || stopping_; });
+      while (ready_.empty() && !stopping_) changed_.wait(lock);
       if (ready_.empty()) return;
       const Replies replies = std::move(ready_.front());
       ready_.pop_front();
-      lock.unlock();
+      lock.Unlock();
       PrintAll(replies);
-      lock.lock();
+      lock.Lock();
       --in_flight_;
       changed_.notify_all();
     }
@@ -110,14 +114,14 @@ class Printer {
     if (!failure_.ok()) failed_ = true;
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Replies> ready_;
-  size_t in_flight_ = 0;
-  bool stopping_ = false;
+  std::deque<Replies> ready_ ABSL_GUARDED_BY(mutex_);
+  size_t in_flight_ ABSL_GUARDED_BY(mutex_) = 0;  // Batches submitted and not yet printed.
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::atomic<bool> failed_ = false;
 
-  // The thread's own, while anything is in flight.
+  // Only the printing thread uses these while a batch is in flight.
   std::string text_;
   size_t printed_ = 0;
   std::string first_invalid_;
@@ -126,23 +130,106 @@ class Printer {
   std::jthread thread_;
 };
 
+// Estimates how many rows the reply to `command` will have.
 int64_t RowsOf(const Command& command) {
   return std::visit(
       []<class T>(const T& fields) -> int64_t {
         if constexpr (requires { fields.limit; }) return fields.limit;
-        // The reply to one of these is as long as what it refers to.
+        // These replies vary in length with the entry or the assets that they describe.
         return OneOf<T, Lookup, Capture, Release, Refund, Cancel, Totals> ? 32 : 1;
       },
       command);
 }
 
-absl::Status InputError(const std::string& file, int error) {
-  return absl::InvalidArgumentError(fmt::format("can't read {}: {}",
-                                                file == "-" ? "standard input" : file,
-                                                std::generic_category().message(error)));
+// A file or a stream, which is read a piece at a time.
+class Input {
+ public:
+  // "-" is standard input.
+  static absl::StatusOr<Input> Open(const std::string& file) {
+    Input input;
+    input.name_ = file == "-" ? "standard input" : file;
+    if (file != "-") input.descriptor_ = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+    if (input.descriptor_ < 0 || fstat(input.descriptor_, &input.opened_) != 0) {
+      return input.Failure(errno);
+    }
+    if (S_ISDIR(input.opened_.st_mode)) return input.Failure(EISDIR);
+    input.start_ = lseek(input.descriptor_, 0, SEEK_CUR);  // Standard input may start mid-file.
+    return input;
+  }
+
+  const std::string& name() const { return name_; }
+  bool is_file() const { return S_ISREG(opened_.st_mode); }
+
+  absl::Status Rewind() const {
+    return lseek(descriptor_, start_, SEEK_SET) < 0 ? Failure(errno) : absl::OkStatus();
+  }
+
+  // Calls `visit` with each piece, and with an empty one at the end of the input. Stops early once
+  // `wanted` returns false.
+  absl::Status Read(absl::FunctionRef<bool()> wanted,
+                    absl::FunctionRef<void(std::string_view)> visit) const {
+    std::vector<char> piece(kPieceBytes);
+    while (wanted()) {
+      // The timeout lets a failure end the program even while no input arrives.
+      pollfd waiting{.fd = descriptor_, .events = POLLIN, .revents = 0};
+      if (poll(&waiting, 1, 200) <= 0) continue;
+      const ssize_t size = read(descriptor_, piece.data(), piece.size());
+      if (size < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+      if (size < 0) return Failure(errno);
+      if (is_file()) RETURN_IF_ERROR(CheckUnchanged());
+      visit({piece.data(), static_cast<size_t>(size)});
+      if (size == 0) break;
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Failure(int error) const {
+    return absl::InvalidArgumentError(
+        fmt::format("can't read {}: {}", name_, std::generic_category().message(error)));
+  }
+
+  // Lines that were written after the check would otherwise run unchecked.
+  absl::Status CheckUnchanged() const {
+    struct stat now {};
+    if (fstat(descriptor_, &now) != 0) return Failure(errno);
+    if (now.st_size == opened_.st_size && now.st_mtim.tv_sec == opened_.st_mtim.tv_sec &&
+        now.st_mtim.tv_nsec == opened_.st_mtim.tv_nsec) {
+      return absl::OkStatus();
+    }
+    return absl::InvalidArgumentError(
+        fmt::format("{} changed while it was being read, so only the commands whose replies were "
+                    "printed have run; apply it again once it is complete",
+                    name_));
+  }
+
+  std::string name_;
+  int descriptor_ = STDIN_FILENO;
+  struct stat opened_ {};
+  off_t start_ = 0;
+};
+
+// Validates every line of a regular file, and rewinds it. Suppose that a credit has a typo and the
+// deduct after it ran anyway. That deduct's refusal would be recorded under its idempotency key and
+// replayed when the corrected file is applied, which would leave a wrong balance.
+absl::Status CheckLines(const Input& input) {
+  LineReader lines(kMaxJsonBytes);
+  JsonReader json;
+  Command command;
+  LineProblems problems(input.name());
+  const auto check = [&](std::string_view line) {
+    if (const Problem problem = json.Read(line, command)) {
+      problems.Add(lines.number(), Inert(Abridged(*problem, kMaxMessageBytes)));
+    }
+  };
+  RETURN_IF_ERROR(
+      input.Read([] { return true; }, [&](std::string_view piece) { lines.Feed(piece, check); }));
+  const absl::Status status = problems.ToStatus(absl::StatusCode::kInvalidArgument);
+  if (status.ok()) return input.Rewind();
+  return absl::InvalidArgumentError(std::string(status.message()) + "\nhotledger: nothing was run");
 }
 
-absl::Status SubmitLines(int input, const std::string& file, Ledger& ledger, Printer& printer) {
+absl::Status SubmitLines(const Input& input, Ledger& ledger, Printer& printer) {
   LineReader lines(kMaxJsonBytes);
   JsonReader json;
   Command command;
@@ -159,34 +246,26 @@ absl::Status SubmitLines(int input, const std::string& file, Ledger& ledger, Pri
     rows += problem ? 1 : RowsOf(command);
     if (rows >= kBatchRows) flush();
   };
-
-  std::vector<char> piece(kPieceBytes);
-  while (!printer.failed()) {
-    // Wakes now and then, so that a failure ends a coprocess whose input is silent.
-    pollfd waiting{.fd = input, .events = POLLIN, .revents = 0};
-    if (poll(&waiting, 1, 200) <= 0) continue;
-    const ssize_t size = read(input, piece.data(), piece.size());
-    if (size < 0 && (errno == EINTR || errno == EAGAIN)) continue;
-    if (size < 0) return InputError(file, errno);
-    lines.Feed({piece.data(), static_cast<size_t>(size)}, add);
-    flush();
-    if (size == 0) break;
-  }
-  return absl::OkStatus();
+  return input.Read([&] { return !printer.failed(); },
+                    [&](std::string_view piece) {
+                      lines.Feed(piece, add);
+                      flush();
+                    });
 }
 
 }  // namespace
 
 Exit Apply(const Location& location, const std::string& file) {
-  const int input = file == "-" ? STDIN_FILENO : open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  struct stat kind {};
-  if (input < 0 || fstat(input, &kind) != 0) return Report(InputError(file, errno));
-  if (S_ISDIR(kind.st_mode)) return Report(InputError(file, EISDIR));
+  const absl::StatusOr<Input> input = Input::Open(file);
+  if (!input.ok()) return Report(input.status());
+  if (input->is_file()) {
+    if (const absl::Status status = CheckLines(*input); !status.ok()) return Report(status);
+  }
 
   Printer printer;
   const auto ledger = OpenOrConnect(location, /*create=*/true);
   if (!ledger.ok()) return Report(ledger.status());
-  const absl::Status status = SubmitLines(input, file, **ledger, printer);
+  const absl::Status status = SubmitLines(*input, **ledger, printer);
   const Exit exit = printer.Finish();
   return std::max(exit, Report(status));
 }

@@ -7,7 +7,8 @@
 
 namespace hotledger {
 
-// Runs the JSON Lines in `file`, or on standard input for "-", and prints a reply for each.
+// Runs the JSON Lines in `file`, or on standard input for "-", and prints a reply for each. A
+// regular file is checked whole first, and nothing runs if any line of it is invalid.
 Exit Apply(const Location& location, const std::string& file);
 
 }  // namespace hotledger
