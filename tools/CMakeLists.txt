@@ -6,6 +6,15 @@ add_library(hotledger_tools STATIC cli/for_people.cc common/table.cc common/loca
 target_link_libraries(hotledger_tools PUBLIC hotledger hotledger_client hotledger_json CLI11::CLI11)
 target_compile_definitions(hotledger_tools PUBLIC HOTLEDGER_VERSION="${PROJECT_VERSION}")
 
+# The table of currency symbols is made from ICU's data, so that the program need not load ICU.
+find_package(ICU REQUIRED COMPONENTS uc)
+add_executable(list-currencies csv/list_currencies.cc)
+set_target_properties(list-currencies PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(list-currencies PRIVATE ICU::uc)
+add_custom_command(OUTPUT generated/currency_symbols.inc DEPENDS list-currencies
+  COMMAND ${CMAKE_COMMAND} -E make_directory generated
+  COMMAND list-currencies generated/currency_symbols.inc)
+
 # Records in and out: CSV, the feed and the SQL mirror.
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
@@ -13,9 +22,11 @@ add_library(hotledger_records STATIC
   common/retry.cc common/feed_follower.cc mirror/mirror.cc mirror/modules.cc mirror/tables.cc
   csv/adjustment.cc csv/balance_file.cc csv/corrections.cc csv/csv_reader.cc
   csv/csv_writer.cc csv/decimal.cc csv/export.cc csv/import.cc csv/reconcile.cc
-  csv/balance_table.cc csv/snapshot.cc)
+  csv/balance_table.cc csv/snapshot.cc
+  csv/currency.cc generated/currency_symbols.inc mirror/history_check.cc)
 set_target_properties(hotledger_records PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_include_directories(hotledger_records SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+target_include_directories(hotledger_records SYSTEM PRIVATE
+  ${CSV_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(hotledger_records
   PUBLIC hotledger_tools PRIVATE ${CSV_LIBRARY} ${CMAKE_DL_LIBS} absl::time)
 file(RELATIVE_PATH module_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hotledger)

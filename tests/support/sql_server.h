@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -14,20 +15,28 @@ namespace hotledger {
 
 inline constexpr const char* kSqlPassword = "s3cret-w0rd";
 
-// A new PostgreSQL or MariaDB server, which can be killed and started again.
+// Where tools/check installs MySQL and MariaDB Connector/C 3.4.
+inline const std::string kMysqlHome = HOTLEDGER_SOURCE_DIR "/.cache/mysql";
+inline constexpr const char* kNoMysql = "MySQL is missing; tools/check installs it with micromamba";
+inline bool HasMysql() { return std::filesystem::exists(kMysqlHome + "/bin/mysqld"); }
+
+// A new SQL server with its stock settings, which can be killed and started again.
 class SqlServer {
  public:
-  explicit SqlServer(std::string scheme) : scheme_(std::move(scheme)) {
+  // `kind` is "postgresql", "mariadb" or "mysql".
+  explicit SqlServer(std::string kind) : kind_(std::move(kind)) {
     WriteFile(scratch_ / "password", kSqlPassword);
     WriteFile(scratch_ / "init.sql",
               fmt::format("CREATE DATABASE IF NOT EXISTS ledger;\n"
-                          "GRANT ALL ON ledger.* TO ledger IDENTIFIED BY '{}';\n",
+                          "CREATE USER IF NOT EXISTS ledger IDENTIFIED BY '{}';\n"
+                          "GRANT ALL ON *.* TO ledger WITH GRANT OPTION;\n",
                           kSqlPassword));
-    const Outcome made = RunProgram(
-        Script(postgres() ? "initdb -D data -U ledger -A scram-sha-256 --pwfile password -E UTF8 "
-                            "--locale C --no-sync"
-                          : "mariadb-install-db --no-defaults --datadir=$PWD/data --skip-test-db "
-                            "--skip-name-resolve"));
+    const Outcome made = RunProgram(Script(
+        postgres()         ? "initdb -D data -U ledger -A scram-sha-256 --pwfile password -E UTF8 "
+                             "--locale C --no-sync"
+        : kind_ == "mysql" ? "--initialize-insecure --innodb-flush-method=nosync"
+                           : "mariadb-install-db --no-defaults --datadir=$PWD/data --skip-test-db "
+                             "--skip-name-resolve"));
     EXPECT_EQ(made.status, 0) << made.output << made.errors;
     Start();
   }
@@ -35,13 +44,15 @@ class SqlServer {
   SqlServer& operator=(const SqlServer&) = delete;
   ~SqlServer() { process_->Stop(postgres() ? SIGQUIT : SIGKILL); }  // That frees shared memory.
 
-  void Start() {
-    const std::string command = fmt::format(
-        fmt::runtime(postgres() ? "postgres -D data -h {} -p {} -k ''"
-                                : "mariadbd --no-defaults --datadir=$PWD/data --socket=$PWD/socket "
-                                  "--init-file=$PWD/init.sql --skip-name-resolve --bind-address={} "
-                                  "--port={}"),
-        host_, kPort);
+  void Start(const std::string& flags = "") {
+    const std::string command =
+        postgres()
+            ? fmt::format("postgres -D data -h {} -p {} -k '' {}", host_, kPort, flags)
+            : fmt::format(
+                  "{} --socket=$PWD/socket --init-file=$PWD/init.sql --skip-name-resolve "
+                  "--bind-address={} --port={} {}",
+                  kind_ == "mysql" ? "--mysqlx=OFF" : "mariadbd --no-defaults --datadir=$PWD/data",
+                  host_, kPort, flags);
     // PostgreSQL won't start until the last process of a killed one is gone.
     process_ = nullptr;
     EXPECT_TRUE(Eventually([&] {
@@ -63,8 +74,8 @@ class SqlServer {
   }
 
   std::string url(std::string_view password = kSqlPassword) const {
-    return fmt::format("{}://ledger:{}@{}:{}/{}", scheme_, password, host_, kPort,
-                       postgres() ? "postgres" : "ledger");
+    return fmt::format("{}://ledger:{}@{}:{}/{}", postgres() ? "postgresql" : "mysql", password,
+                       host_, kPort, postgres() ? "postgres" : "ledger");
   }
 
   void Run(const std::string& sql) const {
@@ -79,21 +90,30 @@ class SqlServer {
     return database.ok() && (*database)->Query(sql, add).ok() ? rows : Words{};
   }
 
-  bool postgres() const { return scheme_ == "postgresql"; }
+  bool postgres() const { return kind_ == "postgresql"; }
+  const std::string& host() const { return host_; }
+  std::string PathOf(std::string_view name) const { return scratch_ / name; }
 
- private:
   static constexpr int kPort = 15432;
 
+ private:
   static char StateOf(pid_t pid) {
     const std::string facts = ReadFile(fmt::format("/proc/{}/stat", pid));
     return facts.at(facts.rfind(')') + 2);
   }
 
+  // For MySQL, `command` is only the flags of mysqld. It runs as the current user, even if that is
+  // root, because another user may be unable to reach the source tree.
   Words Script(const std::string& command) const {
-    return SqlServerCommand(scratch_, "exec " + command);
+    if (kind_ != "mysql") return SqlServerCommand(scratch_, "exec " + command);
+    return {"bash", "-c",
+            R"sh(cd "$0" && exec "$1" --no-defaults --user="$(id -un)" --datadir=$PWD/data )sh"
+            "--innodb-redo-log-capacity=8M " +
+                command,
+            scratch_ / "", kMysqlHome + "/bin/mysqld"};
   }
 
-  std::string scheme_;
+  std::string kind_;
   // A loopback address of this process's own, so that its port stays free while it is down.
   std::string host_ =
       fmt::format("127.{}.{}.{}", 1 + (getpid() >> 16), getpid() >> 8 & 255, getpid() & 255);

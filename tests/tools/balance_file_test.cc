@@ -44,6 +44,73 @@ TEST(BalanceFile, AFileAsPeopleSaveItReadsAsACleanOne) {
   }
 }
 
+TEST(BalanceFile, MarksThatKeepACellAsTextAreNotPartOfTheName) {
+  for (const std::string_view text : {
+           "account,balance\n\"=\"\"004417\"\"\",1820.40\n",
+           "account,balance\n=\"004417\",=\"1,820.40\"\n",
+           "=\"balance\";=\"account\"\r\n1820,40; =\"004417\" \r\n",
+           "account\tbalance\n=\"004417\"\t1820.40",
+           "account,balance\n\"004417     \t\",\"1,820.40   \t\",\n\"\t\",\"\t\",\n",
+           "\"account\t\",\"\tbalance\"\n\"\t004417\",\"\t1820.40\"\n",
+           "account,note,balance\n`004417,`a b,`1820.40\n`,`,`\n",
+           "`account,`balance,`asset\n`004417,`1820.40,`\n",
+           "account,balance\n`004417,1820.40\n",
+           "account,balance\n'004417,'1820.40\n",
+       }) {
+    EXPECT_EQ(Parsed(text), "004417=182040 ") << text;
+  }
+  EXPECT_EQ(Parsed("account,asset,balance\n`ann,`CNY,`0.80\n=\"b\"\"o\",\"CNY\t\",1\n"),
+            "ann=80:CNY b\"o=100:CNY ");
+  // These only resemble marks.
+  EXPECT_EQ(
+      Parsed("account,balance\n\" a \",1\n\"b=\"\"c\"\"\",1\nd`,1\n'tis,1\n'`e,1\n''7,1\n", {}),
+      " a =1 b=\"c\"=1 d`=1 'tis=1 `e=1 '7=1 ");
+  for (const auto& [rows, complaint] : std::vector<std::pair<std::string, std::string>>{
+           {"`ann,5\n", "line 2: \"`ann\" may be a name that is marked as text"},
+           {"\"=\"\"a\"\"&\"\"b\"\"\",5\n", "may be a name that is marked as text"},
+           {"=\"\",5\n", "line 2: the account is empty"},
+           {"a=\"b\",5\n", "line 2: a quote is out of place"},
+           {"\"a\tb\",5\n", "line 2: \"account\" must be"},
+           {"007,1\n=\"007\",2\n", "line 3: the account \"007\" is repeated from line 2"},
+       }) {
+    EXPECT_HAS(Parsed("account,balance\n" + rows), complaint);
+  }
+}
+
+TEST(BalanceFile, AnAmountMayHaveAnyCurrencysSignOrCode) {
+  const auto parsed = [](const std::string& amount) {
+    return Parsed("account,balance,overdraft\na,\"" + amount + "\",9000\n");
+  };
+  for (const std::string currency :
+       {"₦",  "₱",   "₫",   "₺",    "₴",   "฿",  "₿",        "＄",
+        "R$", "US$", "NGN", "CHF",  "DEM", "kr", "kr.",        "zł",
+        "Kč", "Rp",  "RM",  "руб.", "元",  "円", "F\u202FCFA", "ر.س.\u200F"}) {
+    for (const std::string& amount : {currency + "2,300.50", currency + " 2,300.50",
+                                      "2.300,50\u00A0" + currency, "2300.5" + currency}) {
+      EXPECT_EQ(parsed(amount), "a=230050/900000 ") << amount;
+    }
+    for (const std::string& debt : {"-" + currency + "5", currency + " -5", "(" + currency + " 5)",
+                                    "-5 " + currency, currency + " 5-", currency + " ( 5 )"}) {
+      EXPECT_EQ(parsed(debt), "a=-500/900000 ") << debt;
+    }
+  }
+  for (const char* five : {"$5 USD", "USD $5", "R5", "Rs.5", "S/.5"}) {
+    EXPECT_EQ(parsed(five), "a=500/900000 ") << five;
+  }
+  EXPECT_EQ(parsed("$.50"), "a=50/900000 ");
+  // In each of these, the letters may change the amount's size or sign, or are no currency.
+  for (const char* unclear :
+       {"5K", "5 L", "50p", "50¢", "5rb", "5万元", "5 DR", "5 CR", "D 5", "S 5", "5 Db", "USD.50",
+        "R.50", "ABC 5", "USD 5 EUR", "$5€", "USD", "5 $ 5"}) {
+    EXPECT_HAS(parsed(unclear), "is not a number") << unclear;
+  }
+  EXPECT_HAS(Parsed("account,balance\na,NGN 5\nb,GHS 5\n"),
+             "line 3: the balance \"GHS 5\" is in GHS");
+  EXPECT_HAS(Parsed("account,balance,asset\na,EUR 5,usd\n"), "is in EUR, but the asset is \"usd\"");
+  EXPECT_EQ(Parsed("account,balance,asset\na,EUR 5,eur\nb,USD 5,cash\n"), "a=500:eur b=500:cash ");
+  EXPECT_HAS(Parsed("account,balance,note\na,NGN 1,234.50\nb,NGN 2\n"), "line 2: the balance and");
+}
+
 TEST(BalanceFile, FlagsNameTheEncodingTheColumnsAndTheDecimalMark) {
   const std::string gbk = "\xD5\xCB\xBB\xA7,\xD3\xE0\xB6\xEE\n\xD5\xC5\xC8\xFD,5\n";
   EXPECT_EQ(Parsed(gbk, {.encoding = "GBK", .asset = "cny", .columns = {"账户", "余额"}}),
@@ -132,7 +199,7 @@ TEST(BalanceFile, WhatIsWrongOrAmbiguousIsNamedWithItsLine) {
 
 TEST(BalanceFile, AnyMangledFileGivesRowsOrAComplaintInUtf8) {
   Dice dice(1);
-  const std::string_view bytes("\",;\t\r\n.'-()$ 019E+\xE2\0", 20);
+  const std::string_view bytes("\",;\t\r\n.'-()$ 019E+=`R\xE2\0", 23);
   int complaints = 0;
   const auto rounds = Setting("HOTLEDGER_SEEDS", 1000);
   for (int round = 0; round < rounds; ++round) {

@@ -126,8 +126,9 @@ TEST_F(CsvTest, FlowLimitsSlowAnImportAndAReadTokenExportsIt) {
 TEST_F(CsvTest, AnExportHoldsNoFormulaAndImportsBackToTheSame) {
   Amount amount = 1500;
   for (const char* name :
-       {"=1+1", "'=1+1", "''@x", "'tis", "+86", "-1", "@me", " =x", "＝x", "007", "7", "a", "a ",
-        "A", "x,\"y\";z", "1.2E+11", "total", "account", "x;=1;'=2;'y"}) {
+       {"=1+1",  "'=1+1",   "''@x",        "'tis",     "+86",  "-1",   "@me",       " =x",
+        "＝x",   "007",     "7",           "a",        "a ",   "A",    "x,\"y\";z", "1.2E+11",
+        "total", "account", "x;=1;'=2;'y", "=\"007\"", "'007", "`007", "`x",        "x;'007"}) {
     Fund(*ledger, name, amount++);
   }
   RunAll(*ledger,

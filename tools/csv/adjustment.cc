@@ -9,7 +9,7 @@
 
 namespace hotledger {
 
-// Ledgers hold these keys for good, so their form must never change.
+// Ledgers hold these keys forever, so their form must never change.
 std::string_view Adjustment::KeyFor(Step step, std::string& key) const {
   key = from != nullptr ? "reconcile-" + std::to_string(from->version) : "import";
   if (attempt > 1) key += '.' + std::to_string(attempt);
@@ -25,8 +25,9 @@ std::optional<Command> Adjustment::CommandFor(Step step, std::string& key) const
   const Row before = from != nullptr ? *from : Row{};
   const Amount change = to.balance - before.balance;
   const Amount debt = change < 0 ? -to.balance : 0;
-  // A correction moves the money first if it can, as only the first step's guard is exact: one
-  // write by another leaves the version that the second expects.
+  // A correction moves the money first if it can, because only the first step's version check is
+  // exact. If another client writes once, the first step is refused, but the account then has the
+  // very version that the second step expects.
   const bool raised = debt > before.overdraft || (from == nullptr && to.overdraft > 0);
   const Amount meanwhile = raised ? std::max(to.overdraft, debt) : before.overdraft;
   const auto after_steps = [&](int64_t count) {
@@ -37,7 +38,7 @@ std::optional<Command> Adjustment::CommandFor(Step step, std::string& key) const
   };
   if (step == Step::kRaiseOverdraft && raised) return configure(meanwhile, after_steps(0));
   if (step == Step::kSetOverdraft && to.overdraft != meanwhile) {
-    // What was raised comes down again, whatever became of the move.
+    // A raised overdraft is lowered without a version check, even if the move was refused.
     return configure(to.overdraft, raised ? std::nullopt : after_steps(change != 0 ? 1 : 0));
   }
   if (step != Step::kMove) return std::nullopt;

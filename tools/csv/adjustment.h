@@ -1,5 +1,5 @@
 // The ordinary commands that take an account from one balance and overdraft to another. An import
-// sends them, and a reconciliation writes them down.
+// sends them, and a reconciliation writes them to a file.
 
 #ifndef TOOLS_CSV_ADJUSTMENT_H_
 #define TOOLS_CSV_ADJUSTMENT_H_
@@ -13,27 +13,28 @@
 
 namespace hotledger {
 
-// In the order in which they must take effect.
+// The steps of an adjustment, in the order in which they must take effect.
 enum class Step : uint8_t { kRaiseOverdraft, kMove, kSetOverdraft };
 inline constexpr std::array kSteps = {Step::kRaiseOverdraft, Step::kMove, Step::kSetOverdraft};
 
 struct Adjustment {
-  // Of a new account. Its keys come from its name alone, and even a balance of 0 is recorded under
-  // one, so that a later file with another balance is known for a conflict.
+  // The adjustment that gives a new account its balance. The idempotency keys depend only on the
+  // account's name. Even a balance of 0 is recorded under one, so that a later file with another
+  // balance is detected as a conflict.
   static Adjustment Opening(const Row& to, bool guarded = true) {
     return {.to = to, .guarded = guarded};
   }
 
-  // Overwrites `key` with the step's, and returns it.
+  // Writes the step's idempotency key into `key`, and returns it.
   std::string_view KeyFor(Step step, std::string& key) const;
 
-  // Empty if the step isn't needed. The command views `key`, which is overwritten.
+  // Returns nothing if the step isn't needed. The command's key is stored in `key`.
   std::optional<Command> CommandFor(Step step, std::string& key) const;
 
   const Row& to;
   const Row* from = nullptr;  // Its version goes into the keys.
   bool guarded = true;        // The money moves only if the account is still as `from` has it.
-  int attempt = 1;            // A move that was refused has used up the keys of its attempt.
+  int attempt = 1;            // Goes into the keys too, as a refusal uses its key up.
 };
 
 }  // namespace hotledger

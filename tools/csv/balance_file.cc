@@ -12,6 +12,7 @@
 #include "tools/common/progress_bar.h"
 #include "tools/csv/csv_reader.h"
 #include "tools/csv/csv_writer.h"
+#include "tools/csv/currency.h"
 #include "tools/csv/decimal.h"
 #include "tools/csv/line_problems.h"
 
@@ -69,8 +70,8 @@ Header ReadHeader(const BalanceFile& file, std::string_view text, size_t line, c
   return header;
 }
 
-// The header is the first row that names the account and the balance, which also tells the
-// delimiter. What stands above it is a title.
+// The header is the first row that names the account and the balance, which also reveals the
+// delimiter. Lines above it are taken for a title, and skipped.
 absl::StatusOr<Header> FindHeader(const BalanceFile& file, std::string_view text) {
   const auto failure = [&](size_t line, const std::string& what) {
     return absl::InvalidArgumentError(fmt::format("{} line {}: {}", file.path, line, what));
@@ -104,7 +105,7 @@ absl::StatusOr<Header> FindHeader(const BalanceFile& file, std::string_view text
   return failure(best.line, fmt::format("two columns are called {}", Cited(best.repeated)));
 }
 
-// A spreadsheet's sum would otherwise become an account, and double the money.
+// Words that label a totals row. Importing that row as an account would double the money.
 constexpr auto kSumWords = std::to_array<std::string_view>(
     {"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "gesamtergebnis",
      "合计", "总计", "合計", "總計", "小计"});
@@ -126,7 +127,7 @@ bool MentionsASum(std::string_view account) {
 }
 
 struct RunningSum {
-  // Returns whether `balance` is the sum of several before it.
+  // Returns whether `balance` equals the sum of the two or more balances before it.
   bool Add(Amount balance) {
     const bool same = rows++ >= 2 && balance != 0 && balance == sum;
     sum += balance;
@@ -137,12 +138,34 @@ struct RunningSum {
   size_t rows = 0;
 };
 
-// Whether the two could be one amount, as in 1,234.50.
+// Whether two adjacent cells could be one amount that was split at a comma, as 1,234.50 or
+// NGN 1,234 would be without quotes.
 bool MayBeOneAmount(std::string_view first, std::string_view second) {
-  if (first.starts_with('-')) first.remove_prefix(1);
-  second = second.substr(0, second.find('.'));
-  return !first.empty() && first.size() <= 3 && first.front() != '0' && second.size() == 3 &&
-         AllDigits(first) && AllDigits(second);
+  constexpr std::string_view kDigits = "0123456789";
+  first.remove_prefix(std::min(first.find_first_of(kDigits), first.size()));
+  return !first.empty() && first.size() <= 3 && first.front() != '0' && AllDigits(first) &&
+         std::min(second.find_first_not_of(kDigits), second.size()) == 3;
+}
+
+// Sets `name` from the cell of an account or an asset. `name` may point into `plain`.
+Problem ReadName(std::string_view cell, std::string& plain, std::string_view& name) {
+  if (cell.size() > 1 && cell.starts_with('`') && AllDigits(cell.substr(1))) {
+    cell.remove_prefix(1);
+  } else if (cell.starts_with('`') || cell.starts_with("=\"")) {
+    return fmt::format(
+        "{} may be a name that is marked as text for a spreadsheet; remove the mark or, if it is "
+        "part of the name, put an apostrophe before it",
+        Cited(cell));
+  }
+  name = WithoutGuards(cell, plain);
+  return std::nullopt;
+}
+
+// Whether both are ISO 4217 codes, of different currencies.
+bool Contradicts(std::string_view currency, const std::string& asset) {
+  if (currency.empty() || !IsCurrencyCode(currency)) return false;
+  const std::string code = absl::AsciiStrToUpper(asset);
+  return code != currency && IsCurrencyCode(code);
 }
 
 // One pass over the rows below the header.
@@ -156,7 +179,7 @@ class RowReader {
         csv_(header.text, header.delimiter, header.line),
         problems_(file.path) {}
 
-  // Fails with kAborted if it must begin again, now that the decimal mark is known.
+  // Fails with kAborted if the file must be read again, now that the decimal mark is known.
   absl::StatusOr<BalanceTable> Read() {
     ProgressBar bar("reading");
     balances_.has_assets = header_.Has(kAssetColumn) || !file_.asset.empty();
@@ -217,8 +240,10 @@ class RowReader {
   Problem ReadRow() {
     constexpr FieldSchema kAccountField = SchemaOf("account");
     constexpr FieldSchema kAssetField = SchemaOf("asset");
-    const std::string_view account = WithoutGuards(Cell(kAccountColumn), plain_account_);
-    std::string_view asset = WithoutGuards(Cell(kAssetColumn), plain_asset_);
+    std::string_view account;
+    std::string_view asset;
+    if (Problem problem = ReadName(Cell(kAccountColumn), plain_account_, account)) return problem;
+    if (Problem problem = ReadName(Cell(kAssetColumn), plain_asset_, asset)) return problem;
     if (account.empty()) return "the account is empty";
     if (!Allows(kAccountField, account)) {
       return fmt::format("{}, but is {}", Requirement(kAccountField), Cited(account));
@@ -262,7 +287,13 @@ class RowReader {
          {std::pair(kBalanceColumn, &row.balance), std::pair(kOverdraftColumn, &row.overdraft),
           std::pair(kOverLimit, &over_limit)}) {
       if (Cell(column).empty()) continue;
-      Problem problem = amounts_.Read(Cell(column), row.line, currencies_[row.asset], *amount);
+      std::string_view& currency = currencies_[row.asset];
+      const bool first_currency = currency.empty();
+      Problem problem = amounts_.Read(Cell(column), row.line, currency, *amount);
+      if (!problem && first_currency && Contradicts(currency, balances_.AssetOf(row))) {
+        problem = fmt::format("{} is in {}, but the asset is {}", Cited(Cell(column)),
+                              std::exchange(currency, {}), Cited(balances_.AssetOf(row)));
+      }
       if (!problem && *amount < 0 && column != kBalanceColumn) {
         problem = Cited(Cell(column)) + " is negative; write it without the sign";
       }
@@ -286,10 +317,10 @@ class RowReader {
   std::string plain_asset_;
   size_t first_width_ = 0;
   bool met_short_row_ = false;
-  size_t split_line_ = 0;  // The first whose balance may have been split at a comma.
+  size_t split_line_ = 0;  // The first line whose balance may have been split at a comma.
   RunningSum whole_sum_;
   std::vector<RunningSum> asset_sums_;
-  std::vector<std::string_view> currencies_;  // By asset.
+  std::vector<std::string_view> currencies_;  // The symbol or code seen so far, by asset.
 };
 
 }  // namespace

@@ -18,14 +18,15 @@ inline constexpr std::array<std::string_view, 5> kBalanceColumns = {"account", "
 struct BalanceFile {
   std::string path{};
   int scale = 0;
-  std::string decimal{};   // "point" or "comma", or empty if the file must settle it.
+  std::string decimal{};   // "point" or "comma", or empty to infer it from the amounts.
   std::string encoding{};  // Empty for UTF-8.
-  std::string asset{};     // For rows that name none. Empty for the default.
-  std::array<std::string, kBalanceColumns.size()> columns{};  // Their names, where those differ.
+  std::string asset{};     // For rows without an asset. Empty means "default".
+  // The file's titles for kBalanceColumns. An empty one means the standard title.
+  std::array<std::string, kBalanceColumns.size()> columns{};
 };
 
-// Checks the whole file, and fails with kInvalidArgument and the lines that are wrong. With
-// `need_cover`, that includes a debt that no overdraft covers.
+// Reads and checks the whole file. Fails with kInvalidArgument and a list of the wrong lines. With
+// `need_cover`, a negative balance is wrong unless the row's overdraft covers it.
 absl::StatusOr<BalanceTable> ReadBalances(const BalanceFile& file, bool need_cover);
 
 }  // namespace hotledger

@@ -8,7 +8,7 @@
 namespace hotledger {
 namespace {
 
-// Users choose their names, but can't choose ones that collide.
+// The seed is random, so that users can't choose account names that collide.
 uint64_t HashOfName(std::string_view account) {
   static const uint64_t seed = std::random_device()();
   return Hash(account, seed);
@@ -66,7 +66,8 @@ void BalanceTable::Index(absl::FunctionRef<void(const Row&, const Row&)> repeate
   }
 }
 
-// A search is three misses, each of which needs the one before, so all take each step together.
+// A lookup is three dependent cache misses: the slot, the row and the name. Each step is prefetched
+// for all the accounts before the next, so that the misses overlap.
 void BalanceTable::Find(std::span<const std::string_view> accounts, std::vector<size_t>& places) {
   if (slots_.empty()) Index([](const Row& /*row*/, const Row& /*first*/) {});
   std::vector<size_t>& hashes = places;

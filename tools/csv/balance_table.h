@@ -20,20 +20,28 @@
 namespace hotledger {
 
 struct Row {
-  // How far the balance is below what the overdraft allows, as it is once that has been lowered.
+  // The part of a debt that the overdraft doesn't cover. Lowering an overdraft can leave one.
   Amount over_limit() const { return std::max<Amount>(0, -balance - overdraft); }
 
   std::string_view account{};
   Amount balance = 0;
   Amount overdraft = 0;
   int64_t version = 0;
-  uint32_t asset = 0;  // Its place in the sheet's assets.
-  uint32_t line = 0;   // In a file.
+  uint32_t asset = 0;  // An index into BalanceTable::assets().
+  uint32_t line = 0;   // The line number, if the row came from a file.
+};
+
+// What the SQL mirror records of an account beyond a Row.
+struct AccountActivity {
+  bool operator==(const AccountActivity&) const = default;
+
+  Amount held = 0;
+  Seq last_seq = 0;
 };
 
 class BalanceTable {
  public:
-  // Copies the names. A row never moves, until one is removed.
+  // Copies the account's name and `asset`. References to rows stay valid until RemoveIf.
   Row& Add(Row row, std::string_view asset);
   void RemoveIf(absl::FunctionRef<bool(const Row&)> unwanted);
 
@@ -42,11 +50,12 @@ class BalanceTable {
   const std::vector<std::string>& assets() const { return assets_; }
   const std::string& AssetOf(const Row& row) const { return assets_[row.asset]; }
 
-  // Calls `repeated` with each row whose account an earlier one has, and with that one.
+  // Builds the index of account names. Calls `repeated` for each row that repeats the account of an
+  // earlier row, `first`.
   void Index(absl::FunctionRef<void(const Row& row, const Row& first)> repeated);
 
-  // Overwrites `places` with the row of each account, or kNoRow. The first call indexes the rows,
-  // so add them all before.
+  // Overwrites `places` with each account's row number, or kNoRow. The first call builds the index,
+  // so add all rows before it.
   static constexpr size_t kNoRow = SIZE_MAX;
   void Find(std::span<const std::string_view> accounts, std::vector<size_t>& places);
 
@@ -64,11 +73,11 @@ class BalanceTable {
   std::span<char> free_name_bytes_;
   std::vector<std::string> assets_;
   absl::flat_hash_map<std::string, uint32_t> asset_places_;
-  HugeArray<uint64_t> slots_;  // The top half of a name's hash, then its row plus one.
+  HugeArray<uint64_t> slots_;  // Each has half of a name's hash above its row number plus one.
 };
 
-// Finds accounts in a sheet some at a time, so that their cache misses overlap. `take` gets each
-// one's row, or Sheet::kNoRow, with the note that it was given with, in order.
+// Looks accounts up in batches, so that their cache misses overlap. For each call of Add, in order,
+// `take` gets the account's row number, or BalanceTable::kNoRow, and the note. Call Finish last.
 template <class Note>
 class BalanceSearch {
  public:

@@ -9,10 +9,13 @@
 
 namespace hotledger {
 
-// One of the two may be null.
+// An account that differs. "Ours" is the ledger, and "theirs" is the file or the mirror. The
+// pointers of a side that lacks the account are null.
 struct Difference {
   const Row* ours;
   const Row* theirs;
+  const AccountActivity* our_activity = nullptr;  // These two are only set for a mirror.
+  const AccountActivity* their_activity = nullptr;
 };
 
 // The ledger at one seq, and what it is compared with.
@@ -31,8 +34,11 @@ struct Comparison {
   Seq seq = 0;
   BalanceTable ours;
   BalanceTable theirs;
+  // One item for each row of `ours` and `theirs`. Both are empty in a comparison with a file.
+  std::vector<AccountActivity> our_activity;
+  std::vector<AccountActivity> their_activity;
   std::vector<Difference> differences;
-  // Of the accounts that only the ledger has, those that are no difference.
+  // Counts of the accounts that only the ledger has, but that are not reported as differences.
   size_t empty = 0;
   size_t of_other_assets = 0;
 };

@@ -24,7 +24,7 @@ struct Correction {
   int attempt = 1;
 };
 
-// An account's asset is for good, so it is never guessed.
+// An account's asset can never change, so a correction must not guess it.
 bool KnowsAssetOfMissing(const Comparison& both) {
   const std::vector<std::string>& assets = both.ours.assets();
   return both.theirs.has_assets ||
@@ -35,7 +35,9 @@ bool KnowsAssetOfMissing(const Comparison& both) {
 std::vector<Correction> PlanCorrections(const Comparison& both) {
   const bool may_open = KnowsAssetOfMissing(both);
   std::vector<Correction> corrections;
-  for (const auto [our, their] : both.differences) {
+  for (const Difference& difference : both.differences) {
+    const Row* const our = difference.ours;
+    const Row* const their = difference.theirs;
     Row target = their != nullptr ? *their : Row{.account = our->account};
     if (our == nullptr) {
       if (!may_open) continue;
@@ -50,8 +52,8 @@ std::vector<Correction> PlanCorrections(const Comparison& both) {
   return corrections;
 }
 
-// A refusal is for good too, so a move that has met one takes new keys. No earlier attempt can then
-// succeed, so it still applies once.
+// A refusal is recorded under its idempotency key, so a correction that was refused needs new keys.
+// The refused attempt can never succeed later, so the correction still applies at most once.
 absl::Status SkipRefusedAttempts(Ledger& ledger, std::vector<Correction>& corrections) {
   std::vector<size_t> unsure(corrections.size());
   std::iota(unsure.begin(), unsure.end(), 0);

@@ -9,7 +9,7 @@
 namespace hotledger {
 
 // Writes the commands that make the ledger match the other side, as JSON Lines. If they are
-// `guarded`, an account that has moved by the time that they are applied refuses them.
+// `guarded`, they carry an expected version, so an account that has changed since refuses them.
 absl::Status WriteCorrections(const Comparison& both, const std::string& path, bool guarded);
 
 }  // namespace hotledger

@@ -8,9 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <optional>
 #include <system_error>
+#include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "engine/base/check.h"
 #include "engine/base/huge_array.h"
 #include "tools/common/line_reader.h"
@@ -27,7 +30,7 @@ absl::StatusOr<std::string> ReadBytes(const std::string& file) {
     return absl::InvalidArgumentError(fmt::format("can't read {}: {}", file, why));
   };
   if (file.find("://") != std::string::npos || file.find("password=") != std::string::npos) {
-    // It is not quoted, as it may hold a password.
+    // The message doesn't repeat the argument, which may contain a password.
     return absl::InvalidArgumentError(
         "expected a file, but got a URL; a mirror's follows --mirror");
   }
@@ -82,13 +85,33 @@ absl::StatusOr<std::string> ToUtf8(std::string& bytes, const std::string& encodi
   return std::string(text.data(), out);
 }
 
+// A name can't contain a tab, so a tab at either end shows that the spaces around it are padding.
+std::string_view WithoutTabPadding(std::string_view cell) {
+  const size_t start = cell.find_first_not_of(" \t");
+  if (start == std::string_view::npos) return cell.find('\t') == std::string_view::npos ? cell : "";
+  const size_t end = cell.find_last_not_of(" \t") + 1;
+  const bool padded = cell.substr(0, start).find('\t') != std::string_view::npos ||
+                      cell.find('\t', end) != std::string_view::npos;
+  return padded ? cell.substr(start, end - start) : cell;
+}
+
+// Returns the value of a formula that is a single string literal, such as ="007".
+std::optional<std::string> TextOfFormula(std::string_view cell) {
+  if (cell.size() < 3 || !cell.starts_with("=\"") || !cell.ends_with('"')) return std::nullopt;
+  std::string text(cell.substr(2, cell.size() - 3));
+  const auto quotes = std::count(text.begin(), text.end(), '"');
+  if (2 * absl::StrReplaceAll({{"\"\"", "\""}}, &text) != quotes) return std::nullopt;
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadText(const std::string& file, const std::string& encoding) {
   ASSIGN_OR_RETURN(std::string text, ReadBytes(file));
   const std::string_view as_utf8 = Abridged(text, text.size());
   if (!encoding.empty()) {
-    // Saved again in UTF-8 and read as before, it would name other accounts, and credit those too.
+    // A file that was saved again as UTF-8, but is read with its old --encoding, would yield
+    // different account names, and the import would credit those too.
     const bool also_utf8 = as_utf8.size() == text.size() &&
                            !std::all_of(text.begin(), text.end(), absl::ascii_isascii);
     absl::StatusOr<std::string> converted = ToUtf8(text, encoding, file);
@@ -116,7 +139,7 @@ std::string_view TakeLine(std::string_view& text) {
 
 CsvReader::CsvReader(std::string_view text, char delimiter, size_t first_line)
     : parser_(std::make_unique<csv_parser>()), rest_(text), next_line_(first_line) {
-  // Strict, or a stray quote would swallow the rows up to the next one without a word.
+  // Without strict mode, a stray quote would silently swallow all rows up to the next quote.
   INVARIANT(csv_init(parser_.get(), CSV_STRICT | CSV_STRICT_FINI) == 0);
   csv_set_delim(parser_.get(), static_cast<unsigned char>(delimiter));
   csv_set_blk_size(parser_.get(), kMaxRowBytes / 16);
@@ -126,26 +149,62 @@ CsvReader::~CsvReader() { csv_free(parser_.get()); }
 
 bool CsvReader::Next() {
   while (!rest_.empty() && ReadRow()) {
+    if (cells_.starts_with('`')) DropBackticks();
     if (cells_.find_first_not_of(" \t") != std::string::npos) return true;
   }
   return false;
 }
 
-// The parser is given a line at a time, as it doesn't count them.
+// A single backtick may be part of a name, so it takes two or more cells that all start with one.
+void CsvReader::DropBackticks() {
+  size_t marked = 0;
+  for (size_t column = 0; column < size(); ++column) {
+    const std::string_view cell = (*this)[column];
+    if (cell.empty()) continue;
+    if (!cell.starts_with('`')) return;
+    ++marked;
+  }
+  if (marked < 2) return;
+  const std::string cells = std::exchange(cells_, {});
+  size_t start = 0;
+  for (size_t& end : ends_) {
+    if (end > start) cells_.append(cells, start + 1, end - start - 1);
+    start = std::exchange(end, cells_.size());
+  }
+}
+
+void CsvReader::OnCell(void* cell, size_t size, void* self) {
+  auto& reader = *static_cast<CsvReader*>(self);
+  const std::string_view text = WithoutTabPadding({static_cast<char*>(cell), size});
+  const std::optional<std::string> value = TextOfFormula(text);
+  reader.ends_.push_back(reader.cells_.append(value ? *value : text).size());
+}
+
+void CsvReader::OnRowEnd(int /*end*/, void* self) {
+  static_cast<CsvReader*>(self)->row_ended_ = true;
+}
+
+// Some exporters write ="007" without quoting the cell, which is not valid CSV. Skipping the =
+// makes it an ordinary quoted cell.
+bool CsvReader::Parse(std::string_view line) {
+  while (true) {
+    const size_t size = std::min(line.find("=\""), line.size());
+    if (csv_parse(parser_.get(), line.data(), size, OnCell, OnRowEnd, this) < size) return false;
+    if (size == line.size()) return true;
+    const bool starts_cell = parser_->entry_pos == 0 && parser_->quoted == 0;
+    if (!starts_cell && csv_parse(parser_.get(), "=", 1, OnCell, OnRowEnd, this) < 1) return false;
+    line.remove_prefix(size + 1);
+  }
+}
+
+// libcsv doesn't count lines, so it is given one line at a time.
 bool CsvReader::ReadRow() {
-  const auto on_cell = [](void* cell, size_t size, void* self) {
-    auto& reader = *static_cast<CsvReader*>(self);
-    reader.ends_.push_back(reader.cells_.append(static_cast<char*>(cell), size).size());
-  };
-  const auto on_row = [](int /*end*/, void* self) {
-    static_cast<CsvReader*>(self)->row_ended_ = true;
-  };
   cells_.clear();
   ends_.clear();
   row_ended_ = false;
   for (size_t bytes = 0; !row_ended_ && !problem_;) {
     if (rest_.empty()) {
-      if (csv_fini(parser_.get(), on_cell, on_row, this) == 0) break;
+      if (csv_fini(parser_.get(), OnCell, OnRowEnd, this) == 0) break;
       problem_ = "a quote opens here and is never closed";
       break;
     }
@@ -155,8 +214,7 @@ bool CsvReader::ReadRow() {
     bytes += line.size();
     if (bytes > kMaxRowBytes) {
       problem_ = "the row is longer than 1 MiB, or a quote in it is never closed";
-    } else if (csv_parse(parser_.get(), line.data(), line.size(), on_cell, on_row, this) <
-               line.size()) {
+    } else if (!Parse(line)) {
       problem_ =
           "a quote is out of place or never closed; a cell that holds one must be in quotes, with "
           "that one doubled";

@@ -1,4 +1,4 @@
-// From a file's bytes to rows of cells, with their line numbers.
+// Turns a file's bytes into rows of cells, with their line numbers.
 
 #ifndef TOOLS_CSV_CSV_READER_H_
 #define TOOLS_CSV_CSV_READER_H_
@@ -15,14 +15,16 @@ struct csv_parser;
 
 namespace hotledger {
 
-// All of `file`, or of standard input for "-", as UTF-8 without a byte order mark. An empty
+// Reads all of `file`, or of standard input for "-", as UTF-8 without a byte order mark. An empty
 // `encoding` is UTF-8.
 absl::StatusOr<std::string> ReadText(const std::string& file, const std::string& encoding);
 
-// Takes the first line off `text`, and returns it with its end.
+// Takes the first line off `text`, and returns it with its line ending.
 std::string_view TakeLine(std::string_view& text);
 
-// Padding is dropped unless it is inside quotes, and so are rows with nothing in them.
+// Skips empty rows, and spaces around a cell unless they are inside its quotes. It also removes
+// what exporters add to make a spreadsheet keep a cell as text: ="..." around the cell, padding
+// that includes a tab, or a backtick before every cell of a row.
 class CsvReader {
  public:
   // `text` starts at `first_line` of its file.
@@ -31,7 +33,7 @@ class CsvReader {
   CsvReader& operator=(const CsvReader&) = delete;
   ~CsvReader();
 
-  // False at the end, or at a problem.
+  // Moves to the next row. Returns false at the end of the text, or when problem() is set.
   bool Next();
   const Problem& problem() const { return problem_; }
 
@@ -39,7 +41,7 @@ class CsvReader {
   size_t bytes_left() const { return rest_.size(); }
   size_t size() const { return ends_.size(); }
 
-  // Empty beyond the row's end.
+  // Returns an empty cell for a column beyond the row's end.
   std::string_view operator[](size_t column) const {
     if (column >= size()) return {};
     const size_t start = column == 0 ? 0 : ends_[column - 1];
@@ -48,6 +50,12 @@ class CsvReader {
 
  private:
   bool ReadRow();
+  bool Parse(std::string_view line);
+  void DropBackticks();
+
+  // libcsv's callbacks. `self` is this reader.
+  static void OnCell(void* cell, size_t size, void* self);
+  static void OnRowEnd(int end, void* self);
 
   std::unique_ptr<csv_parser> parser_;
   std::string_view rest_;

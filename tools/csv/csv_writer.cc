@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "engine/format/schema.h"
 #include "tools/common/location.h"
 #include "tools/csv/decimal.h"
@@ -12,19 +13,23 @@
 namespace hotledger {
 namespace {
 
-// Also true of such a text behind apostrophes, so that a guard can be told from them. A name that
-// looks like a spreadsheet's rounding is guarded too, or it would be refused as one.
+// Whether `text` must be written with an apostrophe before it. That is so for a formula, and for a
+// name that the reader would otherwise refuse (1.2E+11) or change ('007 and `007). It is also so
+// for any of these after apostrophes of its own, so that the reader can always remove exactly one.
 bool NeedsGuard(std::string_view text) {
-  constexpr std::array<std::string_view, 8> kFormulaStarts = {"=",  "+",  "-",  "@",
-                                                              "＝", "＋", "－", "＠"};
-  if (text.empty() || (text.front() >= 'A' && text.front() <= 'z')) return false;
+  constexpr std::array<std::string_view, 9> kFormulaStarts = {"=",  "+",  "-",  "@", "＝",
+                                                              "＋", "－", "＠", "`"};
+  if (text.empty() || absl::ascii_isalpha(static_cast<unsigned char>(text.front()))) return false;
+  const size_t apostrophes = std::min(text.find_first_not_of('\''), text.size());
+  if (apostrophes > 0 && apostrophes < text.size() && AllDigits(text.substr(apostrophes)))
+    return true;
   text.remove_prefix(std::min(text.find_first_not_of("'\" \t\r\n"), text.size()));
   return IsScientific(text) ||
          std::any_of(kFormulaStarts.begin(), kFormulaStarts.end(),
                      [&](std::string_view start) { return text.starts_with(start); });
 }
 
-// Readers drop bare padding, and a spreadsheet may split at any usual delimiter.
+// Readers drop spaces outside quotes, and a spreadsheet may split at any common delimiter.
 bool NeedsQuotes(std::string_view text) {
   return text.starts_with(' ') || text.ends_with(' ') ||
          std::any_of(text.begin(), text.end(), [](char c) {
@@ -32,8 +37,8 @@ bool NeedsQuotes(std::string_view text) {
          });
 }
 
-// A spreadsheet that expects another delimiter sees no quotes, so a cell may start after any. Gives
-// the text up to the next such place, and takes it off.
+// A spreadsheet that expects another delimiter ignores our quotes, so it may start a cell after any
+// semicolon or control character. Removes the text up to the next such place, and returns it.
 std::string_view TakePiece(std::string_view& text) {
   const auto* const end = std::find_if(text.begin(), text.end(), [](char c) {
     return c == ';' || static_cast<unsigned char>(c) < ' ';
@@ -61,9 +66,9 @@ CsvWriter& CsvWriter::Words(std::string_view text) {
   text = guarded_;
   if (NeedsQuotes(text)) {
     const size_t start = text_.size();
-    const size_t room = 2 * text.size() + 2;
-    text_.resize(start + room);
-    text_.resize(start + csv_write(&text_[start], room, text.data(), text.size()));
+    const size_t most = 2 * text.size() + 2;
+    text_.resize(start + most);
+    text_.resize(start + csv_write(&text_[start], most, text.data(), text.size()));
   } else {
     text_ += text;
   }

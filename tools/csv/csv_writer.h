@@ -9,8 +9,9 @@
 
 namespace hotledger {
 
-// What a spreadsheet would run as a formula is written with an apostrophe before it. This takes
-// those off a name again, and no others. The result may view `plain`.
+// CsvWriter puts an apostrophe, called a guard, before text that a spreadsheet would run as a
+// formula. This removes the guards from a name, and the apostrophe that marks digits as text, as in
+// '007. Other apostrophes stay. The result may point into `plain`.
 std::string_view WithoutGuards(std::string_view cell, std::string& plain);
 
 // Writes CSV to standard output.

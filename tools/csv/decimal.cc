@@ -3,18 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "absl/strings/str_replace.h"
 #include "engine/json/json_writer.h"
+#include "tools/csv/currency.h"
 #include "tools/csv/line_problems.h"
 
 namespace hotledger {
 namespace {
 
-constexpr std::array<std::string_view, 6> kCurrencySigns = {"$", "€", "£", "¥", "￥", "₹"};
-
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
+void TrimSpaces(std::string_view& text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+}
 
 bool TakeFromEitherEnd(std::string_view& text, std::string_view part) {
   if (text.starts_with(part)) {
@@ -24,12 +27,27 @@ bool TakeFromEitherEnd(std::string_view& text, std::string_view part) {
   } else {
     return false;
   }
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
+  TrimSpaces(text);
   return true;
 }
 
-// Digits alone, or in threes with one kind of separator. India's 12,34,567 counts too.
+// Takes a symbol, a code or, as in "$5 USD", both off `text`. Returns the code if there is one.
+std::string_view TakeCurrencyName(std::string_view& text) {
+  const CurrencySymbol* const first = TakeCurrency(text);
+  if (first == nullptr) return {};
+  TrimSpaces(text);
+  std::string_view rest = text;
+  const CurrencySymbol* const second = TakeCurrency(rest);
+  const bool first_is_code = first->kind == CurrencySymbol::kCode;
+  if (second == nullptr || first_is_code == (second->kind == CurrencySymbol::kCode)) {
+    return first->text;
+  }
+  text = rest;
+  TrimSpaces(text);
+  return (first_is_code ? first : second)->text;
+}
+
+// Accepts plain digits, groups of three with one kind of separator, and India's 12,34,567.
 bool IsWholePart(std::string_view text, char mark) {
   const auto* const first = std::find_if_not(text.begin(), text.end(), IsDigit);
   if (first == text.end()) return true;
@@ -125,17 +143,27 @@ Problem AmountReader::Read(std::string_view cell, size_t line, std::string_view&
                            Amount& amount) {
   std::string_view text = cell;
   if (std::any_of(text.begin(), text.end(), [](char c) { return (c & 0x80) != 0; })) {
-    plain_ = absl::StrReplaceAll({text.data(), text.size()},
-                                 {{"\u00A0", " "}, {"\u202F", " "}, {"’", "'"}, {"−", "-"}});
+    // The last three are invisible direction marks, which surround amounts in Arabic and Hebrew.
+    plain_ = absl::StrReplaceAll({text.data(), text.size()}, {{"\u00A0", " "},
+                                                              {"\u202F", " "},
+                                                              {"\u2009", " "},
+                                                              {"’", "'"},
+                                                              {"−", "-"},
+                                                              {"\u200E", ""},
+                                                              {"\u200F", ""},
+                                                              {"\u061C", ""}});
     text = plain_;
   }
-  TakeFromEitherEnd(text, "");
+  // Either mark keeps a spreadsheet from reading the cell as a number or a formula.
+  if (text.starts_with('\'') || text.starts_with('`')) text.remove_prefix(1);
+  TrimSpaces(text);
 
-  // The sign may stand outside the currency's or inside it.
+  // The minus sign may come before or after the currency symbol, as in -$5 and $-5.
   bool negative = false;
   const auto take_sign = [&] {
     if (text.size() > 2 && text.front() == '(' && text.back() == ')') {
       text = text.substr(1, text.size() - 2);
+      TrimSpaces(text);
       return negative = true;
     }
     if (text.starts_with('+')) return TakeFromEitherEnd(text, "+");
@@ -143,16 +171,14 @@ Problem AmountReader::Read(std::string_view cell, size_t line, std::string_view&
   };
   if (!text.empty() && !(IsDigit(text.front()) && IsDigit(text.back()))) {
     const bool has_sign = take_sign();
-    for (const std::string_view sign : kCurrencySigns) {
-      if (!TakeFromEitherEnd(text, sign)) continue;
-      if (!currency.empty() && currency != sign) {
+    if (const std::string_view name = TakeCurrencyName(text); !name.empty()) {
+      if (!currency.empty() && currency != name) {
         return fmt::format("{} is in {}, but an earlier amount of the same asset is in {}",
-                           Cited(cell), sign, currency);
+                           Cited(cell), name, currency);
       }
-      currency = sign;
+      currency = name;
       if (!has_sign) take_sign();
-      if (negative && text.empty()) text = "0";  // As a spreadsheet's accounting format has it.
-      break;
+      if (negative && text.empty()) text = "0";  // Accounting formats show zero as $-.
     }
   }
   Problem problem = ReadDigits(text, cell, line, amount);
@@ -190,7 +216,7 @@ Problem AmountReader::ReadDigits(std::string_view digits, std::string_view cell,
     if (const Problem problem = ToMinorUnits(*one, scale_, cell, amount)) {
       return *problem + "; if the point separates thousands, pass --decimal comma";
     }
-    // As `export` writes it.
+    // This is how `export` writes amounts at a scale of 3, so it is not ambiguous.
     if (delimiter_ == ',' && scale_ >= std::ssize(one->fraction)) return std::nullopt;
   }
   return fmt::format(

@@ -13,11 +13,11 @@ namespace hotledger {
 
 inline constexpr int kMaxScale = 18;
 
-// With exactly `scale` decimals, after a point.
+// These write exactly `scale` decimals, after a decimal point.
 void AppendDecimal(std::string& out, absl::int128 minor_units, int scale);
 std::string ScaledText(absl::int128 minor_units, int scale);
 
-// Such as 1.2E+11, which is how a spreadsheet saves a long number once it has dropped its digits.
+// Whether `text` is like 1.2E+11, which is how a spreadsheet saves a long number that it rounded.
 bool IsScientific(std::string_view text);
 
 bool AllDigits(std::string_view text);
@@ -26,14 +26,14 @@ bool AllDigits(std::string_view text);
 // the first amount that can be read in only one way, and all others must then agree with that one.
 class AmountReader {
  public:
-  // `mark` is the decimal mark, or 0 if the file must settle it.
+  // `mark` is the decimal mark, or 0 to infer it from the amounts.
   AmountReader(int scale, char mark, char delimiter)
       : scale_(scale), mark_(mark), delimiter_(delimiter) {}
 
-  // `currency` is the sign, if any, that earlier amounts of the same asset had.
+  // `currency` is the symbol or code, if any, that earlier amounts of the same asset had.
   Problem Read(std::string_view cell, size_t line, std::string_view& currency, Amount& amount);
 
-  // True once, when the mark has been settled after amounts that depended on it.
+  // Returns true once, if the decimal mark was settled only after amounts that depended on it.
   bool TakeNeedToReread() { return mark_ != 0 && std::exchange(met_ambiguous_, false); }
 
  private:

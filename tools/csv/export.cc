@@ -64,7 +64,7 @@ absl::StatusOr<absl::TimeZone> ZoneFrom(const std::string& name) {
                   Cited(name)));
 }
 
-// The day's first instant, which is not midnight where the clocks skip that.
+// The day's first instant. That is not midnight on a day when daylight saving time skips midnight.
 Time StartOf(absl::CivilDay day, const absl::TimeZone& zone) {
   return Time(Time::duration(absl::ToUnixMicros(absl::FromCivil(day, zone))));
 }

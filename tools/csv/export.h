@@ -1,4 +1,4 @@
-// A ledger as CSV, on standard output.
+// The `export` and `day-close` commands, which print CSV on standard output.
 
 #ifndef TOOLS_CSV_EXPORT_H_
 #define TOOLS_CSV_EXPORT_H_
@@ -15,17 +15,17 @@ struct ExportFlags {
   std::string prefix;
   Moment at;
 
-  std::string statement;  // An account, whose entries take the place of balances.
+  std::string statement;  // If set, this account's entries are printed instead of balances.
   std::string since;
   std::string until;
 
-  std::string date;  // Of a day's close.
+  std::string date;  // The day that `day-close` reports.
   std::string zone = "UTC";
 };
 
 absl::Status Export(const Location& location, const ExportFlags& flags);
 
-// Each account's opening balance, what came in and went out, and its closing balance.
+// Prints each account's opening balance, what came in and went out, and its closing balance.
 absl::Status CloseDay(const Location& location, const ExportFlags& flags);
 
 }  // namespace hotledger

@@ -18,12 +18,12 @@ namespace {
 
 constexpr absl::StatusCode kConflict = absl::StatusCode::kAborted;
 
-// What the ledger already has of one row.
+// How much of one row's import the ledger has already recorded.
 struct Found {
   bool open : 1 = false;
   bool conflict : 1 = false;
   bool unfinished : 1 = false;  // A step is missing.
-  uint8_t steps : 2 = 0;        // How many are recorded.
+  uint8_t steps : 2 = 0;        // How many steps are recorded.
 };
 
 class Importer {
@@ -34,7 +34,7 @@ class Importer {
         problems_(file.path),
         found_(balances.rows().size()) {}
 
-  // `ledger` is null if there is none yet.
+  // `ledger` is null if the ledger doesn't exist yet.
   absl::Status Check(Ledger* ledger) {
     FeedPosition end;
     if (ledger != nullptr) {
@@ -51,8 +51,8 @@ class Importer {
     return problems_.ToStatus(kConflict);
   }
 
-  // A step is sent only once the one before it is acknowledged. Were that one turned away by a busy
-  // ledger, this one would be refused, and under its key for good.
+  // A step is sent only once the one before it is acknowledged. If a busy ledger rejected the
+  // earlier step, the later one would be refused, and that refusal would be replayed forever.
   absl::Status Write(Ledger& ledger) {
     return InChunks("importing", [&] {
       RETURN_IF_ERROR(WriteEach(ledger, [&](size_t i) -> std::optional<Command> {
@@ -102,8 +102,8 @@ class Importer {
     return absl::OkStatus();
   }
 
-  // For the rows of the chunk that have no conflict so far. `judge` says what is wrong, if
-  // anything.
+  // Runs `command` for each row of the chunk that has no conflict so far. `judge` looks at the
+  // reply, and returns the row's conflict, if any.
   absl::Status RunForEachRow(Ledger& ledger,
                              absl::FunctionRef<std::optional<Command>(size_t)> command,
                              absl::FunctionRef<Problem(size_t, const Reply&)> judge) {
@@ -144,7 +144,8 @@ class Importer {
         });
   }
 
-  // A correction of the past may have imported the row, without the guards.
+  // Whether `recorded` is the command of this step. It may lack the version check, because a
+  // correction from `reconcile --at-seq` imports a missing account without one.
   bool IsStep(std::string_view recorded, const Row& wanted, Step step) {
     const auto is = [&](bool guarded) {
       const Adjustment opening = Adjustment::Opening(wanted, guarded);
@@ -206,7 +207,7 @@ class Importer {
   const int scale_;
   LineProblems problems_;
   std::vector<Found> found_;
-  size_t first_ = 0;  // The chunk of rows at hand.
+  size_t first_ = 0;  // The first row of the current chunk.
   size_t count_ = 0;
   std::string key_;
 };
@@ -223,8 +224,8 @@ Exit Import(const Location& location, const BalanceFile& file, bool dry_run) {
   constexpr std::string_view kUntouched = "nothing was imported";
   const absl::StatusOr<BalanceTable> balances = ReadBalances(file, /*need_cover=*/true);
   if (!balances.ok()) return Stop(balances.status(), kUntouched);
-  // It sends again by itself, which an in-order connection that was refused for room wouldn't let
-  // it.
+  // The importer retries by itself. An in-order connection would reject those retries once the
+  // ledger had turned one command away as overloaded.
   Location retrying = location;
   retrying.in_order = false;
   const auto ledger = OpenOrConnect(retrying, /*create=*/!dry_run);

@@ -11,13 +11,13 @@
 
 namespace hotledger {
 
-// A cell or a name, for a message: in quotes, escaped, and cut if it is long.
+// Formats a cell or a name for an error message: quoted, escaped, and shortened if it is long.
 inline std::string Cited(std::string_view text) {
   constexpr size_t kMostBytes = 140;
   return fmt::format("{:?}{}", text.substr(0, kMostBytes), text.size() > kMostBytes ? "..." : "");
 }
 
-// What is wrong with the lines of a file. It keeps the first few, and counts the rest.
+// Collects the problems in a file. It keeps those on the earliest lines, and counts the rest.
 class LineProblems {
  public:
   explicit LineProblems(std::string file) : file_(std::move(file)) {}
@@ -29,7 +29,7 @@ class LineProblems {
     if (first_.size() > kShown) first_.erase(std::prev(first_.end()));
   }
 
-  // Ok if there are none.
+  // Returns OK if there are no problems.
   absl::Status ToStatus(absl::StatusCode code) const {
     std::string text;
     for (const auto& [line, problem] : first_) {

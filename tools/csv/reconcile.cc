@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <filesystem>
 #include <future>
 #include <system_error>
@@ -11,13 +12,14 @@
 #include "tools/common/retry.h"
 #include "tools/csv/corrections.h"
 #include "tools/csv/csv_writer.h"
+#include "tools/mirror/history_check.h"
 #include "tools/mirror/tables.h"
 
 namespace hotledger {
 namespace {
 
 absl::Status LoadWithFile(const Location& location, const ReconcileFlags& flags, Comparison& both) {
-  // Each side takes seconds at size, so they are read at once.
+  // Each side takes seconds for millions of accounts, so they are read in parallel.
   auto file = std::async(std::launch::async, ReadBalances, flags.file, /*need_cover=*/false);
   absl::Status status = [&] {
     ASSIGN_OR_RETURN(both.ledger, OpenOrConnect(location, /*create=*/false));
@@ -30,51 +32,100 @@ absl::Status LoadWithFile(const Location& location, const ReconcileFlags& flags,
   return status;
 }
 
-absl::Status LoadWithMirror(const Location& location, const ReconcileFlags& flags,
-                            Comparison& both) {
+// Returns the mirror's cursor.
+absl::StatusOr<FeedPosition> LoadMirrorAccounts(const Location& location,
+                                                const ReconcileFlags& flags, Comparison& both) {
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(flags.mirror));
   ASSIGN_OR_RETURN(const FeedPosition at, tables.BeginReading());
   both.seq = at.seq;
-  auto mirror = std::async(std::launch::async, [&] { return tables.ReadAccounts(both.theirs); });
+  auto mirror = std::async(std::launch::async,
+                           [&] { return tables.ReadAccounts(both.theirs, both.their_activity); });
   ASSIGN_OR_RETURN(both.ledger, OpenOrConnect(location, /*create=*/false));
   RETURN_IF_ERROR(AboutMirror(CheckPosition(*both.ledger, at)));
   ASSIGN_OR_RETURN(both.ours, Snapshot(*both.ledger, at, flags.prefix));
-  return mirror.get();
+  RETURN_IF_ERROR(mirror.get());
+  return at;
+}
+
+absl::Status LoadWithMirror(const Location& location, const ReconcileFlags& flags, Comparison& both,
+                            HistoryFindings& history) {
+  ASSIGN_OR_RETURN(const FeedPosition at, LoadMirrorAccounts(location, flags, both));
+  both.our_activity.resize(both.ours.rows().size());
+  BalanceSearch<AccountActivity> search(both.ours,
+                                        [&](size_t place, const AccountActivity& latest) {
+                                          if (place != BalanceTable::kNoRow)
+                                            both.our_activity[place] = latest;
+                                        });
+  const auto note_activity = [&](const FeedEntry& entry) {
+    if (const auto* open = std::get_if<Open>(&entry.command)) {
+      search.Add(open->account, {.last_seq = entry.seq});
+    }
+    for (const FeedAccount& one : entry.accounts) search.Add(one.account, {one.held, entry.seq});
+  };
+  ASSIGN_OR_RETURN(history, CheckHistory(*both.ledger, flags.mirror, at, note_activity));
+  search.Finish();
+  return absl::OkStatus();
+}
+
+const AccountActivity* ActivityAt(const std::vector<AccountActivity>& activity, size_t place) {
+  return activity.empty() ? nullptr : &activity[place];
 }
 
 void Compare(Comparison& both, const ReconcileFlags& flags) {
-  // A file that is all of the asset that a flag names says nothing of the others.
+  // If every row of the file has the asset of --asset, the file says nothing about other assets.
   const bool one_asset = both.theirs.assets() == std::vector{flags.file.asset};
   std::vector<bool> matched(both.theirs.rows().size());
-  BalanceSearch<const Row*> search(both.theirs, [&](size_t place, const Row* our) {
+  BalanceSearch<size_t> search(both.theirs, [&](size_t place, size_t our_place) {
+    const Row& our = both.ours.rows()[our_place];
+    const AccountActivity* const our_activity = ActivityAt(both.our_activity, our_place);
     if (place != BalanceTable::kNoRow) {
       matched[place] = true;
       const Row& their = both.theirs.rows()[place];
-      if (!both.Same(*our, their)) both.differences.push_back({our, &their});
-    } else if (one_asset && both.ours.AssetOf(*our) != flags.file.asset) {
+      if (!both.Same(our, their) ||
+          (our_activity != nullptr && *our_activity != both.their_activity[place])) {
+        both.differences.push_back(
+            {&our, &their, our_activity, ActivityAt(both.their_activity, place)});
+      }
+    } else if (one_asset && both.ours.AssetOf(our) != flags.file.asset) {
       ++both.of_other_assets;
-    } else if (our->balance == 0 && !both.theirs.has_versions) {
-      ++both.empty;  // An account can't be deleted, so this is as far as a correction could go.
+    } else if (our.balance == 0 && !both.theirs.has_versions) {
+      ++both.empty;  // An account can't be deleted, so an empty one is not a difference.
     } else {
-      both.differences.push_back({our, nullptr});
+      both.differences.push_back({&our, nullptr, our_activity});
     }
   });
-  for (const Row& our : both.ours.rows()) search.Add(our.account, &our);
+  size_t our_place = 0;
+  for (const Row& our : both.ours.rows()) search.Add(our.account, our_place++);
   search.Finish();
   for (size_t place = 0; place < matched.size(); ++place) {
     const Row& their = both.theirs.rows()[place];
     if (!matched[place] && their.account.starts_with(flags.prefix)) {
-      both.differences.push_back({nullptr, &their});
+      both.differences.push_back(
+          {nullptr, &their, nullptr, ActivityAt(both.their_activity, place)});
     }
   }
 }
 
+std::string NotCounting(size_t count, std::string_view which) {
+  return count == 0 ? "" : fmt::format(" (not counting {} {})", count, which);
+}
+
+void AddMirrorCells(const Difference& difference, CsvWriter& csv) {
+  for (const Row* row : {difference.ours, difference.theirs}) {
+    row != nullptr ? csv.Count(row->version) : csv.Words("");
+  }
+  const std::array sides = {difference.our_activity, difference.their_activity};
+  for (const auto* side : sides) side != nullptr ? csv.Money(side->held) : csv.Words("");
+  for (const auto* side : sides) side != nullptr ? csv.Count(side->last_seq) : csv.Words("");
+}
+
 absl::Status ListDifferences(const Comparison& both, std::string_view source, int scale) {
-  CsvWriter csv(
-      fmt::format("account,finding,ledger_balance,{0}_balance,difference,ledger_asset,"
-                  "{0}_asset,ledger_overdraft,{0}_overdraft{1}",
-                  source, both.theirs.has_versions ? ",ledger_version,mirror_version" : ""),
-      scale);
+  constexpr std::string_view kMirrorColumns =
+      ",ledger_version,mirror_version,ledger_held,mirror_held,ledger_last_seq,mirror_last_seq";
+  CsvWriter csv(fmt::format("account,finding,ledger_balance,{0}_balance,difference,ledger_asset,"
+                            "{0}_asset,ledger_overdraft,{0}_overdraft{1}",
+                            source, both.theirs.has_versions ? kMirrorColumns : ""),
+                scale);
   const auto money = [&](const Row* row, Amount Row::*amount) {
     row != nullptr ? csv.Money(row->*amount) : csv.Words("");
   };
@@ -84,7 +135,9 @@ absl::Status ListDifferences(const Comparison& both, std::string_view source, in
   };
   size_t missing = 0;
   size_t extra = 0;
-  for (const auto [our, their] : both.differences) {
+  for (const Difference& difference : both.differences) {
+    const Row* const our = difference.ours;
+    const Row* const their = difference.theirs;
     if (our == nullptr) ++missing;
     if (their == nullptr) ++extra;
     csv.Words((our != nullptr ? our : their)->account);
@@ -96,22 +149,31 @@ absl::Status ListDifferences(const Comparison& both, std::string_view source, in
     asset(both.theirs, their);
     money(our, &Row::overdraft);
     money(both.theirs.has_overdrafts ? their : nullptr, &Row::overdraft);
-    if (both.theirs.has_versions) {
-      for (const Row* row : {our, their}) row != nullptr ? csv.Count(row->version) : csv.Words("");
-    }
+    if (both.theirs.has_versions) AddMirrorCells(difference, csv);
     RETURN_IF_ERROR(csv.EndRow());
   }
   if (!both.differences.empty()) RETURN_IF_ERROR(csv.Flush());
   const size_t different = both.differences.size() - missing - extra;
-  const auto not_counting = [](size_t count, std::string_view which) {
-    return count == 0 ? "" : fmt::format(" (not counting {} {})", count, which);
-  };
   Tell(fmt::format(
       "hotledger: at seq {}: {} the same, {} different, {} missing from the ledger, {} extra{}{}\n",
       both.seq, both.ours.rows().size() - different - extra - both.empty - both.of_other_assets,
-      different, missing, extra, not_counting(both.empty, "with no balance"),
-      not_counting(both.of_other_assets, "of other assets")));
+      different, missing, extra, NotCounting(both.empty, "with no balance"),
+      NotCounting(both.of_other_assets, "of other assets")));
   return absl::OkStatus();
+}
+
+// Prints the findings on standard error, and returns whether any row differs.
+bool TellFindings(const HistoryFindings& history) {
+  bool differs = false;
+  for (const TableFindings& table : history) {
+    for (const std::string& example : table.examples) Tell(fmt::format("hotledger: {}\n", example));
+    Tell(fmt::format(
+        "hotledger: {}: {} the same, {} different, {} missing, {} not in the ledger{}\n",
+        table.table, table.same, table.different, table.missing, table.extra,
+        NotCounting(static_cast<size_t>(table.deleted), "old rows that were deleted")));
+    differs = differs || !table.examples.empty();
+  }
+  return differs;
 }
 
 }  // namespace
@@ -123,16 +185,19 @@ Exit Reconcile(const Location& location, const ReconcileFlags& flags) {
     return Report(absl::InvalidArgumentError("--corrections would overwrite the balances"));
   }
   Comparison both;
+  HistoryFindings history;
   absl::Status status =
-      mirror ? LoadWithMirror(location, flags, both) : LoadWithFile(location, flags, both);
+      mirror ? LoadWithMirror(location, flags, both, history) : LoadWithFile(location, flags, both);
   if (!status.ok()) return ReportRefusal(status);
   Compare(both, flags);
   status = ListDifferences(both, mirror ? "mirror" : "file", flags.file.scale);
   if (status.ok() && !flags.corrections.empty()) {
-    // A difference in the past stays one, whatever has moved since. One in the present may not.
+    // A difference at a past seq needs correcting whatever has happened since. A difference at the
+    // present may be due to traffic in flight, so its correction checks the account's version.
     status = WriteCorrections(both, flags.corrections, /*guarded=*/flags.at.is_present());
   }
-  return std::max(Report(status), both.differences.empty() ? Exit::kDone : Exit::kRefused);
+  const bool differs = (mirror && TellFindings(history)) || !both.differences.empty();
+  return std::max(Report(status), differs ? Exit::kRefused : Exit::kDone);
 }
 
 }  // namespace hotledger

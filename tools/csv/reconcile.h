@@ -11,7 +11,7 @@
 namespace hotledger {
 
 struct ReconcileFlags {
-  BalanceFile file;  // Without a path, the mirror is compared.
+  BalanceFile file;  // If its path is empty, the mirror is compared instead.
   MirrorPlace mirror;
   Moment at;
   std::string prefix;

@@ -1,6 +1,7 @@
-// The present is listed, which takes no read of the journal. An account that has changed since the
-// wanted seq is then taken back by its first entry after it, which says what it became and by how
-// much. So the cost is the accounts plus the entries since, read in order.
+// A snapshot starts from the current accounts, which are listed without reading the journal. An
+// account that has changed since the wanted seq is then rolled back using its first entry after
+// that seq, which gives both the new state and the change. So the cost is one listing of the
+// accounts, plus one sequential read of the entries since.
 
 #include "tools/csv/snapshot.h"
 
@@ -17,7 +18,7 @@
 namespace hotledger {
 namespace {
 
-constexpr int64_t kNotYetOpen = -1;  // As a version.
+constexpr int64_t kNotYetOpen = -1;  // The version of an account that didn't exist yet.
 
 // Reading this many entries in order costs about as much as one account's search of its history.
 constexpr Seq kEntriesWorthASearch = 500;
@@ -49,7 +50,7 @@ absl::Status ListPresent(Ledger& ledger, std::string_view prefix, BalanceTable& 
 struct Before {
   int64_t version = kNotYetOpen;
   Amount balance = 0;
-  std::optional<Amount> overdraft = 0;  // An entry that sets it doesn't tell.
+  std::optional<Amount> overdraft = 0;  // Unknown if the entry replaced it.
 };
 
 Before BeforeOf(const FeedEntry& entry, const FeedAccount& after) {
@@ -66,7 +67,7 @@ Before BeforeOf(const FeedEntry& entry, const FeedAccount& after) {
   return before;
 }
 
-// Takes the rows back to `at`, and adds to `unsure` those that the entries don't settle.
+// Rolls the rows back to `at`. Rows whose earlier state the entries don't reveal go into `unsure`.
 absl::Status Undo(Ledger& ledger, const FeedPosition& at, Seq last, BalanceTable& balances,
                   std::vector<Row*>& unsure) {
   BalanceSearch<Before> search(balances, [&](size_t place, const Before& before) {
@@ -137,7 +138,8 @@ absl::StatusOr<BalanceTable> Snapshot(Ledger& ledger, const FeedPosition& at,
     RETURN_IF_ERROR(Undo(ledger, at, end.seq, balances, unsure));
   }
   RETURN_IF_ERROR(SearchHistory(ledger, unsure, at.seq));
-  RETURN_IF_ERROR(CheckPosition(ledger, at));  // A client reconnects, even to a restored ledger.
+  // The client may have reconnected meanwhile, to a ledger that was restored from a backup.
+  RETURN_IF_ERROR(CheckPosition(ledger, at));
   balances.RemoveIf([](const Row& row) { return row.version == kNotYetOpen; });
   return balances;
 }

@@ -9,7 +9,7 @@
 
 namespace hotledger {
 
-// A point in a ledger's history, as flags give it. With neither, it is the present.
+// A point in a ledger's history, from --at-seq or --at-time. With neither, it is the present.
 struct Moment {
   bool is_present() const { return !seq && time.empty(); }
 
@@ -17,7 +17,7 @@ struct Moment {
   std::string time{};
 };
 
-// The RFC 3339 `text` of the flag for `field`, which is at_time, since or until.
+// Parses the RFC 3339 `text` of a flag. `field` is "at_time", "since" or "until", for the error.
 absl::StatusOr<Time> TimeFrom(std::string_view field, const std::string& text);
 
 absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment);

@@ -22,7 +22,7 @@ enum class SqlType : uint8_t {
   kNumber,
   kName,  // Compared byte for byte.
   kText,
-  kTime,  // Given in UTC, as 2027-01-02 08:00:00.000123.
+  kTime,  // Written in UTC, as 2027-01-02 08:00:00.000123.
 };
 
 struct SqlColumn {
@@ -41,7 +41,7 @@ struct SqlTable {
 
   std::string name;
   std::span<const SqlColumn> columns;
-  std::string_view key;  // The columns of its primary key.
+  std::string_view key;  // The columns of the primary key, separated by commas.
 };
 
 // The cells of whole rows, one after another, as UTF-8 without NUL.
@@ -68,19 +68,27 @@ class SqlCells {
   std::vector<size_t> ends_;
 };
 
+inline int64_t NumberIn(std::string_view cell) {
+  int64_t number = 0;
+  std::from_chars(cell.begin(), cell.end(), number);
+  return number;
+}
+
 struct SqlDialect {
-  std::array<std::string_view, 4> types;  // By SqlType.
+  std::array<std::string_view, 4> types;  // Indexed by SqlType.
   std::string table_options;
-  std::string_view updated_table_options;  // More of them, for a table whose rows change.
-  std::string_view begin_snapshot;
+  std::string_view updated_table_options;  // Added for a table whose rows are updated.
+  std::string begin_write;                 // Starts a transaction that writes.
+  std::string begin_snapshot;              // Starts a read-only transaction that sees one snapshot.
+  std::string_view time_text;  // An expression that formats the kTime column {} as it was written.
 };
 
-// One connection. Its failures are
+// One connection. Its methods fail with these codes:
 //
-//   kUnavailable     it may work on a new connection
+//   kUnavailable     a retry on a new connection may work
 //   kNotFound        there is no such table
-//   kAlreadyExists   a key or a table is there already
-//   kInternal        the server refuses, and will again
+//   kAlreadyExists   the primary key or the table already exists
+//   kInternal        the server rejects the statement, and a retry will not help
 class Database {
  public:
   using VisitRow = absl::FunctionRef<void(std::span<const std::string_view> cells)>;
@@ -89,23 +97,24 @@ class Database {
 
   virtual SqlDialect dialect() const = 0;
 
-  // Returns how many rows it matched.
+  // Returns how many rows the statement matched.
   virtual absl::StatusOr<int64_t> Run(const std::string& sql) = 0;
   virtual absl::Status Query(const std::string& sql, VisitRow visit) = 0;
 
   virtual absl::Status Insert(const SqlTable& table, const SqlCells& cells) = 0;
 
-  // A row whose key is there already has its `updated` columns replaced.
+  // Inserts rows. A row whose key already exists has its `updated` columns replaced.
   virtual absl::Status Upsert(const SqlTable& table, const SqlCells& cells,
                               std::span<const SqlColumn> updated) = 0;
 };
 
-// A connection that stalls inside a transaction is ended after this long, which frees the cursor.
+// The server ends a connection that stalls inside a transaction for this long. That releases the
+// lock on the cursor's row, so that another mirror can take over.
 inline constexpr int kStallSeconds = 60;
 
 }  // namespace hotledger
 
-// What a module exports. `url` may hold a password, and so is in no message.
+// The one function that a module exports. `url` may contain a password, so no message repeats it.
 extern "C" [[gnu::visibility("default")]] void HotledgerConnect(
     const std::string& url, absl::StatusOr<std::unique_ptr<hotledger::Database>>& database);
 

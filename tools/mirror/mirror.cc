@@ -14,7 +14,7 @@
 namespace hotledger {
 namespace {
 
-// An account that changes often within this much is written once.
+// The most data in one transaction. An account that changes many times within it is written once.
 constexpr size_t kStretchBytes = size_t{16} << 20;
 
 // What one transaction adds.
@@ -38,7 +38,8 @@ class Mirrorer {
       if (absl::IsNotFound(status))
         return absl::AbortedError(status.message());  // A table is gone.
       if (!absl::IsUnavailable(status)) return status;
-      // A commit may have landed or not, and a crash may have undone some. The cursor tells.
+      // The last commit may or may not have succeeded, and a crash of the database may have undone
+      // earlier ones. Reconnect, and resume from the stored cursor.
       tables_.reset();
       placed_ = false;
       RETURN_IF_ERROR(outage_.Wait(status, /*bounded=*/!follower_.live()));
@@ -60,11 +61,14 @@ class Mirrorer {
     return absl::OkStatus();
   }
 
-  // Empty while the ledger is away.
+  // Returns nothing while the ledger is unreachable.
   absl::StatusOr<std::optional<Stretch>> Read() {
     Stretch stretch{.from = follower_.position().seq};
     do {
-      RETURN_IF_ERROR(follower_.Next([&](const FeedEntry& entry) { stretch.rows.Add(entry); }));
+      absl::Status added;
+      RETURN_IF_ERROR(
+          follower_.Next([&](const FeedEntry& entry) { added.Update(stretch.rows.Add(entry)); }));
+      RETURN_IF_ERROR(added);
     } while (follower_.heard() && !follower_.done() && stretch.rows.bytes() < kStretchBytes &&
              follower_.position().seq < follower_.ledger_seq());
     if (!follower_.heard() && stretch.rows.empty()) return std::nullopt;
@@ -73,7 +77,7 @@ class Mirrorer {
     return stretch;
   }
 
-  // While it is behind, one stretch is read as the one before it is written.
+  // While the mirror is behind, it reads the next stretch as it writes the current one.
   absl::Status CatchUp() {
     absl::StatusOr<std::optional<Stretch>> read = Read();
     while (read.ok() && read->has_value()) {
@@ -92,7 +96,7 @@ class Mirrorer {
     using std::chrono_literals::operator""ms;
     const auto& [rows, from, to, ledger_seq] = stretch;
     const Clock::time_point start = Clock::now();
-    // While nothing is new, the cursor still says now and then that this was checked.
+    // Even with no new entries, the cursor's checked_at is renewed every two seconds.
     if (rows.empty() && start - written_at_ < 2000ms) return absl::OkStatus();
     ASSIGN_OR_RETURN(placed_, tables_->Write(rows, from, to, ledger_seq));
     outage_.End();
@@ -110,7 +114,8 @@ class Mirrorer {
       told_at_ = start;
       TellLag(to, ledger_seq - to.seq);
     }
-    // A commit for each of the ledger's would cost both more than a short delay costs anyone.
+    // Once caught up, commit at most every 20 ms. A SQL transaction for each of the ledger's
+    // commits would load both servers.
     if (follower_.live() && to.seq == ledger_seq) {
       std::this_thread::sleep_until(start + 20ms);
     }
@@ -128,7 +133,7 @@ class Mirrorer {
   std::optional<MirrorTables> tables_;
   FeedFollower follower_;
   Outage outage_{"the database"};
-  bool placed_ = false;  // The follower is where the cursor was last seen.
+  bool placed_ = false;  // Whether the follower is at the stored cursor's position.
   bool ledger_failed_ = false;
   bool met_rival_ = false;
   Seq written_ = 0;
@@ -142,7 +147,7 @@ class Mirrorer {
 absl::Status Mirror(const Location& location, const MirrorPlace& place, bool once) {
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
   ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, /*live=*/!once));
-  // There is nothing to finish: the server undoes a transaction that is cut off.
+  // Exiting at once is safe, because the database rolls back an unfinished transaction.
   if (follower.live()) std::signal(SIGTERM, [](int /*signal*/) { _exit(0); });
   return AboutMirror(Mirrorer(place, std::move(tables), std::move(follower)).Run());
 }

@@ -12,7 +12,8 @@ struct MirrorPlace {
   std::string table_prefix = "hotledger_";
 };
 
-// Keeps the tables at `place` up with the ledger, for good, or `once` up to where it ends now.
+// Copies the ledger into the tables at `place`, and follows it until the process is stopped. With
+// `once`, it returns at the entry that is the ledger's last now.
 absl::Status Mirror(const Location& location, const MirrorPlace& place, bool once);
 
 }  // namespace hotledger

@@ -14,7 +14,8 @@ absl::StatusOr<std::unique_ptr<Database>> ConnectDatabase(const std::string& url
         "the database must be a URL such as postgresql://USER@HOST/DATABASE or "
         "mysql://USER@HOST/DATABASE, given as an argument or in HOTLEDGER_DATABASE");
   }
-  // Part of such a password would be taken for the host or the database, and be quoted as that.
+  // If a password contains one of these characters unescaped, part of it would be taken for the
+  // host or the database, and could then appear in an error message.
   const size_t last_at = url.rfind('@');
   if (last_at != std::string::npos && url.find_first_of("@/?#", url.find("//") + 2) != last_at) {
     return absl::InvalidArgumentError(
@@ -29,7 +30,7 @@ absl::StatusOr<std::unique_ptr<Database>> ConnectDatabase(const std::string& url
   const std::filesystem::path file = std::filesystem::exists(home / name, error)
                                          ? home / name
                                          : home / HOTLEDGER_MODULE_DIR / name;
-  void* const module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);  // For good.
+  void* const module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);  // It is never unloaded.
   void* const connect = module != nullptr ? dlsym(module, "HotledgerConnect") : nullptr;
   if (connect == nullptr) {
     return absl::InternalError(

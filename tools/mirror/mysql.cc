@@ -1,14 +1,16 @@
-// Database on libmariadb, for MariaDB and MySQL.
+// Implements Database for MariaDB and MySQL, with libmariadb (MariaDB Connector/C).
 
 #include <fmt/core.h>
 #include <mysql.h>
 #include <mysqld_error.h>
 
 #include <boost/url/parse.hpp>
+#include <cstdlib>
 #include <optional>
 
 #include "engine/base/check.h"
 #include "tools/mirror/database.h"
+#include "tools/mirror/mysql_tls.h"
 
 namespace hotledger {
 namespace {
@@ -18,44 +20,55 @@ constexpr size_t kStatementBytes = size_t{512} << 10;  // Well within any max_al
 struct Login {
   std::string host;
   std::string user;
-  std::optional<std::string> password;
+  std::string password;
   std::string database;
   unsigned port = 0;
-  std::string socket;
-  std::string ssl_ca;
-  bool tls = false;
+  std::string socket{};
+  MysqlTls tls{};
 };
 
 absl::StatusOr<Login> LoginFrom(const std::string& text) {
   const absl::Status malformed = absl::InvalidArgumentError(
-      "the URL must be like mysql://USER@HOST:PORT/DATABASE, and may end in ?socket=PATH, "
-      "?ssl-ca=FILE or ?ssl-mode=DISABLED");
+      "the URL must be like mysql://USER@HOST:PORT/DATABASE, and may have the parameters "
+      "socket=PATH, ssl-ca=FILE and ssl-mode=DISABLED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY");
   const auto url = boost::urls::parse_uri(text);
   if (!url || url->segments().size() != 1 || url->has_fragment() ||
       (url->has_port() && url->port_number() == 0)) {
     return malformed;
   }
+  const char* const password = std::getenv("MYSQL_PWD");  // NOLINT(concurrency-mt-unsafe)
   Login login{.host = url->host_address(),
               .user = url->user(),
-              .password = std::nullopt,
+              .password = url->has_password() || password == nullptr ? url->password() : password,
               .database = url->segments().front(),
-              .port = url->port_number(),
-              .socket = "",
-              .ssl_ca = ""};
-  if (url->has_password()) login.password = url->password();
-  login.tls = !login.host.empty() && login.host != "localhost" &&
-              !url->host_ipv4_address().is_loopback() && !url->host_ipv6_address().is_loopback();
+              .port = url->port_number()};
+  std::optional<SslMode> mode;
   for (const auto& parameter : url->params()) {
     if (parameter.key == "socket") {
       login.socket = parameter.value;
-    } else if (parameter.key == "ssl-ca") {
-      login.ssl_ca = parameter.value;
-      login.tls = true;
-    } else if (parameter.key == "ssl-mode" && parameter.value == "DISABLED") {
-      login.tls = false;
+    } else if (parameter.key == "ssl-ca" && !parameter.value.empty()) {
+      login.tls.ca_file = parameter.value;
+    } else if (parameter.key == "ssl-mode" && !mode) {
+      mode = SslModeFrom(parameter.value);
+      if (!mode) return malformed;
     } else {
       return malformed;
     }
+  }
+  const bool local = login.host.empty() || login.host == "localhost" ||
+                     url->host_ipv4_address().is_loopback() ||
+                     url->host_ipv6_address().is_loopback();
+  login.tls.mode = mode.value_or(local && login.tls.ca_file.empty() ? SslMode::kDisabled
+                                                                    : SslMode::kVerifyIdentity);
+  if (login.tls.mode < SslMode::kVerifyCa && !login.tls.ca_file.empty()) {
+    return absl::InvalidArgumentError(
+        "this ssl-mode checks no certificate, so ssl-ca would be ignored; remove ssl-ca, or use "
+        "ssl-mode=VERIFY_CA or VERIFY_IDENTITY");
+  }
+  // Anyone can get a certificate from a public authority, so without the host name that check would
+  // prove nothing.
+  if (login.tls.mode == SslMode::kVerifyCa && login.tls.ca_file.empty()) {
+    return absl::InvalidArgumentError("ssl-mode=VERIFY_CA needs the authority, as ssl-ca=FILE");
   }
   return login;
 }
@@ -69,26 +82,21 @@ class Mysql final : public Database {
     set(MYSQL_OPT_CONNECT_TIMEOUT, 10U);
     set(MYSQL_OPT_READ_TIMEOUT, 2U * kStallSeconds);
     set(MYSQL_OPT_WRITE_TIMEOUT, 2U * kStallSeconds);
-    set(MYSQL_OPT_LOCAL_INFILE, 0U);  // Or the server could ask for any file of this machine.
+    set(MYSQL_OPT_LOCAL_INFILE, 0U);  // Otherwise the server could request any local file.
     mysql_options(connection(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
     // Otherwise "localhost" means the default socket, whatever the port.
     if (login.port != 0) set(MYSQL_OPT_PROTOCOL, MYSQL_PROTOCOL_TCP);
-    if (login.tls) {
-      set(MYSQL_OPT_SSL_ENFORCE, my_bool{1});
-      set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, my_bool{1});
-      if (!login.ssl_ca.empty())
-        mysql_options(connection(), MYSQL_OPT_SSL_CA, login.ssl_ca.c_str());
-    }
     const auto given = [](const std::string& text) {
       return text.empty() ? nullptr : text.c_str();
     };
-    // Without a password, the library takes MYSQL_PWD.
-    if (mysql_real_connect(connection(), given(login.host), given(login.user),
-                           login.password ? login.password->c_str() : nullptr,
-                           login.database.c_str(), login.port, given(login.socket),
-                           CLIENT_FOUND_ROWS) == nullptr) {
-      return absl::UnavailableError(std::string(Failure().message()));
-    }
+    const auto connect = [&](const char* password) {
+      return mysql_real_connect(connection(), given(login.host), given(login.user), password,
+                                login.database.c_str(), login.port, given(login.socket),
+                                CLIENT_FOUND_ROWS) != nullptr
+                 ? absl::OkStatus()
+                 : absl::UnavailableError(std::string(Failure().message()));
+    };
+    RETURN_IF_ERROR(ConnectWithTls(connection(), login.tls, login.password, connect));
     RETURN_IF_ERROR(
         Run(fmt::format(
                 "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, "
@@ -96,7 +104,7 @@ class Mysql final : public Database {
                 kStallSeconds))
             .status());
     RETURN_IF_ERROR(Run("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ").status());
-    // utf8mb4_bin would take "a" and "a " for the same.
+    // The usual utf8mb4_bin ignores trailing spaces, so "a" and "a " would be one account.
     RETURN_IF_ERROR(
         Query("SHOW COLLATION WHERE Collation IN ('utf8mb4_nopad_bin', 'utf8mb4_0900_bin')",
               [&](auto cells) { collation_ = cells[0]; }));
@@ -106,10 +114,12 @@ class Mysql final : public Database {
   }
 
   SqlDialect dialect() const override {
-    return {{"BIGINT", "VARCHAR(128)", "MEDIUMTEXT", "DATETIME(6)"},
-            "ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE " + collation_,
-            "",
-            "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"};
+    return {.types = {"BIGINT", "VARCHAR(128)", "MEDIUMTEXT", "DATETIME(6)"},
+            .table_options = "ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE " + collation_,
+            .updated_table_options = "",
+            .begin_write = "START TRANSACTION",
+            .begin_snapshot = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+            .time_text = "{}"};
   }
 
   absl::StatusOr<int64_t> Run(const std::string& sql) override {
@@ -180,7 +190,8 @@ class Mysql final : public Database {
     if (code == ER_NO_SUCH_TABLE) return absl::NotFoundError(text);
     if (code == ER_DUP_ENTRY || code == ER_TABLE_EXISTS_ERROR)
       return absl::AlreadyExistsError(text);
-    // Faults of access, syntax, data and constraints stay. Most others share one general state.
+    // Errors of access, syntax, data and constraints are permanent. Most others share the general
+    // SQLSTATE HY000, and are taken to be temporary.
     const std::string_view state = mysql_sqlstate(connection());
     const bool stays = state.starts_with("42") || state.starts_with("22") ||
                        state.starts_with("23") || state.starts_with("45") ||

@@ -1,4 +1,4 @@
-// Database on libpq.
+// Implements Database for PostgreSQL, with libpq.
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
@@ -17,7 +17,8 @@ using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 constexpr std::array<std::string_view, 4> kTypes = {"BIGINT", "TEXT COLLATE \"C\"", "TEXT",
                                                     "TIMESTAMPTZ"};
 
-// COPY and an array's text both take any character after a backslash for itself.
+// Escapes a cell for COPY or for an array literal. Both take the character after a backslash
+// literally. `special` is the character that would end the cell.
 void AppendCell(std::string& out, const SqlColumn& column, std::string_view cell, char special) {
   const auto escaped = [&](char c) { return c == '\\' || c == special || c == '\n' || c == '\r'; };
   while (!cell.empty()) {
@@ -34,14 +35,14 @@ void AppendCell(std::string& out, const SqlColumn& column, std::string_view cell
 class Postgres final : public Database {
  public:
   static absl::StatusOr<std::unique_ptr<Database>> Connect(const std::string& url) {
-    // Its own complaint would quote the URL.
+    // The URL is parsed first, because libpq's own error would repeat it with its password.
     PQconninfoOption* const parsed = PQconninfoParse(url.c_str(), nullptr);
     if (parsed == nullptr) {
       return absl::InvalidArgumentError(
           "the URL must be like postgresql://USER@HOST:PORT/DATABASE?sslmode=verify-full");
     }
     PQconninfoFree(parsed);
-    // The URL overrides those before it.
+    // Parameters in the URL, which is given as dbname, override the defaults listed before it.
     const std::array<const char*, 7> names = {"connect_timeout",
                                               "keepalives_idle",
                                               "tcp_user_timeout",
@@ -59,9 +60,18 @@ class Postgres final : public Database {
   explicit Postgres(PGconn* connection) : connection_(connection, PQfinish) {}
 
   SqlDialect dialect() const override {
-    // With room in its page, a changed row needs no new index entry.
-    return {kTypes, "", "WITH (fillfactor = 80)",
-            "START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"};
+    // The limit is set in each transaction, never for the session, because a pooler such as
+    // PgBouncer lends the session to other clients between transactions.
+    const std::string stall_limit =
+        fmt::format("; SET LOCAL idle_in_transaction_session_timeout = '{}s'", kStallSeconds);
+    return {.types = kTypes,
+            .table_options = "",
+            // With free space in its page, a changed row needs no new index entry.
+            .updated_table_options = "WITH (fillfactor = 80)",
+            .begin_write = "START TRANSACTION" + stall_limit,
+            .begin_snapshot =
+                "START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY" + stall_limit,
+            .time_text = "to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US')"};
   }
 
   absl::StatusOr<int64_t> Run(const std::string& sql) override {
@@ -140,8 +150,7 @@ class Postgres final : public Database {
           "the database is in {}, which can't hold every name; create one with ENCODING 'UTF8'",
           encoding));
     }
-    return Run(fmt::format("SET idle_in_transaction_session_timeout = '{}s'", kStallSeconds))
-        .status();
+    return absl::OkStatus();
   }
 
   absl::Status Drain(VisitRow visit) {
@@ -172,8 +181,8 @@ class Postgres final : public Database {
     if (state == "23505" || state == "42P07" || state == "42710") {
       return absl::AlreadyExistsError(text);
     }
-    // The classes of connections, transaction states, rollbacks, resources, locks, operators and
-    // the system.
+    // These SQLSTATE classes are temporary: connection, transaction state, rollback, resources,
+    // locks, operator intervention and system errors.
     for (const std::string_view passing : {"08", "25", "40", "53", "55", "57", "58"}) {
       if (state.starts_with(passing)) return absl::UnavailableError(text);
     }

@@ -55,15 +55,25 @@ constexpr auto kCursorColumns = std::to_array<SqlColumn>({
     {"checked_at", SqlType::kTime},
 });
 
-int64_t NumberIn(std::string_view cell) {
-  int64_t number = 0;
-  std::from_chars(cell.begin(), cell.end(), number);
-  return number;
+// A row without its account's name would make the mirror's balances silently wrong.
+bool LacksAName(const FeedEntry& entry) {
+  const auto* const open = std::get_if<Open>(&entry.command);
+  return (open != nullptr && open->account.empty()) ||
+         std::any_of(entry.legs.begin(), entry.legs.end(),
+                     [](const Leg& leg) { return leg.from.empty() || leg.to.empty(); }) ||
+         std::any_of(entry.accounts.begin(), entry.accounts.end(),
+                     [](const FeedAccount& one) { return one.account.empty(); });
 }
 
 }  // namespace
 
-void MirrorRows::Add(const FeedEntry& entry) {
+absl::Status MirrorRows::Add(const FeedEntry& entry) {
+  if (LacksAName(entry)) {
+    return absl::DataLossError(
+        fmt::format("the ledger sent seq {} without the name of an account, so it was not used; "
+                    "run this again, and upgrade the daemon if it is older than this program",
+                    entry.seq));
+  }
   const Op op = OpOf(entry);
   const CommandLabels labels =
       std::visit([](const auto& command) { return LabelsOfFields(command); }, entry.command);
@@ -75,7 +85,7 @@ void MirrorRows::Add(const FeedEntry& entry) {
   if (labels.memo.find('\0') == std::string_view::npos) {
     entries_.Add(labels.memo);
   } else {
-    // PostgreSQL's text can't hold one. The command has it, escaped.
+    // PostgreSQL's text can't hold a NUL. The JSON in the command column keeps it, escaped.
     entries_.Add(absl::StrReplaceAll(std::string(labels.memo), {{{"\0", 1}, "\uFFFD"}}));
   }
   entry.original != 0 ? entries_.Add(entry.original) : entries_.Add("");
@@ -99,6 +109,7 @@ void MirrorRows::Add(const FeedEntry& entry) {
     latest.state.account = {};
     latest.seq = entry.seq;
   }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<MirrorTables> MirrorTables::Connect(const MirrorPlace& place) {
@@ -178,8 +189,9 @@ absl::StatusOr<FeedPosition> MirrorTables::Prepare(const FeedPosition& end) {
 
 absl::StatusOr<bool> MirrorTables::Write(const MirrorRows& rows, Seq from, const FeedPosition& to,
                                          Seq ledger_seq) {
-  RETURN_IF_ERROR(database_->Run("START TRANSACTION").status());
-  // This goes first: its lock makes a second mirror wait, and then find that the cursor has moved.
+  RETURN_IF_ERROR(database_->Run(database_->dialect().begin_write).status());
+  // The cursor is updated first. Its row lock makes a second mirror wait, and then find that the
+  // cursor has moved.
   ASSIGN_OR_RETURN(
       const int64_t matched,
       database_->Run(fmt::format(
@@ -197,7 +209,7 @@ absl::StatusOr<bool> MirrorTables::Write(const MirrorRows& rows, Seq from, const
 }
 
 absl::Status MirrorTables::WriteAccounts(const MirrorRows& rows) {
-  // In the order of the server's index, which it then walks once.
+  // Sorting by name lets the server walk its primary key's index once.
   std::vector<const decltype(rows.accounts_)::value_type*> sorted;
   sorted.reserve(rows.accounts_.size());
   for (const auto& account : rows.accounts_) sorted.push_back(&account);
@@ -216,7 +228,7 @@ absl::Status MirrorTables::WriteAccounts(const MirrorRows& rows) {
 }
 
 absl::StatusOr<FeedPosition> MirrorTables::BeginReading() {
-  RETURN_IF_ERROR(database_->Run(std::string(database_->dialect().begin_snapshot)).status());
+  RETURN_IF_ERROR(database_->Run(database_->dialect().begin_snapshot).status());
   const absl::StatusOr<std::optional<FeedPosition>> cursor = ReadCursor();
   RETURN_IF_ERROR(AboutMirror(cursor.status()));
   if (*cursor) return **cursor;
@@ -225,12 +237,43 @@ absl::StatusOr<FeedPosition> MirrorTables::BeginReading() {
                   cursor_.name, entries_.name));
 }
 
-absl::Status MirrorTables::ReadAccounts(BalanceTable& balances) {
-  return database_->Query(
-      "SELECT account, balance, overdraft, version, asset FROM " + accounts_.name, [&](auto cells) {
+absl::Status MirrorTables::ReadAccounts(BalanceTable& balances,
+                                        std::vector<AccountActivity>& activity) {
+  RETURN_IF_ERROR(database_->Query(
+      "SELECT account, balance, overdraft, version, asset, held, last_seq FROM " + accounts_.name,
+      [&](auto cells) {
         balances.Add({cells[0], NumberIn(cells[1]), NumberIn(cells[2]), NumberIn(cells[3])},
                      cells[4]);
-      });
+        activity.push_back({NumberIn(cells[5]), NumberIn(cells[6])});
+      }));
+  return database_->Run("COMMIT").status();
+}
+
+absl::Status MirrorTables::ReadRows(const SqlTable& table, const std::string& condition,
+                                    Database::VisitRow visit) {
+  std::string columns;
+  for (const SqlColumn& column : table.columns) {
+    if (!columns.empty()) columns += ',';
+    columns += column.type == SqlType::kTime
+                   ? fmt::format(fmt::runtime(database_->dialect().time_text), column.name)
+                   : std::string(column.name);
+  }
+  return database_->Query(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {}", columns, table.name,
+                                      condition, table.key),
+                          visit);
+}
+
+std::string MirrorTables::BeyondCursor() const {
+  return fmt::format("seq > (SELECT seq FROM {} WHERE id = 1)", cursor_.name);
+}
+
+absl::StatusOr<Seq> MirrorTables::OldestSeq(const SqlTable& table) {
+  Seq oldest = 0;
+  RETURN_IF_ERROR(database_->Query(
+      fmt::format("SELECT COALESCE((SELECT MIN(seq) FROM {} WHERE seq > 0), seq) FROM {}",
+                  table.name, cursor_.name),
+      [&](auto cells) { oldest = NumberIn(cells[0]); }));
+  return oldest;
 }
 
 absl::Status AboutMirror(const absl::Status& status) {

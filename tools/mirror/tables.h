@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "hotledger/feed.h"
@@ -16,10 +17,14 @@
 
 namespace hotledger {
 
-// The rows that come of consecutive entries.
+// The table rows for a run of consecutive entries.
 class MirrorRows {
  public:
-  void Add(const FeedEntry& entry);
+  // Fails with kDataLoss, and adds nothing, if the entry lacks the name of an account.
+  absl::Status Add(const FeedEntry& entry);
+
+  const SqlCells& entries() const { return entries_; }
+  const SqlCells& legs() const { return legs_; }
   bool empty() const { return entries_.size() == 0; }
   size_t bytes() const { return entries_.bytes() + legs_.bytes(); }
 
@@ -38,22 +43,38 @@ class MirrorRows {
   std::string scratch_;
 };
 
-// Tables that can't be continued are absl::StatusCode::kAborted. After any failure, connect again.
+// The mirror's four tables, on one connection. A method fails with kAborted if the tables don't fit
+// the ledger or each other. After any failure, connect again.
 class MirrorTables {
  public:
   static absl::StatusOr<MirrorTables> Connect(const MirrorPlace& place);
 
-  // Returns the cursor. If there is none, first makes the tables, for the ledger of `end`.
+  // Returns the cursor. If there is none, first creates the tables for the ledger of `end`.
   absl::StatusOr<FeedPosition> Prepare(const FeedPosition& end);
 
-  // Moves the cursor and adds the rows, in one transaction. False, with nothing changed, if the
-  // cursor is not at `from`, as another mirror has moved it.
+  // Moves the cursor and adds the rows, in one transaction. Returns false and changes nothing if
+  // the cursor is not at `from`, which means that another mirror has moved it.
   absl::StatusOr<bool> Write(const MirrorRows& rows, Seq from, const FeedPosition& to,
                              Seq ledger_seq);
 
-  // Returns the cursor, at which ReadAccounts then finds the accounts.
+  // BeginReading starts a read-only transaction and returns the cursor. ReadAccounts reads the
+  // accounts as of that cursor, and ends the transaction. `activity` gets an item for each row.
   absl::StatusOr<FeedPosition> BeginReading();
-  absl::Status ReadAccounts(BalanceTable& balances);
+  absl::Status ReadAccounts(BalanceTable& balances, std::vector<AccountActivity>& activity);
+
+  const SqlTable& entries() const { return entries_; }
+  const SqlTable& legs() const { return legs_; }
+
+  // Visits the entries or legs that meet `condition`, in key order, with cells as MirrorRows has
+  // them.
+  absl::Status ReadRows(const SqlTable& table, const std::string& condition,
+                        Database::VisitRow visit);
+
+  // The condition for rows that are past the cursor, wherever that is when they are read.
+  std::string BeyondCursor() const;
+
+  // The seq of the oldest row of the entries or legs. For an empty table, it is the cursor's.
+  absl::StatusOr<Seq> OldestSeq(const SqlTable& table);
 
  private:
   MirrorTables(std::unique_ptr<Database> database, const std::string& prefix);
@@ -69,7 +90,7 @@ class MirrorTables {
   SqlTable cursor_;
 };
 
-// Says what to do, if `status` is a refusal of the tables.
+// Adds advice to a kAborted `status`, which says that the tables don't fit. Others pass unchanged.
 absl::Status AboutMirror(const absl::Status& status);
 
 }  // namespace hotledger
