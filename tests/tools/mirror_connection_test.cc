@@ -11,6 +11,10 @@
 namespace hotledger {
 namespace {
 
+// Two builds of Connector/C 3.4. Only the first checks certificates by default, as upstream does.
+const Words kConnectorFolders = {HOTLEDGER_SOURCE_DIR "/.cache/connector-3.4.0/lib/mariadb",
+                                 kMysqlHome + "/lib/mariadb"};
+
 class MirrorConnectionTest : public testing::Test {
  protected:
   void SetUp() override { Fund(*OpenLedger(data).value(), "a", 5); }
@@ -19,7 +23,9 @@ class MirrorConnectionTest : public testing::Test {
   // fail with `complaint`, or succeed if that is empty.
   void ExpectMirror(const std::string& url, std::string_view complaint = "") const {
     std::vector<Words> environments = {{"env"}};
-    if (HasMysql()) environments.push_back({"env", connector_3_4});
+    for (const std::string& folder : HasMysql() ? kConnectorFolders : Words{}) {
+      environments.push_back({"env", "LD_LIBRARY_PATH=" + folder});
+    }
     for (const Words& environment : environments) {
       SCOPED_TRACE(environment.back() + ' ' + url);
       before_each_login();
@@ -46,14 +52,15 @@ class MirrorConnectionTest : public testing::Test {
   std::function<void()> before_each_login = [] {};
   ScratchFolder scratch;
   std::string data = scratch / "ledger";
-  std::string connector_3_4 = "LD_LIBRARY_PATH=" + kMysqlHome + "/lib/mariadb";
 };
 
 TEST_F(MirrorConnectionTest, EachSslModeMeansWhatItDoesInMysqlOnAStockServer) {
   if (!HasMysql()) GTEST_SKIP() << kNoMysql;
-  EXPECT_HAS(
-      RunProgram({"env", connector_3_4, "ldd", HOTLEDGER_BIN_DIR "/hotledger-mysql.so"}).output,
-      kMysqlHome + "/lib/mariadb/libmariadb.so");
+  for (const std::string& folder : kConnectorFolders) {
+    const Words ldd = {"env", "LD_LIBRARY_PATH=" + folder, "ldd",
+                       HOTLEDGER_BIN_DIR "/hotledger-mysql.so"};
+    EXPECT_HAS(RunProgram(ldd).output, folder + "/libmariadb.so");
+  }
   const SqlServer sql("mysql");
   const std::string url = AddTlsUser(sql);
   const std::string own_ca = "ssl-ca=" + sql.PathOf("data/ca.pem");
