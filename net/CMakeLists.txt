@@ -27,8 +27,9 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/pages.cc
 # The protocols, which use no socket.
 add_library(hotledger_protocols STATIC
   server/binary/binary_session.cc server/http/http_session.cc server/resp/resp.cc server/resp/resp_session.cc
+  server/resp/scripts.cc server/resp/sentinel.cc
   ${CMAKE_CURRENT_BINARY_DIR}/pages.cc)
-target_link_libraries(hotledger_protocols PUBLIC hotledger_json absl::strings)
+target_link_libraries(hotledger_protocols PUBLIC hotledger_json absl::strings PRIVATE OpenSSL::Crypto)
 
 find_package(spdlog REQUIRED)
 add_library(hotledger_server STATIC

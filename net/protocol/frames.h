@@ -1,4 +1,4 @@
-// The frames of the binary protocol. docs/protocol.md is the full account.
+// The frames of the binary protocol. docs/protocol.md specifies the protocol.
 //
 //   u32  length of the payload
 //   u8   FrameType
@@ -31,9 +31,9 @@ inline constexpr size_t kMaxRepliesBytes = size_t{1} << 30;
 
 enum class FrameType : uint8_t {
   kHello = 1,     // The client's first frame.
-  kWelcome = 2,   // The server's answer.
-  kCommands = 3,  // A record for each command.
-  kReplies = 4,   // A record for each of the next replies, however the commands were framed.
+  kWelcome = 2,   // The server's answer to the hello.
+  kCommands = 3,  // One length-prefixed record for each command.
+  kReplies = 4,   // One record for each reply, in order, however the commands were framed.
   kGoodbye = 5,   // Why the server is closing the connection.
 };
 
@@ -41,7 +41,7 @@ struct Hello {
   std::string_view protocol = kProtocolName;
   int64_t version = kProtocolVersion;
   std::string_view token{};
-  bool paced = false;  // Over a flow limit, its commands are to wait, in order, and not be refused.
+  bool paced = false;  // Commands over a rate limit wait in order, instead of being refused.
 };
 BOOST_DESCRIBE_STRUCT(Hello, (), (protocol, version, token, paced))
 
@@ -63,8 +63,8 @@ struct Frame {
 
 void AppendFrame(std::string& out, FrameType type, std::string_view payload);
 
-// Takes the first frame off `input`, if it is all there. Fails as soon as it can tell that the
-// frame is too long or damaged.
+// Removes the first frame from `input` and returns it, or returns nothing if it is incomplete.
+// Fails as soon as it can tell that the frame is too long or damaged. The payload views the input.
 absl::StatusOr<std::optional<Frame>> TakeFrame(std::string_view& input, size_t max_payload_bytes);
 
 struct Address {
@@ -74,7 +74,7 @@ struct Address {
   uint16_t port = 0;
 };
 
-// HOST:PORT, with an IPv6 host in brackets.
+// Parses HOST:PORT. An IPv6 host goes in brackets, as in [::1]:7411.
 absl::StatusOr<Address> ParseAddress(std::string_view text);
 
 }  // namespace hotledger

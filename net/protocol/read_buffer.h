@@ -9,14 +9,14 @@
 
 namespace hotledger {
 
-// Bytes that were received and not yet used. It is small while its peer is quiet, and grows with
-// what has really arrived, never with what a header claims.
+// Holds bytes that were received and not yet parsed. The buffer is small while the peer is quiet.
+// It grows only as bytes arrive, so a false length in a header can't make it allocate.
 class ReadBuffer {
  public:
   std::string_view unread() const { return {bytes_.get() + start_, end_ - start_}; }
   size_t capacity() const { return capacity_; }
 
-  // Where the next read goes. Moves what is unread.
+  // Returns the space for the next read. This moves the unread bytes, so views of them end here.
   std::span<char> FreeSpace() {
     const size_t pending = end_ - start_;
     size_t wanted = pending == 0 ? kQuietBytes : capacity_;
@@ -39,14 +39,14 @@ class ReadBuffer {
     was_filled_ = end_ == capacity_;
   }
 
-  // `rest` is an end of unread().
+  // Discards the bytes before `rest`, which must be a suffix of unread().
   void KeepOnly(std::string_view rest) { start_ = end_ - rest.size(); }
 
  private:
   static constexpr size_t kQuietBytes = size_t{4} << 10;
   static constexpr size_t kBusyBytes = size_t{120} << 10;
 
-  std::unique_ptr<char[]> bytes_;  // A vector would zero it.
+  std::unique_ptr<char[]> bytes_;  // Not a vector, which would zero the bytes.
   size_t capacity_ = 0;
   size_t start_ = 0;
   size_t end_ = 0;

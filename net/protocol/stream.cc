@@ -34,7 +34,7 @@ void Stream::StartAsServer(const std::function<void(Error)>& done) {
 void Stream::StartAsClient(const std::string& host, const std::function<void(Error)>& done) {
   SetOptions();
   if (secured_ == nullptr) return done({});
-  // OpenSSL 3 takes an IP address here too.
+  // In OpenSSL 3, this call accepts an IP address as well as a name.
   if (SSL_set1_host(secured_->native_handle(), host.c_str()) != 1) {
     return done(asio::error::invalid_argument);
   }
@@ -54,14 +54,14 @@ std::string Stream::Explain(Error error) const {
                                     X509_verify_cert_error_string(verdict);
 }
 
-// Every protocol here frames its own messages, so an end without TLS's own notice cuts none short
-// unseen.
+// A close without TLS's close_notify counts as a normal end. That is safe because every protocol
+// here frames its own messages, and so detects a truncated one.
 bool Stream::IsEnd(Error error) {
   return error == asio::error::eof || error == asio::ssl::error::stream_truncated;
 }
 
-void Stream::ReadSome(std::span<char> room, Moved done) {
-  const auto buffer = asio::buffer(room.data(), room.size());
+void Stream::ReadSome(std::span<char> space, Moved done) {
+  const auto buffer = asio::buffer(space.data(), space.size());
   secured_ == nullptr ? socket_.async_read_some(buffer, std::move(done))
                       : secured_->async_read_some(buffer, std::move(done));
 }

@@ -18,13 +18,14 @@ namespace hotledger {
 using Socket =
     boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
 
-// One read and one write may be under way at once. Each callback must keep the stream alive.
+// At most one read and one write may be pending at a time. The caller's callbacks must keep the
+// stream alive until they run.
 class Stream {
  public:
   using Error = boost::system::error_code;
   using Moved = std::function<void(Error, size_t size)>;
 
-  // Without `tls`, it is plain.
+  // The stream is unencrypted if `tls` is null.
   Stream(Socket socket, const std::shared_ptr<Tls>& tls);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
@@ -33,17 +34,18 @@ class Stream {
   Socket& socket() { return socket_; }
   const Socket& socket() const { return socket_; }
 
-  // Starts a connected socket, as the server or as a client of `host`, whose certificate must bear
-  // that name. A plain one calls `done` at once.
+  // These run the TLS handshake on a connected socket. A client checks that the server's
+  // certificate names `host`. Without TLS, they call `done` at once.
   void StartAsServer(const std::function<void(Error)>& done);
   void StartAsClient(const std::string& host, const std::function<void(Error)>& done);
 
-  // For people. It names what was wrong with a certificate.
+  // Describes `error` for a person, including the reason if a certificate was rejected.
   std::string Explain(Error error) const;
 
+  // Whether `error` only means that the peer has finished sending.
   static bool IsEnd(Error error);
 
-  void ReadSome(std::span<char> room, Moved done);
+  void ReadSome(std::span<char> space, Moved done);
   void WriteSome(std::string_view bytes, Moved done);
 
  private:

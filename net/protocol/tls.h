@@ -12,13 +12,13 @@ class context;
 
 namespace hotledger {
 
-// The settings of one side of TLS 1.2 or later. Files are PEM.
+// The TLS settings of a server or a client. Both require TLS 1.2 or later, and read PEM files.
 using Tls = boost::asio::ssl::context;
 
 absl::StatusOr<std::shared_ptr<Tls>> ServerTls(const std::string& certificate_file,
                                                const std::string& key_file);
 
-// Trusts only the authorities in `ca_file`, or if that is empty, the system's.
+// Trusts only the certificate authorities in `ca_file`, or the system's if no file is named.
 absl::StatusOr<std::shared_ptr<Tls>> ClientTls(const std::string& ca_file);
 
 }  // namespace hotledger

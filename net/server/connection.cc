@@ -42,7 +42,7 @@ void Worker::Adopt(Socket socket, const std::shared_ptr<Tls>& tls, std::unique_p
   size_ = connections_.size();
   if (refused) connection->Finish(Status::kOverloaded, "the server has too many connections");
   connection->Start();
-  if (refused) connection->Close();  // Its goodbye has been written at once, or never will be.
+  if (refused) connection->Close();  // The error is written at once, or not at all.
 }
 
 void Worker::Remove(const std::shared_ptr<Connection>& connection) {
@@ -52,8 +52,8 @@ void Worker::Remove(const std::shared_ptr<Connection>& connection) {
   if (stopping_ && connections_.empty()) patrol_.cancel();
 }
 
-// The pipeline is told only after every socket that is ready has been read, so that they share a
-// group.
+// Wakes the pipeline only after every ready socket has been read, so that their commands share one
+// commit.
 void Worker::Enqueue(std::shared_ptr<Job> job) {
   if (last_job_ == nullptr) {
     asio::post(io_, [this] { pipeline_.Lend(*std::exchange(last_job_, nullptr)); });
@@ -81,7 +81,8 @@ void Worker::Evict() {
   evicting_ = false;
 }
 
-// One timer for all, as a timer for each request would cost more than the request.
+// Checks every connection's timeouts from one timer. A timer for each request would cost more than
+// the request itself.
 void Worker::Patrol() {
   if (stopping_ && connections_.empty()) return;
   const Clock::time_point now = Clock::now();
@@ -112,6 +113,15 @@ void Connection::Stop() {
   admission_.DropPaced();
   Finish(Status::kUnreachable, "the server is shutting down");
   Advance();
+}
+
+Address Connection::local_address() {
+  error_code ignored;  // A socket that has no address is closed, and sends nothing more.
+  const auto local = stream_.socket().local_endpoint(ignored);
+  asio::ip::address host = local.address();
+  if (host.is_v6() && host.to_v6().is_v4_mapped())
+    host = asio::ip::make_address_v4(asio::ip::v4_mapped, host.to_v6());
+  return {host.to_string(), local.port()};
 }
 
 bool Connection::LogIn(std::string_view token) {
@@ -145,11 +155,12 @@ void Connection::Run(std::shared_ptr<Job> job) {
   job->deliver = [post = FromAnyThread([this](const Answer& answer) {
                     output_charge_ += answer.charge;
                     admission_.OnAnswer(answer, Worker::Clock::now());
-                    // So that a pool asks its load balancer again.
+                    // Closing makes a connection pool look for the leader again.
                     if (caller_->turned_away)
                       Finish(Status::kNotLeader, std::string(StatusMessage(Status::kNotLeader)));
                   })](Answer& answer) {
-    // Without its job, so that a worker that has stopped isn't kept alive by its own queue.
+    // The job holds this function, which holds the worker. Post the answer without the job, or a
+    // stopped worker would be kept alive by its own queue.
     const std::shared_ptr<Job> keeps_this_function = std::move(answer.job);
     post(std::move(answer));
   };
@@ -275,10 +286,18 @@ void Connection::Close() {
   worker_.Remove(shared_from_this());
 }
 
+// Subscribers may stay without a token only while at most half of the connections are in use, so
+// they can't lock out clients that have one.
+bool Connection::OwesToken() const {
+  return grant_ == nullptr &&
+         (!session_->subscribed() ||
+          std::cmp_greater(worker_.service_.connections().load(), worker_.limits_.connections / 2));
+}
+
 std::optional<Worker::Clock::time_point> Connection::waiting_since() const {
   if (writing_) return last_sent_;
   if (reading_ && amid_request()) return last_received_;
-  if (grant_ == nullptr) return opened_;
+  if (OwesToken()) return opened_;
   return std::nullopt;
 }
 
@@ -286,7 +305,7 @@ void Connection::CheckTime(Worker::Clock::time_point now) {
   const ServerLimits& limits = worker_.limits_;
   if (farewell_ && farewell_->sent) {
     if (now - *farewell_->sent > limits.closing_time / 5) Close();
-  } else if (grant_ == nullptr && now - opened_ > limits.handshake_time) {
+  } else if (OwesToken() && now - opened_ > limits.handshake_time) {
     Finish(Status::kUnauthorized, "no token was shown in time");
     Advance();
     Close();
@@ -294,9 +313,13 @@ void Connection::CheckTime(Worker::Clock::time_point now) {
              (worker_.stopping_ ? limits.closing_time : limits.stall_time)) {
     Close();
   } else if (grant_ != nullptr && grant_->revoked) {
-    // A peer that reads slowly could keep its commands waiting, to run at a time of its choosing.
+    // Don't wait for pending commands twice. By reading slowly, the peer could delay them and have
+    // them run long after the revocation.
     if (farewell_ && !admission_.idle()) return Close();
     Finish(Status::kUnauthorized, "the token was revoked");
+    Advance();
+  } else if (session_->subscribed() && !farewell_) {
+    session_->Announce(*this);
     Advance();
   }
 }

@@ -1,4 +1,4 @@
-// One client's socket, and the thread that serves a share of them.
+// A Connection is one client's socket, and a Worker is the network thread that serves it.
 
 #ifndef NET_SERVER_CONNECTION_H_
 #define NET_SERVER_CONNECTION_H_
@@ -23,12 +23,13 @@ namespace hotledger {
 
 class Connection;
 
-// An event loop and its connections. Only its own thread may call it, but for `io` and `size`.
+// An event loop and its connections. Any thread may call `io` and `size`. Only the loop's own
+// thread may call the other methods, or any method of its connections.
 class Worker : public std::enable_shared_from_this<Worker> {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // `limits.buffer_bytes` is this worker's share.
+  // `limits.buffer_bytes` is this worker's share of the server's limit.
   Worker(Service& service, const ServerLimits& limits);
 
   boost::asio::io_context& io() { return io_; }
@@ -38,7 +39,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   void Run();
   void Stop();
 
-  // A connection that is `refused` is told that there are too many.
+  // Starts serving `socket`. If `refused`, it only reports too many connections and closes.
   void Adopt(Socket socket, const std::shared_ptr<Tls>& tls, std::unique_ptr<Session> session,
              bool refused);
 
@@ -60,7 +61,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   std::unordered_set<std::shared_ptr<Connection>> connections_;
   std::atomic<size_t> size_ = 0;
   size_t held_bytes_ = 0;
-  std::shared_ptr<Job> last_job_;  // Set while the pipeline has not been told of it.
+  std::shared_ptr<Job> last_job_;  // Set while a wake-up of the pipeline is pending.
   bool evicting_ = false;
   bool stopping_ = false;
 };
@@ -73,23 +74,26 @@ class Connection final : public Link,
              std::unique_ptr<Session> session);
 
   std::string& output() override { return output_; }
+  Address local_address() override;
   bool LogIn(std::string_view token) override;
   void Pace() override;
   void Submit(std::string commands) override;
   void Finish(Status status, std::string message) override;
 
   void Start();
-  void Stop();  // As the server does.
+  void Stop();  // For shutdown: answers what is in flight, and then closes.
 
-  // Does whatever can be done now. Every event ends with this.
+  // Parses, writes and reads as far as the limits allow. Every event handler ends by calling this.
   void Advance();
   void Close();
 
-  // Since when the server has been waiting for this peer to send the rest or to read, if it has.
+  // When the server began to wait for the peer to log in, continue a request or read its replies.
+  // Empty if the server is not waiting for the peer.
   std::optional<Worker::Clock::time_point> waiting_since() const;
   void CheckTime(Worker::Clock::time_point now);
 
  private:
+  // Why the connection is closing, and how far that has got.
   struct Farewell {
     Status status;
     std::string message;
@@ -101,11 +105,12 @@ class Connection final : public Link,
   void SubmitControl(std::string request, Role role) override;
   void Deliver(std::string_view replies) override { session_->Reply(replies, *this); }
 
-  // Gives a function for any thread, which has `then` called on the worker's unless this has
-  // closed.
+  // Wraps `then` in a function that any thread may call. `then` runs on the worker's thread, unless
+  // the connection has closed by that time.
   template <class Then>
   auto FromAnyThread(Then then);
 
+  bool OwesToken() const;
   bool MayBufferMoreOutput() const;
   bool MayTakeMore() const;
   bool amid_request() const { return !input_.unread().empty() || session_->partial_bytes() > 0; }
@@ -118,27 +123,29 @@ class Connection final : public Link,
   Stream stream_;
   std::unique_ptr<Session> session_;
   std::shared_ptr<Caller> caller_;
-  std::shared_ptr<const Grant> grant_;  // Null until it has shown a token.
+  std::shared_ptr<const Grant> grant_;  // Null until the peer has logged in.
   Admission admission_;
-  std::optional<boost::asio::steady_timer> pace_;  // While it runs.
+  std::optional<boost::asio::steady_timer> pace_;  // Set while commands wait for a rate limit.
 
   ReadBuffer input_;
   std::string output_;
   std::string sending_;
   size_t sent_ = 0;
-  int64_t output_charge_ = 0;  // What `output_` and `sending_` took of the caller's room.
+  // What `output_` and `sending_` count against the caller's budget for unsent replies.
+  int64_t output_charge_ = 0;
   int64_t sending_charge_ = 0;
   size_t counted_bytes_ = 0;  // This connection's part of the worker's total.
 
   Worker::Clock::time_point opened_ = Worker::Clock::now();
-  Worker::Clock::time_point last_received_ = opened_;  // Kept only amid a request.
+  Worker::Clock::time_point last_received_ =
+      opened_;  // Updated only while a request is incomplete.
   Worker::Clock::time_point last_sent_ = opened_;
   std::optional<Farewell> farewell_;
-  bool started_ = false;       // Past the handshake of TLS.
-  bool input_used_up_ = true;  // The session has taken all that it can.
+  bool started_ = false;       // The TLS handshake, if any, is over.
+  bool input_used_up_ = true;  // The session has consumed all that it can.
   bool reading_ = false;
   bool writing_ = false;
-  bool peer_done_ = false;  // It will send no more, though it may still read.
+  bool peer_done_ = false;  // The peer will send no more, though it may still read.
 };
 
 }  // namespace hotledger

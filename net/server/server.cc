@@ -21,7 +21,7 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-// Clients must never take the file descriptors that storage needs.
+// Caps connections so that clients can never use up the file descriptors that storage needs.
 size_t ConnectionsThatFit(size_t wanted) {
   constexpr rlim_t kStorageFiles = 1024;
   rlimit files{};
@@ -70,6 +70,7 @@ class Server::State {
       : max_connections_(ConnectionsThatFit(limits.connections)) {
     if (max_connections_ < limits.connections) {
       spdlog::info("the limit on open files leaves room for {} connections", max_connections_);
+      limits.connections = max_connections_;
     }
     const unsigned threads = limits.threads != 0
                                  ? limits.threads
@@ -128,7 +129,7 @@ class Server::State {
         worker.io(), [this, &listener, &worker](error_code error, Socket socket) {
           if (!listener.acceptor.is_open()) return;
           if (error) {
-            // Such as no file descriptors left. Trying again at once would spin.
+            // The process may be out of file descriptors, so retrying at once would spin.
             spdlog::warn("can't accept a connection: {}", error.message());
             listener.pause.expires_after(std::chrono::milliseconds(100));
             listener.pause.async_wait(
@@ -149,7 +150,8 @@ class Server::State {
   const size_t max_connections_;
   std::vector<std::shared_ptr<Worker>> workers_;
   size_t next_worker_ = 0;
-  std::list<Listener> listeners_;  // These two on the first worker's thread.
+  // Only the first worker's thread uses these two.
+  std::list<Listener> listeners_;
   std::shared_ptr<Tls> tls_;
   std::vector<std::jthread> threads_;
 };

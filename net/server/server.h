@@ -1,4 +1,4 @@
-// The daemon's network side.
+// Accepts connections for all three protocols, and spreads them over the network threads.
 
 #ifndef NET_SERVER_SERVER_H_
 #define NET_SERVER_SERVER_H_
@@ -18,27 +18,28 @@ namespace hotledger {
 
 class Service;
 
-// docs/operations.md states these to users.
+// docs/operations.md lists these limits for users.
 struct ServerLimits {
   size_t connections = 16'384;
 
-  // A connection isn't read while this much of its commands is unanswered, and its commands wait
-  // while as much of its replies is unsent.
+  // The server stops reading a connection that has this many bytes of unanswered commands, and
+  // stops running its commands while it has this many bytes of unsent replies.
   size_t connection_bytes = size_t{4} << 20;
 
-  // Past half of this, over all connections, each must be answered before it is read again. Past
-  // all of it, those that have kept the server waiting longest are closed.
+  // Bounds the buffers of all connections together. Above half of it, a connection is read only
+  // when all its commands are answered. Above all of it, the longest-stalled connections are
+  // closed.
   size_t buffer_bytes = size_t{512} << 20;
 
-  std::chrono::milliseconds handshake_time{10'000};
-  std::chrono::milliseconds stall_time{60'000};   // Amid a request, or with replies left unread.
-  std::chrono::milliseconds closing_time{5'000};  // The same, once the server is stopping.
+  std::chrono::milliseconds handshake_time{10'000};  // To present a token.
+  std::chrono::milliseconds stall_time{60'000};      // To continue a request, or read replies.
+  std::chrono::milliseconds closing_time{5'000};     // Replaces stall_time during shutdown.
 
   std::chrono::microseconds busy_poll{0};  // See PollFor.
   unsigned threads = 0;                    // 0 suits the machine.
 };
 
-// An address that is taken, but refuses connections until a server listens on it.
+// A bound socket. It reserves its address, but refuses connections until a server listens on it.
 class Port {
  public:
   static absl::StatusOr<Port> Bind(const Address& address);
@@ -47,7 +48,7 @@ class Port {
   Port& operator=(Port&& other) = delete;
   ~Port();
 
-  const Address& address() const { return address_; }  // In numbers.
+  const Address& address() const { return address_; }  // The host is numeric.
   bool loopback() const { return loopback_; }
 
  private:
@@ -60,7 +61,7 @@ class Port {
   bool loopback_ = false;
 };
 
-// Runs on threads of its own.
+// Owns the network threads, which start in the constructor.
 class Server {
  public:
   using MakeSession = std::function<std::unique_ptr<Session>()>;
@@ -71,10 +72,10 @@ class Server {
   // Stops reading, answers what is in flight, and closes every connection.
   ~Server();
 
-  // For the connections that are made from now on, at every door.
+  // Applies to connections that are accepted from now on, on every port.
   void UseTls(std::shared_ptr<Tls> tls);
 
-  // `make_session` is called on any thread.
+  // `make_session` is called on a network thread, once for each connection.
   absl::Status Listen(Port port, MakeSession make_session);
 
  private:

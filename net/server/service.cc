@@ -68,7 +68,7 @@ Service::Service(Pipeline& pipeline, Host host)
 Service::~Service() { pipeline_.OnSync(nullptr); }
 
 Readings Service::Read() {
-  const std::scoped_lock lock(disk_mutex_);
+  const MutexLock lock(disk_mutex_);
   return {host_.describe(),
           disk_,
           pipeline_.gauges(),
@@ -85,31 +85,49 @@ Reply Service::Health() {
   return NotLeader(node.role == "leader" ? "" : node.leader);
 }
 
+Reply Service::Liveness() {
+  const Reply health = Health();
+  return health.status == Status::kNotLeader ? Reply{} : health;
+}
+
+Reply Service::Readiness() {
+  Reply health = Health();
+  if (health.status != Status::kNotLeader) return health;
+  const NodeState node = host_.describe();
+  if (node.caught_up) return {};
+  // Probes need no token, so leave out the node's problem, which may name etcd's members.
+  health.message = "this standby is behind, or out of touch with the cluster; see hotledger status";
+  return health;
+}
+
 void Service::SubmitControl(std::string request, Role role, std::function<void(Reply)> done) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   tasks_.emplace_back([this, request = std::move(request), role, done = std::move(done)] {
     done(Answer(request, role));
   });
   wake_.notify_one();
 }
 
+// Returns null if no task arrives before `deadline` or a stop request.
+std::function<void()> Service::NextTask(const std::stop_token& stop, Clock::time_point deadline) {
+  MutexLock lock(mutex_);
+  // The wait holds the lock whenever it calls this, which the analysis can't see.
+  const auto has_task = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !tasks_.empty(); };
+  if (!wake_.wait_until(lock, stop, deadline, has_task)) return nullptr;
+  std::function<void()> task = std::move(tasks_.front());
+  tasks_.pop_front();
+  return task;
+}
+
 void Service::Run(const std::stop_token& stop) {
   constexpr std::chrono::seconds kTick{1};
   for (Clock::time_point tick = started_ + kTick; !stop.stop_requested();) {
-    std::unique_lock lock(mutex_);
-    if (wake_.wait_until(lock, stop, tick, [&] { return !tasks_.empty(); })) {
-      const std::function<void()> task = std::move(tasks_.front());
-      tasks_.pop_front();
-      lock.unlock();
-      task();
-    } else {
-      lock.unlock();
-    }
+    if (const std::function<void()> task = NextTask(stop, tick)) task();
     if (const ClockReading now = ClockReading::Now(); now.steady >= tick) {
       meters_.Tick(now.steady, now.wall);
       tick = now.steady + kTick;
       const DiskUse disk = host_.measure_disk();
-      const std::scoped_lock disk_lock(disk_mutex_);
+      const MutexLock disk_lock(disk_mutex_);
       disk_ = disk;
     }
   }
@@ -156,7 +174,7 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
   }
   if (op == "status") return StatusJson(Read(), meters_.totals(), meters_.recent(Clock::now()));
 
-  const std::scoped_lock lock(policy_mutex_);
+  const MutexLock lock(policy_mutex_);
   if (op.ends_with("flow")) return FlowJson(policy_.flow);
   return boost::json::object{{"tokens", TokensJson(AcceptedTokens(policy_, startup_hash_))}};
 }
@@ -175,7 +193,7 @@ absl::Status Service::Change(const std::function<absl::Status(Policy&)>& edit) {
 
 absl::Status Service::Adopt(const std::string& packed) {
   ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(packed));
-  const std::scoped_lock lock(policy_mutex_);
+  const MutexLock lock(policy_mutex_);
   if (policy.version < policy_.version) return absl::OkStatus();
   if (Encode(policy.flow) != Encode(policy_.flow)) throttle_.Set(policy.flow);
   policy_ = std::move(policy);
@@ -184,7 +202,7 @@ absl::Status Service::Adopt(const std::string& packed) {
 }
 
 void Service::AcceptStandbys(const std::string& token) {
-  const std::scoped_lock lock(policy_mutex_);
+  const MutexLock lock(policy_mutex_);
   standbys_hash_ = TokenHash(token);
   AcceptTokens();
 }

@@ -1,5 +1,5 @@
-// What all doors share: the ledger, who may use it and how fast, the meters, and a thread that
-// answers control requests, which may wait for a disk.
+// What all protocols share: the ledger, the tokens, the rate limits and the metrics. It also runs
+// the thread that answers control requests, which may block on a disk.
 
 #ifndef NET_SERVER_SERVICE_H_
 #define NET_SERVER_SERVICE_H_
@@ -10,10 +10,10 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 
+#include "engine/base/mutex.h"
 #include "engine/runtime/pipeline.h"
 #include "net/server/access/access.h"
 #include "net/server/metrics/meters.h"
@@ -22,21 +22,22 @@
 
 namespace hotledger {
 
-// What the program that joins the parts gives a service.
+// What a Service needs from the daemon around it.
 struct Host {
-  std::string startup_token{};  // An admin's, unless it is empty.
+  std::string startup_token{};  // An admin token, or empty for none.
   PolicyShelf shelf{};
   std::function<absl::Status()> hand_over = [] {
     return absl::InvalidArgumentError("this daemon belongs to no cluster");
   };
   std::function<DiskUse()> measure_disk = [] { return DiskUse{}; };
-  std::function<NodeState()> describe = [] { return NodeState{}; };  // Quick, and for any thread.
+  // Network threads call this, so it must be thread-safe and must not block.
+  std::function<NodeState()> describe = [] { return NodeState{}; };
 };
 
-// For any thread.
+// Thread-safe.
 class Service {
  public:
-  // Loads the policy. `pipeline` must outlive the service.
+  // Loads the policy, which is the tokens and the rate limits. `pipeline` must outlive the service.
   static absl::StatusOr<std::unique_ptr<Service>> Start(Pipeline& pipeline, Host host);
   ~Service();
 
@@ -46,7 +47,7 @@ class Service {
   Meters& meters() { return meters_; }
   std::atomic<int64_t>& connections() { return connections_; }
 
-  // Answers a control request, later and on another thread.
+  // Queues a control request. `done` gets the reply later, on the service's thread.
   void SubmitControl(std::string request, Role role, std::function<void(Reply)> done);
 
   Readings Read();
@@ -54,10 +55,18 @@ class Service {
   // Ok if commands may be sent here.
   Reply Health();
 
-  // Takes up a policy that another node may have stored, unless it has a later one.
+  // Ok unless the ledger has stopped. Trouble with other nodes or with etcd doesn't count.
+  Reply Liveness();
+
+  // Ok if commands may be sent here, or if this is a standby that has caught up.
+  Reply Readiness();
+
+  NodeState Describe() const { return host_.describe(); }
+
+  // Applies a policy that this or another node stored, unless a later version is in force.
   absl::Status Adopt(const std::string& packed);
 
-  // Lets whoever shows `token` read, in place of the last such token.
+  // Accepts `token` as the read token of standbys, and stops accepting their previous one.
   void AcceptStandbys(const std::string& token);
 
  private:
@@ -66,10 +75,11 @@ class Service {
   Service(Pipeline& pipeline, Host host);
 
   void Run(const std::stop_token& stop);
+  std::function<void()> NextTask(const std::stop_token& stop, Clock::time_point deadline);
   Reply Answer(std::string_view text, Role role);
   absl::StatusOr<boost::json::object> Do(std::string_view op, const boost::json::object& request);
   absl::Status Change(const std::function<absl::Status(Policy&)>& edit);
-  void AcceptTokens();  // Needs the policy's lock.
+  void AcceptTokens() ABSL_EXCLUSIVE_LOCKS_REQUIRED(policy_mutex_);
 
   Pipeline& pipeline_;
   const std::string startup_hash_;
@@ -80,16 +90,16 @@ class Service {
   Meters meters_{started_};
   std::atomic<int64_t> connections_ = 0;
 
-  std::mutex disk_mutex_;
-  DiskUse disk_ = host_.measure_disk();
+  Mutex disk_mutex_;
+  DiskUse disk_ ABSL_GUARDED_BY(disk_mutex_) = host_.measure_disk();
 
-  std::mutex policy_mutex_;
-  Policy policy_;
-  std::string standbys_hash_;
+  Mutex policy_mutex_;
+  Policy policy_ ABSL_GUARDED_BY(policy_mutex_);
+  std::string standbys_hash_ ABSL_GUARDED_BY(policy_mutex_);
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any wake_;
-  std::deque<std::function<void()>> tasks_;
+  std::deque<std::function<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -1,4 +1,5 @@
-// The seam between a connection, which moves bytes, and a protocol, which gives them meaning.
+// The interfaces between a connection, which moves bytes, and a protocol, which interprets them.
+// Both are used only on the connection's network thread.
 
 #ifndef NET_SERVER_SESSION_H_
 #define NET_SERVER_SESSION_H_
@@ -7,6 +8,7 @@
 #include <string_view>
 
 #include "hotledger/reply.h"
+#include "net/protocol/frames.h"
 
 namespace hotledger {
 
@@ -18,43 +20,54 @@ class Link {
  public:
   virtual ~Link() = default;
 
-  // What is appended here gets sent.
+  // The connection sends whatever the session appends to this string.
   virtual std::string& output() = 0;
 
-  // False if `token` is not accepted. Otherwise what is submitted from now on has its role.
+  // The address to which the peer connected.
+  virtual Address local_address() = 0;
+
+  // Returns false if `token` is not accepted. Otherwise later commands run with the token's role.
   virtual bool LogIn(std::string_view token) = 0;
 
-  // Over a flow limit, commands are to wait instead of being refused. And once one is refused for
-  // its role or for lack of room, so are all later writes.
+  // From now on, commands over a rate limit wait instead of being refused. To keep writes in order,
+  // once one is refused as unauthorized or overloaded, all later writes are refused too.
   virtual void Pace() = 0;
 
-  // Sends one or more command records to the ledger. Session::Reply gets the replies, later. It
-  // needs a LogIn first, and must be the last thing but Finish that a Receive does.
+  // Sends one or more command records to the ledger. The replies arrive later, at Session::Reply.
+  // LogIn must have succeeded. After this call, Session::Receive may only call Finish and return.
   virtual void Submit(std::string commands) = 0;
 
-  // Reads no more. Once all that was submitted is answered, says goodbye and closes.
+  // Stops reading. Once every submitted command is answered, the connection calls
+  // Session::SayGoodbye, unless `status` is ok, and closes.
   virtual void Finish(Status status, std::string message) = 0;
 };
 
-// One connection's protocol. It uses no socket, clock or thread.
+// The protocol state of one connection. A session uses no socket, clock or thread, so it can be
+// fuzzed by itself.
 class Session {
  public:
   virtual ~Session() = default;
 
-  // Takes whole requests off `input`, and leaves the rest. It need not take all at once: it is
-  // called again for as long as it takes any.
+  // Removes complete requests from the front of `input`. It may stop early, because the connection
+  // calls it again for as long as it consumes anything.
   virtual void Receive(std::string_view& input, Link& link) = 0;
 
-  // Whether it can take nothing more until it has had replies.
+  // Whether the session needs pending replies before it can consume more input.
   virtual bool waiting() const { return false; }
 
-  // The memory that it holds of a request that is still arriving.
+  // The memory that the session holds for a request that is still arriving.
   virtual size_t partial_bytes() const { return 0; }
 
-  // Gets the next reply records, in order.
+  // Receives the next reply records, in the order of their commands.
   virtual void Reply(std::string_view replies, Link& link) = 0;
 
-  // Writes why the connection is about to close, in the protocol's own way.
+  // Whether the peer has subscribed to changes of leader. A subscriber may stay without a token.
+  virtual bool subscribed() const { return false; }
+
+  // Tells a subscriber of a new leader, if there is one. It is called about once a second.
+  virtual void Announce(Link& /*link*/) {}
+
+  // Writes why the connection is about to close, if the protocol has a way to say so.
   virtual void SayGoodbye(Status status, std::string_view message, Link& link) = 0;
 };
 

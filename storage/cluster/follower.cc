@@ -27,6 +27,7 @@ absl::StatusOr<Progress> FollowOnce(SharedLog& log, const Membership& membership
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read(had));
   ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log, membership));
   Progress progress{head, std::move(view.policy), view.held_bytes};
+  progress.roster = std::move(view.roster);
   if (had > head.seq) {
     return absl::FailedPreconditionError(
         fmt::format("this folder has {} entries, but the cluster \"{}\" only {}, so etcd has lost "

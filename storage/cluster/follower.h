@@ -20,6 +20,7 @@ struct Progress {
   int64_t log_bytes = 0;
   Seq lag = 0;
   absl::Status hindrance{};  // Why it got no further, if it is behind what the log holds.
+  Roster roster{};
 };
 
 // Copies some of what `pipeline`, which stands by, lacks. Only kUnavailable is worth another try:

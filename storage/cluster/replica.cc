@@ -37,6 +37,14 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(const std::filesystem::pa
 Replica::State Replica::state() const {
   const std::scoped_lock lock(mutex_);
   State state = state_;
+  const Clock::time_point lately = Clock::now() - kLease;
+  state.caught_up = caught_up_at_ > lately;
+  for (const auto& [node, address] : roster_) {
+    if (node != static_cast<int64_t>(membership_.node) && address != hooks_.resp_address)
+      state.others_resp.push_back(address);
+  }
+  // A standby that is cut off from etcd must not keep clients with a leader that has been replaced.
+  if (!state.leading && head_read_at_ <= lately) state.leader_resp.clear();
   if (!state.leading) return state;
   state.log_bytes = store_->log_bytes();
   if (state.problem.empty()) state.problem = store_->Obstacle();
@@ -50,7 +58,10 @@ bool Replica::HasSuccessor() const {
 }
 
 void Replica::Start(Hooks hooks) {
-  hooks_ = std::move(hooks);
+  {
+    const std::scoped_lock lock(mutex_);  // Clients may already be asking for the state.
+    hooks_ = std::move(hooks);
+  }
   thread_ = std::jthread([this](const std::stop_token& stop) {
     const absl::Status status = Run(stop);
     if (!status.ok()) hooks_.give_up(status);
@@ -108,13 +119,19 @@ absl::Status Replica::Follow(const std::stop_token& stop) {
     state_.leader = leader;
     state_.lag = progress.lag;
     state_.log_bytes = progress.log_bytes;
+    roster_ = progress.roster;
+    const auto listed = roster_.find(head.node);
+    state_.leader_resp = leader.empty() || listed == roster_.end() ? "" : listed->second;
+    head_read_at_ = asked;
+    if (progress.lag == 0) caught_up_at_ = asked;
   }
   RETURN_IF_ERROR(progress.hindrance);
   NoteProblem(absl::OkStatus());
   if (MayTakeOver(head, asked) && on_disk == head.seq) return Lead(head, stop);
 
   if (asked >= next_report_) {
-    RETURN_IF_ERROR(log_.Report(static_cast<int64_t>(membership_.node), on_disk));
+    RETURN_IF_ERROR(
+        log_.Report(static_cast<int64_t>(membership_.node), {on_disk, hooks_.resp_address}));
     next_report_ = asked + kTendEvery;
   }
   if (on_disk != head.seq) return absl::OkStatus();
@@ -140,9 +157,10 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
   RETURN_IF_ERROR(KeepPolicy(view.policy));
   hooks_.begin_term(head.term);
   store_->BeginTerm(head, view.held_bytes);
+  stored_roster_ = view.roster;
   {
     const std::scoped_lock lock(mutex_);
-    state_ = {.leading = true, .leader = hooks_.address};
+    state_ = {.leading = true, .leader = hooks_.address, .leader_resp = hooks_.resp_address};
     recent_seqs_.fill(head.seq);
   }
   pipeline_->Lead();
@@ -157,6 +175,7 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
   for (bool asked_to_go = false; over.ok() && !asked_to_go; over = store_->Beat(kBeatEvery)) {
     Rest(stop, kPollEvery);
     const std::scoped_lock lock(mutex_);
+    caught_up_at_ = Clock::now();
     asked_to_go = stop.stop_requested() || handing_over_;
   }
   tender.request_stop();
@@ -186,12 +205,14 @@ absl::Status Replica::Tend() {
   {
     const std::scoped_lock lock(mutex_);
     *std::shift_left(recent_seqs_.begin(), recent_seqs_.end(), 1) = own;
-    for (const auto& [node, on_disk] : reports) standbys_[node] = {on_disk, now};
+    for (const auto& [node, report] : reports)
+      standbys_[node] = {report.on_disk, now, report.resp_address};
     standbys_.erase(static_cast<int64_t>(membership_.node));
     std::erase_if(standbys_,
                   [&](const auto& one) { return now - one.second.heard > kStandbyForgotten; });
     for (const auto& [node, standby] : standbys_) seqs.push_back(standby.on_disk);
   }
+  UpdateRoster();
   std::sort(seqs.begin(), seqs.end());
   const Seq copied = seqs.empty()                               ? 0
                      : store_->log_bytes() < max_log_bytes_ / 2 ? seqs.front()
@@ -199,7 +220,21 @@ absl::Status Replica::Tend() {
   RETURN_IF_ERROR(log_.Trim(std::min(copied, own)));
   ASSIGN_OR_RETURN(const SharedLog::View view, log_.Read());
   if (view.head) store_->NoteTrimmed(view.head->bytes - view.held_bytes);
+  stored_roster_ = view.roster;
   return KeepPolicy(view.policy);
+}
+
+// Lists this leader and the standbys that it hears from. A failure must not keep the log from being
+// trimmed, and the next round tries again.
+void Replica::UpdateRoster() {
+  Roster roster = {{static_cast<int64_t>(membership_.node), hooks_.resp_address}};
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [node, standby] : standbys_) roster[node] = standby.resp_address;
+    std::erase_if(roster, [](const auto& one) { return one.second.empty(); });
+    roster_ = roster;
+  }
+  if (roster != stored_roster_ && log_.PublishRoster(roster).ok()) stored_roster_ = roster;
 }
 
 // The folder keeps a copy, for when it leaves the cluster.

@@ -14,6 +14,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "storage/cluster/follower.h"
 #include "storage/cluster/replicated_store.h"
@@ -25,7 +26,8 @@ class Replica {
  public:
   // These are called on the replica's threads.
   struct Hooks {
-    std::string address;  // Where clients and standbys reach this node.
+    std::string address;         // Where clients and standbys reach this node.
+    std::string resp_address{};  // Where Redis clients do, if they are served.
     FetchBlocks fetch;
     std::function<absl::Status(const std::string& packed)> adopt_policy;
     std::function<void(const std::string& term)> begin_term;  // Before it takes commands.
@@ -41,6 +43,11 @@ class Replica {
     std::string problem{};
     Seq lag = 0;
     int64_t log_bytes = 0;
+    bool caught_up = false;  // It held every entry of the cluster a moment ago.
+
+    // Where the leader, if it is known, and the other running nodes serve Redis clients.
+    std::string leader_resp{};
+    std::vector<std::string> others_resp{};
   };
 
   // `log` must outlive it. See JoinCluster.
@@ -72,6 +79,7 @@ class Replica {
   struct Standby {
     Seq on_disk = 0;
     Clock::time_point heard;
+    std::string resp_address;
   };
 
   Replica(std::filesystem::path folder, SharedLog& log, int64_t max_log_bytes)
@@ -84,6 +92,7 @@ class Replica {
   ClusterHead ClaimOn(ClusterHead head) const;
   bool HasSuccessor() const;  // Needs the lock.
   absl::Status Tend();
+  void UpdateRoster();
   absl::Status KeepPolicy(const std::string& packed);
   void NoteProblem(const absl::Status& status);
   void Rest(const std::stop_token& stop, Clock::duration time);
@@ -101,10 +110,14 @@ class Replica {
   Clock::time_point seen_since_;
   Clock::time_point abstain_until_;
   Clock::time_point next_report_;
+  Roster stored_roster_;  // What etcd holds, as far as a leader knows.
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   State state_;
+  Roster roster_;
+  Clock::time_point head_read_at_ = Clock::time_point::min();
+  Clock::time_point caught_up_at_ = Clock::time_point::min();
   std::map<int64_t, Standby> standbys_;
   std::array<Seq, 4> recent_seqs_{};  // This leader's, at the last few rounds of tending.
   bool handing_over_ = false;

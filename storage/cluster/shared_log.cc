@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "engine/base/check.h"
 #include "engine/format/codec.h"
 #include "engine/store.h"
@@ -22,6 +23,21 @@ int64_t NumberAtEnd(std::string_view text) {
   int64_t number = 0;
   std::from_chars(text.begin() + (text.rfind('/') + 1), text.end(), number);
   return number;
+}
+
+std::string TextBeforeNumber(std::string_view text) {
+  const size_t slash = text.rfind('/');
+  return std::string(text.substr(0, slash == std::string_view::npos ? 0 : slash));
+}
+
+// A roster is stored as a line of ADDRESS/ID for each node.
+Roster RosterIn(const std::string& text) {
+  Roster roster;
+  for (const std::string& line :
+       std::vector<std::string>(absl::StrSplit(text, '\n', absl::SkipEmpty()))) {
+    roster[NumberAtEnd(line)] = TextBeforeNumber(line);
+  }
+  return roster;
 }
 
 std::string OnlyValue(const std::vector<Etcd::Item>& items) {
@@ -62,7 +78,8 @@ absl::StatusOr<SharedLog::View> SharedLog::Read(std::optional<Seq> after) {
   const Etcd::Range log = Under("log");
   Etcd::Transaction reading{.reads = {{prefix_ + "head"},
                                       {prefix_ + "policy"},
-                                      {log.key, log.end, 1, /*keys_only=*/true}}};
+                                      {log.key, log.end, 1, /*keys_only=*/true},
+                                      {prefix_ + "roster"}}};
   if (after) reading.reads.push_back({LogKey(*after + 1), log.end, kAppendsAtOnce});
   ASSIGN_OR_RETURN(Etcd::Result result, etcd_->Run(reading, kLogPatience));
   View view;
@@ -70,8 +87,9 @@ absl::StatusOr<SharedLog::View> SharedLog::Read(std::optional<Seq> after) {
   view.policy = OnlyValue(result.reads[1]);
   if (view.head && !result.reads[2].empty())
     view.held_bytes = view.head->bytes - NumberAtEnd(result.reads[2].front().key);
+  view.roster = RosterIn(OnlyValue(result.reads[3]));
   if (!after) return view;
-  for (Etcd::Item& append : result.reads[3]) view.appends.push_back(std::move(append.value));
+  for (Etcd::Item& append : result.reads.back()) view.appends.push_back(std::move(append.value));
   return view;
 }
 
@@ -118,20 +136,26 @@ absl::StatusOr<bool> SharedLog::ReplacePolicy(const std::string& before, const s
   return Replace("policy", before, after, {});
 }
 
-absl::Status SharedLog::Report(int64_t node, Seq on_disk) {
-  return etcd_
-      ->Run({.puts = {{Under("nodes").key + std::to_string(node), std::to_string(on_disk)}}},
-            kLogPatience)
-      .status();
+absl::Status SharedLog::Report(int64_t node, const StandbyReport& report) {
+  const Etcd::Item item{Under("nodes").key + std::to_string(node),
+                        fmt::format("{}/{}", report.resp_address, report.on_disk)};
+  return etcd_->Run({.puts = {item}}, kLogPatience).status();
 }
 
-absl::StatusOr<std::map<int64_t, Seq>> SharedLog::TakeReports() {
+absl::StatusOr<std::map<int64_t, StandbyReport>> SharedLog::TakeReports() {
   ASSIGN_OR_RETURN(
       const Etcd::Result result,
       etcd_->Run({.erasures = {Under("nodes")}, .reads = {Under("nodes")}}, kLogPatience));
-  std::map<int64_t, Seq> reports;
-  for (const auto& [key, value] : result.reads[0]) reports[NumberAtEnd(key)] = NumberAtEnd(value);
+  std::map<int64_t, StandbyReport> reports;
+  for (const auto& [key, value] : result.reads[0])
+    reports[NumberAtEnd(key)] = {NumberAtEnd(value), TextBeforeNumber(value)};
   return reports;
+}
+
+absl::Status SharedLog::PublishRoster(const Roster& roster) {
+  std::string text;
+  for (const auto& [node, address] : roster) text += fmt::format("{}/{}\n", address, node);
+  return etcd_->Run({.puts = {{prefix_ + "roster", text}}}, kLogPatience).status();
 }
 
 absl::Status SharedLog::Trim(Seq seq) {

@@ -3,7 +3,9 @@
 //   head               a ClusterHead. Every change compares all of it, which fences out a deposed
 //                      leader, a stale standby and a request that was delayed.
 //   log/LAST/OFFSET    the blocks of one append, as records: its last seq and the bytes before it
-//   nodes/ID           the last seq on a standby's disk, until the leader has read it
+//   nodes/ID           RESP/SEQ: a standby's address for Redis clients and the last seq on its
+//                      disk, until the leader has read them
+//   roster             a Roster, which the leader writes. It is only advice for clients.
 //   policy             the tokens and flow rules
 //
 // Nothing rests on etcd's revisions, leases or locks.
@@ -47,6 +49,14 @@ BOOST_DESCRIBE_STRUCT(ClusterHead, (),
                       (format, cluster, ledger, history, dissolved, seq, checksum, bytes, node,
                        address, term, beat))
 
+// Where each running node serves Redis clients, by the node's id.
+using Roster = std::map<int64_t, std::string>;
+
+struct StandbyReport {
+  Seq on_disk = 0;
+  std::string resp_address{};  // Empty if it serves no Redis clients.
+};
+
 // For any thread. Each call tries for a few seconds.
 class SharedLog {
  public:
@@ -54,6 +64,7 @@ class SharedLog {
   struct View {
     std::optional<ClusterHead> head;
     std::string policy;
+    Roster roster;
     std::vector<std::string> appends;
     int64_t held_bytes = 0;  // Of all appends that are not trimmed.
   };
@@ -74,8 +85,9 @@ class SharedLog {
                                std::string blocks = "");
   absl::StatusOr<bool> ReplacePolicy(const std::string& before, const std::string& after);
 
-  absl::Status Report(int64_t node, Seq on_disk);
-  absl::StatusOr<std::map<int64_t, Seq>> TakeReports();
+  absl::Status Report(int64_t node, const StandbyReport& report);
+  absl::StatusOr<std::map<int64_t, StandbyReport>> TakeReports();
+  absl::Status PublishRoster(const Roster& roster);
 
   // Erases the appends that end at or before `seq`, and compacts etcd.
   absl::Status Trim(Seq seq);

@@ -1,4 +1,4 @@
-// Drives the RESP door with ioredis and node-redis, over TLS. The arguments are its port and the
+// Drives the daemon with ioredis and node-redis, over TLS. The arguments are its port and the
 // certificate's file.
 
 import assert from "node:assert/strict";

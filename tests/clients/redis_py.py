@@ -1,4 +1,4 @@
-"""Drives the RESP door with redis-py. The argument is its port."""
+"""Drives the daemon with redis-py. The arguments are its port and the published script."""
 
 import json
 import os
@@ -43,6 +43,9 @@ def error_of(action):
 wrapped = client.pipeline().execute_command("DEDUCT", "py", 1, "py-4")
 assert "no transactions" in error_of(wrapped.execute)
 assert call("BALANCE", "py") == ["ok", 2, 0]
+assert client.fcall("deduct", 1, "py", 1, "py-3") == ["ok", 2, 1]
+script = client.register_script(f"\n    {sys.argv[2]}\n")
+assert script(keys=["py"], args=["deduct", 1, "py-3"]) == ["ok", 2, 1]
 assert "DEDUCT" in error_of(client.register_script("return 1"))
 assert "not accepted" in error_of(redis.Redis(password="x", **settings).ping)
 assert client.info()["loading"] == 0

@@ -57,6 +57,7 @@ void FuzzJson(std::string_view input) {
 class FuzzLink final : public Link {
  public:
   std::string& output() override { return output_; }
+  Address local_address() override { return {"127.0.0.1", 7412}; }
   bool LogIn(std::string_view token) override { return logged_in_ = token == "token"; }
   void Pace() override {}
   void Finish(Status /*status*/, std::string /*message*/) override { finished = true; }
@@ -115,13 +116,15 @@ void Converse(Session& session, std::string_view bytes) {
 
 void FuzzResp(std::string_view input) {
   for (const std::string& first : {std::string(), RespOf({"AUTH", "token"})}) {
-    RespSession session;
+    RespNode node;
+    RespSession session(node);
     Converse(session, first + std::string(input));
   }
 }
 
 void FuzzHttp(std::string_view input) {
-  const HttpProbes probes{[] { return "metrics"; }, [] { return Reply{}; }};
+  const auto ok = [] { return Reply{}; };
+  const HttpProbes probes{[] { return "metrics"; }, ok, ok, ok};
   for (const std::string& bytes : {std::string(input), HttpPost(input, "token")}) {
     Converse(*NewHttpSession(probes), bytes);
   }
@@ -225,6 +228,9 @@ std::vector<std::string> Seeds(std::string_view target) {
     lines.push_back(
         RespOf({"HELLO", "3", "AUTH", "u", "token", "SETNAME", "n"}) +
         "OPEN a\r\nCREDIT a 5 k\r\nCLIENT GETNAME\r\nMULTI\r\nBALANCE a\r\nEXEC\r\nQUIT\r\n");
+    lines.push_back(RespOf({"EVAL", std::string(kPublishedScript), "1", "a", "open"}) +
+                    "FCALL deduct 1 a 5 k\r\nSCRIPT EXISTS a\r\nSENTINEL master hotledger\r\n"
+                    "PSUBSCRIBE *\r\nPING\r\nPUNSUBSCRIBE\r\n");
   }
   if (target == "http") {
     return {HttpPost(fmt::format("[{}]", fmt::join(lines, ",")), "token"),

@@ -68,6 +68,62 @@ TEST(Http, BadInputGetsItsReasonAndMovesNothing) {
   EXPECT_TRUE(daemon.Client()->Run(Accounts{}).accounts.empty());
 }
 
+TEST(Http, ProbesAnswerGetHeadAndOptionsWithoutAToken) {
+  const TestDaemon daemon(kAllProtocols);
+  for (const char* path : {"/healthz", "/livez", "/readyz"}) {
+    const auto answer = [&](const char* method) {
+      return Exchange(daemon.http(), fmt::format("{} {} HTTP/1.0\r\n\r\n", method, path));
+    };
+    for (const char* method : {"GET", "HEAD", "OPTIONS"})
+      EXPECT_HAS(answer(method), "HTTP/1.1 200 OK");
+    EXPECT_TRUE(answer("HEAD").ends_with("\r\n\r\n"));
+    EXPECT_HAS(answer("DELETE"), "HTTP/1.1 405");
+    EXPECT_HAS(answer("DELETE"), "Allow: GET, HEAD, OPTIONS");
+  }
+  // A load balancer that was given no path must not take a standby's console for a leader.
+  EXPECT_HAS(Exchange(daemon.http(), "OPTIONS / HTTP/1.0\r\n\r\n"), "HTTP/1.1 405");
+}
+
+TEST(Http, ATargetMayBeAWholeUrl) {
+  const TestDaemon daemon(kAllProtocols);
+  for (const auto& [target, part] : std::vector<std::pair<std::string, std::string>>{
+           {"http://ledger:7413/healthz", R"({"status":"ok"})"},
+           {"HTTPS://[::1]/readyz?from=http://a/b", R"({"status":"ok"})"},
+           {"http://ledger", "text/html"},
+           {"http://ledger?to=/healthz", "text/html"},
+           {"http://ledger/nothing", "HTTP/1.1 404"},
+           {"ftp://ledger/healthz", "HTTP/1.1 404"}}) {
+    EXPECT_HAS(Exchange(daemon.http(), fmt::format("GET {} HTTP/1.1\r\n\r\n", target)), part);
+  }
+  const std::string open = R"({"op":"open","account":"a"})";
+  EXPECT_HAS(Exchange(daemon.http(), HttpPost(open, "wrong", "http://ledger/v1/commands")),
+             " 401 ");
+  EXPECT_HAS(Exchange(daemon.http(), HttpPost(open, kToken, "http://ledger/v1/commands")), " 200 ");
+}
+
+TEST(Http, AnOpsPathRunsOnlyThatOp) {
+  const TestDaemon daemon(kAllProtocols);
+  Fund(*daemon.Client(), "a", 10);
+  const std::string deduct = HttpDeduct("1", "a", "7");
+  for (const auto& [op, body, code, part] :
+       std::vector<std::tuple<std::string, std::string, int, std::string>>{
+           {"balance", deduct, 400, "whose op is balance"},
+           {"deduct", '[' + deduct + ']', 400, "one command"},
+           {"deduct", "[]", 400, "one command"},
+           {"deduct", HttpDeduct("1", "a", "1.5"), 400, "amount"},
+           {"expire", deduct, 404, "no such path"},
+           {"", deduct, 404, "no such path"},
+           {"deduct", HttpDeduct("2", "a", "1"), 200, R"("balance":9)"},
+           {"deduct", HttpDeduct("3", "a", "10"), 422, "insufficient_funds"}}) {
+    const std::string response =
+        Exchange(daemon.http(), HttpPost(body, kToken, "/v1/commands/" + op));
+    EXPECT_HAS(response, fmt::format("HTTP/1.1 {} ", code));
+    EXPECT_HAS(response, part);
+  }
+  EXPECT_HAS(Exchange(daemon.http(), HttpPost(deduct, "wrong", "/v1/commands/deduct")), " 401 ");
+  EXPECT_EQ(BalanceOf(*daemon.Client(), "a"), 9);
+}
+
 TEST(Http, CurlGetsAllOfALongArrayInAnyWayThatItAsks) {
   const TestDaemon daemon(kAllProtocols);
   Fund(*daemon.Client(), "a", 1);

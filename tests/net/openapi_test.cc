@@ -1,7 +1,9 @@
-// Holds docs/openapi.json to the code. HOTLEDGER_REWRITE_GOLDEN=1 writes its schemas again.
+// Checks docs/openapi.json against the code. Its schemas and the path of each op are generated:
+// run with HOTLEDGER_REWRITE_GOLDEN=1 to write them again.
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <filesystem>
 
 #include "engine/format/validate.h"
 #include "net/server/http/http_session.h"
@@ -24,6 +26,17 @@ json::object ArrayOf(const json::object& item) { return {{"type", "array"}, {"it
 json::object Among(const json::array& words) { return {{"type", "string"}, {"enum", words}}; }
 json::object OrNone(const json::object& number) {
   return {{"oneOf", json::array{number, Among({"none"})}}};
+}
+
+// Some generators send an empty list for an optional one that was never set, unless it is nullable.
+// The daemon refuses `"amounts":[]`, but takes null to mean that the field was left out.
+void MakeOptionalListsNullable(json::object& properties, const json::array& required) {
+  for (auto& property : properties) {
+    json::object& schema = property.value().as_object();
+    if (schema.contains("items") &&
+        std::count(required.begin(), required.end(), json::value(property.key())) == 0)
+      schema["nullable"] = true;
+  }
 }
 
 template <class T>
@@ -69,6 +82,7 @@ json::object InputSchema(std::string_view op) {
     (properties[field.name] = InputSchema(field)).as_object()["description"] = field.help;
     if (!Allows(field, value) || field.kind == Kind::kLegs) required.emplace_back(field.name);
   });
+  MakeOptionalListsNullable(properties, required);
   return {{"type", "object"},
           {"additionalProperties", false},
           {"required", required},
@@ -93,6 +107,7 @@ json::object OutputFields() {
       properties[name] = OutputSchema<Value>();
     }
   });
+  MakeOptionalListsNullable(properties, {});
   return properties;
 }
 
@@ -120,22 +135,58 @@ json::object OutputSchema() {
   }
 }
 
+std::vector<Op> OpsOfJson() {
+  std::vector<Op> ops;
+  for (size_t code = 0; code < kOpCount; ++code) {
+    if (HasTextForm(static_cast<Op>(code))) ops.push_back(static_cast<Op>(code));
+  }
+  return ops;
+}
+
+std::string_view SummaryOf(Op op) { return kOps.at(static_cast<size_t>(op)).summary; }
+
 json::object AllSchemas() {
   json::object schemas = {
       {"Command", nullptr}, {"Reply", OutputSchema<Reply>()}, {"Leg", InputSchema<Leg>("")}};
+  schemas["Reply"].as_object()["required"] = json::array{"status"};
   json::array commands;
-  for (size_t code = 0; code < kOpCount; ++code) {
-    if (!HasTextForm(static_cast<Op>(code))) continue;
-    const OpSchema& op = kOps.at(code);
-    schemas[op.name] = WithCommandType(static_cast<Op>(code), [&]<class T>(const T& /*blank*/) {
-      return InputSchema<T>(op.name);
-    });
-    schemas[op.name].as_object()["description"] = op.summary;
-    commands.push_back(Ref(op.name));
+  json::object mapping;
+  for (const Op op : OpsOfJson()) {
+    const std::string_view name = OpName(op);
+    schemas[name] =
+        WithCommandType(op, [&]<class T>(const T& /*blank*/) { return InputSchema<T>(name); });
+    schemas[name].as_object()["description"] = SummaryOf(op);
+    commands.push_back(Ref(name));
+    mapping[name] = Ref(name).at("$ref");
   }
-  schemas["Command"] = {{"oneOf", commands},
-                        {"discriminator", json::object{{"propertyName", "op"}}}};
+  schemas["Command"] = {
+      {"oneOf", commands},
+      {"discriminator", json::object{{"propertyName", "op"}, {"mapping", mapping}}}};
   return schemas;
+}
+
+constexpr std::string_view kOpPaths = "/v1/commands/";
+
+// A path for each op, followed by those of `written` that are not generated.
+json::object AllPaths(const json::object& written) {
+  json::object paths;
+  for (const Op op : OpsOfJson()) {
+    json::object body = {{"required", true}};
+    body["content"].emplace_object()["application/json"].emplace_object()["schema"] =
+        Ref(OpName(op));
+    json::object responses;
+    responses["200"].emplace_object()["$ref"] = "#/components/responses/Done";
+    responses["default"].emplace_object()["$ref"] = "#/components/responses/NotDone";
+    paths[fmt::format("{}{}", kOpPaths, OpName(op))].emplace_object()["post"] = {
+        {"operationId", OpName(op)},
+        {"summary", SummaryOf(op)},
+        {"requestBody", body},
+        {"responses", responses}};
+  }
+  for (const auto& path : written) {
+    if (!path.key().starts_with(kOpPaths)) paths[path.key()] = path.value();
+  }
+  return paths;
 }
 
 // What is short stays on one line.
@@ -155,6 +206,7 @@ const std::string kOpenApiFile = HOTLEDGER_SOURCE_DIR "/docs/openapi.json";
 TEST(OpenApi, ItsSchemasAreThoseOfTheCode) {
   json::value api = json::parse(ReadFile(kOpenApiFile));
   api.at("components").as_object()["schemas"] = AllSchemas();
+  api.at("paths") = AllPaths(api.at("paths").as_object());
   if (Setting("HOTLEDGER_REWRITE_GOLDEN", 0) != 0) WriteFile(kOpenApiFile, Indented(api) + '\n');
   EXPECT_EQ(ReadFile(kOpenApiFile), Indented(api) + '\n');
 }
@@ -170,6 +222,11 @@ TEST(OpenApi, ItsPathsAndCodesAreThoseOfTheDaemon) {
   const TestDaemon daemon(kAllProtocols);
   for (const auto& path : api.at("paths").as_object()) {
     const std::string_view name = path.key();
+    if (name.starts_with(kOpPaths)) {
+      EXPECT_HAS(Exchange(daemon.http(), HttpPost("[]", kToken, name)),
+                 fmt::format("whose op is {};", name.substr(kOpPaths.size())));
+      continue;
+    }
     const json::value* post = path.value().as_object().if_contains("post");
     const std::string request =
         post == nullptr ? fmt::format("GET {} HTTP/1.1\r\n\r\n", name)
@@ -180,6 +237,55 @@ TEST(OpenApi, ItsPathsAndCodesAreThoseOfTheDaemon) {
   }
   EXPECT_TRUE(Exchange(daemon.http(), "GET /openapi.json HTTP/1.1\r\n\r\n")
                   .ends_with(ReadFile(kOpenApiFile)));
+}
+
+// Calls `visit` with every object in `value`, at any depth.
+void ForEachObject(const json::value& value,
+                   const std::function<void(const json::object&)>& visit) {
+  if (!value.is_object()) return;
+  visit(value.get_object());
+  for (const auto& field : value.get_object()) ForEachObject(field.value(), visit);
+}
+
+TEST(OpenApi, ItAvoidsWhatGeneratorsGetWrong) {
+  const TestDaemon daemon(kAllProtocols);
+  const std::string response = Exchange(daemon.http(), "GET /openapi.json HTTP/1.1\r\n\r\n");
+  const json::value api = json::parse(response.substr(response.find("\r\n\r\n")));
+  size_t bodies = 0;
+  ForEachObject(api, [&](const json::object& object) {
+    const json::value* body = object.if_contains("application/json");
+    if (body == nullptr) return;
+    const json::value* schema = &body->at("schema");
+    if (const json::value* target = schema->as_object().if_contains("$ref"))
+      schema = &api.at_pointer(target->as_string().subview(1));
+    EXPECT_TRUE(schema->as_object().contains("type")) << "a union is the root of " << *body;
+    ++bodies;
+  });
+  EXPECT_GT(bodies, OpsOfJson().size());
+  for (const char* op : {"capture", "refund"})
+    EXPECT_EQ(api.at_pointer(fmt::format("/components/schemas/{}/properties/amounts/nullable", op)),
+              true);
+}
+
+TEST(OpenApi, AGeneratedClientPassesTheTypeCheckerAndWorks) {
+  const std::string clients = HOTLEDGER_SOURCE_DIR "/tests/clients/";
+  const std::string programs = clients + "node_modules/.bin/";
+  const ScratchFolder scratch;
+  const std::string client = scratch / "client.mjs";
+  std::filesystem::copy_file(clients + "generated_client.js", client);
+  std::filesystem::create_directory_symlink(clients + "node_modules", scratch / "node_modules");
+  const TestDaemon daemon(kAllProtocols);
+  for (const Words& step : std::vector<Words>{
+           {programs + "openapi-typescript", kOpenApiFile, "--output", scratch / "hotledger.d.ts"},
+           {programs + "tsc", "--noEmit", "--strict", "--allowJs", "--checkJs", "--skipLibCheck",
+            "--module", "nodenext", client},
+           {"node", "--eval",
+            fmt::format("import('{}').then(client => client.shop('http://{}', '{}'))", client,
+                        daemon.http(), kToken)}}) {
+    const Outcome outcome = RunProgram(step);
+    ASSERT_EQ(outcome.status, 0) << outcome.output << outcome.errors;
+  }
+  EXPECT_EQ(BalanceOf(*daemon.Client(), "alice"), 60);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ class ServerTest : public testing::Test {
     limits.threads = 2;
     server.emplace(*service, limits);
     address = Listen([] { return std::make_unique<BinarySession>(); });
-    resp = Listen([] { return std::make_unique<RespSession>(); });
+    resp = Listen([this] { return std::make_unique<RespSession>(resp_node); });
     http = Listen([this] { return NewHttpSession(probes); });
     good = Connect(address, {.token = kToken}).value();
     Fund(*good, "a", 1'000'000);
@@ -63,6 +63,7 @@ class ServerTest : public testing::Test {
                                  .shelf = {.load = [] { return ""; }, .replace = nullptr}})
           .value();
   HttpProbes probes;
+  RespNode resp_node;
   std::optional<Server> server;
   std::string address;
   std::string resp;
@@ -179,6 +180,21 @@ TEST_F(ServerTest, PeersThatStallAreClosedButIdleOnesAreNot) {
       Eventually([&] { return half_hello.closed() && half_frame.closed() && deaf.closed(); }));
   idle.Send(Deducts(0, 1));
   EXPECT_TRUE(idle.Replies(1).at(0).ok());
+}
+
+TEST_F(ServerTest, ASubscriberNeedsNoTokenUntilConnectionsRunShort) {
+  Start({.connections = 8, .handshake_time = milliseconds(300)});
+  RawSocket subscriber(resp);
+  subscriber.Send("SUBSCRIBE +switch-master\r\n");
+  const RawSocket silent(resp);
+  ASSERT_TRUE(Eventually([&] { return silent.closed(); }));
+  subscriber.Send("PING\r\n");
+  EXPECT_HAS(subscriber.Text("pong"), "pong");
+
+  std::list<RawSocket> clients;
+  for (int i = 0; i < 3; ++i) clients.emplace_back(resp).Send(RespAuth());
+  EXPECT_TRUE(Eventually([&] { return subscriber.closed(); }));
+  for (const RawSocket& client : clients) EXPECT_FALSE(client.closed());
 }
 
 TEST_F(ServerTest, RespAndHttpCloseOnPeersThatStallToo) {

@@ -69,7 +69,8 @@ class TestCluster {
     return {"--etcd", etcd_urls(node), "--cluster", "test"};
   }
   Words serve_flags(size_t node) const {
-    return Words{"--data", data(node), "--listen", address(node), "--http", http(node)} +
+    return Words{"--data", data(node), "--listen", address(node),
+                 "--http", http(node), "--resp",   resp(node)} +
            etcd_flags(node) + node_flags;
   }
 
@@ -95,6 +96,7 @@ class TestCluster {
   std::string log(size_t node) const { return ReadFile(data(node) + ".log"); }
   std::string address(size_t node) const { return fmt::format("127.0.2.{}:{}", node + 1, port_); }
   std::string http(size_t node) const { return fmt::format("127.0.4.{}:{}", node + 1, port_); }
+  std::string resp(size_t node) const { return fmt::format("127.0.5.{}:{}", node + 1, port_); }
   std::string addresses() const { return Joined({address(0), address(1), address(2)}); }
 
   std::unique_ptr<Ledger> Client(

@@ -45,6 +45,8 @@ class DaemonCommands {
     add("--listen", serving_.listen, "HOST:PORT",
         "The binary protocol's address; port 0 picks one");
     add("--resp", serving_.resp, "HOST:PORT", "Also serve Redis clients");
+    add("--advertise-resp", serving_.advertise_resp, "HOST:PORT",
+        "The address that Sentinel discovery gives for this node, if it is not that of --resp");
     add("--http", serving_.http, "HOST:PORT", "Also serve HTTP, the metrics and the console");
     add("--tls-cert", serving_.tls_cert, "FILE", "Use TLS on every door; SIGHUP reads it again");
     add("--tls-key", serving_.tls_key, "FILE", "The certificate's key");

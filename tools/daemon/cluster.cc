@@ -13,6 +13,7 @@
 #include "storage/files.h"
 #include "storage/small_files.h"
 #include "tools/common/location.h"
+#include "tools/daemon/listeners.h"
 
 namespace hotledger {
 namespace {
@@ -55,16 +56,23 @@ absl::Status WithEtcdHint(const absl::Status& status) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags& flags,
-                                                               const Address& bound) {
+                                                               const Address& bound,
+                                                               std::optional<Address> resp) {
   std::unique_ptr<ClusterNode> node(new ClusterNode(flags));
   const ClusterFlags& cluster = flags.cluster;
   ASSIGN_OR_RETURN(const Address address,
                    cluster.advertise.empty() ? bound : ParseAddress(cluster.advertise));
-  if (address.host == "0.0.0.0" || address.host == "::" || address.port == 0) {
+  if (IsWildcard(address) || address.port == 0) {
     return absl::InvalidArgumentError(
         "pass --advertise HOST:PORT, at which clients and the other nodes reach this one");
   }
   node->address_ = address.Text();
+  if (resp) {
+    // If both protocols share an interface, the host of --advertise reaches both.
+    if (flags.advertise_resp.empty() && (IsWildcard(*resp) || resp->host == bound.host))
+      resp->host = address.host;
+    node->resp_address_ = resp->Text();
+  }
   ASSIGN_OR_RETURN(node->log_, LogOf(cluster));
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
   auto replica = Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true), tuning,
@@ -90,7 +98,10 @@ void ClusterNode::Equip(Host& host) {
                      state.leader,
                      state.problem,
                      state.lag,
-                     state.log_bytes};
+                     state.log_bytes,
+                     state.caught_up,
+                     state.leader_resp,
+                     state.others_resp};
   };
   host.hand_over = [this] { return replica_->HandOver(); };
 }
@@ -98,6 +109,7 @@ void ClusterNode::Equip(Host& host) {
 void ClusterNode::Start(Service& service, std::function<void(const absl::Status&)> give_up) {
   replica_->Start(
       {.address = address_,
+       .resp_address = resp_address_,
        .fetch = [this](const ClusterHead& leader, Seq from) { return Fetch(leader, from); },
        .adopt_policy = [&service](const std::string& packed) { return service.Adopt(packed); },
        .begin_term = [&service](const std::string& term) { service.AcceptStandbys(term); },

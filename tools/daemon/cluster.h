@@ -4,6 +4,7 @@
 #define TOOLS_DAEMON_CLUSTER_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "net/protocol/frames.h"
@@ -15,9 +16,11 @@ namespace hotledger {
 
 class ClusterNode {
  public:
-  // `bound` is the address of the binary door. `flags` must outlive the node.
+  // `bound` is the address of the binary protocol, and `resp` that for Redis clients, if they are
+  // served. `flags` must outlive the node.
   static absl::StatusOr<std::unique_ptr<ClusterNode>> Open(const ServeFlags& flags,
-                                                           const Address& bound);
+                                                           const Address& bound,
+                                                           std::optional<Address> resp);
 
   Pipeline& pipeline() { return replica_->pipeline(); }
 
@@ -35,6 +38,7 @@ class ClusterNode {
 
   const ServeFlags& flags_;
   std::string address_;
+  std::string resp_address_;
   std::unique_ptr<SharedLog> log_;
   std::unique_ptr<Ledger> leader_;
   std::string leaders_term_;

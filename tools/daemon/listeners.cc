@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "net/server/binary/binary_session.h"
-#include "net/server/resp/resp_session.h"
 #include "net/server/service.h"
 #include "tools/common/location.h"
 
 namespace hotledger {
+
+bool IsWildcard(const Address& address) {
+  return address.host == "0.0.0.0" || address.host == "::";
+}
 
 absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Bind(const ServeFlags& flags) {
   std::unique_ptr<Listeners> listeners(new Listeners(flags));
@@ -23,8 +26,9 @@ absl::StatusOr<std::unique_ptr<Listeners>> Listeners::Bind(const ServeFlags& fla
   RETURN_IF_ERROR(
       listeners->Add("binary", flags.listen, [] { return std::make_unique<BinarySession>(); }));
   if (!flags.resp.empty()) {
-    RETURN_IF_ERROR(
-        listeners->Add("resp", flags.resp, [] { return std::make_unique<RespSession>(); }));
+    RETURN_IF_ERROR(listeners->AddResp());
+  } else if (!flags.advertise_resp.empty()) {
+    return absl::InvalidArgumentError("--advertise-resp needs --resp");
   }
   if (!flags.http.empty()) {
     RETURN_IF_ERROR(listeners->Add(
@@ -47,9 +51,42 @@ absl::Status Listeners::Add(std::string_view name, const std::string& address,
   return absl::OkStatus();
 }
 
+absl::Status Listeners::AddResp() {
+  RETURN_IF_ERROR(
+      Add("resp", flags_.resp, [this] { return std::make_unique<RespSession>(resp_node_); }));
+  resp_address_ = listeners_.back().port.address();
+  if (flags_.advertise_resp.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Address advertised, ParseAddress(flags_.advertise_resp));
+  if (IsWildcard(advertised) || advertised.port == 0) {
+    return absl::InvalidArgumentError(
+        "--advertise-resp must be an address at which Redis clients reach this node");
+  }
+  resp_address_ = advertised;
+  return absl::OkStatus();
+}
+
+RespTopology Listeners::TopologyOf(Service& service, const Address& reached) const {
+  const NodeState node = service.Describe();
+  if (node.role == "single")
+    return {.leader = flags_.advertise_resp.empty() ? reached : resp_address_};
+  RespTopology topology{.leading = node.role == "leader" && service.Health().ok()};
+  // A leader that has stopped serving names nobody until it follows the next.
+  if (const auto leader = ParseAddress(node.leader_resp);
+      leader.ok() && (topology.leading || node.role != "leader")) {
+    topology.leader = *leader;
+  }
+  for (const std::string& text : node.others_resp) {
+    if (const auto other = ParseAddress(text); other.ok()) topology.others.push_back(*other);
+  }
+  return topology;
+}
+
 absl::StatusOr<std::unique_ptr<Server>> Listeners::Open(Service& service) {
   probes_ = {.metrics = [&] { return PrometheusText(service.Read(), service.meters().totals()); },
-             .health = [&] { return service.Health(); }};
+             .health = [&] { return service.Health(); },
+             .liveness = [&] { return service.Liveness(); },
+             .readiness = [&] { return service.Readiness(); }};
+  resp_node_.topology = [&](const Address& reached) { return TopologyOf(service, reached); };
   auto server = std::make_unique<Server>(
       service, ServerLimits{.busy_poll = std::chrono::microseconds(flags_.busy_poll_us)});
   server->UseTls(tls_);

@@ -77,7 +77,8 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     ASSIGN_OR_RETURN(alone,
                      OpenPipeline(flags.data, flags.shards, StoreOptionsFor(flags.data, true)));
   } else {
-    ASSIGN_OR_RETURN(node, ClusterNode::Open(flags, listeners->binary_address()));
+    ASSIGN_OR_RETURN(
+        node, ClusterNode::Open(flags, listeners->binary_address(), listeners->resp_address()));
     node->Equip(host);
   }
   Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;

@@ -30,6 +30,7 @@ struct ServeFlags {
   // A door without an address stays shut.
   std::string listen = "127.0.0.1:7411";
   std::string resp;
+  std::string advertise_resp;
   std::string http;
   std::string tls_cert;
   std::string tls_key;

@@ -45,7 +45,7 @@ void BinarySession::Receive(std::string_view& input, Link& link) {
 }
 
 void BinarySession::Greet(const Frame& frame, Link& link) {
-  // A later version may add fields, and must still be told which version this is.
+  // A newer client's hello may have more fields. It must still get the error about versions.
   Hello hello;
   const bool whole = Decode(frame.payload, hello);
   if (frame.type != FrameType::kHello || hello.protocol != kProtocolName ||

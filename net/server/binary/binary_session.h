@@ -8,7 +8,7 @@
 
 namespace hotledger {
 
-// The server's side of the binary protocol.
+// The server's side of the binary protocol, which docs/protocol.md specifies.
 class BinarySession final : public Session {
  public:
   void Receive(std::string_view& input, Link& link) override;

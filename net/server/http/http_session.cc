@@ -22,6 +22,7 @@ namespace http = boost::beast::http;
 
 constexpr size_t kMaxHttpHeaderBytes = size_t{16} << 10;
 constexpr std::string_view kCommandsPath = "/v1/commands";
+constexpr std::string_view kOpPathPrefix = "/v1/commands/";
 constexpr std::string_view kControlPath = "/v1/control";
 constexpr std::string_view kJsonType = "application/json";
 
@@ -31,7 +32,28 @@ constexpr std::string_view kPageHeaders =
     "connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'\r\n"
     "X-Content-Type-Options: nosniff\r\nCache-Control: no-cache\r\n";
 
-// It takes one request at a time, and leaves those that are pipelined in the input.
+// The path of a request's target. A proxy may send a whole URL, such as http://ledger/healthz.
+std::string_view PathOfTarget(std::string_view target) {
+  target = target.substr(0, target.find('?'));
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    if (!boost::beast::iequals(target.substr(0, scheme.size()), scheme)) continue;
+    const size_t path = target.find('/', scheme.size());
+    return path == std::string_view::npos ? "/" : target.substr(path);
+  }
+  return target;
+}
+
+// The op of a path such as /v1/commands/deduct.
+std::optional<Op> OpOfPath(std::string_view path) {
+  if (!path.starts_with(kOpPathPrefix)) return std::nullopt;
+  for (size_t code = 0; code < kOpCount; ++code) {
+    const auto op = static_cast<Op>(code);
+    if (HasTextForm(op) && OpName(op) == path.substr(kOpPathPrefix.size())) return op;
+  }
+  return std::nullopt;
+}
+
+// Handles one request at a time. Pipelined requests stay in the input until their turn.
 class HttpSession final : public Session {
  public:
   explicit HttpSession(const HttpProbes& probes) : probes_(probes) {}
@@ -41,7 +63,7 @@ class HttpSession final : public Session {
 
   void Receive(std::string_view& input, Link& link) override {
     if (!parser_) {
-      // Some clients send a spare line end after a body.
+      // Some clients send an extra line ending after a body.
       input.remove_prefix(std::min(input.size(), input.find_first_not_of("\r\n")));
       if (input.empty()) return;
       parser_.emplace();
@@ -52,7 +74,7 @@ class HttpSession final : public Session {
     const bool had_header = parser_->is_header_done();
     boost::beast::error_code error;
     input.remove_prefix(parser_->put(boost::asio::buffer(input.data(), input.size()), error));
-    // Beast sets no limit on a chunk's header.
+    // Beast sets no limit on a chunk's header, so the limit on headers is applied here too.
     if (error == http::error::need_more && input.size() <= kMaxHttpHeaderBytes) return;
     if (error) return RejectMalformed(error, link);
     if (!had_header && !TakeHeader(link)) return;
@@ -69,7 +91,7 @@ class HttpSession final : public Session {
       reply_.document.empty() ? AppendJson(body, reply_) : void(body += reply_.document);
     }
     if (!array_) {
-      // The token was accepted, so it is its role that falls short.
+      // The token was accepted earlier, so `unauthorized` here is about its role: 403, not 401.
       const int code = reply_.status == Status::kUnauthorized ? 403
                        : cancelling_ && reply_.status == Status::kCancelled
                            ? 200
@@ -102,18 +124,19 @@ class HttpSession final : public Session {
     }
   }
 
-  // Returns whether the request is one for the ledger. All others are answered before their body.
+  // Returns whether to read the body and run it. Any other request is answered here, from its
+  // header alone.
   bool TakeHeader(Link& link) {
     const auto& request = parser_->get();
-    const std::string_view target = request.target();
-    const std::string_view path = target.substr(0, target.find('?'));
+    const std::string_view path = PathOfTarget(request.target());
+    path_op_ = OpOfPath(path);
     old_version_ = request.version() < 11;
     head_only_ = request.method() == http::verb::head;
-    // A connection that has shown no token has only a short time to live.
     keep_alive_ = parser_->keep_alive();
-    if (path != kCommandsPath && path != kControlPath) {
+    if (path != kCommandsPath && path != kControlPath && !path_op_) {
+      // Without a token the connection would soon time out, so don't invite the client to reuse it.
       keep_alive_ = keep_alive_ && logged_in_ && parser_->is_done();
-      AnswerPage(path, head_only_ || request.method() == http::verb::get, link);
+      AnswerPage(path, request.method(), link);
       parser_.reset();
       return false;
     }
@@ -137,34 +160,56 @@ class HttpSession final : public Session {
     return logged_in_;
   }
 
-  void AnswerPage(std::string_view path, bool reads, Link& link) {
+  void AnswerPage(std::string_view path, http::verb method, Link& link) {
     const std::optional<Page> page = FindPage(path);
-    if (!page && path != "/metrics" && path != "/healthz") {
+    const std::function<hotledger::Reply()>* probe = path == "/healthz"  ? &probes_.health
+                                                     : path == "/livez"  ? &probes_.liveness
+                                                     : path == "/readyz" ? &probes_.readiness
+                                                                         : nullptr;
+    const bool reads = method == http::verb::get || method == http::verb::head;
+    if (probe != nullptr) {
+      constexpr std::string_view kAllow = "Allow: GET, HEAD, OPTIONS\r\n";
+      // HAProxy's health check uses OPTIONS by default.
+      if (!reads && method != http::verb::options)
+        return Reject(405, Status::kInvalid, "read this with GET", kAllow, link);
+      const hotledger::Reply state = (*probe)();
+      Respond(state.ok() ? 200 : 503, kJsonType, LineOf(state), reads ? "" : kAllow, link);
+    } else if (!page && path != "/metrics") {
       Reject(404, Status::kInvalid, "no such path; commands go to POST /v1/commands", "", link);
     } else if (!reads) {
       Reject(405, Status::kInvalid, "read this with GET", "Allow: GET, HEAD\r\n", link);
     } else if (page) {
       Respond(200, page->type, page->text, kPageHeaders, link);
-    } else if (path == "/metrics") {
-      Respond(200, "text/plain; version=0.0.4", probes_.metrics(), "", link);
     } else {
-      const hotledger::Reply health = probes_.health();
-      Respond(health.ok() ? 200 : 503, kJsonType, LineOf(health), "", link);
+      Respond(200, "text/plain; version=0.0.4", probes_.metrics(), "", link);
     }
   }
 
   void Submit(Link& link) {
-    thread_local JsonReader reader;  // Its buffers would be too much for each connection to keep.
+    thread_local JsonReader reader;  // Its buffers are too large to keep for each connection.
     std::string_view body = parser_->get().body();
     if (body.starts_with(kByteOrderMark)) body.remove_prefix(kByteOrderMark.size());
     Batch batch;
     if (control_) batch.AddControl(body);
     array_ = !control_ && reader.ReadInto(body, batch);
     parser_.reset();
+    if (path_op_ && (array_ || NamesAnotherOp(batch))) {
+      const std::string message =
+          fmt::format("this path takes one command whose op is {}; send others to /v1/commands",
+                      OpName(*path_op_));
+      return Respond(400, kJsonType, LineOf({.status = Status::kInvalid, .message = message}), "",
+                     link);
+    }
     if (batch.empty()) return Respond(200, kJsonType, "[]\n", "", link);
     cancelling_ = OpOf(Reader(batch.bytes()).Record()) == kOp<Cancel>;
     unanswered_ = batch.size();
     link.Submit(std::move(batch).bytes());
+  }
+
+  // False for a body that didn't parse, so that the client gets the parser's error instead.
+  bool NamesAnotherOp(const Batch& batch) const {
+    const Op op = OpOf(Reader(batch.bytes()).Record());
+    return static_cast<size_t>(op) < kOpCount && op != path_op_;
   }
 
   static std::string LineOf(const hotledger::Reply& reply) {
@@ -173,7 +218,7 @@ class HttpSession final : public Session {
     return line + '\n';
   }
 
-  // The connection ends, as a body may be left unread.
+  // Answers with an error and closes the connection, because the body may be left unread.
   void Reject(int code, Status status, std::string message, std::string_view headers, Link& link) {
     keep_alive_ = false;
     parser_.reset();
@@ -190,7 +235,8 @@ class HttpSession final : public Session {
     EndResponse(link);
   }
 
-  // The replies to an array may be far larger than it is, so they leave as they come.
+  // Streams the replies to an array as they arrive, because they may be far larger than the
+  // request.
   void RespondInParts(std::string_view part, Link& link) {
     std::string& out = link.output();
     if (!std::exchange(begun_, true)) {
@@ -221,15 +267,16 @@ class HttpSession final : public Session {
   hotledger::Reply reply_;
   bool logged_in_ = false;
 
-  // Of the request in hand.
+  // The state of the current request.
   size_t unanswered_ = 0;
+  std::optional<Op> path_op_;
   bool old_version_ = false;
   bool keep_alive_ = false;
   bool head_only_ = false;
   bool control_ = false;
   bool array_ = false;
   bool cancelling_ = false;
-  bool begun_ = false;
+  bool begun_ = false;  // The head of a streamed response has been written.
 };
 
 }  // namespace

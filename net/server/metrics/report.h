@@ -5,6 +5,7 @@
 
 #include <boost/json/fwd.hpp>
 #include <string>
+#include <vector>
 
 #include "engine/runtime/pipeline.h"
 #include "net/server/metrics/meters.h"
@@ -19,6 +20,11 @@ struct NodeState {
   std::string problem{};  // Why writes are held back, or why it can't follow.
   Seq lag = 0;
   int64_t log_bytes = 0;
+  bool caught_up = true;  // It has lately held every entry of the cluster.
+
+  // Where the leader, if it is known, and the other running nodes serve Redis clients.
+  std::string leader_resp{};
+  std::vector<std::string> others_resp{};
 };
 
 struct DiskUse {

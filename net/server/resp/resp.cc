@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "engine/base/check.h"
+#include "engine/format/validate.h"
 
 namespace hotledger {
 namespace {
@@ -16,13 +17,14 @@ namespace {
 constexpr size_t kMaxRespWords = 1024;
 constexpr size_t kMaxRespLineBytes = 4096;
 constexpr size_t kMaxRespLengthBytes = 24;
+constexpr size_t kLongestRespName = 32;
 
 absl::Status RespTooLong(size_t max_bytes) {
   return absl::InvalidArgumentError(
       fmt::format("a request may be at most {} bytes and {} words here", max_bytes, kMaxRespWords));
 }
 
-// Takes such as "$5\r\n".
+// Removes a length such as "$5\r\n" from `input`, or returns nothing if it is incomplete.
 absl::StatusOr<std::optional<size_t>> TakeRespLength(std::string_view& input, char type) {
   const std::string_view start = input.substr(0, kMaxRespLengthBytes);
   const size_t end = start.find('\n');
@@ -46,7 +48,7 @@ absl::StatusOr<bool> TakeRespLine(std::string_view& input, std::vector<std::stri
   const absl::string_view line(input.data(), end);
   for (const absl::string_view word :
        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty())) {
-    // Redis would take the quotes off, so they must not become part of a key.
+    // Redis would strip the quotes. Refuse them, or they would become part of a name or a key.
     if (word.front() == '"' || word.front() == '\'') {
       return absl::InvalidArgumentError("an inline command can't have quotes; use a Redis client");
     }
@@ -57,6 +59,10 @@ absl::StatusOr<bool> TakeRespLine(std::string_view& input, std::vector<std::stri
 }
 
 }  // namespace
+
+std::string RespName(std::string_view word) {
+  return absl::AsciiStrToUpper(std::string(Abridged(word, kLongestRespName)));
+}
 
 absl::StatusOr<bool> TakeRespRequest(std::string_view& input, size_t max_bytes,
                                      std::vector<std::string_view>& words) {
@@ -94,6 +100,15 @@ void AppendRespText(std::string& out, std::string_view text) {
   AppendRespNumber(out, '$', std::ssize(text));
   out += text;
   out += "\r\n";
+}
+
+void AppendRespMap(std::string& out, RespVersion version, int64_t pairs) {
+  version == RespVersion::k3 ? AppendRespNumber(out, '%', pairs)
+                             : AppendRespNumber(out, '*', 2 * pairs);
+}
+
+void AppendRespNil(std::string& out, RespVersion version, char type) {
+  version == RespVersion::k3 ? void(out += "_\r\n") : AppendRespNumber(out, type, -1);
 }
 
 void AppendRespError(std::string& out, std::string_view message) {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "engine/format/reply_codec.h"
 #include "engine/json/json_writer.h"
 #include "net/protocol/frames.h"
@@ -30,20 +30,24 @@ constexpr std::array kRespVerbs = std::to_array<RespVerb>({
     {"OPEN", kOp<Open>, 1, {"account", "asset"}, "OPEN account [asset]"},
 });
 
-// What a Redis and Lua stack sends today, and what takes its place.
-constexpr std::array kRespReplacements = std::to_array<
-    std::pair<std::string_view, std::string_view>>({
-    {" EVAL EVALSHA EVAL_RO EVALSHA_RO SCRIPT FCALL FCALL_RO FUNCTION ",
-     "hotledger runs no scripts; send DEDUCT account amount key, or LEDGER json for any command"},
-    {" DECR DECRBY ", "send DEDUCT account amount key"},
-    {" INCR INCRBY HINCRBY SET SETNX HSET ",
-     "send OPEN account, CREDIT account amount key or DEDUCT account amount key"},
-    {" GET MGET HGET EXISTS ", "send BALANCE account"},
-    {" DEL EXPIRE PEXPIRE SETEX TTL ", "accounts and keys never expire and can't be deleted"},
-    {" MULTI EXEC WATCH ",
-     "hotledger has no transactions, so nothing from MULTI to EXEC is run; send a plain pipeline, "
-     "or for all or none, a transfer through LEDGER json"},
-});
+constexpr std::string_view kRespNoTransactions =
+    "hotledger has no transactions, so nothing from MULTI to EXEC is run; send a plain pipeline, "
+    "or for all or none, a transfer through LEDGER json";
+constexpr std::string_view kRespNoScripts =
+    "hotledger runs only the script that its manual gives; send DEDUCT account amount key, FCALL "
+    "deduct 1 account amount key, or LEDGER json for any command";
+
+// Commands that a wallet built on Redis typically uses, each with advice on what replaces it.
+constexpr std::array kRespReplacements =
+    std::to_array<std::pair<std::string_view, std::string_view>>({
+        {" FUNCTION ", "the functions are built in; send FCALL deduct 1 account amount key"},
+        {" DECR DECRBY ", "send DEDUCT account amount key"},
+        {" INCR INCRBY HINCRBY SET SETNX HSET ",
+         "send OPEN account, CREDIT account amount key or DEDUCT account amount key"},
+        {" GET MGET HGET EXISTS ", "send BALANCE account"},
+        {" DEL EXPIRE PEXPIRE SETEX TTL ", "accounts and keys never expire and can't be deleted"},
+        {" WATCH ", kRespNoTransactions},
+    });
 
 // Some clients read a version here to learn which commands they may send on connecting.
 constexpr std::string_view kRespInfo =
@@ -52,10 +56,15 @@ constexpr std::string_view kRespInfo =
 
 constexpr std::string_view kRespOk = "+OK\r\n";
 constexpr std::string_view kRespNoAuth = "NOAUTH send AUTH and a hotledger token first";
-constexpr size_t kLongestRespName = 32;
 
-std::string Capitals(std::string_view word) {
-  return absl::AsciiStrToUpper(std::string(Abridged(word, kLongestRespName)));
+// Whether the command `name` calls a function or a script.
+bool IsRespCall(std::string_view name) {
+  if (name.ends_with("_RO")) name.remove_suffix(3);
+  return name == "FCALL" || name == "EVAL" || name == "EVALSHA";
+}
+
+bool IsReadCommand(const Command& command) {
+  return std::visit([]<class T>(const T& /*fields*/) { return Read<T>; }, command);
 }
 
 const RespVerb* FindRespVerb(std::string_view name) {
@@ -64,12 +73,8 @@ const RespVerb* FindRespVerb(std::string_view name) {
   return verb == kRespVerbs.end() ? nullptr : verb;
 }
 
-// Why `name` was not run.
+// The error for a command that is not supported.
 std::string RespComplaint(const std::string& name) {
-  if (const RespVerb* verb = FindRespVerb(name); verb != nullptr || name == "LEDGER") {
-    return fmt::format("ERR wrong number of arguments; send {}",
-                       verb != nullptr ? verb->usage : "LEDGER json");
-  }
   for (const auto& [names, instead] : kRespReplacements) {
     if (names.find(' ' + name + ' ') == std::string_view::npos) continue;
     return fmt::format("ERR {} is not supported: {}", name, instead);
@@ -92,7 +97,7 @@ void RespSession::Receive(std::string_view& input, Link& link) {
     status = whole.status();
     if (!whole.value_or(false)) break;
     if (!words_.empty() && !AddCommand(batch)) {
-      // What is answered here must come after the replies that are still due.
+      // Replies must keep the order of requests, so wait for those that the ledger still owes.
       waiting_ = !unanswered_.empty();
       if (waiting_) break;
       input = rest;
@@ -105,23 +110,64 @@ void RespSession::Receive(std::string_view& input, Link& link) {
     link.Finish(Status::kInvalid, "Protocol error: " + std::string(status.message()));
 }
 
-// False unless the request in hand is one for the ledger.
+// AddCommand, AddCall and AddVerb return whether they added the current request to `batch`. If not,
+// AnswerHere answers it.
 bool RespSession::AddCommand(Batch& batch) {
+  name_ = RespName(words_.front());
+  refusal_.clear();
+  if (!logged_in_ || in_multi_ || only_listening()) return false;
+  return AddVerb(name_, RespWords(words_).subspan(1), /*read_only=*/false, batch) ||
+         (IsRespCall(name_) && AddCall(batch));
+}
+
+// FCALL function count key... argument..., or EVAL script count key... function argument...
+bool RespSession::AddCall(Batch& batch) {
+  size_t keys = 0;
+  const std::string_view count = words_.size() < 3 ? "" : words_[2];
+  const auto [end, error] = std::from_chars(count.begin(), count.end(), keys);
+  if (error != std::errc() || end != count.end() || keys > words_.size() - 3) {
+    return Refuse(fmt::format(
+        "ERR {} takes the number of keys as its second argument, and then that many keys", name_));
+  }
+  // A Lua script usually gets the account and the idempotency key as keys, and then the amount. In
+  // that order, a numeric idempotency key would be taken for the amount.
+  if (keys > 1) {
+    return Refuse(fmt::format(
+        "ERR {} takes only the account as a key; pass the amount and then the idempotency key as "
+        "arguments",
+        name_));
+  }
+  std::string_view function = words_[1];
+  call_arguments_.assign(words_.begin() + 3, words_.end());
+  if (name_.starts_with("EVAL")) {
+    if (name_.starts_with("EVALSHA")) {
+      if (!node_.scripts.Has(words_[1]))
+        return Refuse(fmt::format("NOSCRIPT No matching script: {}", kRespNoScripts));
+    } else if (!IsPublishedScript(words_[1])) {
+      return Refuse(fmt::format("ERR {}", kRespNoScripts));
+    } else if (words_[1] != kPublishedScript) {
+      node_.scripts.Add(words_[1]);  // Clients expect EVALSHA to work after EVAL.
+    }
+    if (keys == call_arguments_.size())
+      return Refuse("ERR the script's first argument must name a command, such as deduct");
+    function = call_arguments_[keys];
+    call_arguments_.erase(call_arguments_.begin() + static_cast<ptrdiff_t>(keys));
+  }
+  if (AddVerb(RespName(function), call_arguments_, name_.ends_with("_RO"), batch)) return true;
+  return refusal_.empty() &&
+         Refuse("ERR Function not found; hotledger has open, credit, deduct, balance and ledger");
+}
+
+bool RespSession::AddVerb(const std::string& name, RespWords arguments, bool read_only,
+                          Batch& batch) {
   using Type = JsonToken::Type;
-  name_ = Capitals(words_.front());
-  if (!logged_in_ || in_multi_) return false;
-  const Words arguments = Words(words_).subspan(1);
   Command command;
   Problem problem;
-  if (name_ == "LEDGER" && arguments.size() == 1) {
-    if (json_ == nullptr) json_ = std::make_unique<JsonReader>();
-    problem = json_->Read(arguments.front(), command);
-    unanswered_.push_back(Form::kJson);
-  } else {
-    const RespVerb* verb = FindRespVerb(name_);
-    if (verb == nullptr || arguments.size() < verb->required ||
-        arguments.size() > verb->fields.size() || verb->fields.at(arguments.size() - 1).empty()) {
-      return false;
+  const RespVerb* verb = FindRespVerb(name);
+  if (verb != nullptr) {
+    if (arguments.size() < verb->required || arguments.size() > verb->fields.size() ||
+        verb->fields.at(arguments.size() - 1).empty()) {
+      return Refuse(fmt::format("ERR wrong number of arguments; send {}", verb->usage));
     }
     tokens_ = {{Type::kObject}, {Type::kKey, "op"}, {Type::kString, OpName(verb->op)}};
     for (size_t i = 0; i < arguments.size(); ++i) {
@@ -130,92 +176,155 @@ bool RespSession::AddCommand(Batch& batch) {
     }
     tokens_.push_back({Type::kEnd});
     problem = ReadCommand(tokens_, command);
-    unanswered_.push_back(Form::kShort);
+  } else {
+    if (name != "LEDGER") return false;
+    if (arguments.size() != 1) return Refuse("ERR wrong number of arguments; send LEDGER json");
+    if (json_ == nullptr) json_ = std::make_unique<JsonReader>();
+    problem = json_->Read(arguments.front(), command);
   }
+  if (read_only && !problem && !IsReadCommand(command))
+    return Refuse(fmt::format("ERR {} can't write; send it without _RO", name_));
+  unanswered_.push_back(verb != nullptr ? Form::kShort : Form::kJson);
   problem ? batch.AddInvalid(*problem) : batch.Add(command);
   return true;
 }
 
+bool RespSession::Refuse(std::string error) {
+  refusal_ = std::move(error);
+  return false;
+}
+
+// A pool's connections to Sentinel often have no password, so greetings and discovery need no
+// token. They reveal only the nodes' addresses and which of them leads.
 void RespSession::AnswerHere(Link& link) {
   std::string& out = link.output();
-  const Words arguments = Words(words_).subspan(1);
+  const RespWords arguments = RespWords(words_).subspan(1);
   if (name_ == "QUIT") {
     out += kRespOk;
     link.Finish(Status::kOk, "");
+  } else if (!refusal_.empty()) {
+    AppendRespError(out, refusal_);
+  } else if (in_multi_) {
+    AnswerInTransaction(out);
+  } else if (Sentinel::Takes(name_) && (name_ != "SENTINEL" || !only_listening())) {
+    sentinel_.Answer(name_, arguments, Topology(link), version_, out);
+  } else if (only_listening()) {
+    AnswerSubscriber(arguments, out);
   } else if (name_ == "HELLO") {
     Hello(arguments, link);
   } else if (name_ == "AUTH" && (arguments.size() == 1 || arguments.size() == 2)) {
-    if (LogIn(arguments.back(), link)) out += kRespOk;  // The token tells who it is, not the name.
-  } else if (!logged_in_) {
-    AppendRespError(out, kRespNoAuth);
-  } else if (name_ == "DISCARD") {
-    in_multi_ = false;
-    out += kRespOk;
-  } else if (in_multi_ || name_ == "MULTI") {
-    // A client sends what follows MULTI without waiting, and takes its error to mean that none ran.
-    in_multi_ = name_ != "EXEC";
-    AppendRespError(out, RespComplaint("MULTI"));
-  } else {
-    AnswerConnectionCommand(arguments, out);
+    if (LogIn(arguments.back(), link)) out += kRespOk;  // The user name is ignored.
+  } else if (name_ != "CLIENT" || !AnswerClient(arguments, out)) {
+    // PING needs a token, because its NOAUTH is what makes Redisson send one to Sentinel.
+    logged_in_ || (name_ == "PING" && subscribed()) ? AnswerConnectionCommand(arguments, link)
+                                                    : AppendRespError(out, kRespNoAuth);
   }
 }
 
-void RespSession::AnswerConnectionCommand(Words arguments, std::string& out) {
-  const std::string first = arguments.empty() ? "" : Capitals(arguments.front());
+// Clients lose their place in the replies if MULTI itself fails, but all of them expect that a
+// command inside may be refused, and that EXEC then aborts.
+void RespSession::AnswerInTransaction(std::string& out) {
+  in_multi_ = name_ != "EXEC" && name_ != "DISCARD";
+  if (name_ == "DISCARD") {
+    out += kRespOk;
+  } else {
+    AppendRespError(out,
+                    fmt::format("{} {}", in_multi_ ? "ERR" : "EXECABORT", kRespNoTransactions));
+  }
+}
+
+void RespSession::AnswerSubscriber(RespWords arguments, std::string& out) const {
+  if (name_ != "PING" || arguments.size() > 1)
+    return AppendRespError(out, "ERR a subscriber may only subscribe, unsubscribe, PING or QUIT");
+  out += "*2\r\n$4\r\npong\r\n";
+  AppendRespText(out, arguments.empty() ? "" : arguments.front());
+}
+
+// Returns whether the subcommand of CLIENT is known.
+bool RespSession::AnswerClient(RespWords arguments, std::string& out) {
+  const std::string first = arguments.empty() ? "" : RespName(arguments.front());
+  if (first == "SETNAME" && arguments.size() == 2) {
+    client_name_ = Abridged(arguments.back(), kMaxNameBytes);
+    out += kRespOk;
+  } else if (first == "GETNAME") {
+    client_name_.empty() ? AppendRespNil(out, version_, '$') : AppendRespText(out, client_name_);
+  } else if (first == "SETINFO" || first == "NO-EVICT" || first == "NO-TOUCH" || first == "CAPA") {
+    out += kRespOk;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void RespSession::AnswerScript(RespWords arguments, std::string& out) {
+  const std::string first = arguments.empty() ? "" : RespName(arguments.front());
+  if (first == "LOAD" && arguments.size() == 2 && IsPublishedScript(arguments.back())) {
+    AppendRespText(out, node_.scripts.Add(arguments.back()));
+  } else if (first == "EXISTS" && arguments.size() > 1) {
+    AppendRespNumber(out, '*', std::ssize(arguments) - 1);
+    for (const std::string_view digest : arguments.subspan(1))
+      AppendRespNumber(out, ':', node_.scripts.Has(digest) ? 1 : 0);
+  } else {
+    AppendRespError(out, fmt::format("ERR {}", kRespNoScripts));
+  }
+}
+
+void RespSession::AnswerConnectionCommand(RespWords arguments, Link& link) {
+  std::string& out = link.output();
   if (name_ == "PING" && arguments.empty()) {
     out += "+PONG\r\n";
   } else if ((name_ == "PING" || name_ == "ECHO") && arguments.size() == 1) {
     AppendRespText(out, arguments.front());
   } else if (name_ == "SELECT" && arguments.size() == 1) {
-    first == "0" ? void(out += kRespOk)
-                 : AppendRespError(out, "ERR DB index is out of range: a ledger has only 0");
+    arguments.front() == "0"
+        ? void(out += kRespOk)
+        : AppendRespError(out, "ERR DB index is out of range: a ledger has only 0");
   } else if (name_ == "INFO") {
-    AppendRespText(out, kRespInfo);
+    AppendRespText(out, std::string(kRespInfo) + ReplicationInfo(Topology(link)));
+  } else if (name_ == "ROLE") {
+    AppendRole(Topology(link), out);
   } else if (name_ == "COMMAND") {
     AppendRespNumber(out, '*', 0);
-  } else if (name_ == "CLIENT" && first == "SETNAME" && arguments.size() == 2) {
-    client_name_ = Abridged(arguments.back(), kMaxNameBytes);
-    out += kRespOk;
-  } else if (name_ == "CLIENT" && first == "GETNAME") {
-    client_name_.empty() ? void(out += nil()) : AppendRespText(out, client_name_);
-  } else if (name_ == "CLIENT" &&
-             (first == "SETINFO" || first == "NO-EVICT" || first == "NO-TOUCH")) {
+  } else if (name_ == "SCRIPT") {
+    AnswerScript(arguments, out);
+  } else if (name_ == "MULTI" || name_ == "DISCARD" || name_ == "UNWATCH") {
+    in_multi_ = name_ == "MULTI";
     out += kRespOk;
   } else {
-    AppendRespError(out, RespComplaint(name_));
+    AppendRespError(out, name_ == "EXEC" ? "ERR EXEC without MULTI" : RespComplaint(name_));
   }
 }
 
 // HELLO [version [AUTH user token] [SETNAME name]]
-void RespSession::Hello(Words arguments, Link& link) {
+void RespSession::Hello(RespWords arguments, Link& link) {
   std::string& out = link.output();
   if (!arguments.empty() && arguments.front() != "2" && arguments.front() != "3") {
     return AppendRespError(out, "NOPROTO unsupported protocol version");
   }
-  for (Words rest = arguments.subspan(arguments.empty() ? 0 : 1); !rest.empty();) {
-    const std::string option = Capitals(rest.front());
+  for (RespWords rest = arguments.subspan(arguments.empty() ? 0 : 1); !rest.empty();) {
+    const std::string option = RespName(rest.front());
     const size_t size = option == "AUTH" ? 3 : option == "SETNAME" ? 2 : SIZE_MAX;
     if (rest.size() < size) return AppendRespError(out, "ERR syntax error in HELLO");
     if (option == "AUTH" && !LogIn(rest[2], link)) return;
     if (option == "SETNAME") client_name_ = Abridged(rest[1], kMaxNameBytes);
     rest = rest.subspan(size);
   }
-  if (!logged_in_) return AppendRespError(out, kRespNoAuth);
-  if (!arguments.empty()) version_ = arguments.front() == "3" ? 3 : 2;
+  if (!arguments.empty()) version_ = arguments.front() == "3" ? RespVersion::k3 : RespVersion::k2;
 
   constexpr int64_t kPairs = 7;
-  version_ == 3 ? AppendRespNumber(out, '%', kPairs) : AppendRespNumber(out, '*', 2 * kPairs);
+  AppendRespMap(out, version_, kPairs);
   for (const char* text : {"server", "hotledger", "version", "7.0.0", "proto"})
     AppendRespText(out, text);
-  AppendRespNumber(out, ':', version_);
+  AppendRespNumber(out, ':', static_cast<int64_t>(version_));
   AppendRespText(out, "id");
   AppendRespNumber(out, ':', 1);
-  for (const char* text : {"mode", "standalone", "role", "master", "modules"})
+  const char* role = Topology(link).leading ? "master" : "replica";
+  for (const char* text : {"mode", "standalone", "role", role, "modules"})
     AppendRespText(out, text);
   AppendRespNumber(out, '*', 0);
 }
 
-// A wrong token ends the connection, so that each guess costs a new one.
+// A wrong token closes the connection, so that each guess costs a new connection.
 bool RespSession::LogIn(std::string_view token, Link& link) {
   logged_in_ = link.LogIn(token);
   if (!logged_in_) {
@@ -239,14 +348,18 @@ void RespSession::Reply(std::string_view replies, Link& link) {
     out += "*3\r\n";
     AppendRespText(out, StatusName(reply_.status));
     if (reply_.ok()) {
-      // An `open` lists no account, and leaves it empty.
+      // The reply to `open` lists no account, and a new account's balance is 0.
       AppendRespNumber(out, ':', reply_.accounts.empty() ? 0 : reply_.accounts.front().balance);
     } else {
-      out += nil();
+      AppendRespNil(out, version_, '$');
     }
     out += reply_.replayed ? ":1\r\n" : ":0\r\n";
   }
   waiting_ = waiting_ && !unanswered_.empty();
+}
+
+void RespSession::Announce(Link& link) {
+  sentinel_.Announce(Topology(link), version_, link.output());
 }
 
 void RespSession::SayGoodbye(Status status, std::string_view message, Link& link) {

@@ -1,0 +1,33 @@
+// Finds the leader with the Sentinel support of ioredis and node-redis. The arguments are the
+// nodes' addresses. For each line of input, both deduct 1, and it prints their statuses.
+
+import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
+import Redis from "ioredis";
+import { createSentinel } from "redis";
+
+const nodes = process.argv.slice(2).map((address) => address.split(":")).map(([host, port]) => ({ host, port: Number(port) }));
+const [name, password] = ["hotledger", process.env.HOTLEDGER_TOKEN];
+
+const io = new Redis({ name, sentinels: nodes, password, failoverDetector: true });
+const official = createSentinel({ name, sentinelRootNodes: nodes, nodeClientOptions: { password } });
+for (const client of [io, official]) client.on("error", (error) => console.error(error));
+await official.connect();
+
+async function deduct(call, key) {
+  const deadline = Date.now() + 30000;
+  let status;
+  for (let attempt = 0; Date.now() < deadline && status !== "ok"; ++attempt) {
+    if (attempt > 0) await setTimeout(100);
+    const answer = call(["DEDUCT", "a", "1", key]).then((reply) => reply[0], String);
+    status = await Promise.race([answer, setTimeout(5000, "timed out", { ref: false })]);
+  }
+  return status;
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  console.log(
+    await deduct((words) => io.call(...words), `ioredis-${line}`),
+    await deduct((words) => official.sendCommand(false, words), `node-redis-${line}`));
+}
+process.exit();
