@@ -10,7 +10,11 @@ const nodes = process.argv.slice(2).map((address) => address.split(":")).map(([h
 const [name, password] = ["hotledger", process.env.HOTLEDGER_TOKEN];
 
 const io = new Redis({ name, sentinels: nodes, password, failoverDetector: true });
-const official = createSentinel({ name, sentinelRootNodes: nodes, nodeClientOptions: { password } });
+// By default node-redis redials a dead master for ever, instead of asking a sentinel again.
+const nodeClientOptions = { password, socket: { reconnectStrategy: false } };
+const official = createSentinel({ name, sentinelRootNodes: nodes, nodeClientOptions });
+const print = console.log;
+console.log = console.error; // node-redis logs failed attempts there.
 for (const client of [io, official]) client.on("error", (error) => console.error(error));
 await official.connect();
 
@@ -26,7 +30,7 @@ async function deduct(call, key) {
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  console.log(
+  print(
     await deduct((words) => io.call(...words), `ioredis-${line}`),
     await deduct((words) => official.sendCommand(false, words), `node-redis-${line}`));
 }

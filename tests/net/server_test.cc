@@ -197,6 +197,18 @@ TEST_F(ServerTest, ASubscriberNeedsNoTokenUntilConnectionsRunShort) {
   for (const RawSocket& client : clients) EXPECT_FALSE(client.closed());
 }
 
+TEST_F(ServerTest, ALedgerThatHasStoppedIsNeitherLiveNorReady) {
+  Start();
+  EXPECT_TRUE(service->Liveness().ok() && service->Readiness().ok());
+  disk.Crash();
+  EXPECT_FALSE(Connect(address, {.token = kToken, .timeout = milliseconds(500)})
+                   .value()
+                   ->Run(Deduct{"k", "a", 1})
+                   .ok());
+  EXPECT_TRUE(Eventually([&] { return !service->Liveness().ok(); }));
+  EXPECT_FALSE(service->Readiness().ok());
+}
+
 TEST_F(ServerTest, RespAndHttpCloseOnPeersThatStallToo) {
   Start({.handshake_time = milliseconds(300), .stall_time = milliseconds(300)});
   const std::string post = HttpPost(R"({"op":"balance","account":"a"})");
