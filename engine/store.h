@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,13 +19,20 @@
 namespace hotledger {
 
 // Of all that a ledger stores. See docs/storage.md before changing any stored byte.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
-// Random numbers that are drawn when a ledger is created.
+// Whether this build reads what was stored in `format`.
+inline constexpr bool IsKnownFormat(int64_t format) {
+  return format >= 1 && format <= kFormatVersion;
+}
+
+// What a ledger's label says. The first three are random numbers, drawn when it is created.
 struct Identity {
   uint64_t ledger = 0;     // Seeds the journal's checksums, so another ledger's blocks never pass.
   uint64_t history = 0;    // Drawn again by a restore, after which seqs may be reused.
   uint64_t hash_seed = 0;  // Kept from callers, so that they can't choose keys that collide.
+  std::optional<Time> test_clock{};  // When a ledger with a test clock started. It never changes.
+  int format = kFormatVersion;       // Lower only while an older ledger is open for reading alone.
 };
 
 struct StoredBlock {
@@ -47,6 +55,9 @@ class Store {
   virtual ~Store() = default;
 
   virtual Identity identity() const = 0;
+
+  // While this is true, nothing may be written. It may turn false, but never turns true again.
+  virtual bool read_only() const { return false; }
 
   // How much more may be written, besides what the store needs for itself. It may be negative, and
   // a moment old.

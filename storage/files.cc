@@ -18,9 +18,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string TextOf(const Label& label) {
-  std::string text = fmt::format("hotledger {} format {}\n", label.kind, kFormatVersion);
+std::string TextOf(const Label& label, int format) {
+  std::string text = fmt::format("hotledger {} format {}\n", label.kind, format);
   for (const auto& [name, number] : label.numbers) text += fmt::format("{} {}\n", name, *number);
+  if (label.test_clock != nullptr && label.test_clock->has_value()) {
+    text += fmt::format("test-clock {}\n", (*label.test_clock)->time_since_epoch().count());
+  }
   return text + fmt::format("checksum {}\n", Hash(text));
 }
 
@@ -77,15 +80,35 @@ absl::Status Label::Read(rocksdb::Env& env, const fs::path& path) const {
                     path.string(), version, kFormatVersion));
   }
   for (const auto& [name, number] : numbers) words >> word >> *number;
-  return text == TextOf(*this) ? absl::OkStatus()
-                               : absl::DataLossError(fmt::format("{} is damaged", path.string()));
+  if (int64_t micros = 0;
+      test_clock != nullptr && words >> word >> micros && word == "test-clock") {
+    *test_clock = Time(Time::duration(micros));
+  }
+  if (!IsKnownFormat(version) || text != TextOf(*this, version)) {
+    return absl::DataLossError(fmt::format("{} is damaged", path.string()));
+  }
+  if (format != nullptr) *format = version;
+  return absl::OkStatus();
 }
 
 absl::Status Label::Write(rocksdb::Env& env, const fs::path& path) const {
-  RETURN_IF_ERROR(
-      FromRocks(rocksdb::WriteStringToFile(&env, TextOf(*this), path, /*should_sync=*/true),
-                "writing " + path.string()));
+  const std::string text = TextOf(*this, format != nullptr ? *format : kFormatVersion);
+  RETURN_IF_ERROR(FromRocks(rocksdb::WriteStringToFile(&env, text, path, /*should_sync=*/true),
+                            "writing " + path.string()));
   return SyncFolder(env, path.parent_path());
+}
+
+absl::Status CheckTestClock(std::optional<Time> wanted, std::optional<Time> has,
+                            std::string_view holder) {
+  if (!wanted) return absl::OkStatus();
+  if (*wanted < Time{} || *wanted >= std::chrono::sys_days(std::chrono::year(9000) / 1 / 1)) {
+    return absl::InvalidArgumentError("a test clock must start in a year from 1970 to 8999");
+  }
+  if (has) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      fmt::format("{} holds a ledger that runs on the real clock; only a new ledger can be given "
+                  "a test clock",
+                  holder));
 }
 
 bool Exists(const fs::path& path) {

@@ -7,11 +7,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "engine/store.h"
 
 namespace hotledger {
 
@@ -37,7 +39,7 @@ class FolderLock {
 };
 
 // A small text file that says what a folder is: "hotledger KIND format N", a line for each number,
-// and a checksum.
+// one for a test clock if there is one, and a checksum.
 struct Label {
   // Refuses a newer format.
   absl::Status Read(rocksdb::Env& env, const std::filesystem::path& path) const;
@@ -45,7 +47,13 @@ struct Label {
 
   std::string_view kind;
   std::vector<std::pair<std::string_view, uint64_t*>> numbers;
+  int* format = nullptr;  // If null, any known format is read, and the newest is written.
+  std::optional<Time>* test_clock = nullptr;
 };
+
+// Fails if a test clock is `wanted`, but the ledger, which `holder` names, `has` none.
+absl::Status CheckTestClock(std::optional<Time> wanted, std::optional<Time> has,
+                            std::string_view holder);
 
 // `error` is an errno.
 absl::Status SystemError(std::string_view doing, const std::filesystem::path& path, int error);

@@ -17,11 +17,13 @@ constexpr std::string_view kRestoringLabel = "LEDGER.restoring";
 }  // namespace
 
 absl::StatusOr<Folder> Folder::Open(rocksdb::Env& env, const std::filesystem::path& path,
-                                    bool create, const std::optional<Identity>& identity) {
-  ASSIGN_OR_RETURN(FolderLock lock, FolderLock::Take(path, "ledger", create));
+                                    const StoreOptions& options) {
+  RETURN_IF_ERROR(CheckTestClock(options.test_clock, options.test_clock, ""));
+  ASSIGN_OR_RETURN(FolderLock lock, FolderLock::Take(path, "ledger", options.create));
   Folder folder(env, path, std::move(lock));
   if (Exists(path / kLabel)) {
     RETURN_IF_ERROR(folder.label().Read(env, folder.path_ / kLabel));
+    RETURN_IF_ERROR(CheckTestClock(options.test_clock, folder.identity_.test_clock, path.string()));
     RETURN_IF_ERROR(SyncUpwards(env, path));  // Its creator may have been killed before it did.
     return folder;
   }
@@ -35,14 +37,17 @@ absl::StatusOr<Folder> Folder::Open(rocksdb::Env& env, const std::filesystem::pa
     }
     RETURN_IF_ERROR(CheckEmpty(path, "ledger"));
   }
-  if (!create) return absl::NotFoundError(fmt::format("there is no ledger in {}", path.string()));
-  RETURN_IF_ERROR(
-      folder.Claim(kCreatingLabel, identity.value_or(Identity{RandomWord(), RandomWord()})));
+  if (!options.create)
+    return absl::NotFoundError(fmt::format("there is no ledger in {}", path.string()));
+  RETURN_IF_ERROR(folder.Claim(
+      kCreatingLabel,
+      options.identity.value_or(Identity{
+          .ledger = RandomWord(), .history = RandomWord(), .test_clock = options.test_clock})));
   return folder;
 }
 
 absl::StatusOr<Folder> Folder::ForRestore(rocksdb::Env& env, const std::filesystem::path& path,
-                                          uint64_t ledger) {
+                                          const Identity& original) {
   ASSIGN_OR_RETURN(FolderLock lock, FolderLock::Take(path, "ledger", /*create=*/true));
   Folder folder(env, path, std::move(lock));
   if (Exists(path / kLabel)) {
@@ -50,7 +55,9 @@ absl::StatusOr<Folder> Folder::ForRestore(rocksdb::Env& env, const std::filesyst
         "{} holds a ledger, which a restore never overwrites; name a new folder", path.string()));
   }
   if (!Exists(path / kRestoringLabel)) RETURN_IF_ERROR(CheckEmpty(path, "ledger"));
-  RETURN_IF_ERROR(folder.Claim(kRestoringLabel, {ledger, RandomWord()}));
+  RETURN_IF_ERROR(folder.Claim(
+      kRestoringLabel,
+      {.ledger = original.ledger, .history = RandomWord(), .test_clock = original.test_clock}));
   return folder;
 }
 
@@ -65,11 +72,13 @@ Label Folder::label() {
   return {"ledger",
           {{"ledger", &identity_.ledger},
            {"history", &identity_.history},
-           {"seed", &identity_.hash_seed}}};
+           {"seed", &identity_.hash_seed}},
+          &identity_.format,
+          &identity_.test_clock};
 }
 
 absl::Status Folder::Claim(std::string_view label_name, const Identity& identity) {
-  identity_ = {identity.ledger, identity.history, /*hash_seed=*/RandomWord()};
+  identity_ = {identity.ledger, identity.history, /*hash_seed=*/RandomWord(), identity.test_clock};
   unpublished_label_ = path_ / label_name;
   // What an interrupted attempt left was never served.
   RETURN_IF_ERROR(RemoveAll(journal_path()));
@@ -80,6 +89,15 @@ absl::Status Folder::Claim(std::string_view label_name, const Identity& identity
 
 absl::Status Folder::StartNewHistory() {
   identity_.history = RandomWord();
+  return RewriteLabel();
+}
+
+absl::Status Folder::RaiseFormat() {
+  if (std::exchange(identity_.format, kFormatVersion) == kFormatVersion) return absl::OkStatus();
+  return RewriteLabel();
+}
+
+absl::Status Folder::RewriteLabel() {
   const std::filesystem::path renewed = path_ / "LEDGER.renewed";
   RETURN_IF_ERROR(label().Write(env(), renewed));
   return hotledger::Publish(env(), renewed, path_ / kLabel);

@@ -10,20 +10,20 @@
 #include "engine/store.h"
 #include "storage/files.h"
 #include "storage/rocksdb/halting_files.h"
+#include "storage/rocksdb/rocks_store.h"
 
 namespace hotledger {
 
 // Has the folder to itself for as long as it lives.
 class Folder {
  public:
-  // With `create`, a missing or empty folder is taken too, and is_new().
+  // With `options.create`, a missing or empty folder is taken too, and is_new().
   static absl::StatusOr<Folder> Open(rocksdb::Env& env, const std::filesystem::path& path,
-                                     bool create,
-                                     const std::optional<Identity>& identity = std::nullopt);
+                                     const StoreOptions& options);
 
   // Takes only a missing or empty folder, or one whose restore was interrupted.
   static absl::StatusOr<Folder> ForRestore(rocksdb::Env& env, const std::filesystem::path& path,
-                                           uint64_t ledger);
+                                           const Identity& original);
 
   const HaltingFiles& files() const { return files_; }
   rocksdb::Env& env() const { return files_.env(); }
@@ -40,10 +40,14 @@ class Folder {
   // For when seqs may come to be used again.
   absl::Status StartNewHistory();
 
+  // Durably marks an older ledger as being of this build's format, which older builds refuse.
+  absl::Status RaiseFormat();
+
  private:
   Folder(rocksdb::Env& env, const std::filesystem::path& path, FolderLock lock);
 
   Label label();
+  absl::Status RewriteLabel();
   absl::Status Claim(std::string_view label_name, const Identity& identity);
 
   HaltingFiles files_;

@@ -23,7 +23,8 @@ absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::pa
 absl::StatusOr<std::unique_ptr<Ledger>> OpenLedger(const std::filesystem::path& folder,
                                                    const Options& options) {
   ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
-                   OpenPipeline(folder, options.shards, {.create = options.create}));
+                   OpenPipeline(folder, options.shards,
+                                {.create = options.create, .test_clock = options.test_clock}));
   return Embed(std::move(pipeline));
 }
 

@@ -243,10 +243,11 @@ absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& rea
 
 absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& read) {
   auto piece = std::make_shared<JournalPiece>(
-      JournalPiece{.format = kFormatVersion,
+      JournalPiece{.format = store_.identity().format,
                    .ledger = static_cast<int64_t>(store_.identity().ledger),
                    .history = static_cast<int64_t>(store_.identity().history),
-                   .last_seq = read.seq});
+                   .last_seq = read.seq,
+                   .test_clock = store_.identity().test_clock});
   const absl::Status status =
       journal_.ScanBlocks(query.from_seq, read.seq, [&](std::string_view block) {
         AppendText(piece->blocks, block);

@@ -14,10 +14,10 @@ namespace {
 absl::StatusOr<std::shared_ptr<const JournalPiece>> Fetch(Ledger& ledger, Seq from_seq) {
   const Reply reply = ledger.Run(Blocks{from_seq});
   if (reply.piece == nullptr) return absl::UnavailableError(reply.message);
-  if (reply.piece->format != kFormatVersion) {
-    return absl::FailedPreconditionError(
-        fmt::format("the ledger has format {}, but this hotledger backs up format {}",
-                    reply.piece->format, kFormatVersion));
+  if (!IsKnownFormat(reply.piece->format)) {
+    return absl::FailedPreconditionError(fmt::format(
+        "the ledger has format {}, but this hotledger backs up formats 1 to {}; upgrade it",
+        reply.piece->format, kFormatVersion));
   }
   return reply.piece;
 }
@@ -70,11 +70,15 @@ absl::StatusOr<BackupReport> Backup(Ledger& ledger, const std::filesystem::path&
   ASSIGN_OR_RETURN(const auto start, Fetch(ledger, std::max<Seq>(had, 1)));
   RETURN_IF_ERROR(CheckContinues(files, *start));
 
-  const auto id = static_cast<uint64_t>(start->ledger);
-  Chain chain(id, had + 1, files.label().chain);
+  Identity source{.ledger = static_cast<uint64_t>(start->ledger),
+                  .test_clock = start->test_clock,
+                  .format = static_cast<int>(start->format)};
+  Chain chain(source.ledger, had + 1, files.label().chain);
   for (Seq head = start->last_seq; chain.last_seq() < start->last_seq;) {
     const auto began = std::chrono::steady_clock::now();
     ASSIGN_OR_RETURN(const auto piece, Fetch(ledger, chain.last_seq() + 1));
+    // An upgraded node may have taken the lead meanwhile.
+    source.format = std::max(source.format, static_cast<int>(piece->format));
     Reader records(piece->blocks);
     do {
       RETURN_IF_ERROR(chain.Add(records.Record()));
@@ -86,16 +90,19 @@ absl::StatusOr<BackupReport> Backup(Ledger& ledger, const std::filesystem::path&
       std::this_thread::sleep_for(std::chrono::steady_clock::now() - began);
     }
   }
-  RETURN_IF_ERROR(files.Commit(id, static_cast<uint64_t>(chain.last_seq()), chain.checksum()));
+  RETURN_IF_ERROR(files.Commit(source, static_cast<uint64_t>(chain.last_seq()), chain.checksum()));
   return BackupReport{chain.last_seq(), chain.last_seq() - had};
 }
 
 absl::StatusOr<AuditReport> Restore(const std::filesystem::path& backup,
                                     const std::filesystem::path& folder,
-                                    const Audit::Progress& progress) {
+                                    const Audit::Progress& progress,
+                                    std::optional<Time> test_clock) {
   ASSIGN_OR_RETURN(const BackupFiles files, BackupFiles::Open(backup, /*create=*/false));
+  const Identity original{.ledger = files.label().ledger, .test_clock = files.label().test_clock};
+  RETURN_IF_ERROR(CheckTestClock(test_clock, original.test_clock, backup.string()));
   AuditReport report;
-  RETURN_IF_ERROR(RestoreStore(folder, files.label().ledger, [&](Store& store) {
+  RETURN_IF_ERROR(RestoreStore(folder, original, [&](Store& store) {
     RETURN_IF_ERROR(CopyBlocks(files, store, progress));
     ASSIGN_OR_RETURN(report, Audit::Run(store, {}, /*settle=*/true, [&](Seq done, Seq total) {
                        progress(total + done, 2 * total);

@@ -21,10 +21,11 @@ absl::StatusOr<BackupReport> Backup(Ledger& ledger, const std::filesystem::path&
                                     const Audit::Progress& progress);
 
 // Makes a ledger in `folder`, which is new or empty, with a new history id. It becomes one only
-// once it has passed its audit.
+// once it has passed its audit. With `test_clock`, a backup that has none is refused.
 absl::StatusOr<AuditReport> Restore(const std::filesystem::path& backup,
                                     const std::filesystem::path& folder,
-                                    const Audit::Progress& progress);
+                                    const Audit::Progress& progress,
+                                    std::optional<Time> test_clock = std::nullopt);
 
 }  // namespace hotledger
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "engine/base/check.h"
@@ -20,7 +21,9 @@ Label Fields(BackupLabel& label) {
            {"entries", &label.entries},
            {"chain", &label.chain},
            {"files", &label.files},
-           {"last-file-bytes", &label.last_file_bytes}}};
+           {"last-file-bytes", &label.last_file_bytes}},
+          &label.format,
+          &label.test_clock};
 }
 
 rocksdb::Env& Disk() { return *rocksdb::Env::Default(); }
@@ -96,9 +99,11 @@ absl::Status BackupFiles::CloseFile() {
   return FromRocks(std::exchange(file_, nullptr)->Close(), "writing " + FilePath(label_.files));
 }
 
-absl::Status BackupFiles::Commit(uint64_t ledger, uint64_t entries, uint64_t chain) {
+absl::Status BackupFiles::Commit(const Identity& source, uint64_t entries, uint64_t chain) {
   RETURN_IF_ERROR(CloseFile());
-  label_.ledger = ledger;
+  label_.ledger = source.ledger;
+  label_.format = std::max(label_.format, source.format);
+  label_.test_clock = source.test_clock;
   label_.entries = entries;
   label_.chain = chain;
   RETURN_IF_ERROR(Fields(label_).Write(Disk(), path_ / kUnfinishedBackupLabel));

@@ -19,6 +19,8 @@ struct BackupLabel {
   uint64_t chain = 0;  // The checksum of the last block.
   uint64_t files = 0;
   uint64_t last_file_bytes = 0;
+  int format = 1;  // The newest among its blocks.
+  std::optional<Time> test_clock{};
 };
 
 // Keeps other backups and restores out for as long as it lives.
@@ -35,7 +37,7 @@ class BackupFiles {
 
   // What is added is no part of the backup until Commit.
   absl::Status Append(std::string_view records);
-  absl::Status Commit(uint64_t ledger, uint64_t entries, uint64_t chain);
+  absl::Status Commit(const Identity& source, uint64_t entries, uint64_t chain);
 
  private:
   BackupFiles(std::filesystem::path path, FolderLock lock)

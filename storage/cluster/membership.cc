@@ -39,7 +39,8 @@ ClusterHead FirstHead(const Identity& identity, const JournalHead& end) {
           .ledger = static_cast<int64_t>(identity.ledger),
           .history = static_cast<int64_t>(identity.history),
           .seq = end.seq,
-          .checksum = end.checksum};
+          .checksum = end.checksum,
+          .test_clock = identity.test_clock};
 }
 
 // Several new nodes may start at once, so the cluster is made first, and the folder after it.
@@ -47,12 +48,21 @@ absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, 
                                                         StoreOptions options) {
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
   if (!view.head) {
-    RETURN_IF_ERROR(
-        log.Found(std::nullopt, FirstHead({RandomWord(), RandomWord()}, {}), "").status());
+    RETURN_IF_ERROR(log.Found(std::nullopt,
+                              FirstHead({.ledger = RandomWord(),
+                                         .history = RandomWord(),
+                                         .test_clock = options.test_clock},
+                                        {}),
+                              "")
+                        .status());
     ASSIGN_OR_RETURN(view, log.Read());
   }
   ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log, {}));
-  options.identity = {static_cast<uint64_t>(head.ledger), static_cast<uint64_t>(head.history)};
+  RETURN_IF_ERROR(CheckTestClock(options.test_clock, head.test_clock,
+                                 fmt::format("the cluster \"{}\"", log.name())));
+  options.identity = {.ledger = static_cast<uint64_t>(head.ledger),
+                      .history = static_cast<uint64_t>(head.history),
+                      .test_clock = head.test_clock};
   return OpenStore(folder, options);
 }
 
@@ -82,7 +92,8 @@ absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, S
 
 absl::StatusOr<Member> JoinCluster(const fs::path& folder, SharedLog& log, StoreOptions options) {
   Member member;
-  absl::StatusOr<std::unique_ptr<Store>> store = OpenStore(folder, {});
+  absl::StatusOr<std::unique_ptr<Store>> store =
+      OpenStore(folder, {.test_clock = options.test_clock});
   if (absl::IsNotFound(store.status()) && options.create)
     store = CreateForCluster(folder, log, std::move(options));
   ASSIGN_OR_RETURN(member.store, std::move(store));
@@ -121,8 +132,8 @@ absl::Status ForgetCluster(const fs::path& folder) {
   return SyncFolder(*rocksdb::Env::Default(), folder);
 }
 
-absl::Status AbandonCluster(const fs::path& folder) {
-  ASSIGN_OR_RETURN(Folder opened, Folder::Open(*rocksdb::Env::Default(), folder, /*create=*/false));
+absl::Status AbandonCluster(const fs::path& folder, const StoreOptions& options) {
+  ASSIGN_OR_RETURN(Folder opened, Folder::Open(*rocksdb::Env::Default(), folder, options));
   RETURN_IF_ERROR(opened.StartNewHistory());
   return ForgetCluster(folder);
 }

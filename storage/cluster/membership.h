@@ -36,7 +36,7 @@ absl::Status ForgetCluster(const std::filesystem::path& folder);
 
 // The same, for a folder whose cluster is lost. It may lack the last entries, so it gets a new
 // history id.
-absl::Status AbandonCluster(const std::filesystem::path& folder);
+absl::Status AbandonCluster(const std::filesystem::path& folder, const StoreOptions& options);
 
 }  // namespace hotledger
 

@@ -217,6 +217,7 @@ absl::Status Replica::CheckPlace() {
 }
 
 ClusterHead Replica::ClaimOn(ClusterHead head) const {
+  head.format = kFormatVersion;  // Older builds stop following before they meet a newer entry.
   head.node = static_cast<int64_t>(membership_.node);
   head.address = hooks_.address;
   head.term = fmt::format("{:016x}{:016x}", RandomWord(), RandomWord());

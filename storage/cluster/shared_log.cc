@@ -53,7 +53,7 @@ absl::StatusOr<std::optional<ClusterHead>> SharedLog::HeadIn(
     const std::vector<Etcd::Item>& items) const {
   if (items.empty()) return std::nullopt;
   ClusterHead head;
-  if (Decode(items.front().value, head) && head.format == kFormatVersion) return head;
+  if (Decode(items.front().value, head) && IsKnownFormat(head.format)) return head;
   return absl::FailedPreconditionError(
       fmt::format("{}head in etcd is damaged, or from a newer hotledger", prefix_));
 }

@@ -42,10 +42,12 @@ struct ClusterHead {
       term{};  // The leader's random token. With it a standby may read the leader's journal.
 
   int64_t beat = 0;  // Rises with every change, so no value comes twice.
+
+  std::optional<Time> test_clock{};  // As in the ledger's Identity.
 };
 BOOST_DESCRIBE_STRUCT(ClusterHead, (),
                       (format, cluster, ledger, history, dissolved, seq, checksum, bytes, node,
-                       address, term, beat))
+                       address, term, beat, test_clock))
 
 // For any thread. Each call tries for a few seconds.
 class SharedLog {

@@ -108,30 +108,31 @@ absl::Status Fill(const std::shared_ptr<const Folder>& folder, const std::string
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& folder,
                                                  const StoreOptions& options) {
   rocksdb::Env& env = options.env != nullptr ? *options.env : *rocksdb::Env::Default();
-  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, options.create, options.identity));
-  const auto shared = std::make_shared<const Folder>(std::move(opened));
+  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, options));
+  const auto shared = std::make_shared<Folder>(std::move(opened));
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, RocksStore::Open(shared, shared->derived_path()));
   if (shared->is_new()) {
     RETURN_IF_ERROR(shared->Publish());
     if (options.on_create) options.on_create();
   }
+  if (options.access == StoreAccess::kWrite) RETURN_IF_ERROR(shared->RaiseFormat());
   return store;
 }
 
-absl::Status RestoreStore(const std::filesystem::path& folder, uint64_t ledger,
+absl::Status RestoreStore(const std::filesystem::path& folder, const Identity& original,
                           const FillStore& fill) {
-  ASSIGN_OR_RETURN(Folder opened, Folder::ForRestore(*rocksdb::Env::Default(), folder, ledger));
+  ASSIGN_OR_RETURN(Folder opened, Folder::ForRestore(*rocksdb::Env::Default(), folder, original));
   const auto shared = std::make_shared<const Folder>(std::move(opened));
   RETURN_IF_ERROR(Fill(shared, shared->derived_path(), "", fill));
   return shared->Publish();
 }
 
 absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journal_end,
-                          const FillStore& fill) {
+                          const FillStore& fill, const StoreOptions& options) {
   rocksdb::Env& env = *rocksdb::Env::Default();
-  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, /*create=*/false));
+  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, options));
   if (trust_journal_end) RETURN_IF_ERROR(opened.StartNewHistory());
-  const auto shared = std::make_shared<const Folder>(std::move(opened));
+  const auto shared = std::make_shared<Folder>(std::move(opened));
   const std::string new_note = trust_journal_end ? shared->head_path() + ".new" : "";
 
   // The old state stays until the journal has proved sound: if it isn't, that may be all there is.
@@ -141,6 +142,7 @@ absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journa
     RemoveAll(rebuilt).IgnoreError();
     return status;
   }
+  RETURN_IF_ERROR(shared->RaiseFormat());
   RETURN_IF_ERROR(RemoveAll(shared->derived_path()));
   if (trust_journal_end) RETURN_IF_ERROR(Publish(env, new_note, shared->head_path()));
   return Publish(env, rebuilt, shared->derived_path());

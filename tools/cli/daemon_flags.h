@@ -41,7 +41,7 @@ class DaemonCommands {
       serve.add_option(name, value, help)->type_name(type)->capture_default_str();
     };
     add("--config", config_file_, "FILE", "TOML with any of these flags; the command line wins");
-    AddDataFlag(serve, serving_.data);
+    AddFolderFlags(serve, serving_.data, serving_.test_clock);
     add("--listen", serving_.listen, "HOST:PORT",
         "The binary protocol's address; port 0 picks one");
     add("--resp", serving_.resp, "HOST:PORT", "Also serve Redis clients");
@@ -90,7 +90,7 @@ class DaemonCommands {
   }
 
   void AddDissolve(CLI::App& dissolve) {
-    AddDataFlag(dissolve, serving_.data)->required();
+    AddFolderFlags(dissolve, serving_.data, serving_.test_clock)->required();
     AddEtcdFlags(dissolve);
     dissolve
         .add_flag("--etcd-is-lost", etcd_is_lost_, "Take the folder as it is, without asking etcd")
@@ -101,8 +101,7 @@ class DaemonCommands {
         "found a new cluster. The other folders are refused from then on.\n\n"
         "If etcd has lost its data, pick the folder for which `hotledger verify` counts the most\n"
         "entries, and pass --etcd-is-lost. It gets a new history id.");
-    dissolve.callback(
-        [this] { exit_ = Report(Dissolve(serving_.data, serving_.cluster, etcd_is_lost_)); });
+    dissolve.callback([this] { exit_ = Report(Dissolve(serving_, etcd_is_lost_)); });
   }
 
   absl::Status ApplyConfigFile(CLI::App& serve) const {

@@ -13,12 +13,33 @@
 #include <csignal>
 #include <optional>
 
+#include "engine/json/json_reader.h"
 #include "tools/common/location.h"
 
 namespace hotledger {
 
+inline CLI::Option* AddTestClockFlag(CLI::App& app, std::optional<Time>& test_clock) {
+  const auto keep = [&test_clock](const std::string& word) {
+    if (!ReadTime(SchemaOf("at_time"), word, test_clock.emplace())) {
+      throw CLI::ValidationError("--test-clock", "must be a time such as 2027-01-02T00:00:00Z");
+    }
+  };
+  return app
+      .add_option_function<std::string>(
+          "--test-clock", keep, "For tests: a new ledger's time starts here and stands still")
+      ->type_name("TIME");
+}
+
 inline CLI::Option* AddDataFlag(CLI::App& app, std::string& data) {
   return app.add_option("--data", data, "The ledger's folder")->type_name("DIR");
+}
+
+// For a command that takes a folder and never a server. Returns --data.
+inline CLI::Option* AddFolderFlags(CLI::App& app, std::string& data,
+                                   std::optional<Time>& test_clock) {
+  CLI::Option* option = AddDataFlag(app, data);
+  AddTestClockFlag(app, test_clock);
+  return option;
 }
 
 inline CLI::Option* AddShardsFlag(CLI::App& app, int& shards) {
@@ -59,6 +80,7 @@ inline CLI::App* AddLocationFlags(CLI::App& app, Location& location) {
   data->description("Open the ledger in this folder, in this process");
   AddServerFlag(*place, location);
   AddShardsFlag(app, location.shards)->needs(data);
+  AddTestClockFlag(app, location.test_clock)->needs(data);
   AddClientFlags(app, location);
   return place->require_option(1);
 }

@@ -81,14 +81,13 @@ Exit Main(int argc, char** argv) {
   AddLocationFlags(apply, location);
 
   CLI::App& verify = add("verify", "Audit everything stored, against the journal and the rules",
-                         "Upkeep", [&] { return VerifyLedger(location.data); });
-  AddDataFlag(verify, location.data)->required();
+                         "Upkeep", [&] { return VerifyLedger(location); });
+  AddFolderFlags(verify, location.data, location.test_clock)->required();
 
   bool trust_journal_end = false;
-  CLI::App& rebuild =
-      add("rebuild", "Make balances and indexes again from a sound journal", "Upkeep",
-          [&] { return RebuildLedger(location.data, trust_journal_end); });
-  AddDataFlag(rebuild, location.data)->required();
+  CLI::App& rebuild = add("rebuild", "Make balances and indexes again from a sound journal",
+                          "Upkeep", [&] { return RebuildLedger(location, trust_journal_end); });
+  AddFolderFlags(rebuild, location.data, location.test_clock)->required();
   rebuild.add_flag("--trust-journal-end", trust_journal_end,
                    "Take the journal as it ends now, though acknowledged entries may be gone");
 
@@ -102,9 +101,11 @@ Exit Main(int argc, char** argv) {
   AddLocationFlags(backup, location);
 
   CLI::App& restore = add("restore", "Make a new ledger from a backup, and audit it", "Upkeep",
-                          [&] { return RestoreLedger(backup_folder, location.data); });
+                          [&] { return RestoreLedger(backup_folder, location); });
   restore.add_option("source", backup_folder, "The backup's folder")->required()->type_name("DIR");
-  AddDataFlag(restore, location.data)->required()->description("A new or empty folder");
+  AddFolderFlags(restore, location.data, location.test_clock)
+      ->required()
+      ->description("A new or empty folder");
 
   RecordCommands money(app, location, exit);
 

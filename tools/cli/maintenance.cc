@@ -19,20 +19,23 @@ Exit Conclude(const absl::StatusOr<AuditReport>& report, ProgressBar& bar,
 
 }  // namespace
 
-Exit VerifyLedger(const std::string& data) {
+Exit VerifyLedger(const Location& location) {
   ProgressBar bar("verifying");
-  const auto store = OpenStore(data, {});
+  const auto store =
+      OpenStore(location.data, {.test_clock = location.test_clock, .access = StoreAccess::kRead});
   if (!store.ok()) return Conclude(store.status(), bar, "");
   return Conclude(Audit::Run(**store, {}, /*settle=*/false, bar.progress()), bar, "sound");
 }
 
-Exit RebuildLedger(const std::string& data, bool trust_journal_end) {
+Exit RebuildLedger(const Location& location, bool trust_journal_end) {
   ProgressBar bar("rebuilding");
   absl::StatusOr<AuditReport> report;
-  const absl::Status status = RebuildStore(data, trust_journal_end, [&](Store& store) {
+  const auto fill = [&](Store& store) {
     report = Audit::Run(store, {}, /*settle=*/true, bar.progress());
     return report.status();
-  });
+  };
+  const absl::Status status =
+      RebuildStore(location.data, trust_journal_end, fill, {.test_clock = location.test_clock});
   return Conclude(status.ok() ? report : status, bar, "rebuilt");
 }
 
@@ -47,11 +50,12 @@ Exit BackUpLedger(const Location& location, const std::string& destination) {
                                   report->entries, report->added, seconds)));
 }
 
-Exit RestoreLedger(const std::string& source, const std::string& data) {
+Exit RestoreLedger(const std::string& source, const Location& location) {
   ProgressBar bar("restoring");
-  const absl::StatusOr<AuditReport> report = Restore(source, data, bar.progress());
+  const absl::StatusOr<AuditReport> report =
+      Restore(source, location.data, bar.progress(), location.test_clock);
   const Exit exit = Conclude(report, bar, "restored");
-  if (report.ok()) StoreOptionsFor(data, /*create=*/true).on_create();
+  if (report.ok()) StoreOptionsFor(location.data, /*create=*/true, std::nullopt).on_create();
   return exit;
 }
 

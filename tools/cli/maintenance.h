@@ -9,10 +9,10 @@
 
 namespace hotledger {
 
-Exit VerifyLedger(const std::string& data);
-Exit RebuildLedger(const std::string& data, bool trust_journal_end);
+Exit VerifyLedger(const Location& location);
+Exit RebuildLedger(const Location& location, bool trust_journal_end);
 Exit BackUpLedger(const Location& location, const std::string& destination);
-Exit RestoreLedger(const std::string& source, const std::string& data);
+Exit RestoreLedger(const std::string& source, const Location& location);
 
 }  // namespace hotledger
 

@@ -70,17 +70,19 @@ absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view 
   return token;
 }
 
-StoreOptions StoreOptionsFor(const std::string& folder, bool create) {
-  return {.create = create, .on_create = [folder] {
-            Tell(fmt::format("hotledger: created a new ledger in {}\n", folder));
-          }};
+StoreOptions StoreOptionsFor(const std::string& folder, bool create,
+                             std::optional<Time> test_clock) {
+  return {.create = create,
+          .on_create =
+              [folder] { Tell(fmt::format("hotledger: created a new ledger in {}\n", folder)); },
+          .test_clock = test_clock};
 }
 
 absl::StatusOr<std::unique_ptr<Ledger>> OpenOrConnect(const Location& location, bool create) {
   if (location.server.empty()) {
-    ASSIGN_OR_RETURN(
-        std::unique_ptr<Pipeline> pipeline,
-        OpenPipeline(location.data, location.shards, StoreOptionsFor(location.data, create)));
+    ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
+                     OpenPipeline(location.data, location.shards,
+                                  StoreOptionsFor(location.data, create, location.test_clock)));
     return Embed(std::move(pipeline));
   }
   ASSIGN_OR_RETURN(const std::string token, FindToken(location.token_file));

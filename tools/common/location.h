@@ -4,6 +4,7 @@
 #define TOOLS_COMMON_LOCATION_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -36,6 +37,7 @@ absl::Status Print(std::string_view text);
 // Exactly one of `data` and `server` is set.
 struct Location {
   std::string data;
+  std::optional<Time> test_clock;  // As in Options.
   int shards = 0;
   std::string server;
   std::string token_file;
@@ -49,7 +51,8 @@ struct Location {
 absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view what = "token");
 
 // With `create`, a new ledger is made if there is none, and standard error says so.
-StoreOptions StoreOptionsFor(const std::string& folder, bool create);
+StoreOptions StoreOptionsFor(const std::string& folder, bool create,
+                             std::optional<Time> test_clock);
 
 absl::StatusOr<std::unique_ptr<Ledger>> OpenOrConnect(const Location& location, bool create);
 

@@ -67,8 +67,9 @@ absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags&
   node->address_ = address.Text();
   ASSIGN_OR_RETURN(node->log_, LogOf(cluster));
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
-  auto replica = Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true), tuning,
-                               cluster.log_mb << 20);
+  auto replica =
+      Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true, flags.test_clock),
+                    tuning, cluster.log_mb << 20);
   RETURN_IF_ERROR(WithEtcdHint(replica.status()));
   node->replica_ = *std::move(replica);
   RETURN_IF_ERROR(WithEtcdHint(node->replica_->CheckPlace()));
@@ -122,18 +123,22 @@ absl::StatusOr<std::string> ClusterNode::Fetch(const ClusterHead& leader, Seq fr
   return absl::UnavailableError(reply.message);
 }
 
-absl::Status Dissolve(const std::string& data, const ClusterFlags& flags, bool etcd_is_lost) {
+absl::Status Dissolve(const ServeFlags& serving, bool etcd_is_lost) {
+  const std::string& data = serving.data;
+  const ClusterFlags& flags = serving.cluster;
+  const StoreOptions options{.test_clock = serving.test_clock};
   if (!Exists(std::filesystem::path(data) / kClusterFile)) {
     return absl::InvalidArgumentError("there is no node of a cluster in " + data);
   }
   if (etcd_is_lost) {
-    RETURN_IF_ERROR(AbandonCluster(data));
+    RETURN_IF_ERROR(AbandonCluster(data, options));
     Tell("hotledger: it may have missed the last changes to tokens and flow rules; check both\n");
   } else if (flags.etcd.empty()) {
     return absl::InvalidArgumentError("pass --etcd and --cluster, or --etcd-is-lost");
   } else {
     ASSIGN_OR_RETURN(const std::unique_ptr<SharedLog> log, LogOf(flags));
-    ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica, Replica::Open(data, *log, {}, {}, 0));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica,
+                     Replica::Open(data, *log, options, {}, 0));
     RETURN_IF_ERROR(replica->Dissolve());
   }
   return Print(fmt::format("{} now stands alone\n", data));

@@ -74,8 +74,8 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
   std::unique_ptr<Pipeline> alone;
   std::unique_ptr<ClusterNode> node;
   if (flags.cluster.etcd.empty() && flags.cluster.name.empty()) {
-    ASSIGN_OR_RETURN(alone,
-                     OpenPipeline(flags.data, flags.shards, StoreOptionsFor(flags.data, true)));
+    ASSIGN_OR_RETURN(alone, OpenPipeline(flags.data, flags.shards,
+                                         StoreOptionsFor(flags.data, true, flags.test_clock)));
   } else {
     ASSIGN_OR_RETURN(node, ClusterNode::Open(flags, listeners->binary_address()));
     node->Equip(host);

@@ -1,9 +1,11 @@
 #ifndef TOOLS_DAEMON_SERVE_H_
 #define TOOLS_DAEMON_SERVE_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
+#include "hotledger/commands.h"
 
 namespace hotledger {
 
@@ -23,6 +25,7 @@ struct ClusterFlags {
 
 struct ServeFlags {
   std::string data;
+  std::optional<Time> test_clock;
   int shards = 0;
   int busy_poll_us = 50;
   std::string token_file;
@@ -41,8 +44,8 @@ struct ServeFlags {
 // Runs the daemon until SIGTERM or SIGINT, or until its storage fails.
 absl::Status Serve(const ServeFlags& flags);
 
-// Ends the cluster of the folder `data`, which takes over its ledger.
-absl::Status Dissolve(const std::string& data, const ClusterFlags& flags, bool etcd_is_lost);
+// Ends the cluster of the folder `serving.data`, which takes over its ledger.
+absl::Status Dissolve(const ServeFlags& serving, bool etcd_is_lost);
 
 }  // namespace hotledger
 

@@ -15,6 +15,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "hotledger/batch.h"
@@ -49,6 +50,10 @@ class Ledger {
 struct Options {
   bool create = true;  // Make a new ledger if the folder is missing or empty.
   int shards = 0;      // 1 to 256, or 0 to suit the machine. Changes speed, never a result.
+
+  // For tests: a new ledger's time starts here, and stands still until it is advanced. An existing
+  // ledger is refused unless it has a test clock, whose time this then leaves as it is.
+  std::optional<Time> test_clock{};
 };
 
 // Opens the ledger kept in `folder`, in this process, which has it to itself until it is destroyed.

@@ -119,10 +119,11 @@ struct RecordedCommand {
 
 struct JournalPiece {
   int64_t format = 0;
-  int64_t ledger = 0;    // Tells ledgers apart. A restore keeps it.
-  int64_t history = 0;   // A restore changes it, as later seqs may be used again.
-  Seq last_seq = 0;      // Of the whole journal.
-  std::string blocks{};  // A record for each.
+  int64_t ledger = 0;                // Tells ledgers apart. A restore keeps it.
+  int64_t history = 0;               // A restore changes it, as later seqs may be used again.
+  Seq last_seq = 0;                  // Of the whole journal.
+  std::string blocks{};              // A record for each.
+  std::optional<Time> test_clock{};  // When the ledger started, if it has a test clock.
 };
 
 struct EntryPage {
