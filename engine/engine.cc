@@ -100,9 +100,12 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Clo
   const std::scoped_lock lock(lock_);
   // Room is kept for the seals and the checkpoint that are already owed.
   const int64_t owed_bytes = 32 * tuning_.key_table_size + 128 * books_.accounts().size();
-  const NoRoom no_room{
-      store_.SpareBytes() < owed_bytes ? "the ledger's disk is nearly full" : store_.Obstacle(),
-      now.steady};
+  const bool read_only = store_.read_only();
+  const NoRoom no_room{read_only
+                           ? "the ledger is read-only, as its disk is full or can't be written"
+                       : store_.SpareBytes() < owed_bytes ? "the ledger's disk is nearly full"
+                                                          : store_.Obstacle(),
+                       now.steady, read_only};
   writes_refused_.store(!no_room.why.empty(), std::memory_order_relaxed);
   absl::Status status = sequencer_.Apply(jobs, clock_.Advance(now), no_room, group);
   NoteSize();
@@ -151,6 +154,7 @@ absl::Status Engine::Resolve(Answer& answer) {
 
 // In the order of how soon the ledger would suffer without them.
 absl::StatusOr<bool> Engine::Maintain() {
+  if (store_.read_only()) return false;
   ASSIGN_OR_RETURN(const bool sealed, key_maintenance_.Seal());
   if (sealed) return true;
   ASSIGN_OR_RETURN(const bool checkpointed, checkpointer_.Step());

@@ -53,7 +53,7 @@ class Engine {
   // For any thread: whether a commit may have given Maintain work, and whether it has fallen so far
   // behind that Apply should wait.
   bool maintenance_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
-  bool maintenance_behind() const { return keys_.backlog() > 2; }
+  bool maintenance_behind() const { return keys_.backlog() > 2 && !store_.read_only(); }
 
   // For any thread.
   LedgerSize size() const {

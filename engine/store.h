@@ -56,7 +56,8 @@ class Store {
 
   virtual Identity identity() const = 0;
 
-  // While this is true, nothing may be written. It may turn false, but never turns true again.
+  // While this is true, nothing may be written, though KeepOnlyPageSets may still be called. It may
+  // turn false at any moment, but never turns true again.
   virtual bool read_only() const { return false; }
 
   // How much more may be written, besides what the store needs for itself. It may be negative, and

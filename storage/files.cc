@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <sstream>
 #include <system_error>
@@ -18,6 +20,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Not /proc/self, whose descriptors vanish if the program's main thread ends before the others.
+constexpr std::string_view kDescriptors = "/proc/thread-self/fd/";
+
 std::string TextOf(const Label& label, int format) {
   std::string text = fmt::format("hotledger {} format {}\n", label.kind, format);
   for (const auto& [name, number] : label.numbers) text += fmt::format("{} {}\n", name, *number);
@@ -29,9 +34,36 @@ std::string TextOf(const Label& label, int format) {
 
 }  // namespace
 
+std::string WithReadablePaths(std::string_view message) {
+  std::string readable;
+  for (size_t start = 0; (start = message.find(kDescriptors)) != std::string_view::npos;) {
+    const size_t end = std::min(
+        message.find_first_not_of("0123456789", start + kDescriptors.size()), message.size());
+    const fs::path link = message.substr(start, end - start);
+    std::error_code error;
+    const fs::path target = fs::read_symlink(link, error);
+    readable.append(message.substr(0, start)).append(error ? link.string() : target.string());
+    message.remove_prefix(end);
+  }
+  return readable.append(message);
+}
+
 absl::Status SystemError(std::string_view doing, const fs::path& path, int error) {
-  return absl::UnavailableError(
-      fmt::format("can't {} {}: {}", doing, path.string(), std::generic_category().message(error)));
+  return absl::UnavailableError(fmt::format("can't {} {}: {}", doing,
+                                            WithReadablePaths(path.string()),
+                                            std::generic_category().message(error)));
+}
+
+std::optional<FileId> FileId::Of(const fs::path& path) {
+  struct stat facts {};
+  if (stat(path.c_str(), &facts) != 0) return std::nullopt;
+  return FileId{facts.st_dev, facts.st_ino};
+}
+
+bool FileId::IsGoneFrom(const fs::path& path) const {
+  const std::optional<FileId> found = Of(path);
+  if (!found) return errno == ENOENT || errno == ENOTDIR || errno == ESTALE;
+  return found->device != device || found->inode != inode;
 }
 
 absl::StatusOr<FolderLock> FolderLock::Take(const fs::path& path, std::string_view what,
@@ -45,7 +77,10 @@ absl::StatusOr<FolderLock> FolderLock::Take(const fs::path& path, std::string_vi
     if (error) return SystemError("create", path, error.value());
   }
   FolderLock lock(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (lock.file_ >= 0 && flock(lock.file_, LOCK_EX | LOCK_NB) == 0) return lock;
+  if (lock.file_ >= 0 && flock(lock.file_, LOCK_EX | LOCK_NB) == 0) {
+    RETURN_IF_ERROR(lock.Locate(path));
+    return lock;
+  }
   switch (errno) {
     case ENOENT:
       return absl::NotFoundError(fmt::format("there is no {} in {}", what, path.string()));
@@ -59,9 +94,35 @@ absl::StatusOr<FolderLock> FolderLock::Take(const fs::path& path, std::string_vi
   }
 }
 
+absl::Status FolderLock::Locate(const fs::path& path) {
+  struct stat facts {};
+  if (fstat(file_, &facts) != 0) return SystemError("open", path, errno);
+  id_ = {facts.st_dev, facts.st_ino};
+  std::error_code error;
+  location_ = fs::canonical(path, error);
+  if (error) return SystemError("find", path, error.value());
+  path_ = fmt::format("{}{}", kDescriptors, file_);
+  if (!Exists(path_)) path_ = location_;
+  return absl::OkStatus();
+}
+
+absl::Status FolderLock::CheckInPlace() const {
+  if (!id_.IsGoneFrom(location_)) return absl::OkStatus();
+  return absl::NotFoundError(
+      fmt::format("{} was deleted or moved while it was in use", location_.string()));
+}
+
+FolderLock::FolderLock(FolderLock&& other) noexcept
+    : file_(std::exchange(other.file_, -1)),
+      id_(other.id_),
+      path_(std::move(other.path_)),
+      location_(std::move(other.location_)) {}
+
 FolderLock::~FolderLock() {
   if (file_ < 0) return;
-  flock(file_, LOCK_UN);  // A child that is just being started may have a copy of the descriptor.
+  // Closing would not be enough: a child process that is starting may hold a copy of the
+  // descriptor.
+  flock(file_, LOCK_UN);
   close(file_);
 }
 
@@ -77,7 +138,7 @@ absl::Status Label::Read(rocksdb::Env& env, const fs::path& path) const {
   if (version > kFormatVersion) {
     return absl::FailedPreconditionError(
         fmt::format("{} says format {}, which is newer than this hotledger's {}; upgrade hotledger",
-                    path.string(), version, kFormatVersion));
+                    WithReadablePaths(path.string()), version, kFormatVersion));
   }
   for (const auto& [name, number] : numbers) words >> word >> *number;
   if (int64_t micros = 0;
@@ -85,7 +146,7 @@ absl::Status Label::Read(rocksdb::Env& env, const fs::path& path) const {
     *test_clock = Time(Time::duration(micros));
   }
   if (!IsKnownFormat(version) || text != TextOf(*this, version)) {
-    return absl::DataLossError(fmt::format("{} is damaged", path.string()));
+    return absl::DataLossError(fmt::format("{} is damaged", WithReadablePaths(path.string())));
   }
   if (format != nullptr) *format = version;
   return absl::OkStatus();
@@ -93,9 +154,8 @@ absl::Status Label::Read(rocksdb::Env& env, const fs::path& path) const {
 
 absl::Status Label::Write(rocksdb::Env& env, const fs::path& path) const {
   const std::string text = TextOf(*this, format != nullptr ? *format : kFormatVersion);
-  RETURN_IF_ERROR(FromRocks(rocksdb::WriteStringToFile(&env, text, path, /*should_sync=*/true),
-                            "writing " + path.string()));
-  return SyncFolder(env, path.parent_path());
+  return FromRocks(rocksdb::WriteStringToFile(&env, text, path, /*should_sync=*/true),
+                   "writing " + path.string());
 }
 
 absl::Status CheckTestClock(std::optional<Time> wanted, std::optional<Time> has,
@@ -121,7 +181,7 @@ absl::Status CheckEmpty(const fs::path& path, std::string_view what) {
   for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
     if (entry.path().filename() == "lost+found") continue;
     return absl::InvalidArgumentError(fmt::format("{} is not a {}, and is not empty: it holds {}",
-                                                  path.string(), what,
+                                                  WithReadablePaths(path.string()), what,
                                                   entry.path().filename().string()));
   }
   return error ? SystemError("list", path, error.value()) : absl::OkStatus();

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <system_error>
+#include <algorithm>
+#include <array>
+#include <utility>
 
 #include "engine/base/check.h"
 #include "engine/base/random_word.h"
@@ -14,59 +16,63 @@ constexpr std::string_view kLabel = "LEDGER";
 constexpr std::string_view kCreatingLabel = "LEDGER.creating";
 constexpr std::string_view kRestoringLabel = "LEDGER.restoring";
 
+// The space that the databases need to flush every memtable and start the next write-ahead log.
+constexpr int64_t kDatabaseBytes = int64_t{192} << 20;
+
 }  // namespace
 
-absl::StatusOr<Folder> Folder::Open(rocksdb::Env& env, const std::filesystem::path& path,
-                                    const StoreOptions& options) {
+absl::StatusOr<std::shared_ptr<Folder>> Folder::Open(const std::filesystem::path& path,
+                                                     const StoreOptions& options) {
+  // Reject a time that is out of range before a folder is created for it.
   RETURN_IF_ERROR(CheckTestClock(options.test_clock, options.test_clock, ""));
   ASSIGN_OR_RETURN(FolderLock lock, FolderLock::Take(path, "ledger", options.create));
-  Folder folder(env, path, std::move(lock));
-  if (Exists(path / kLabel)) {
-    RETURN_IF_ERROR(folder.label().Read(env, folder.path_ / kLabel));
-    RETURN_IF_ERROR(CheckTestClock(options.test_clock, folder.identity_.test_clock, path.string()));
-    RETURN_IF_ERROR(SyncUpwards(env, path));  // Its creator may have been killed before it did.
+  std::shared_ptr<Folder> folder(new Folder(options.env, std::move(lock)));
+  if (Exists(folder->path() / kLabel)) {
+    RETURN_IF_ERROR(folder->label().Read(folder->env(), folder->path() / kLabel));
+    RETURN_IF_ERROR(
+        CheckTestClock(options.test_clock, folder->identity_.test_clock, path.string()));
     return folder;
   }
-  if (Exists(path / kRestoringLabel)) {
+  if (Exists(folder->path() / kRestoringLabel)) {
     return absl::FailedPreconditionError(fmt::format(
         "a restore into {} did not finish; run it again, or delete the folder", path.string()));
   }
-  if (!Exists(path / kCreatingLabel)) {
-    if (Exists(folder.journal_path()) && Exists(folder.head_path())) {
+  if (!Exists(folder->path() / kCreatingLabel)) {
+    if (Exists(folder->journal_path()) && Exists(folder->head_path())) {
       return absl::DataLossError(fmt::format("{} is missing", (path / kLabel).string()));
     }
-    RETURN_IF_ERROR(CheckEmpty(path, "ledger"));
+    RETURN_IF_ERROR(CheckEmpty(folder->path(), "ledger"));
   }
   if (!options.create)
     return absl::NotFoundError(fmt::format("there is no ledger in {}", path.string()));
-  RETURN_IF_ERROR(folder.Claim(
+  RETURN_IF_ERROR(folder->Claim(
       kCreatingLabel,
       options.identity.value_or(Identity{
           .ledger = RandomWord(), .history = RandomWord(), .test_clock = options.test_clock})));
   return folder;
 }
 
-absl::StatusOr<Folder> Folder::ForRestore(rocksdb::Env& env, const std::filesystem::path& path,
-                                          const Identity& original) {
+absl::StatusOr<std::shared_ptr<Folder>> Folder::ForRestore(const std::filesystem::path& path,
+                                                           const Identity& original) {
   ASSIGN_OR_RETURN(FolderLock lock, FolderLock::Take(path, "ledger", /*create=*/true));
-  Folder folder(env, path, std::move(lock));
-  if (Exists(path / kLabel)) {
+  std::shared_ptr<Folder> folder(new Folder(nullptr, std::move(lock)));
+  if (Exists(folder->path() / kLabel)) {
     return absl::InvalidArgumentError(fmt::format(
         "{} holds a ledger, which a restore never overwrites; name a new folder", path.string()));
   }
-  if (!Exists(path / kRestoringLabel)) RETURN_IF_ERROR(CheckEmpty(path, "ledger"));
-  RETURN_IF_ERROR(folder.Claim(
+  if (!Exists(folder->path() / kRestoringLabel))
+    RETURN_IF_ERROR(CheckEmpty(folder->path(), "ledger"));
+  RETURN_IF_ERROR(folder->Claim(
       kRestoringLabel,
       {.ledger = original.ledger, .history = RandomWord(), .test_clock = original.test_clock}));
   return folder;
 }
 
-Folder::Folder(rocksdb::Env& env, const std::filesystem::path& path, FolderLock lock)
-    : files_(env), lock_(std::move(lock)) {
-  // RocksDB opens files for as long as it runs, and the program may change its directory.
-  std::error_code ignored;
-  path_ = std::filesystem::canonical(path, ignored);
-}
+Folder::Folder(rocksdb::Env* env, FolderLock lock)
+    : lock_(std::move(lock)),
+      journal_location_(lock_.location() / "journal"),
+      base_env_(env != nullptr ? *env : *rocksdb::Env::Default()),
+      files_(base_env_) {}
 
 Label Folder::label() {
   return {"ledger",
@@ -79,12 +85,13 @@ Label Folder::label() {
 
 absl::Status Folder::Claim(std::string_view label_name, const Identity& identity) {
   identity_ = {identity.ledger, identity.history, /*hash_seed=*/RandomWord(), identity.test_clock};
-  unpublished_label_ = path_ / label_name;
-  // What an interrupted attempt left was never served.
+  unpublished_label_ = path() / label_name;
+  // Files left by an interrupted attempt were never served, so they can be deleted.
   RETURN_IF_ERROR(RemoveAll(journal_path()));
   RETURN_IF_ERROR(RemoveAll(derived_path()));
   RETURN_IF_ERROR(RemoveAll(head_path()));
-  return label().Write(env(), unpublished_label_);
+  RETURN_IF_ERROR(label().Write(env(), unpublished_label_));
+  return SyncFolder(env(), path());
 }
 
 absl::Status Folder::StartNewHistory() {
@@ -98,13 +105,70 @@ absl::Status Folder::RaiseFormat() {
 }
 
 absl::Status Folder::RewriteLabel() {
-  const std::filesystem::path renewed = path_ / "LEDGER.renewed";
+  const std::filesystem::path renewed = path() / "LEDGER.renewed";
   RETURN_IF_ERROR(label().Write(env(), renewed));
-  return hotledger::Publish(env(), renewed, path_ / kLabel);
+  return hotledger::Publish(env(), renewed, path() / kLabel);
 }
 
-absl::Status Folder::Publish() const {
-  return hotledger::Publish(env(), unpublished_label_, path_ / kLabel);
+absl::Status Folder::Publish() {
+  RETURN_IF_ERROR(CheckInPlace());
+  return hotledger::Publish(env(), std::exchange(unpublished_label_, {}), path() / kLabel);
+}
+
+int64_t Folder::SpareBytes() const {
+  uint64_t free = 0;
+  // If the disk won't report its free space, the next write will find out.
+  if (!base_env_.GetFreeSpace(path(), &free).ok()) return INT64_MAX;
+  return static_cast<int64_t>(std::min<uint64_t>(free, INT64_MAX)) - kDatabaseBytes;
+}
+
+absl::Status Folder::CheckWritable() const {
+  if (const int64_t spare = SpareBytes(); spare < 0) {
+    return absl::ResourceExhaustedError(fmt::format("the disk of {} has only {} MB free",
+                                                    lock_.location().string(),
+                                                    (spare + kDatabaseBytes) / 1'000'000));
+  }
+  // Only a real write meets all of a read-only mount, permissions, quotas and a lack of inodes.
+  const std::string trial = path() / "TRIAL";
+  const rocksdb::Status status =
+      rocksdb::WriteStringToFile(&base_env_, std::string(4096, '\0'), trial);
+  if (status.ok()) {
+    base_env_.DeleteFile(trial).PermitUncheckedError();
+    return absl::OkStatus();
+  }
+  return absl::UnavailableError(WithReadablePaths(
+      fmt::format("{} can't be written ({})", path().string(), status.ToString())));
+}
+
+absl::Status Folder::FindMissingPart() const {
+  static constexpr std::array<std::string_view, 4> kParts = {kLabel, "HEAD", "journal/CURRENT",
+                                                             "derived/CURRENT"};
+  RETURN_IF_ERROR(lock_.CheckInPlace());
+  const auto missing = [&](std::string_view part) {
+    return absl::NotFoundError(fmt::format("{} was deleted or moved from {} while it was in use",
+                                           part, lock_.location().string()));
+  };
+  if (files_.WalIsGoneFrom(journal_location_)) return missing("the journal's write-ahead log");
+  for (size_t part = 0; part < kParts.size(); ++part) {
+    const bool seen_before = (parts_seen_ & 1U << part) != 0;
+    if (Exists(path() / kParts.at(part))) {
+      parts_seen_ |= 1U << part;
+    } else if (seen_before) {
+      return missing(kParts.at(part));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Folder::CheckInPlace() const {
+  absl::Status status = FindMissingPart();
+  if (status.ok()) return files_.failure();
+  files_.Halt(status);
+  return status;
+}
+
+absl::Status Folder::CheckWalInPlace() const {
+  return files_.WalIsGoneFrom(journal_location_) ? CheckInPlace() : absl::OkStatus();
 }
 
 }  // namespace hotledger

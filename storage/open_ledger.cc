@@ -3,20 +3,24 @@
 #include <utility>
 
 #include "engine/runtime/embedded_ledger.h"
-#include "storage/files.h"
+#include "storage/folder.h"
 
 namespace hotledger {
 
 absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::path& folder,
                                                        int shards, const StoreOptions& options) {
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(shards));
-  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(folder, options));
-  if (Exists(folder / kClusterFile)) {
-    return absl::FailedPreconditionError(
-        folder.string() +
-        " belongs to a cluster, so alone it would fork the history; serve it with --etcd and "
-        "--cluster, or see `hotledger dissolve --help`");
-  }
+  StoreOptions standalone = options;
+  standalone.on_lock = [&](const std::shared_ptr<const Folder>& locked) {
+    if (Exists(locked->path() / kClusterFile)) {
+      return absl::FailedPreconditionError(
+          folder.string() +
+          " belongs to a cluster, so alone it would fork the history; serve it with --etcd and "
+          "--cluster, or see `hotledger dissolve --help`");
+    }
+    return options.on_lock ? options.on_lock(locked) : absl::OkStatus();
+  };
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(folder, standalone));
   return Pipeline::Open(std::move(store), tuning);
 }
 
@@ -24,7 +28,9 @@ absl::StatusOr<std::unique_ptr<Ledger>> OpenLedger(const std::filesystem::path& 
                                                    const Options& options) {
   ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
                    OpenPipeline(folder, options.shards,
-                                {.create = options.create, .test_clock = options.test_clock}));
+                                {.create = options.create,
+                                 .test_clock = options.test_clock,
+                                 .access = StoreAccess::kWriteIfPossible}));
   return Embed(std::move(pipeline));
 }
 

@@ -1,4 +1,4 @@
-// Joins the engine to its store.
+// Opens a ledger that is not part of a cluster: its store, and the engine on top of it.
 
 #ifndef STORAGE_OPEN_LEDGER_H_
 #define STORAGE_OPEN_LEDGER_H_
@@ -11,7 +11,7 @@
 
 namespace hotledger {
 
-// `shards` is as in Options.
+// See Options::shards for `shards`. A folder that belongs to a cluster is refused.
 absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::path& folder,
                                                        int shards, const StoreOptions& options);
 

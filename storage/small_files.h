@@ -1,5 +1,5 @@
-// The files of a ledger's folder that the daemon keeps beside the store. Only their owner may read
-// them.
+// The small files that the daemon keeps in a ledger's folder, beside the store. Only their owner
+// may read them.
 
 #ifndef STORAGE_SMALL_FILES_H_
 #define STORAGE_SMALL_FILES_H_
@@ -14,16 +14,23 @@
 
 namespace hotledger {
 
-// The tokens and flow rules.
+// The file that holds the tokens' hashes and the rate limits.
 inline constexpr std::string_view kPolicyFile = "POLICY";
 
-// Empty if there is no such file.
+// Returns nullopt if there is no such file.
 absl::StatusOr<std::optional<std::string>> ReadSmallFile(const std::filesystem::path& path);
 
-// Durably, and whole or not at all.
+// Replaces the file atomically and durably.
 absl::Status ReplaceSmallFile(const std::filesystem::path& path, std::string_view bytes);
 
-// The size of all files under `folder`, as well as can be told while they change.
+// Sets disk space aside, if there is any, for the next ReplacePolicyFile. This is what lets a token
+// be revoked on a full disk. Calls to these two functions must not overlap.
+void ReservePolicySpace(const std::filesystem::path& folder);
+
+// Replaces the policy file in `folder`, and reserves space for the next time.
+absl::Status ReplacePolicyFile(const std::filesystem::path& folder, std::string_view bytes);
+
+// The total size of the files under `folder`. It is approximate while they change.
 int64_t FolderBytes(const std::filesystem::path& folder);
 
 }  // namespace hotledger

@@ -22,7 +22,7 @@ file(RELATIVE_PATH module_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 target_compile_definitions(hotledger_records PRIVATE HOTLEDGER_MODULE_DIR="${module_dir}")
 
 add_executable(hotledger_program
-  cli/apply.cc daemon/cluster.cc daemon/config_file.cc cli/control.cc daemon/listeners.cc cli/main.cc daemon/serve.cc cli/maintenance.cc cli/verb.cc)
+  cli/apply.cc daemon/cluster.cc daemon/config_file.cc cli/control.cc daemon/folder_watch.cc daemon/listeners.cc cli/main.cc daemon/serve.cc cli/maintenance.cc cli/verb.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
 target_link_libraries(hotledger_program PRIVATE hotledger_cluster hotledger_records hotledger_server hotledger_tools
   tomlplusplus::tomlplusplus)

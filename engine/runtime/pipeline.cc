@@ -197,6 +197,11 @@ void Pipeline::RunJournal() {
 void Pipeline::RunChores() {
   Lock lock(mutex_);
   while (failure_.ok() && (!stop_chores_at_ || (chores_woken_ && Clock::now() < stop_chores_at_))) {
+    if (store_->read_only()) {
+      if (stop_chores_at_) return;
+      chores_wake_.wait_for(lock, kLongestExpiryWait);
+      continue;
+    }
     if (!std::exchange(chores_woken_, false) || !aborted_.ok()) {
       if (!stop_chores_at_) chores_wake_.wait(lock);
       continue;

@@ -28,6 +28,7 @@ struct Group {
 struct NoRoom {
   std::string_view why;
   std::chrono::steady_clock::time_point at;
+  bool read_only = false;  // Not even an expiry may be written.
 };
 
 // Needs the engine's lock.

@@ -214,8 +214,9 @@ class Client final : public Ledger, private ClientConnection::Owner {
   void AppendNextFrame(std::string& out) override { calls_.AppendNextFrame(out); }
 
   absl::Status OnReplies(std::string_view replies) override {
-    last_reply_ = Clock::now();
     RETURN_IF_ERROR(calls_.Receive(replies));
+    // Only now, because a reply that merely leads to a resend must not extend the deadline.
+    last_reply_ = Clock::now();
     failures_ = 0;
     silences_ = 0;
     breaker_.OnReply();

@@ -108,6 +108,7 @@ void Service::Run(const std::stop_token& stop) {
     if (const ClockReading now = ClockReading::Now(); now.steady >= tick) {
       meters_.Tick(now.steady, now.wall);
       tick = now.steady + kTick;
+      StoreRevocations();
       const DiskUse disk = host_.measure_disk();
       const std::scoped_lock disk_lock(disk_mutex_);
       disk_ = disk;
@@ -128,9 +129,10 @@ Reply Service::Answer(std::string_view text, Role role) {
 
   absl::StatusOr<boost::json::object> result = Do(op->name, request.get_object());
   if (!result.ok()) {
-    return {.status = absl::IsInvalidArgument(result.status()) ? Status::kInvalid
-                      : absl::IsNotFound(result.status())      ? Status::kNotFound
-                                                               : Status::kOutcomeUnknown,
+    return {.status = absl::IsInvalidArgument(result.status())     ? Status::kInvalid
+                      : absl::IsNotFound(result.status())          ? Status::kNotFound
+                      : absl::IsResourceExhausted(result.status()) ? Status::kOverloaded
+                                                                   : Status::kOutcomeUnknown,
             .message = std::string(result.status().message())};
   }
   (*result)["status"] = "ok";
@@ -143,8 +145,8 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
     RETURN_IF_ERROR(Change([&](Policy& policy) { return SetFlow(request, policy); }));
     spdlog::info("the flow rules were changed");
   } else if (op == "add_token" || op == "revoke_token") {
-    const auto edit = op == "add_token" ? AddToken : RevokeToken;
-    RETURN_IF_ERROR(Change([&](Policy& policy) { return edit(request, startup_hash_, policy); }));
+    const auto add = [&](Policy& policy) { return AddToken(request, startup_hash_, policy); };
+    RETURN_IF_ERROR(op == "add_token" ? Change(add) : Revoke(request));
     spdlog::info("the token {} was {}", boost::json::serialize(request.at("name")),
                  op == "add_token" ? "added" : "revoked");
   } else {
@@ -165,12 +167,58 @@ absl::Status Service::Change(const std::function<absl::Status(Policy&)>& edit) {
   while (true) {
     ASSIGN_OR_RETURN(const std::string before, host_.shelf.load());
     ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(before));
+    {
+      const std::scoped_lock lock(policy_mutex_);
+      for (const auto& [name, tokens] : unstored_revocations_) RevokeAll(tokens, policy);
+    }
     RETURN_IF_ERROR(edit(policy));
     ++policy.version;
     const std::string after = PackPolicy(policy);
     ASSIGN_OR_RETURN(const bool replaced, host_.shelf.replace(before, after));
-    if (replaced) return Adopt(after);
+    if (!replaced) continue;
+    RETURN_IF_ERROR(Adopt(after));
+    const std::scoped_lock lock(policy_mutex_);
+    for (const auto& [name, tokens] : std::exchange(unstored_revocations_, {})) {
+      spdlog::info("the revocation of the token \"{}\" is now stored", name);
+    }
+    return absl::OkStatus();
   }
+}
+
+// A token is revoked because it may have leaked, so it stops working even if that can't be stored.
+absl::Status Service::Revoke(const boost::json::object& request) {
+  const boost::json::value* field = request.if_contains("name");
+  const std::string name(field != nullptr && field->is_string() ? field->get_string().c_str() : "");
+  std::unique_lock lock(policy_mutex_);
+  const bool repeated = unstored_revocations_.contains(name);
+  lock.unlock();
+  absl::Status status = Change([&](Policy& policy) {
+    absl::Status revoked = RevokeToken(request, startup_hash_, policy);
+    return repeated && absl::IsNotFound(revoked) ? absl::OkStatus() : revoked;
+  });
+  if (status.ok() || absl::IsInvalidArgument(status) || absl::IsNotFound(status)) return status;
+
+  lock.lock();
+  Policy policy = policy_;
+  if (RevokeToken(request, startup_hash_, policy).ok()) {
+    for (TokenRecord& token : NewlyRevoked(policy_, policy, startup_hash_))
+      unstored_revocations_[name].push_back(std::move(token));
+    policy_ = std::move(policy);
+    AcceptTokens();
+  } else if (!repeated) {
+    return status;
+  }
+  const std::string message = fmt::format(
+      "this daemon now refuses the token \"{}\", but could not store that ({}); it tries again "
+      "every second, and a restart before it succeeds would make the token valid again",
+      name, std::string(status.message()));
+  if (!repeated) spdlog::warn("{}", message);
+  return {status.code(), message};
+}
+
+void Service::StoreRevocations() {
+  if (const std::scoped_lock lock(policy_mutex_); unstored_revocations_.empty()) return;
+  Change([](Policy& /*policy*/) { return absl::OkStatus(); }).IgnoreError();
 }
 
 absl::Status Service::Adopt(const std::string& packed) {
@@ -178,6 +226,7 @@ absl::Status Service::Adopt(const std::string& packed) {
   const std::scoped_lock lock(policy_mutex_);
   if (policy.version < policy_.version) return absl::OkStatus();
   if (Encode(policy.flow) != Encode(policy_.flow)) throttle_.Set(policy.flow);
+  for (const auto& [name, tokens] : unstored_revocations_) RevokeAll(tokens, policy);
   policy_ = std::move(policy);
   AcceptTokens();
   return absl::OkStatus();

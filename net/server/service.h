@@ -9,6 +9,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -69,6 +70,8 @@ class Service {
   Reply Answer(std::string_view text, Role role);
   absl::StatusOr<boost::json::object> Do(std::string_view op, const boost::json::object& request);
   absl::Status Change(const std::function<absl::Status(Policy&)>& edit);
+  absl::Status Revoke(const boost::json::object& request);
+  void StoreRevocations();
   void AcceptTokens();  // Needs the policy's lock.
 
   Pipeline& pipeline_;
@@ -86,6 +89,9 @@ class Service {
   std::mutex policy_mutex_;
   Policy policy_;
   std::string standbys_hash_;
+  // Tokens that are revoked in `policy_`, but not yet in the stored policy, by the name that was
+  // given to revoke them.
+  std::map<std::string, std::vector<TokenRecord>> unstored_revocations_;
 
   std::mutex mutex_;
   std::condition_variable_any wake_;

@@ -22,7 +22,7 @@ absl::StatusOr<std::shared_ptr<const JournalPiece>> Fetch(Ledger& ledger, Seq fr
   return reply.piece;
 }
 
-// `piece` starts at the backup's last block, if it has one.
+// Checks that the ledger continues the backup's history. `piece` starts at the backup's last block.
 absl::Status CheckContinues(const BackupFiles& files, const JournalPiece& piece) {
   const BackupLabel& label = files.label();
   if (files.is_new()) return absl::OkStatus();
@@ -85,7 +85,7 @@ absl::StatusOr<BackupReport> Backup(Ledger& ledger, const std::filesystem::path&
     } while (!records.empty());
     RETURN_IF_ERROR(files.Append(piece->blocks));
     progress(std::min(chain.last_seq(), start->last_seq) - had, start->last_seq - had);
-    // While the ledger takes writes, half of the time is left to them alone.
+    // While the ledger is taking writes, pause for half of the time, so as to slow them less.
     if (piece->last_seq != std::exchange(head, piece->last_seq)) {
       std::this_thread::sleep_for(std::chrono::steady_clock::now() - began);
     }

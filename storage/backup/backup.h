@@ -1,4 +1,4 @@
-// A backup is the journal's blocks in plain files. All else is derived again when it is restored.
+// A backup holds the journal's blocks in plain files. A restore derives everything else from them.
 
 #ifndef STORAGE_BACKUP_BACKUP_H_
 #define STORAGE_BACKUP_BACKUP_H_
@@ -12,7 +12,7 @@ namespace hotledger {
 
 struct BackupReport {
   Seq entries = 0;  // In the whole backup.
-  Seq added = 0;
+  Seq added = 0;    // By this run.
 };
 
 // Copies all that `ledger` has acknowledged into `folder`, which is new, empty, or holds an earlier
@@ -20,8 +20,8 @@ struct BackupReport {
 absl::StatusOr<BackupReport> Backup(Ledger& ledger, const std::filesystem::path& folder,
                                     const Audit::Progress& progress);
 
-// Makes a ledger in `folder`, which is new or empty, with a new history id. It becomes one only
-// once it has passed its audit. With `test_clock`, a backup that has none is refused.
+// Makes a ledger with a new history id in `folder`, which is new or empty. The folder can be opened
+// only once it has passed its audit. With `test_clock`, a backup without a test clock is refused.
 absl::StatusOr<AuditReport> Restore(const std::filesystem::path& backup,
                                     const std::filesystem::path& folder,
                                     const Audit::Progress& progress,

@@ -13,7 +13,7 @@ namespace {
 
 constexpr const char* kBackupLabel = "BACKUP";
 constexpr const char* kUnfinishedBackupLabel = "BACKUP.new";
-constexpr uint64_t kFileBytes = uint64_t{64} << 20;  // A file ends once it has this much.
+constexpr uint64_t kFileBytes = uint64_t{64} << 20;  // The next file starts after this size.
 
 Label Fields(BackupLabel& label) {
   return {"backup",
@@ -32,33 +32,34 @@ rocksdb::Env& Disk() { return *rocksdb::Env::Default(); }
 
 absl::StatusOr<BackupFiles> BackupFiles::Open(const std::filesystem::path& path, bool create) {
   ASSIGN_OR_RETURN(FolderLock lock, FolderLock::Take(path, "backup", create));
-  BackupFiles backup(path, std::move(lock));
-  if (Exists(path / kBackupLabel)) {
-    RETURN_IF_ERROR(Fields(backup.label_).Read(Disk(), path / kBackupLabel));
+  BackupFiles backup(std::move(lock));
+  const std::filesystem::path folder = backup.lock_.path();
+  if (Exists(folder / kBackupLabel)) {
+    RETURN_IF_ERROR(Fields(backup.label_).Read(Disk(), folder / kBackupLabel));
     RETURN_IF_ERROR(backup.CheckFiles());
     return backup;
   }
-  if (!Exists(path / kUnfinishedBackupLabel)) RETURN_IF_ERROR(CheckEmpty(path, "backup"));
+  if (!Exists(folder / kUnfinishedBackupLabel)) RETURN_IF_ERROR(CheckEmpty(folder, "backup"));
   if (!create)
     return absl::NotFoundError(fmt::format("there is no finished backup in {}", path.string()));
   backup.is_new_ = true;
-  RETURN_IF_ERROR(Fields(backup.label_).Write(Disk(), path / kUnfinishedBackupLabel));
+  RETURN_IF_ERROR(Fields(backup.label_).Write(Disk(), folder / kUnfinishedBackupLabel));
+  RETURN_IF_ERROR(SyncFolder(Disk(), folder));
   return backup;
 }
 
 std::string BackupFiles::FilePath(uint64_t number) const {
-  return path_ / fmt::format("{:06}.blocks", number);
+  return lock_.path() / fmt::format("{:06}.blocks", number);
 }
 
-// What can be told without reading them all, so that no backup is built on one that is plainly
-// broken.
+// Checks the files' sizes, which is cheap, so that a plainly broken backup is never extended.
 absl::Status BackupFiles::CheckFiles() const {
   for (uint64_t number = 1; number <= label_.files; ++number) {
     std::error_code error;
     const uint64_t size = std::filesystem::file_size(FilePath(number), error);
     if (error || size < (number == label_.files ? label_.last_file_bytes : kFileBytes)) {
-      return absl::DataLossError(
-          fmt::format("the backup is damaged: {} is missing or cut short", FilePath(number)));
+      return absl::DataLossError(fmt::format("the backup is damaged: {} is missing or cut short",
+                                             WithReadablePaths(FilePath(number))));
     }
   }
   return absl::OkStatus();
@@ -72,7 +73,8 @@ absl::Status BackupFiles::Read(const std::function<absl::Status(std::string_view
     if (number == label_.files) bytes.resize(label_.last_file_bytes);
     const absl::Status status = visit(bytes);
     if (!status.ok())
-      return {status.code(), fmt::format("{}: {}", path, std::string(status.message()))};
+      return {status.code(),
+              fmt::format("{}: {}", WithReadablePaths(path), std::string(status.message()))};
   }
   return absl::OkStatus();
 }
@@ -90,7 +92,7 @@ absl::Status BackupFiles::Append(std::string_view records) {
   }
   RETURN_IF_ERROR(FromRocks(file_->Append(records), "writing " + path));
   label_.last_file_bytes += records.size();
-  // A little at a time, as one long sync would hold up a ledger on the same disk.
+  // Sync each piece, because one long sync at the end would delay a ledger on the same disk.
   return FromRocks(file_->Sync(), "writing " + path);
 }
 
@@ -101,13 +103,14 @@ absl::Status BackupFiles::CloseFile() {
 
 absl::Status BackupFiles::Commit(const Identity& source, uint64_t entries, uint64_t chain) {
   RETURN_IF_ERROR(CloseFile());
+  RETURN_IF_ERROR(lock_.CheckInPlace());
   label_.ledger = source.ledger;
   label_.format = std::max(label_.format, source.format);
   label_.test_clock = source.test_clock;
   label_.entries = entries;
   label_.chain = chain;
-  RETURN_IF_ERROR(Fields(label_).Write(Disk(), path_ / kUnfinishedBackupLabel));
-  return Publish(Disk(), path_ / kUnfinishedBackupLabel, path_ / kBackupLabel);
+  RETURN_IF_ERROR(Fields(label_).Write(Disk(), lock_.path() / kUnfinishedBackupLabel));
+  return Publish(Disk(), lock_.path() / kUnfinishedBackupLabel, lock_.path() / kBackupLabel);
 }
 
 }  // namespace hotledger

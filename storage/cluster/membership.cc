@@ -84,25 +84,31 @@ absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, S
   if (head.ledger == own.ledger && head.history == own.history && own.seq <= head.seq) return head;
   return absl::FailedPreconditionError(fmt::format(
       "{} holds {} than the cluster \"{}\"; join with an empty folder, or name another cluster",
-      folder.string(), head.ledger != own.ledger ? "another ledger" : "another history",
-      log.name()));
+      WithReadablePaths(folder.string()),
+      head.ledger != own.ledger ? "another ledger" : "another history", log.name()));
 }
 
 }  // namespace
 
 absl::StatusOr<Member> JoinCluster(const fs::path& folder, SharedLog& log, StoreOptions options) {
   Member member;
+  options.access = StoreAccess::kWrite;  // A node that can't write can't follow the log.
+  options.on_lock = [&](const std::shared_ptr<const Folder>& locked) {
+    member.folder = locked;
+    return absl::OkStatus();
+  };
   absl::StatusOr<std::unique_ptr<Store>> store =
-      OpenStore(folder, {.test_clock = options.test_clock});
-  if (absl::IsNotFound(store.status()) && options.create)
+      OpenStore(folder, {.test_clock = options.test_clock, .on_lock = options.on_lock});
+  if (absl::IsNotFound(store.status()) && options.create && member.folder == nullptr)
     store = CreateForCluster(folder, log, std::move(options));
   ASSIGN_OR_RETURN(member.store, std::move(store));
-  ASSIGN_OR_RETURN(member.membership, ReadMembership(folder));
+  const fs::path& locked = member.folder->path();
+  ASSIGN_OR_RETURN(member.membership, ReadMembership(locked));
   if (member.membership.cluster == 0) {
     ASSIGN_OR_RETURN(const ClusterHead head,
-                     FoundOrEnter(folder, *member.store, log, member.membership));
+                     FoundOrEnter(locked, *member.store, log, member.membership));
     member.membership.cluster = static_cast<uint64_t>(head.cluster);
-    RETURN_IF_ERROR(WriteMembership(folder, member.membership));
+    RETURN_IF_ERROR(WriteMembership(locked, member.membership));
   }
   return member;
 }
@@ -133,9 +139,9 @@ absl::Status ForgetCluster(const fs::path& folder) {
 }
 
 absl::Status AbandonCluster(const fs::path& folder, const StoreOptions& options) {
-  ASSIGN_OR_RETURN(Folder opened, Folder::Open(*rocksdb::Env::Default(), folder, options));
-  RETURN_IF_ERROR(opened.StartNewHistory());
-  return ForgetCluster(folder);
+  ASSIGN_OR_RETURN(const std::shared_ptr<Folder> opened, Folder::Open(folder, options));
+  RETURN_IF_ERROR(opened->StartNewHistory());
+  return ForgetCluster(opened->path());
 }
 
 }  // namespace hotledger

@@ -20,6 +20,7 @@ struct Membership {
 struct Member {
   std::unique_ptr<Store> store;
   Membership membership;
+  std::shared_ptr<const Folder> folder;
 };
 
 // Opens the ledger in `folder` as a node of the cluster in `log`. A folder that belongs to none

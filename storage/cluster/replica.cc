@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/base/random_word.h"
+#include "storage/folder.h"
 #include "storage/small_files.h"
 
 namespace hotledger {
@@ -25,9 +26,10 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(const std::filesystem::pa
                                                        SharedLog& log, const StoreOptions& options,
                                                        const Tuning& tuning,
                                                        int64_t max_log_bytes) {
-  std::unique_ptr<Replica> replica(new Replica(folder, log, max_log_bytes));
+  std::unique_ptr<Replica> replica(new Replica(log, max_log_bytes));
   ASSIGN_OR_RETURN(Member member, JoinCluster(folder, log, options));
   replica->membership_ = member.membership;
+  replica->folder_ = member.folder;
   auto store = std::make_unique<ReplicatedStore>(std::move(member.store), log, max_log_bytes);
   replica->store_ = store.get();
   ASSIGN_OR_RETURN(replica->pipeline_, Pipeline::Open(std::move(store), tuning, /*stand_by=*/true));
@@ -206,7 +208,7 @@ absl::Status Replica::Tend() {
 absl::Status Replica::KeepPolicy(const std::string& packed) {
   if (packed == policy_) return absl::OkStatus();
   if (hooks_.adopt_policy) RETURN_IF_ERROR(hooks_.adopt_policy(packed));
-  if (!packed.empty()) RETURN_IF_ERROR(ReplaceSmallFile(folder_ / kPolicyFile, packed));
+  if (!packed.empty()) RETURN_IF_ERROR(ReplacePolicyFile(folder_->path(), packed));
   policy_ = packed;
   return absl::OkStatus();
 }
@@ -231,7 +233,7 @@ absl::Status Replica::Dissolve() {
   if (found && found->dissolved && found->cluster == static_cast<int64_t>(membership_.cluster) &&
       found->node == static_cast<int64_t>(membership_.node) &&
       found->checksum == pipeline_->head().checksum) {
-    return ForgetCluster(folder_);
+    return ForgetCluster(folder_->path());
   }
   const Clock::time_point deadline = Clock::now() + 2 * kLease;
   while (true) {
@@ -246,7 +248,7 @@ absl::Status Replica::Dissolve() {
       ClusterHead last = ClaimOn(progress.head);
       last.dissolved = true;
       ASSIGN_OR_RETURN(const bool ended, log_.Advance(progress.head, last));
-      if (ended) return ForgetCluster(folder_);
+      if (ended) return ForgetCluster(folder_->path());
     }
     if (seen_since_ > deadline) {
       return absl::FailedPreconditionError(

@@ -49,6 +49,7 @@ class Replica {
                                                        const Tuning& tuning, int64_t max_log_bytes);
 
   Pipeline& pipeline() { return *pipeline_; }
+  const std::shared_ptr<const Folder>& folder() const { return folder_; }
   State state() const;
 
   // Fails unless the cluster in etcd is this folder's.
@@ -74,8 +75,7 @@ class Replica {
     Clock::time_point heard;
   };
 
-  Replica(std::filesystem::path folder, SharedLog& log, int64_t max_log_bytes)
-      : folder_(std::move(folder)), log_(log), max_log_bytes_(max_log_bytes) {}
+  Replica(SharedLog& log, int64_t max_log_bytes) : log_(log), max_log_bytes_(max_log_bytes) {}
 
   absl::Status Run(const std::stop_token& stop);
   absl::Status Follow(const std::stop_token& stop);
@@ -88,7 +88,7 @@ class Replica {
   void NoteProblem(const absl::Status& status);
   void Rest(const std::stop_token& stop, Clock::duration time);
 
-  const std::filesystem::path folder_;
+  std::shared_ptr<const Folder> folder_;
   SharedLog& log_;
   const int64_t max_log_bytes_;
   Membership membership_;

@@ -18,7 +18,7 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
   DirectWal(std::unique_ptr<FSWritableFile> file, IoPacer& pacer)
       : FSWritableFileOwnerWrapper(std::move(file)), pacer_(pacer) {}
 
-  // To RocksDB it is an ordinary file.
+  // RocksDB must treat this as an ordinary file, or it would align and buffer writes itself.
   bool use_direct_io() const override { return false; }
   bool IsSyncThreadSafe() const override { return false; }
   uint64_t GetFileSize(const Options& /*options*/, Debug* /*debug*/) override {
@@ -43,7 +43,7 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
     pacer_.NoteJournalSync(unsynced_);
     small_in_a_row_ = std::exchange(unsynced_, 0) < kSmallBytes ? small_in_a_row_ + 1 : 0;
     size_t size = (held_ + kPageBytes - 1) / kPageBytes * kPageBytes;
-    // A little at first, as many a ledger is opened for a few commands.
+    // The padding starts small and grows, since a ledger is often opened for only a few commands.
     if (start_ + size > written_end_ && small_in_a_row_ >= kSyncsToBeSure) {
       size += std::min(kMostPadding, small_in_a_row_ * 4 * kPageBytes);
     }
@@ -53,7 +53,7 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
     if (status.ok()) status = target()->Sync(options, debug);
     written_end_ = std::max(written_end_, start_ + size);
 
-    // The last page is written again by the next sync, with the same bytes at its start.
+    // Keep the last, partly filled page, which the next sync writes again with more data.
     const size_t whole = held_ / kPageBytes * kPageBytes;
     std::memmove(buffer_.data(), &buffer_[whole], held_ - whole);
     start_ += whole;
@@ -64,7 +64,7 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
 
  private:
   static constexpr size_t kPageBytes = 4096;
-  // For larger syncs, zeros cost more than they save.
+  // For syncs larger than this, writing zeros ahead costs more than it saves.
   static constexpr size_t kSmallBytes = 64 << 10;
   static constexpr size_t kMostPadding = 256 << 10;
   static constexpr size_t kSyncsToBeSure = 8;
@@ -77,8 +77,8 @@ class DirectWal final : public rocksdb::FSWritableFileOwnerWrapper {
   }
 
   IoPacer& pacer_;
-  HugeArray<char> buffer_;  // Starts at a page, as direct I/O needs.
-  size_t start_ = 0;        // Its place in the file.
+  HugeArray<char> buffer_;  // Page-aligned, as direct I/O requires.
+  size_t start_ = 0;        // The offset in the file of the buffer's first byte.
   size_t held_ = 0;
   size_t unsynced_ = 0;
   size_t written_end_ = 0;

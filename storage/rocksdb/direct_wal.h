@@ -1,4 +1,4 @@
-// The journal's WAL, written so that a sync costs as little as the disk allows.
+// The journal's write-ahead log (WAL), written so that a sync costs as little as the disk allows.
 
 #ifndef STORAGE_ROCKSDB_DIRECT_WAL_H_
 #define STORAGE_ROCKSDB_DIRECT_WAL_H_
@@ -12,9 +12,10 @@
 
 namespace hotledger {
 
-// What is appended waits in memory, and a sync writes it past the page cache, in whole pages. While
-// syncs are small it also keeps zeros, which RocksDB reads as padding, ahead of the end, so that a
-// sync changes neither the file's length nor its blocks. The two halve a sync's time and its CPU.
+// Creates a file that buffers appended data in memory. A sync writes it in whole pages, bypassing
+// the page cache. While syncs are small, the file also keeps zeros ahead of its end, which RocksDB
+// reads as padding, so that a sync changes neither the file's length nor its list of blocks.
+// Together these halve the time and the CPU that a sync takes.
 rocksdb::IOStatus NewDirectWal(rocksdb::FileSystem& system, const std::string& path,
                                const rocksdb::FileOptions& options, IoPacer& pacer,
                                std::unique_ptr<rocksdb::FSWritableFile>* file);

@@ -5,7 +5,10 @@
 #include <atomic>
 #include <filesystem>
 #include <mutex>
+#include <optional>
 
+#include "engine/base/mutex.h"
+#include "storage/files.h"
 #include "storage/rocksdb/direct_wal.h"
 
 namespace hotledger {
@@ -35,7 +38,22 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
 
   const char* Name() const override { return "HaltingFiles"; }
 
-  IOStatus failure() const { return halted_ ? failure_ : IOStatus::OK(); }
+  absl::Status failure() const { return halted_ ? failure_ : absl::OkStatus(); }
+
+  // RocksDB gets `io_failure` from every later change, and the store's callers get `failure`.
+  void Halt(const IOStatus& io_failure, const absl::Status& failure) {
+    std::call_once(first_failure_, [&] {
+      io_failure_ = io_failure;
+      failure_ = failure;
+      halted_ = true;
+    });
+  }
+
+  // The lock is held throughout, so that the log can't be retired between the two steps.
+  bool WalIsGoneFrom(const std::filesystem::path& journal_folder) const {
+    const MutexLock lock(wal_mutex_);
+    return wal_id_ && wal_id_->IsGoneFrom(journal_folder / wal_name_);
+  }
 
   IOStatus NewSequentialFile(const std::string& path, const FileOptions& options,
                              std::unique_ptr<rocksdb::FSSequentialFile>* file,
@@ -50,7 +68,7 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
   IOStatus NewWritableFile(const std::string& path, const FileOptions& options,
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
-    // Every write to the journal's WAL is synced.
+    // The journal's write-ahead log is synced after every write, so it gets a file built for that.
     const bool journal_wal =
         path.ends_with(".log") && std::filesystem::path(path).parent_path().filename() == "journal";
     const auto create = [&] {
@@ -59,7 +77,9 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
       if (status.ok()) pacer_.Pace(*file);
       return status;
     };
-    return Wrap<Writable>(Change(create), *file);
+    IOStatus status = Change(create);
+    if (status.ok() && journal_wal) NoteWal(path);
+    return Wrap<Writable>(std::move(status), *file);
   }
   IOStatus DeleteFile(const std::string& path, const IOOptions& options,
                       IODebugContext* debug) override {
@@ -119,33 +139,49 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
 
   template <class Operation>
   IOStatus Change(Operation operation) {
-    return halted_ ? failure_ : Note(operation());
+    return halted_ ? io_failure_ : Note(operation());
   }
 
-  // RocksDB looks for files that need not exist, and reports by itself those that must.
+  // A missing file does not halt: RocksDB looks for optional files, and reports required ones
+  // itself.
   IOStatus Note(IOStatus status) {
     if (status.ok() || status.IsPathNotFound()) return status;
-    std::call_once(first_failure_, [&] {
-      failure_ = status;
-      halted_ = true;
-    });
+    Halt(status,
+         absl::UnavailableError("the disk failed: " + WithReadablePaths(status.ToString())));
     return status;
   }
 
+  void NoteWal(const std::filesystem::path& path) {
+    const MutexLock lock(wal_mutex_);
+    wal_name_ = path.filename();
+    wal_id_ = FileId::Of(path);
+  }
+
   IoPacer pacer_;
+
+  // The two failures are written once, before `halted_` is set.
   std::once_flag first_failure_;
-  IOStatus failure_;
+  IOStatus io_failure_;
+  absl::Status failure_;
   std::atomic<bool> halted_ = false;
+
+  mutable Mutex wal_mutex_;
+  std::filesystem::path wal_name_ ABSL_GUARDED_BY(wal_mutex_);
+  std::optional<FileId> wal_id_ ABSL_GUARDED_BY(wal_mutex_);
 };
 
 HaltingFiles::HaltingFiles(rocksdb::Env& base)
     : system_(std::make_shared<System>(base.GetFileSystem())),
       env_(EnvWith(system_, base.GetSystemClock())) {}
 
-absl::Status HaltingFiles::failure() const {
-  const IOStatus status = system_->failure();
-  return status.ok() ? absl::OkStatus()
-                     : absl::UnavailableError("the disk failed: " + status.ToString());
+void HaltingFiles::Halt(const absl::Status& why) {
+  system_->Halt(IOStatus::IOError(std::string(why.message())), why);
+}
+
+absl::Status HaltingFiles::failure() const { return system_->failure(); }
+
+bool HaltingFiles::WalIsGoneFrom(const std::filesystem::path& journal_folder) const {
+  return system_->WalIsGoneFrom(journal_folder);
 }
 
 }  // namespace hotledger

@@ -5,7 +5,7 @@
 #include "engine/base/check.h"
 #include "engine/format/codec.h"
 #include "engine/format/hash.h"
-#include "storage/rocksdb/rocks.h"
+#include "storage/files.h"
 
 namespace hotledger {
 namespace {
@@ -29,8 +29,8 @@ absl::Status HeadNote::Create(rocksdb::Env& env, const std::string& path, uint64
                    "creating " + path);
 }
 
-absl::StatusOr<HeadNote> HeadNote::Open(rocksdb::Env& env, const std::string& path,
-                                        uint64_t ledger) {
+absl::StatusOr<HeadNote> HeadNote::Open(rocksdb::Env& env, const std::string& path, uint64_t ledger,
+                                        OpenFor use) {
   std::string bytes;
   RETURN_IF_ERROR(FromRocks(rocksdb::ReadFileToString(&env, path, &bytes), "reading " + path));
   HeadNote note;
@@ -41,7 +41,9 @@ absl::StatusOr<HeadNote> HeadNote::Open(rocksdb::Env& env, const std::string& pa
     note.seq_ = found.seq;
     note.next_slot_ = 1 - slot;
   }
-  if (note.seq_ < 0) return absl::DataLossError(fmt::format("{} is damaged", path));
+  if (note.seq_ < 0)
+    return absl::DataLossError(fmt::format("{} is damaged", WithReadablePaths(path)));
+  if (use == OpenFor::kReading) return note;
   RETURN_IF_ERROR(FromRocks(env.NewRandomRWFile(path, &note.file_, {}), "opening " + path));
   return note;
 }

@@ -1,9 +1,9 @@
-// How far the journal had got, noted outside RocksDB, which can't tell that its WAL was cut at a
-// record's end or deleted.
+// The HEAD file, which records the last seq that the journal has synced. It is kept outside
+// RocksDB, which can't tell when its write-ahead log was deleted, or cut at the end of a record.
 //
-// The file has two slots, a sector apart, written in turn: a seq (8 bytes), then its checksum (8).
-// It is written after each sync and before any reply, but not synced, so it is exact unless the
-// power was cut, and a lower bound then.
+// The file has two slots, a sector apart, which are written in turn. Each holds a seq (8 bytes) and
+// its checksum (8). A slot is written after each sync of the journal and before any reply, but is
+// not synced itself. So the seq is exact after a crash, and a lower bound after a power cut.
 
 #ifndef STORAGE_ROCKSDB_HEAD_NOTE_H_
 #define STORAGE_ROCKSDB_HEAD_NOTE_H_
@@ -16,15 +16,18 @@
 
 #include "absl/status/statusor.h"
 #include "hotledger/commands.h"
+#include "storage/rocksdb/rocks.h"
 
 namespace hotledger {
 
 class HeadNote {
  public:
-  // Replaces the file, durably, with one that says 0.
+  // Writes and syncs a file that holds seq 0.
   static absl::Status Create(rocksdb::Env& env, const std::string& path, uint64_t ledger);
 
-  static absl::StatusOr<HeadNote> Open(rocksdb::Env& env, const std::string& path, uint64_t ledger);
+  // Write may be called only if `use` is OpenFor::kWriting.
+  static absl::StatusOr<HeadNote> Open(rocksdb::Env& env, const std::string& path, uint64_t ledger,
+                                       OpenFor use);
 
   Seq seq() const { return seq_; }
   absl::Status Write(Seq seq);

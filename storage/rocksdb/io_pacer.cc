@@ -10,20 +10,21 @@
 
 namespace hotledger {
 
-// One piece of bulk work. It goes at least twice as fast as the journal, so as to keep up with it.
+// Sizes the steps of one background write or deletion. They cover at least twice as many bytes as
+// the journal writes meanwhile, so that background work never falls behind.
 class IoPacer::Steps {
  public:
-  explicit Steps(const IoPacer& way) : way_(way), seen_bytes_(way.journal_bytes_) {}
+  explicit Steps(const IoPacer& pacer) : pacer_(pacer), seen_bytes_(pacer.journal_bytes_) {}
 
   size_t bytes() const { return bytes_; }
 
   void Rest() {
-    if (!way_.journal_in_use()) {
+    if (!pacer_.journal_in_use()) {
       bytes_ = kMostBytes;
       return;
     }
     if (owed_bytes_ < kMostBytes) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    const size_t before = std::exchange(seen_bytes_, way_.journal_bytes_);
+    const size_t before = std::exchange(seen_bytes_, pacer_.journal_bytes_);
     owed_bytes_ += 2 * (seen_bytes_ - before);
     bytes_ = std::min(kMostBytes, (owed_bytes_ / kLeastBytes + 1) * kLeastBytes);
     owed_bytes_ -= std::min(owed_bytes_, bytes_);
@@ -33,7 +34,7 @@ class IoPacer::Steps {
   static constexpr size_t kLeastBytes = 64 << 10;
   static constexpr size_t kMostBytes = 16 * kLeastBytes;
 
-  const IoPacer& way_;
+  const IoPacer& pacer_;
   size_t seen_bytes_;
   size_t owed_bytes_ = 0;
   size_t bytes_ = kLeastBytes;
@@ -41,8 +42,8 @@ class IoPacer::Steps {
 
 class IoPacer::PacedFile final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  PacedFile(std::unique_ptr<FSWritableFile> file, const IoPacer& way)
-      : FSWritableFileOwnerWrapper(std::move(file)), steps_(way) {}
+  PacedFile(std::unique_ptr<FSWritableFile> file, const IoPacer& pacer)
+      : FSWritableFileOwnerWrapper(std::move(file)), steps_(pacer) {}
 
   using FSWritableFileOwnerWrapper::Append;
   rocksdb::IOStatus Append(const rocksdb::Slice& data, const rocksdb::IOOptions& options,
@@ -53,7 +54,7 @@ class IoPacer::PacedFile final : public rocksdb::FSWritableFileOwnerWrapper {
       in_step_ += piece.size();
       if (auto status = target()->Append(piece, options, debug); !status.ok()) return status;
       if (in_step_ < steps_.bytes()) break;
-      // Starts it on its way, or it would all reach the disk at once, at the end.
+      // Start writing this step out now, or the whole file would reach the disk at its final sync.
       if (auto status = target()->RangeSync(before_step_, in_step_, options, debug); !status.ok()) {
         return status;
       }
@@ -85,7 +86,7 @@ void IoPacer::Pace(std::unique_ptr<rocksdb::FSWritableFile>& file) const {
 rocksdb::IOStatus IoPacer::Delete(const std::string& path,
                                   const std::function<rocksdb::IOStatus()>& unlink) const {
   constexpr size_t kFreedPerWritten = 4;
-  // While this is open the space is kept, and whatever is left of it is freed at its close.
+  // An open descriptor keeps the file's space after the unlink. Closing it frees what is left.
   const int file = journal_in_use() ? open(path.c_str(), O_WRONLY | O_CLOEXEC) : -1;
   rocksdb::IOStatus status = unlink();
   if (file < 0) return status;

@@ -1,8 +1,9 @@
-// Keeps bulk work on the disk from holding up the journal's syncs.
+// Keeps background disk work, such as flushes and deletions, from delaying the journal's syncs.
 //
-// A sync waits for all that the disk has been given, by anyone: a flush that is written at full
-// speed adds milliseconds to each, and freeing a large file can stop a disk that discards for
-// twenty. So while the journal is in use, bulk work goes in small steps with rests between.
+// A sync waits for everything that the disk has been given, by any writer. A flush at full speed
+// adds milliseconds to each sync, and freeing a large file can stall a disk that discards freed
+// blocks for 20 ms. So while the journal is in use, background work is done in small steps, with
+// pauses between them.
 
 #ifndef STORAGE_ROCKSDB_IO_PACER_H_
 #define STORAGE_ROCKSDB_IO_PACER_H_
@@ -17,7 +18,7 @@
 
 namespace hotledger {
 
-// For any thread. It must outlive the files that it wraps.
+// Thread-safe. It must outlive the files that it wraps.
 class IoPacer {
  public:
   void NoteJournalSync(size_t bytes);

@@ -1,6 +1,8 @@
 #include "storage/rocksdb/journal_db.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <limits>
@@ -16,8 +18,8 @@ namespace {
 
 constexpr std::string_view kReadingJournal = "reading the journal";
 
-rocksdb::Options JournalOptions(const Folder& folder) {
-  rocksdb::Options options = DatabaseOptions(folder.env(), 1024);
+rocksdb::Options JournalOptions(rocksdb::Env& env) {
+  rocksdb::Options options = DatabaseOptions(env, 1024);
   options.max_write_buffer_number = 4;
   options.level0_file_num_compaction_trigger = 1;
   return options;
@@ -42,14 +44,14 @@ absl::StatusOr<Seq> CheckEnd(rocksdb::DB& db, const Folder& folder, Seq noted) {
   ASSIGN_OR_RETURN(const Seq end, EndOfBlockAt(db, std::numeric_limits<Seq>::max()));
   if (end >= noted) return end;
   return JournalDamage(end + 1, fmt::format("{} ends here, but entries up to {} were acknowledged",
-                                            folder.journal_path(), noted));
+                                            WithReadablePaths(folder.journal_path()), noted));
 }
 
 // A power cut may leave the last, unacknowledged write in any state, so damage at the very end of
-// the WAL is normal. Damage anywhere else is not, and a writable open would drop all that follows
-// it, for good. So first read, without writing, all that can be read, and look for a gap.
-absl::Status CheckWal(const Folder& folder, Seq noted) {
-  rocksdb::Options options = JournalOptions(folder);
+// the WAL is normal. Damage anywhere else is not, and a writable open would permanently drop all
+// that follows it. So this opens the database read-only, skips any damage, and looks for a gap.
+absl::Status CheckWal(const Folder& folder, rocksdb::Env& env, Seq noted) {
+  rocksdb::Options options = JournalOptions(env);
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
   ASSIGN_OR_RETURN(const std::unique_ptr<rocksdb::DB> db,
                    OpenDatabase(options, folder.journal_path(), OpenFor::kReading));
@@ -65,7 +67,7 @@ absl::Status CheckWal(const Folder& folder, Seq noted) {
     }
     if (first != *end + 1) {
       return JournalDamage(*end + 1, fmt::format("entries up to {} are gone from {}", first - 1,
-                                                 folder.journal_path()));
+                                                 WithReadablePaths(folder.journal_path())));
     }
     end = LastSeqOf(at->value().ToStringView());
   }
@@ -73,38 +75,60 @@ absl::Status CheckWal(const Folder& folder, Seq noted) {
   return CheckEnd(*db, folder, noted).status();
 }
 
+// A process that was killed may have left a write in the WAL that is not durable yet. A reader must
+// not hand out an entry that a power cut could still take back. Errors are ignored, because a file
+// system that can't be written may refuse to sync.
+void SyncWals(const std::string& journal_path) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(journal_path, ignored)) {
+    if (entry.path().extension() != ".log") continue;
+    const int file = open(entry.path().c_str(), O_RDONLY | O_CLOEXEC);
+    if (file < 0) continue;
+    fdatasync(file);
+    close(file);
+  }
+}
+
 }  // namespace
 
-absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, const std::string& new_note) {
+absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, rocksdb::Env& env, Mode mode) {
   const uint64_t ledger = folder.identity().ledger;
-  const std::string note_path = new_note.empty() ? folder.head_path() : new_note;
-  if (folder.is_new() || !new_note.empty())
-    RETURN_IF_ERROR(HeadNote::Create(folder.env(), note_path, ledger));
-  ASSIGN_OR_RETURN(HeadNote note, HeadNote::Open(folder.env(), note_path, ledger));
-  const auto check = [&] { return CheckWal(folder, note.seq()); };
-  if (!folder.is_new()) {
-    // Only the old note can show that cutting a MANIFEST lost nothing.
-    RETURN_IF_ERROR(new_note.empty()
-                        ? OpenDespiteTornManifest(folder.env(), folder.journal_path(), check)
-                        : check());
-  }
-  RETURN_IF_ERROR(DeleteEmptyWals(folder.env(), folder.journal_path()));
+  const std::string path = folder.journal_path();
+  const OpenFor use = mode == Mode::kReadOnly ? OpenFor::kReading : OpenFor::kWriting;
+  const std::string head_path =
+      mode == Mode::kTrustEnd ? folder.new_head_path() : folder.head_path();
+  if (mode == Mode::kCreate || mode == Mode::kTrustEnd)
+    RETURN_IF_ERROR(HeadNote::Create(env, head_path, ledger));
+  ASSIGN_OR_RETURN(HeadNote note, HeadNote::Open(env, head_path, ledger, use));
 
-  // This also flushes the WAL to a synced file, so all that it recovers is durable.
-  rocksdb::Options options = JournalOptions(folder);
-  options.create_if_missing = folder.is_new();
+  const auto check = [&] { return CheckWal(folder, env, note.seq()); };
+  if (mode == Mode::kTrustEnd) {
+    // Without the old HEAD file, nothing could show that cutting the MANIFEST lost no entry.
+    RETURN_IF_ERROR(check());
+  } else if (mode != Mode::kCreate) {
+    RETURN_IF_ERROR(OpenDespiteTornManifest(env, path, check));
+  }
+  if (use == OpenFor::kReading) {
+    SyncWals(path);
+  } else {
+    RETURN_IF_ERROR(DeleteEmptyWals(env, path));
+  }
+
+  // A writable open flushes the WAL to a synced file, so all that it recovers is durable.
+  rocksdb::Options options = JournalOptions(env);
+  options.create_if_missing = mode == Mode::kCreate;
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
-  ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db,
-                   OpenDatabase(options, folder.journal_path(), OpenFor::kWriting));
+  ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db, OpenDatabase(options, path, use));
   JournalDb journal(std::move(db), std::move(note));
-  ASSIGN_OR_RETURN(const Seq end, CheckEnd(*journal.db_, folder, journal.note_.seq()));
-  RETURN_IF_ERROR(journal.note_.Write(end));
+  ASSIGN_OR_RETURN(journal.end_when_opened_, CheckEnd(*journal.db_, folder, journal.note_.seq()));
+  if (use == OpenFor::kReading) return journal;
+  RETURN_IF_ERROR(journal.note_.Write(journal.end_when_opened_));
   RETURN_IF_ERROR(journal.JoinSmallFiles());
   return journal;
 }
 
-// Each open leaves a file, and compaction never joins files that don't overlap, so a ledger that is
-// opened for each command would end up with a file for each.
+// Each open leaves a small file, and compaction never merges files whose keys don't overlap.
+// Without this, a ledger that is opened once for each command would gain a file for each command.
 absl::Status JournalDb::JoinSmallFiles() {
   static constexpr size_t kSmallBytes = 4 << 20;
   constexpr ptrdiff_t kTooMany = 16;

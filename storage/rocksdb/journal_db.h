@@ -1,5 +1,6 @@
-// The journal's database: each block under its first seq, big-endian. Keys only rise, so compaction
-// only moves files, and nothing else shares this WAL or its write queue.
+// The journal's database, which stores each block under its first seq, big-endian. Keys only rise,
+// so compaction moves files without rewriting them. No other data shares its write-ahead log (WAL)
+// or its write queue, so nothing else delays a commit.
 
 #ifndef STORAGE_ROCKSDB_JOURNAL_DB_H_
 #define STORAGE_ROCKSDB_JOURNAL_DB_H_
@@ -20,10 +21,18 @@ namespace hotledger {
 // See Store for what each call promises.
 class JournalDb {
  public:
-  // Refuses, and changes nothing, if anything acknowledged is gone from the journal's end. Given
-  // the
-  // path of a `new_note`, it goes by none and starts one there.
-  static absl::StatusOr<JournalDb> Open(const Folder& folder, const std::string& new_note);
+  enum class Mode : uint8_t {
+    kCreate,
+    kWrite,
+    kReadOnly,
+    kTrustEnd,  // As kWrite, but it ignores the HEAD file, and starts one at new_head_path().
+  };
+
+  // Fails, and changes nothing, if an acknowledged entry is missing from the journal's end. `env`
+  // is the folder's own, or for kReadOnly a memory overlay on it.
+  static absl::StatusOr<JournalDb> Open(const Folder& folder, rocksdb::Env& env, Mode mode);
+
+  Seq end_when_opened() const { return end_when_opened_; }
 
   absl::Status Append(std::span<const StoredBlock> blocks);
   absl::StatusOr<bool> Get(Seq first_seq, std::string& bytes);
@@ -38,6 +47,7 @@ class JournalDb {
 
   std::unique_ptr<rocksdb::DB> db_;
   HeadNote note_;
+  Seq end_when_opened_ = 0;
   rocksdb::WriteBatch batch_;
   absl::Status failure_;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <mutex>
 
 #include "engine/format/hash.h"
 #include "engine/records.h"
@@ -19,7 +18,7 @@ uint32_t PageChecksum(Store::PageSet set, int64_t page, std::string_view bytes) 
       Hash(bytes, static_cast<uint64_t>(set) << 40 ^ static_cast<uint64_t>(page)));
 }
 
-// Without its checksum, if that holds.
+// Returns `bytes` without the checksum at their end, or nullopt if the checksum is wrong.
 std::optional<std::string_view> Unsealed(Store::PageSet set, int64_t page, std::string_view bytes) {
   if (bytes.size() < kWordBytes) return std::nullopt;
   const std::string_view body = bytes.substr(0, bytes.size() - kWordBytes);
@@ -43,6 +42,7 @@ absl::Status ReadAt(const rocksdb::RandomAccessFile& file, uint64_t offset, size
 absl::StatusOr<std::unique_ptr<PageFiles>> PageFiles::Open(rocksdb::Env& env,
                                                            const std::string& folder) {
   std::unique_ptr<PageFiles> pages(new PageFiles(env, folder));
+  if (env.FileExists(folder).IsNotFound()) return pages;
   std::vector<rocksdb::Env::FileAttributes> files;
   RETURN_IF_ERROR(FromRocks(env.GetChildrenFileAttributes(folder, &files), "listing " + folder));
   for (const rocksdb::Env::FileAttributes& file : files) {
@@ -58,9 +58,15 @@ std::string PageFiles::PathOf(Store::PageSet set) const {
   return fmt::format("{}/{:06}.pages", folder_, set);
 }
 
-// Takes the chunks that are whole. A crash may have torn the last; the pages of any other that is
-// not are missed when they are asked for.
+PageFiles::File& PageFiles::FileOf(Store::PageSet set) {
+  const ReaderLock lock(mutex_);
+  return files_.at(set);
+}
+
+// Loads chunks until one is damaged, which is normal if a crash tore the last. If pages that are
+// still needed come after the damage, reading them reports it.
 absl::Status PageFiles::Load(Store::PageSet set, uint64_t file_size) {
+  const WriterLock lock(mutex_);
   File& file = files_[set];
   RETURN_IF_ERROR(
       FromRocks(env_.NewRandomAccessFile(PathOf(set), &file.reader, {}), "opening " + PathOf(set)));
@@ -94,10 +100,10 @@ absl::Status PageFiles::Add(Store::PageSet set, int64_t first_page,
     RETURN_IF_ERROR(FromRocks(env_.NewWritableFile(PathOf(set), &added.writer, {}), writing));
     RETURN_IF_ERROR(FromRocks(env_.NewRandomAccessFile(PathOf(set), &added.reader, {}), writing));
     RETURN_IF_ERROR(SyncFolder(env_, folder_));
-    const std::scoped_lock lock(mutex_);
+    const WriterLock lock(mutex_);
     INVARIANT(files_.emplace(set, std::move(added)).second);
   }
-  File& file = files_.at(set);
+  File& file = FileOf(set);
   INVARIANT(file.writer != nullptr && first_page == std::ssize(file.places));
 
   std::string header(BytesOf(static_cast<uint32_t>(pages.size())));
@@ -115,14 +121,14 @@ absl::Status PageFiles::Add(Store::PageSet set, int64_t first_page,
     bytes.clear();
   }
   RETURN_IF_ERROR(FromRocks(file.writer->Sync(), writing));
-  const std::scoped_lock lock(mutex_);
+  const WriterLock lock(mutex_);
   AddPlaces(header, file);
   return absl::OkStatus();
 }
 
 absl::Status PageFiles::Read(Store::PageSet set, int64_t first_page, int64_t count,
                              std::string& bytes, List<Place>& places) const {
-  const std::shared_lock lock(mutex_);
+  const ReaderLock lock(mutex_);
   const auto found = files_.find(set);
   if (found != files_.end() && first_page + count <= std::ssize(found->second.places)) {
     const auto first = found->second.places.begin() + first_page;
@@ -131,13 +137,14 @@ absl::Status PageFiles::Read(Store::PageSet set, int64_t first_page, int64_t cou
     RETURN_IF_ERROR(ReadAt(*found->second.reader, places.front().offset(), size, bytes));
     if (bytes.size() == size) return absl::OkStatus();
   }
-  return DerivedDamage(fmt::format("{} is missing or cut short", PathOf(set)));
+  return DerivedDamage(fmt::format("{} is missing or cut short", WithReadablePaths(PathOf(set))));
 }
 
 absl::StatusOr<std::string_view> PageFiles::Checked(Store::PageSet set, int64_t page,
                                                     std::string_view bytes) const {
   if (const auto body = Unsealed(set, page, bytes)) return *body;
-  return DerivedDamage(fmt::format("page {} of {} fails its checksum", page, PathOf(set)));
+  return DerivedDamage(
+      fmt::format("page {} of {} fails its checksum", page, WithReadablePaths(PathOf(set))));
 }
 
 absl::Status PageFiles::Get(Store::PageSet set, int64_t page, std::string& bytes) const {
@@ -167,13 +174,21 @@ absl::Status PageFiles::Scan(Store::PageSet set, int64_t first_page, int64_t cou
 }
 
 absl::Status PageFiles::KeepOnly(std::span<const Store::PageSet> sets) {
-  for (auto at = files_.begin(); at != files_.end();) {
-    at->second.writer.reset();
-    const Store::PageSet set = (at++)->first;
-    if (std::binary_search(sets.begin(), sets.end(), set)) continue;
-    std::unique_lock lock(mutex_);
-    files_.erase(set);
-    lock.unlock();
+  // Files are closed and deleted outside the lock, since both can be slow.
+  std::vector<std::unique_ptr<rocksdb::WritableFile>> writers;
+  std::map<Store::PageSet, File> dropped;
+  {
+    const WriterLock lock(mutex_);
+    for (auto at = files_.begin(); at != files_.end();) {
+      writers.push_back(std::move(at->second.writer));
+      const auto file = at++;
+      if (!std::binary_search(sets.begin(), sets.end(), file->first))
+        dropped.insert(files_.extract(file));
+    }
+  }
+  writers.clear();
+  for (auto& [set, file] : dropped) {
+    file.reader.reset();
     RETURN_IF_ERROR(FromRocks(env_.DeleteFile(PathOf(set)), "deleting " + PathOf(set)));
   }
   return absl::OkStatus();

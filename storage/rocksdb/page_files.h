@@ -1,6 +1,7 @@
-// Page sets, each in a plain file. A page is one read, where RocksDB would search an index first.
+// Stores each page set in a plain file. Reading a page takes one read, whereas RocksDB would search
+// an index first.
 //
-// A file is a chunk for each time that pages were added:
+// Each call to Add appends one chunk to the set's file:
 //
 //   u32  how many pages
 //   u32  each one's length, with its checksum
@@ -16,11 +17,11 @@
 
 #include <map>
 #include <memory>
-#include <shared_mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "engine/base/mutex.h"
 #include "engine/store.h"
 
 namespace hotledger {
@@ -28,7 +29,7 @@ namespace hotledger {
 // See Store for what each call promises.
 class PageFiles {
  public:
-  // `folder` exists. Other files in it are left alone.
+  // Other files in `folder` are left alone. A missing folder holds no page sets.
   static absl::StatusOr<std::unique_ptr<PageFiles>> Open(rocksdb::Env& env,
                                                          const std::string& folder);
 
@@ -56,6 +57,7 @@ class PageFiles {
   PageFiles(rocksdb::Env& env, std::string folder) : env_(env), folder_(std::move(folder)) {}
 
   std::string PathOf(Store::PageSet set) const;
+  File& FileOf(Store::PageSet set);
   absl::Status Load(Store::PageSet set, uint64_t file_size);
   static void AddPlaces(std::string_view header, File& file);
   absl::Status Read(Store::PageSet set, int64_t first_page, int64_t count, std::string& bytes,
@@ -65,8 +67,9 @@ class PageFiles {
 
   rocksdb::Env& env_;
   const std::string folder_;
-  mutable std::shared_mutex mutex_;  // The writer needs it only to change `files_` or `places`.
-  std::map<Store::PageSet, File> files_;
+  // There is one writing thread. It needs the lock only to change the map or a file's `places`.
+  mutable SharedMutex mutex_;
+  std::map<Store::PageSet, File> files_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotledger

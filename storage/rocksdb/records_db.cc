@@ -4,6 +4,7 @@
 #include <rocksdb/write_batch.h>
 
 #include "engine/base/check.h"
+#include "storage/files.h"
 #include "storage/rocksdb/rocks.h"
 #include "storage/rocksdb/torn_manifest.h"
 
@@ -14,19 +15,33 @@ constexpr std::string_view kReading =
     "reading derived state, which `hotledger rebuild` can make again";
 constexpr std::string_view kWriting = "writing derived state";
 
-}  // namespace
-
-absl::StatusOr<RecordsDb> RecordsDb::Open(rocksdb::Env& env, const std::string& path) {
-  RETURN_IF_ERROR(DeleteEmptyWals(env, path));
+absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenRecords(rocksdb::Env& env, const std::string& path,
+                                                         OpenFor use) {
   rocksdb::Options options = DatabaseOptions(env, 4096);
-  options.create_if_missing = true;
+  options.create_if_missing = use == OpenFor::kWriting;
   options.avoid_flush_during_shutdown = true;
   std::unique_ptr<rocksdb::DB> db;
   RETURN_IF_ERROR(OpenDespiteTornManifest(env, path, [&] {
-    ASSIGN_OR_RETURN(db, OpenDatabase(options, path, OpenFor::kWriting,
-                                      ", which `hotledger rebuild` can make again"));
+    ASSIGN_OR_RETURN(
+        db, OpenDatabase(options, path, use, ", which `hotledger rebuild` can make again"));
     return absl::OkStatus();
   }));
+  return db;
+}
+
+}  // namespace
+
+bool RecordsDb::ExistsIn(const std::string& path) { return Exists(path + "/CURRENT"); }
+
+absl::StatusOr<RecordsDb> RecordsDb::Open(rocksdb::Env& env, const std::string& path) {
+  RETURN_IF_ERROR(DeleteEmptyWals(env, path));
+  ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db, OpenRecords(env, path, OpenFor::kWriting));
+  return RecordsDb(std::move(db));
+}
+
+absl::StatusOr<RecordsDb> RecordsDb::OpenReadOnly(rocksdb::Env& env, const std::string& path) {
+  if (!ExistsIn(path)) return RecordsDb(nullptr);
+  ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db, OpenRecords(env, path, OpenFor::kReading));
   return RecordsDb(std::move(db));
 }
 
@@ -43,6 +58,7 @@ absl::Status RecordsDb::Sync() { return FromRocks(db_->Flush({}), kWriting); }
 
 absl::Status RecordsDb::Scan(std::string_view first, std::string_view last, size_t limit,
                              const Store::VisitRecord& visit) {
+  if (db_ == nullptr) return absl::OkStatus();
   return ScanRange(*db_, first, last, limit, kReading, visit);
 }
 

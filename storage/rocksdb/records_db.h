@@ -1,5 +1,5 @@
-// The database of derived records. It has no WAL: what a crash takes is made again from the
-// journal.
+// The database of derived records. It has no write-ahead log, because records that a crash loses
+// are derived again from the journal.
 
 #ifndef STORAGE_ROCKSDB_RECORDS_DB_H_
 #define STORAGE_ROCKSDB_RECORDS_DB_H_
@@ -16,8 +16,13 @@ namespace hotledger {
 // See Store for what each call promises.
 class RecordsDb {
  public:
-  // Creates it if it is missing.
+  static bool ExistsIn(const std::string& path);
+
+  // Creates the database if it is missing.
   static absl::StatusOr<RecordsDb> Open(rocksdb::Env& env, const std::string& path);
+
+  // Only Scan may be called on the result. A missing database reads as an empty one.
+  static absl::StatusOr<RecordsDb> OpenReadOnly(rocksdb::Env& env, const std::string& path);
 
   absl::Status Put(const Store::Records& records);
   absl::Status Sync();
@@ -27,7 +32,7 @@ class RecordsDb {
  private:
   explicit RecordsDb(std::unique_ptr<rocksdb::DB> db) : db_(std::move(db)) {}
 
-  std::unique_ptr<rocksdb::DB> db_;
+  std::unique_ptr<rocksdb::DB> db_;  // Null for a missing database.
 };
 
 }  // namespace hotledger

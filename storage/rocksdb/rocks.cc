@@ -9,12 +9,13 @@
 #include <utility>
 
 #include "engine/base/check.h"
+#include "storage/files.h"
 
 namespace hotledger {
 namespace {
 
-// After a full disk RocksDB would resume by itself, by a path that had bugs until 9.7. A ledger
-// stops instead, and recovers by being opened again.
+// After a full disk, RocksDB would resume writing by itself, with code that had bugs until 9.7. A
+// ledger stops instead, and recovers when it is opened again.
 class NoAutoResume : public rocksdb::EventListener {
  public:
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
@@ -23,8 +24,8 @@ class NoAutoResume : public rocksdb::EventListener {
   }
 };
 
-// Its own log file aborts the process when the disk is full. Its errors come back as statuses
-// anyway.
+// RocksDB's own log file aborts the process when the disk is full, so it gets none. Errors still
+// come back as statuses.
 class NoLog : public rocksdb::Logger {
  public:
   NoLog() : Logger(rocksdb::HEADER_LEVEL) {}
@@ -36,22 +37,24 @@ class NoLog : public rocksdb::Logger {
 
 absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing) {
   if (status.ok()) return absl::OkStatus();
-  // The options are fixed, so what RocksDB finds invalid or unsupported is in the files.
+  // The options never vary, so anything invalid or unsupported must come from damaged files.
   if (status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound() ||
       status.IsInvalidArgument() || status.IsNotSupported()) {
-    return absl::DataLossError(fmt::format("found damage while {}: {}", doing, status.ToString()));
+    return absl::DataLossError(
+        WithReadablePaths(fmt::format("found damage while {}: {}", doing, status.ToString())));
   }
-  return absl::UnavailableError(fmt::format("{} failed: {}", doing, status.ToString()));
+  return absl::UnavailableError(
+      WithReadablePaths(fmt::format("{} failed: {}", doing, status.ToString())));
 }
 
 rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes) {
   rocksdb::BlockBasedTableOptions table;
-  table.format_version = 5;  // So that a build on a newer RocksDB writes what this one can read.
+  table.format_version = 5;  // Fixed, so that files from a newer RocksDB open in an older one.
   table.no_block_cache = true;
   table.checksum = rocksdb::kXXH3;
   table.block_size = block_bytes;
   table.block_size_deviation = 0;
-  table.index_block_restart_interval = 8;  // A small index misses the cache less.
+  table.index_block_restart_interval = 8;  // A smaller index causes fewer cache misses.
 
   rocksdb::Options options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
@@ -61,8 +64,8 @@ rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes) {
   options.listeners.push_back(std::make_shared<NoAutoResume>());
   options.max_bgerror_resume_count = 0;
   options.allow_concurrent_memtable_write = false;    // Each database has one writer.
-  options.avoid_unnecessary_blocking_io = true;       // Or a reader may be left to delete files.
-  options.writable_file_max_buffer_size = 128 << 10;  // So a flush works briefly between its rests.
+  options.avoid_unnecessary_blocking_io = true;       // Keeps file deletion off readers' threads.
+  options.writable_file_max_buffer_size = 128 << 10;  // Keeps a flush's bursts short: see IoPacer.
   options.db_host_id = "";
   options.max_open_files = 400;
   options.max_file_opening_threads = 1;
@@ -85,7 +88,8 @@ absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenDatabase(const rocksdb::Options
 
 absl::Status DeleteEmptyWals(rocksdb::Env& env, const std::string& path) {
   std::vector<rocksdb::Env::FileAttributes> files;
-  if (!env.GetChildrenFileAttributes(path, &files).ok()) return absl::OkStatus();  // It is new.
+  if (!env.GetChildrenFileAttributes(path, &files).ok())
+    return absl::OkStatus();  // A new database.
   for (const rocksdb::Env::FileAttributes& file : files) {
     if (file.size_bytes > 0 || !file.name.ends_with(".log")) continue;
     RETURN_IF_ERROR(FromRocks(env.DeleteFile(path + '/' + file.name), "tidying " + path));

@@ -1,4 +1,4 @@
-// What both of a ledger's RocksDB databases share.
+// Options and helpers that a ledger's two RocksDB databases share.
 
 #ifndef STORAGE_ROCKSDB_ROCKS_H_
 #define STORAGE_ROCKSDB_ROCKS_H_
@@ -14,18 +14,21 @@
 
 namespace hotledger {
 
-// `doing` is such as "writing the journal". Corruption becomes kDataLoss.
+// Converts a status. `doing` describes the operation, such as "writing the journal". Corruption and
+// missing files become kDataLoss, and other errors kUnavailable.
 absl::Status FromRocks(const rocksdb::Status& status, std::string_view doing);
 
-// For values that are already packed, read at random. The system's page cache is the cache.
+// Options for values that are already compact and are read at random: no compression, and no cache
+// besides the operating system's.
 rocksdb::Options DatabaseOptions(rocksdb::Env& env, size_t block_bytes);
 
-// Each open starts a WAL, and RocksDB 7.8 deletes old ones only after a flush, so those of openings
-// that wrote nothing would pile up.
+// Each open starts a write-ahead log (WAL), and RocksDB 7.8 deletes old ones only after a flush.
+// Without this, every open that wrote nothing would leave an empty file behind.
 absl::Status DeleteEmptyWals(rocksdb::Env& env, const std::string& path);
 
 enum class OpenFor : uint8_t { kReading, kWriting };
-// `advice` follows the path in an error.
+
+// In an error message, `advice` follows the path.
 absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenDatabase(const rocksdb::Options& options,
                                                           const std::string& path, OpenFor use,
                                                           const std::string& advice = "");

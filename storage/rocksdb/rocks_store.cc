@@ -2,150 +2,279 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "engine/base/check.h"
+#include "engine/base/mutex.h"
 #include "storage/folder.h"
 #include "storage/rocksdb/journal_db.h"
+#include "storage/rocksdb/memory_overlay.h"
 #include "storage/rocksdb/page_files.h"
 #include "storage/rocksdb/records_db.h"
 
 namespace hotledger {
 namespace {
 
-class RocksStore final : public Store {
- public:
-  static absl::StatusOr<std::unique_ptr<RocksStore>> Open(std::shared_ptr<const Folder> folder,
-                                                          const std::string& derived_path,
-                                                          const std::string& new_note = "") {
-    ASSIGN_OR_RETURN(JournalDb journal, folder->files().Vouch(JournalDb::Open(*folder, new_note)));
+// The three parts of a store, all open for writing or all read-only.
+struct Databases {
+  static absl::StatusOr<std::unique_ptr<Databases>> Open(const Folder& folder, JournalDb::Mode mode,
+                                                         const std::string& derived_path) {
+    const bool writing = mode != JournalDb::Mode::kReadOnly;
+    std::unique_ptr<rocksdb::Env> overlay = writing ? nullptr : NewMemoryOverlay(folder.env());
+    rocksdb::Env& env = writing ? folder.env() : *overlay;
+    const HaltingFiles& files = folder.files();
+    ASSIGN_OR_RETURN(JournalDb journal, files.UnlessHalted(JournalDb::Open(folder, env, mode)));
     ASSIGN_OR_RETURN(RecordsDb records,
-                     folder->files().Vouch(RecordsDb::Open(folder->env(), derived_path)));
-    ASSIGN_OR_RETURN(auto pages,
-                     folder->files().Vouch(PageFiles::Open(folder->env(), derived_path)));
-    RETURN_IF_ERROR(SyncFolder(folder->env(), folder->path()));  // The derived one may be new.
-    return std::make_unique<RocksStore>(std::move(folder), std::move(journal), std::move(records),
-                                        std::move(pages));
+                     files.UnlessHalted(writing ? RecordsDb::Open(env, derived_path)
+                                                : RecordsDb::OpenReadOnly(env, derived_path)));
+    ASSIGN_OR_RETURN(auto pages, files.UnlessHalted(PageFiles::Open(env, derived_path)));
+    return std::make_unique<Databases>(
+        Databases{std::move(overlay), std::move(journal), std::move(records), std::move(pages)});
   }
 
-  RocksStore(std::shared_ptr<const Folder> folder, JournalDb journal, RecordsDb records,
-             std::unique_ptr<PageFiles> pages)
-      : folder_(std::move(folder)),
-        journal_(std::move(journal)),
-        records_(std::move(records)),
-        pages_(std::move(pages)) {}
+  std::unique_ptr<rocksdb::Env> overlay;  // Null unless they are read-only.
+  JournalDb journal;
+  RecordsDb records;
+  std::unique_ptr<PageFiles> pages;
+};
 
-  Identity identity() const override { return folder_->identity(); }
+// Opens a ledger for writing, and leaves its folder durably labelled with this build's format.
+absl::StatusOr<std::unique_ptr<Databases>> OpenForWriting(Folder& folder) {
+  const bool is_new = folder.is_new();
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<Databases> databases,
+      Databases::Open(folder, is_new ? JournalDb::Mode::kCreate : JournalDb::Mode::kWrite,
+                      folder.derived_path()));
+  // An old folder is synced too, as derived/ may be new, or its creator may have been killed.
+  RETURN_IF_ERROR(is_new ? folder.Publish() : SyncUpwards(folder.env(), folder.path()));
+  RETURN_IF_ERROR(folder.RaiseFormat());
+  return databases;
+}
+
+// Lets something be done at most about once in each interval. Thread-safe.
+class Interval {
+ public:
+  explicit Interval(std::chrono::milliseconds length) : length_(length) {}
+
+  bool Elapsed() {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_.load()) return false;
+    next_ = now + length_;
+    return true;
+  }
+
+ private:
+  const std::chrono::milliseconds length_;
+  std::atomic<std::chrono::steady_clock::time_point> next_;
+};
+
+class RocksStore final : public Store {
+ public:
+  RocksStore(std::shared_ptr<Folder> folder, std::unique_ptr<Databases> databases)
+      : folder_(std::move(folder)),
+        identity_(folder_->identity()),
+        databases_(std::move(databases)),
+        read_only_(databases_->overlay != nullptr) {}
+
+  // Starts a thread that reopens a read-only store for writing as soon as its disk allows.
+  void ReopenWhenWritable() {
+    reopener_ = std::jthread([this](const std::stop_token& stop) { AwaitWritableDisk(stop); });
+  }
+
+  Identity identity() const override {
+    Identity identity = identity_;
+    if (!read_only_) identity.format = kFormatVersion;
+    return identity;
+  }
+  bool read_only() const override { return read_only_; }
 
   int64_t SpareBytes() override {
-    // For flushing every memtable, and the next WAL.
-    constexpr int64_t kOwnBytes = int64_t{192} << 20;
-    const auto now = std::chrono::steady_clock::now();
-    uint64_t free = 0;
-    // If the disk won't say, the next write will.
-    if (now >= next_look_.load() && folder_->env().GetFreeSpace(folder_->path(), &free).ok()) {
-      spare_bytes_ = static_cast<int64_t>(std::min<uint64_t>(free, INT64_MAX)) - kOwnBytes;
-      next_look_ = now + std::chrono::milliseconds(10);
-    }
+    if (space_check_.Elapsed()) spare_bytes_ = folder_->SpareBytes();
     return spare_bytes_;
   }
 
   absl::Status AppendBlocks(std::span<const StoredBlock> blocks) override {
-    return folder_->files().Vouch(journal_.Append(blocks));
+    RETURN_IF_ERROR(Write([&] { return databases_->journal.Append(blocks); }));
+    // A write to a deleted or moved file succeeds, but a restart would not find it.
+    RETURN_IF_ERROR(folder_->CheckWalInPlace());
+    return ConfirmEnd();
+  }
+  absl::Status ConfirmEnd() override {
+    return place_check_.Elapsed() ? folder_->CheckInPlace() : absl::OkStatus();
   }
   absl::StatusOr<bool> GetBlock(Seq first_seq, std::string& bytes) override {
-    return folder_->files().Vouch(journal_.Get(first_seq, bytes));
+    return Read([&] { return databases_->journal.Get(first_seq, bytes); });
   }
   absl::StatusOr<bool> FindBlock(Seq seq, std::string& bytes) override {
-    return folder_->files().Vouch(journal_.Find(seq, bytes));
+    return Read([&] { return databases_->journal.Find(seq, bytes); });
   }
   absl::Status ScanBlocks(Seq first_seq, Seq last_seq, const Visit& visit) override {
-    return folder_->files().Vouch(journal_.Scan(first_seq, last_seq, visit));
+    return Read([&] { return databases_->journal.Scan(first_seq, last_seq, visit); });
   }
 
   absl::Status PutRecords(const Records& records) override {
-    return folder_->files().Vouch(records_.Put(records));
+    return Write([&] { return databases_->records.Put(records); });
   }
-  absl::Status SyncRecords() override { return folder_->files().Vouch(records_.Sync()); }
+  absl::Status SyncRecords() override {
+    return Write([&] { return databases_->records.Sync(); });
+  }
   absl::Status ScanRecords(std::string_view first, std::string_view last, size_t limit,
                            const VisitRecord& visit) override {
-    return folder_->files().Vouch(records_.Scan(first, last, limit, visit));
+    return Read([&] { return databases_->records.Scan(first, last, limit, visit); });
   }
 
   absl::Status AddPages(PageSet set, int64_t first_page,
                         std::span<const std::string_view> pages) override {
-    return folder_->files().Vouch(pages_->Add(set, first_page, pages));
+    return Write([&] { return databases_->pages->Add(set, first_page, pages); });
   }
   absl::Status GetPage(PageSet set, int64_t page, std::string& bytes) override {
-    return folder_->files().Vouch(pages_->Get(set, page, bytes));
+    return Read([&] { return databases_->pages->Get(set, page, bytes); });
   }
   absl::Status ScanPages(PageSet set, int64_t first_page, int64_t count,
                          const Visit& visit) override {
-    return folder_->files().Vouch(pages_->Scan(set, first_page, count, visit));
+    return Read([&] { return databases_->pages->Scan(set, first_page, count, visit); });
   }
   absl::Status KeepOnlyPageSets(std::span<const PageSet> sets) override {
-    return folder_->files().Vouch(pages_->KeepOnly(sets));
+    if (const MutexLock lock(mutex_); read_only_) {
+      sets_to_keep_.emplace(sets.begin(), sets.end());
+      return absl::OkStatus();
+    }
+    return Write([&] { return databases_->pages->KeepOnly(sets); });
   }
 
  private:
-  std::shared_ptr<const Folder> folder_;
-  JournalDb journal_;
-  RecordsDb records_;
-  std::unique_ptr<PageFiles> pages_;
-  std::atomic<std::chrono::steady_clock::time_point> next_look_;
-  std::atomic<int64_t> spare_bytes_ = INT64_MAX;
+  template <class Call>
+  absl::Status Write(Call call) {
+    if (read_only_) return absl::FailedPreconditionError("the ledger is open read-only");
+    return folder_->files().UnlessHalted(call());
+  }
+
+  // While the store is read-only, reads are counted, so that the databases are never replaced under
+  // one. A shared lock would not do, as a scan's visitor may read again.
+  template <class Call>
+  std::invoke_result_t<Call> Read(Call call) {
+    const bool counted = read_only_;
+    if (counted) CountReads(1);
+    auto result = call();
+    if (counted) CountReads(-1);
+    return folder_->files().UnlessHalted(std::move(result));
+  }
+
+  void CountReads(int change) {
+    const MutexLock lock(mutex_);
+    reads_ += change;
+    if (reads_ == 0 && awaiting_reads_) wake_.notify_one();
+  }
+
+  void AwaitWritableDisk(const std::stop_token& stop) {
+    constexpr std::chrono::milliseconds kPause{200};
+    const auto never = [] { return false; };
+    do {
+      MutexLock lock(mutex_);
+      wake_.wait_for(lock, stop, kPause, never);
+      lock.Unlock();
+      if (stop.stop_requested() || !folder_->CheckInPlace().ok()) return;
+    } while (!folder_->CheckWritable().ok());
+
+    MutexLock lock(mutex_);
+    awaiting_reads_ = true;
+    while (reads_ > 0) wake_.wait(lock);
+    if (const absl::Status status = Reopen(); !status.ok()) folder_->files().Halt(status);
+  }
+
+  absl::Status Reopen() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    ASSIGN_OR_RETURN(std::unique_ptr<Databases> writable, OpenForWriting(*folder_));
+    if (writable->journal.end_when_opened() != databases_->journal.end_when_opened()) {
+      return absl::UnavailableError("the journal changed while the ledger was open read-only");
+    }
+    if (sets_to_keep_) RETURN_IF_ERROR(writable->pages->KeepOnly(*sets_to_keep_));
+    databases_ = std::move(writable);
+    read_only_ = false;
+    return absl::OkStatus();
+  }
+
+  const std::shared_ptr<Folder> folder_;
+  const Identity identity_;
+  std::unique_ptr<Databases>
+      databases_;  // Replaced at most once, just before read_only_ is cleared.
+  std::atomic<bool> read_only_;
+
+  Interval place_check_{std::chrono::milliseconds(100)};
+  Interval space_check_{std::chrono::milliseconds(10)};
+  std::atomic<int64_t> spare_bytes_ = folder_->SpareBytes();
+
+  Mutex mutex_;
+  std::condition_variable_any wake_;
+  int reads_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool awaiting_reads_ ABSL_GUARDED_BY(mutex_) = false;
+  // The argument of a KeepOnlyPageSets that was put off until the store can be written.
+  std::optional<std::vector<PageSet>> sets_to_keep_ ABSL_GUARDED_BY(mutex_);
+  std::jthread reopener_;
 };
 
-absl::Status Fill(const std::shared_ptr<const Folder>& folder, const std::string& derived_path,
-                  const std::string& new_note, const FillStore& fill) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<RocksStore> store,
-                   RocksStore::Open(folder, derived_path, new_note));
-  return fill(*store);
+absl::Status Fill(const std::shared_ptr<Folder>& folder, JournalDb::Mode mode,
+                  const std::string& derived_path, const FillStore& fill) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Databases> databases,
+                   Databases::Open(*folder, mode, derived_path));
+  RocksStore store(folder, std::move(databases));
+  return fill(store);
+}
+
+bool OpensReadOnly(const Folder& folder, StoreAccess access) {
+  if (folder.is_new() || access == StoreAccess::kWrite) return false;
+  if (access == StoreAccess::kRead && RecordsDb::ExistsIn(folder.derived_path())) return true;
+  return !folder.CheckWritable().ok();
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& folder,
                                                  const StoreOptions& options) {
-  rocksdb::Env& env = options.env != nullptr ? *options.env : *rocksdb::Env::Default();
-  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, options));
-  const auto shared = std::make_shared<Folder>(std::move(opened));
-  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, RocksStore::Open(shared, shared->derived_path()));
-  if (shared->is_new()) {
-    RETURN_IF_ERROR(shared->Publish());
-    if (options.on_create) options.on_create();
-  }
-  if (options.access == StoreAccess::kWrite) RETURN_IF_ERROR(shared->RaiseFormat());
+  ASSIGN_OR_RETURN(const std::shared_ptr<Folder> opened, Folder::Open(folder, options));
+  if (options.on_lock) RETURN_IF_ERROR(options.on_lock(opened));
+  const bool is_new = opened->is_new();
+  const bool read_only = OpensReadOnly(*opened, options.access);
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<Databases> databases,
+      read_only ? Databases::Open(*opened, JournalDb::Mode::kReadOnly, opened->derived_path())
+                : OpenForWriting(*opened));
+  RETURN_IF_ERROR(opened->CheckInPlace());
+  if (is_new && options.on_create) options.on_create();
+  auto store = std::make_unique<RocksStore>(opened, std::move(databases));
+  if (read_only && options.access == StoreAccess::kWriteIfPossible) store->ReopenWhenWritable();
   return store;
 }
 
 absl::Status RestoreStore(const std::filesystem::path& folder, const Identity& original,
                           const FillStore& fill) {
-  ASSIGN_OR_RETURN(Folder opened, Folder::ForRestore(*rocksdb::Env::Default(), folder, original));
-  const auto shared = std::make_shared<const Folder>(std::move(opened));
-  RETURN_IF_ERROR(Fill(shared, shared->derived_path(), "", fill));
-  return shared->Publish();
+  ASSIGN_OR_RETURN(const std::shared_ptr<Folder> opened, Folder::ForRestore(folder, original));
+  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kCreate, opened->derived_path(), fill));
+  return opened->Publish();
 }
 
 absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journal_end,
                           const FillStore& fill, const StoreOptions& options) {
-  rocksdb::Env& env = *rocksdb::Env::Default();
-  ASSIGN_OR_RETURN(Folder opened, Folder::Open(env, folder, options));
-  if (trust_journal_end) RETURN_IF_ERROR(opened.StartNewHistory());
-  const auto shared = std::make_shared<Folder>(std::move(opened));
-  const std::string new_note = trust_journal_end ? shared->head_path() + ".new" : "";
+  ASSIGN_OR_RETURN(const std::shared_ptr<Folder> opened, Folder::Open(folder, options));
+  if (trust_journal_end) RETURN_IF_ERROR(opened->StartNewHistory());
 
-  // The old state stays until the journal has proved sound: if it isn't, that may be all there is.
-  const std::string rebuilt = shared->derived_path() + ".new";
+  // The old state is kept until the journal has passed its audit. If the journal is damaged, that
+  // state may be the only record left.
+  const std::string rebuilt = opened->derived_path() + ".new";
   RETURN_IF_ERROR(RemoveAll(rebuilt));
-  if (absl::Status status = Fill(shared, rebuilt, new_note, fill); !status.ok()) {
+  const auto mode = trust_journal_end ? JournalDb::Mode::kTrustEnd : JournalDb::Mode::kWrite;
+  if (absl::Status status = Fill(opened, mode, rebuilt, fill); !status.ok()) {
     RemoveAll(rebuilt).IgnoreError();
     return status;
   }
-  RETURN_IF_ERROR(shared->RaiseFormat());
-  RETURN_IF_ERROR(RemoveAll(shared->derived_path()));
-  if (trust_journal_end) RETURN_IF_ERROR(Publish(env, new_note, shared->head_path()));
-  return Publish(env, rebuilt, shared->derived_path());
+  RETURN_IF_ERROR(opened->CheckInPlace());
+  RETURN_IF_ERROR(opened->RaiseFormat());
+  RETURN_IF_ERROR(RemoveAll(opened->derived_path()));
+  if (trust_journal_end)
+    RETURN_IF_ERROR(Publish(opened->env(), opened->new_head_path(), opened->head_path()));
+  return Publish(opened->env(), rebuilt, opened->derived_path());
 }
 
 }  // namespace hotledger

@@ -1,4 +1,4 @@
-// The Store in a folder, on RocksDB. docs/storage.md describes its files.
+// Opens, restores and rebuilds the Store in a folder. docs/storage.md describes its files.
 
 #ifndef STORAGE_ROCKSDB_ROCKS_STORE_H_
 #define STORAGE_ROCKSDB_ROCKS_STORE_H_
@@ -16,21 +16,35 @@ class Env;
 
 namespace hotledger {
 
-enum class StoreAccess : uint8_t { kWrite, kRead };
+class Folder;
+
+enum class StoreAccess : uint8_t {
+  // Opens the store for writing, or fails.
+  kWrite,
+  // If the disk is full or can't be written, the store is read_only() until that changes.
+  kWriteIfPossible,
+  // The store is read_only(), and the folder is left unchanged. The exception is a writable folder
+  // without derived state, which is opened for writing so that the state need not fit in memory.
+  kRead,
+};
 
 struct StoreOptions {
-  bool create = false;                 // Make a new ledger if the folder is missing or empty,
-  std::function<void()> on_create{};   // and then call this.
-  rocksdb::Env* env = nullptr;         // The way to the files, if not the usual one.
-  std::optional<Identity> identity{};  // A new ledger's ids, if they are not to be drawn.
-  std::optional<Time> test_clock{};    // As in Options.
+  bool create = false;                 // Make a new ledger if the folder is missing or empty.
+  std::function<void()> on_create{};   // Called once a new ledger has been made.
+  rocksdb::Env* env = nullptr;         // Replaces the real file system, for tests.
+  std::optional<Identity> identity{};  // A new ledger's ids. By default they are random.
+  std::optional<Time> test_clock{};    // See Options::test_clock.
   StoreAccess access = StoreAccess::kWrite;
+
+  // Called when the folder is locked, before its databases are opened. An error ends the opening.
+  // The folder stays locked for as long as the pointer is kept.
+  std::function<absl::Status(const std::shared_ptr<const Folder>&)> on_lock{};
 };
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& folder,
                                                  const StoreOptions& options);
 
-// Writes what a store is to hold. Its work takes effect only if it succeeds.
+// Writes the contents of a store that is being restored or rebuilt. If it fails, they are not used.
 using FillStore = std::function<absl::Status(Store&)>;
 
 // Makes a ledger with the id and test clock of `original`, and a new history id, in a missing or
@@ -38,8 +52,8 @@ using FillStore = std::function<absl::Status(Store&)>;
 absl::Status RestoreStore(const std::filesystem::path& folder, const Identity& original,
                           const FillStore& fill);
 
-// Replaces all derived state: `fill` gets the journal alone. With `trust_journal_end`, the note of
-// how far the journal had got is replaced too, and a new history starts.
+// Replaces all derived state: `fill` gets a store that holds only the journal. With
+// `trust_journal_end`, the HEAD file is replaced too, and the ledger gets a new history id.
 absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journal_end,
                           const FillStore& fill, const StoreOptions& options = {});
 

@@ -11,14 +11,14 @@
 namespace hotledger {
 namespace {
 
-// RocksDB's log format: blocks of 32 kB, filled with fragments that each start with a masked
-// CRC-32C of the rest but for the length (4 bytes), the length (2) and the type (1).
+// RocksDB's log format has blocks of 32 KiB, filled with fragments. A fragment's header holds a
+// masked CRC-32C of its type and payload (4 bytes), its length (2) and its type (1).
 constexpr size_t kLogBlockBytes = 32'768;
 constexpr size_t kFragmentHeaderBytes = 7;
 constexpr char kWholeFragment = 1;
 constexpr char kLastFragment = 4;
 
-// Where the last of the sound records at the start of `log` ends.
+// Returns the length of the longest prefix of `log` that consists of whole, undamaged records.
 size_t SoundLength(std::string_view log) {
   size_t sound = 0;
   for (size_t at = 0;;) {

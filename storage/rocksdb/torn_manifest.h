@@ -10,10 +10,11 @@
 
 namespace hotledger {
 
-// Calls `open`, which opens the database in `path` and checks that nothing is missing from it. A
-// power cut may leave the last write to its MANIFEST torn, which RocksDB takes for corruption. So
-// if `open` finds damage, this cuts that write off and tries again, and undoes the cut if that
-// fails too.
+// Calls `open`, which opens the database in `path` and checks that nothing is missing from it.
+//
+// A power cut may tear the last write to the database's MANIFEST, which RocksDB reports as
+// corruption. So if `open` finds damage, this cuts that write off and calls `open` again. If that
+// fails too, it restores the MANIFEST and returns the first error.
 absl::Status OpenDespiteTornManifest(rocksdb::Env& env, const std::string& path,
                                      const std::function<absl::Status()>& open);
 

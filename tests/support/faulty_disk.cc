@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "engine/base/check.h"
+#include "storage/files.h"
 #include "storage/rocksdb/halting_files.h"
 #include "storage/rocksdb/rocks_store.h"
 
@@ -32,6 +33,9 @@ struct HastyClock : rocksdb::SystemClockWrapper {
   }
 };
 
+// A store reaches its folder through a descriptor, which is closed by the time of a restart.
+std::string Lasting(const std::string& path) { return WithReadablePaths(path); }
+
 // Syncs are only noted, never passed on, so that thousands of crashes take little time.
 class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
  public:
@@ -45,7 +49,7 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
   IOStatus NewWritableFile(const std::string& path, const FileOptions& options,
                            std::unique_ptr<rocksdb::FSWritableFile>* file, Debug* debug) override {
     return Attempt(Step::kWrite, [&] {
-      SetAside(path);
+      SetAside(Lasting(path));
       FileOptions cached = options;
       cached.use_direct_writes = false;
       IOStatus status = target()->NewWritableFile(path, cached, file, debug);
@@ -61,7 +65,8 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
                            std::unique_ptr<rocksdb::FSRandomRWFile>* file, Debug* debug) override {
     return Attempt(Step::kRead, [&] {
       IOStatus status = target()->NewRandomRWFile(path, options, file, debug);
-      if (status.ok()) *file = std::make_unique<Overwritable>(*this, std::move(*file), path);
+      if (status.ok())
+        *file = std::make_unique<Overwritable>(*this, std::move(*file), Lasting(path));
       return status;
     });
   }
@@ -87,20 +92,20 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
   IOStatus NewDirectory(const std::string& path, const IOOptions& /*options*/,
                         std::unique_ptr<rocksdb::FSDirectory>* directory,
                         Debug* /*debug*/) override {
-    *directory = std::make_unique<Directory>(*this, path);
+    *directory = std::make_unique<Directory>(*this, Lasting(path));
     return IOStatus::OK();
   }
 
   IOStatus DeleteFile(const std::string& path, const IOOptions& options, Debug* debug) override {
     return Attempt(Step::kWrite, [&] {
-      return SetAside(path) ? IOStatus::OK() : target()->DeleteFile(path, options, debug);
+      return SetAside(Lasting(path)) ? IOStatus::OK() : target()->DeleteFile(path, options, debug);
     });
   }
 
   IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
                       Debug* debug) override {
     return Attempt(Step::kWrite, [&] {
-      if (access(from.c_str(), F_OK) == 0) SetAside(to, from);
+      if (access(from.c_str(), F_OK) == 0) SetAside(Lasting(to), Lasting(from));
       return target()->RenameFile(from, to, options, debug);
     });
   }
@@ -108,7 +113,7 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
   IOStatus LinkFile(const std::string& from, const std::string& to, const IOOptions& options,
                     Debug* debug) override {
     return Attempt(Step::kWrite, [&] {
-      SetAside(to);
+      SetAside(Lasting(to));
       return target()->LinkFile(from, to, options, debug);
     });
   }
@@ -339,7 +344,7 @@ FaultyDisk::FaultyDisk(Fault fault)
 FaultyDisk::~FaultyDisk() = default;
 
 absl::StatusOr<std::unique_ptr<Store>> FaultyDisk::Open() {
-  return OpenStore(scratch_ / "ledger", {.create = true, .env = env_.get()});
+  return OpenStore(folder(), {.create = true, .env = env_.get(), .access = access_});
 }
 
 bool FaultyDisk::faulted() const { return files_->faulted; }

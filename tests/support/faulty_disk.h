@@ -7,6 +7,7 @@
 #include <string>
 
 #include "bench/child_process.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/support/disk.h"
 
 namespace rocksdb {
@@ -35,6 +36,8 @@ class FaultyDisk final : public Disk {
   void Arm(int64_t nth) override;
 
   void SetFreeBytes(uint64_t bytes);
+  void SetAccess(StoreAccess access) { access_ = access; }
+  std::string folder() const { return scratch_ / "ledger"; }
 
  private:
   class Files;
@@ -42,6 +45,7 @@ class FaultyDisk final : public Disk {
   ScratchFolder scratch_{"/dev/shm"};  // Durability is only simulated, so memory will do.
   std::shared_ptr<Files> files_;
   std::unique_ptr<rocksdb::Env> env_;
+  StoreAccess access_ = StoreAccess::kWrite;
 };
 
 }  // namespace hotledger

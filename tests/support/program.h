@@ -97,6 +97,8 @@ class TestDaemon {
   }
   int Stop(int signal) const { return daemon_.process->Stop(signal); }
 
+  int Wait() const { return daemon_.process->Wait(); }
+
   void Pause() const { daemon_.process->Pause(); }
   pid_t pid() const { return daemon_.process->pid(); }
   std::string data() const { return scratch_ / "ledger"; }

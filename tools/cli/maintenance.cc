@@ -40,7 +40,9 @@ Exit RebuildLedger(const Location& location, bool trust_journal_end) {
 }
 
 Exit BackUpLedger(const Location& location, const std::string& destination) {
-  const auto ledger = OpenOrConnect(location, /*create=*/false);
+  Location source = location;
+  source.read_only = true;
+  const auto ledger = OpenOrConnect(source, /*create=*/false);
   if (!ledger.ok()) return ReportDamage(ledger.status());
   ProgressBar bar("backing up");
   const absl::StatusOr<BackupReport> report = Backup(**ledger, destination, bar.progress());

@@ -75,14 +75,16 @@ StoreOptions StoreOptionsFor(const std::string& folder, bool create,
   return {.create = create,
           .on_create =
               [folder] { Tell(fmt::format("hotledger: created a new ledger in {}\n", folder)); },
-          .test_clock = test_clock};
+          .test_clock = test_clock,
+          .access = StoreAccess::kWriteIfPossible};
 }
 
 absl::StatusOr<std::unique_ptr<Ledger>> OpenOrConnect(const Location& location, bool create) {
   if (location.server.empty()) {
+    StoreOptions options = StoreOptionsFor(location.data, create, location.test_clock);
+    if (location.read_only) options.access = StoreAccess::kRead;
     ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
-                     OpenPipeline(location.data, location.shards,
-                                  StoreOptionsFor(location.data, create, location.test_clock)));
+                     OpenPipeline(location.data, location.shards, options));
     return Embed(std::move(pipeline));
   }
   ASSIGN_OR_RETURN(const std::string token, FindToken(location.token_file));

@@ -38,6 +38,7 @@ absl::Status Print(std::string_view text);
 struct Location {
   std::string data;
   std::optional<Time> test_clock;  // As in Options.
+  bool read_only = false;          // Leave the folder `data` unchanged: see StoreAccess::kRead.
   int shards = 0;
   std::string server;
   std::string token_file;

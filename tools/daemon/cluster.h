@@ -20,6 +20,7 @@ class ClusterNode {
                                                            const Address& bound);
 
   Pipeline& pipeline() { return replica_->pipeline(); }
+  const std::shared_ptr<const Folder>& folder() const { return replica_->folder(); }
 
   // Fills in what a service needs of a cluster.
   void Equip(Host& host);

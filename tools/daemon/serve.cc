@@ -15,6 +15,7 @@
 #include "storage/small_files.h"
 #include "tools/common/location.h"
 #include "tools/daemon/cluster.h"
+#include "tools/daemon/folder_watch.h"
 #include "tools/daemon/listeners.h"
 
 namespace hotledger {
@@ -25,21 +26,28 @@ absl::StatusOr<std::string> OwnToken(const std::filesystem::path& folder) {
   const std::string path = folder / "admin.token";
   if (access(path.c_str(), F_OK) != 0) RETURN_IF_ERROR(ReplaceSmallFile(path, NewToken() + '\n'));
   spdlog::info("clients need the token in {0}: pass --token-file {0}, or set HOTLEDGER_TOKEN to it",
-               path);
-  return FindToken(path);
+               WithReadablePaths(path));
+  absl::StatusOr<std::string> token = FindToken(path);
+  if (token.ok()) return token;
+  return absl::Status(token.status().code(),
+                      WithReadablePaths(std::string(token.status().message())));
 }
 
 PolicyShelf FileShelf(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / kPolicyFile;
+  ReservePolicySpace(folder);
   return {.load = [path]() -> absl::StatusOr<std::string> {
             ASSIGN_OR_RETURN(const std::optional<std::string> bytes, ReadSmallFile(path));
             // An empty file is damage, and must not pass for none.
             return bytes == "" ? "\n" : bytes.value_or("");
           },
-          .replace = [path](const std::string& /*before*/,
-                            const std::string& after) -> absl::StatusOr<bool> {
-            RETURN_IF_ERROR(ReplaceSmallFile(path, after));
-            return true;
+          .replace = [folder, path](const std::string& /*before*/,
+                                    const std::string& after) -> absl::StatusOr<bool> {
+            const absl::Status status = ReplacePolicyFile(folder, after);
+            if (status.ok()) return true;
+            // Only a failure after the file was renamed into place leaves the outcome in doubt.
+            if (ReadSmallFile(path).value_or(after) == after) return status;
+            return absl::ResourceExhaustedError(status.message());
           }};
 }
 
@@ -56,7 +64,7 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-// Call it before any thread starts, so that only sigwait sees them.
+// Call it before any thread starts, so that only sigtimedwait sees them.
 sigset_t BlockSignals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -70,21 +78,28 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
                               const std::function<void(const absl::Status&)>& give_up) {
   const sigset_t signals = BlockSignals();
   ASSIGN_OR_RETURN(const std::unique_ptr<Listeners> listeners, Listeners::Bind(flags));
-  Host host{.shelf = FileShelf(flags.data), .measure_disk = [&] { return DiskUseOf(flags.data); }};
+  std::shared_ptr<const Folder> folder;
+  Host host{.measure_disk = [&] { return DiskUseOf(folder->path()); }};
   std::unique_ptr<Pipeline> alone;
   std::unique_ptr<ClusterNode> node;
   if (flags.cluster.etcd.empty() && flags.cluster.name.empty()) {
-    ASSIGN_OR_RETURN(alone, OpenPipeline(flags.data, flags.shards,
-                                         StoreOptionsFor(flags.data, true, flags.test_clock)));
+    StoreOptions options = StoreOptionsFor(flags.data, true, flags.test_clock);
+    options.on_lock = [&](const std::shared_ptr<const Folder>& locked) {
+      folder = locked;
+      return absl::OkStatus();
+    };
+    ASSIGN_OR_RETURN(alone, OpenPipeline(flags.data, flags.shards, options));
+    host.shelf = FileShelf(folder->path());
   } else {
     ASSIGN_OR_RETURN(node, ClusterNode::Open(flags, listeners->binary_address()));
+    folder = node->folder();
     node->Equip(host);
   }
   Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;
   pipeline.OnFailure(give_up);
   pipeline.BusyPoll(std::chrono::microseconds(flags.busy_poll_us));
 
-  ASSIGN_OR_RETURN(host.startup_token, token.empty() ? OwnToken(flags.data) : std::move(token));
+  ASSIGN_OR_RETURN(host.startup_token, token.empty() ? OwnToken(folder->path()) : std::move(token));
   ASSIGN_OR_RETURN(const std::unique_ptr<Service> service,
                    Service::Start(pipeline, std::move(host)));
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, listeners->Open(*service));
@@ -94,11 +109,18 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     RETURN_IF_ERROR(Print("ready\n"));
   }
 
-  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;)
-    listeners->RenewTls(*server);
+  FolderWatch watch(*folder, /*in_cluster=*/node != nullptr);
+  const timespec interval{0, std::chrono::nanoseconds(FolderWatch::kInterval).count()};
+  absl::Status status;
+  for (bool signalled = false; !signalled && status.ok();) {
+    const int signal = sigtimedwait(&signals, nullptr, &interval);
+    if (signal == SIGHUP) listeners->RenewTls(*server);
+    signalled = signal == SIGTERM || signal == SIGINT;
+    status = watch.Check(pipeline.gauges().size.writes_refused);
+  }
   spdlog::info("stopping, once what is in flight is answered");
   if (node != nullptr) node->Stop();
-  return absl::OkStatus();
+  return status;
 }
 
 }  // namespace

@@ -177,6 +177,21 @@ absl::Status RevokeToken(const json::object& request, const std::string& startup
              : BadRequest("that is the last admin token; add another first");
 }
 
+void RevokeAll(const std::vector<TokenRecord>& tokens, Policy& policy) {
+  for (const TokenRecord& token : tokens) {
+    if (!IsRevoked(policy, token.sha256)) policy.revoked.push_back(token.sha256);
+  }
+  std::erase_if(policy.tokens,
+                [&](const TokenRecord& token) { return IsRevoked(policy, token.sha256); });
+}
+
+std::vector<TokenRecord> NewlyRevoked(const Policy& before, const Policy& after,
+                                      const std::string& startup_hash) {
+  std::vector<TokenRecord> tokens = AcceptedTokens(before, startup_hash);
+  std::erase_if(tokens, [&](const TokenRecord& token) { return !IsRevoked(after, token.sha256); });
+  return tokens;
+}
+
 void ShareStartupToken(const std::string& node, const std::string& hash, Policy& policy) {
   const std::string name = fmt::format("{}@{}", kStartupTokenName, node);
   std::erase_if(policy.startups, [&](const TokenRecord& token) { return token.name == name; });

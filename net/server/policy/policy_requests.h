@@ -30,6 +30,13 @@ absl::Status AddToken(const boost::json::object& request, const std::string& sta
 absl::Status RevokeToken(const boost::json::object& request, const std::string& startup_hash,
                          Policy& policy);
 
+// Revokes each of `tokens` that `policy` has not revoked yet.
+void RevokeAll(const std::vector<TokenRecord>& tokens, Policy& policy);
+
+// The tokens that `before` accepts and `after` has revoked.
+std::vector<TokenRecord> NewlyRevoked(const Policy& before, const Policy& after,
+                                      const std::string& startup_hash);
+
 // In place of the one that the cluster's node at that address had before.
 void ShareStartupToken(const std::string& node, const std::string& hash, Policy& policy);
 
