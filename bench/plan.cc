@@ -21,7 +21,7 @@ constexpr double kSuggestedShare = 0.8;
 
 absl::StatusOr<Daemon> StartOwnDaemon(const ScratchFolder& scratch, Plan& plan) {
   Location& location = plan.location;
-  const std::string token = fmt::format("{:x}{:x}", RandomWord(), RandomWord());
+  const std::string token = fmt::format("{:016x}{:016x}", RandomWord(), RandomWord());
   location.token_file = scratch / "token";
   std::ofstream(location.token_file) << token;
   std::vector<std::string> flags = {"--data", scratch / "ledger", "--listen", "127.0.0.1:0",

@@ -15,6 +15,8 @@ hotledger_public_library(hotledger_engine engine
   sequencer/sequencer.cc sequencer/shards.cc
   queries/history.cc queries/name_order.cc queries/present.cc queries/receipt.cc
   audit.cc runtime/embedded_ledger.cc engine.cc runtime/pipeline.cc runtime/pipeline_standby.cc)
+target_sources(hotledger_engine PRIVATE base/cpus.cc)
+target_link_libraries(hotledger_engine PRIVATE absl::strings)
 target_link_libraries(hotledger_engine PUBLIC hotledger_format absl::btree absl::flat_hash_map)
 
 if(HOTLEDGER_BUILD_PROGRAMS)

@@ -102,7 +102,7 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Clo
   const int64_t owed_bytes = 32 * tuning_.key_table_size + 128 * books_.accounts().size();
   const NoRoom no_room{
       store_.SpareBytes() < owed_bytes ? "the ledger's disk is nearly full" : store_.Obstacle(),
-      now.steady};
+      now.steady, store_.ReadOnly()};
   writes_refused_.store(!no_room.why.empty(), std::memory_order_relaxed);
   absl::Status status = sequencer_.Apply(jobs, clock_.Advance(now), no_room, group);
   NoteSize();

@@ -68,6 +68,9 @@ class Store {
   // Why new commands must be refused, whatever SpareBytes says, or nothing. The text is static.
   virtual std::string_view Obstacle() { return {}; }
 
+  // Whether the obstacle is such that any append would fail, even that of an expiry.
+  virtual bool ReadOnly() { return false; }
+
   // Reads the block that starts at `first_seq`. False if none does.
   virtual absl::StatusOr<bool> GetBlock(Seq first_seq, std::string& bytes) = 0;
 

@@ -5,12 +5,19 @@ hotledger_public_library(hotledger hotledger
 target_link_libraries(hotledger PUBLIC hotledger_engine PRIVATE RocksDB::rocksdb-shared)
 
 if(HOTLEDGER_BUILD_PROGRAMS)
+  # Replication on any implementation of Etcd. It needs no gRPC.
+  add_library(hotledger_cluster STATIC cluster/etcd_space.cc cluster/etcd_versions.cc cluster/follower.cc
+    cluster/membership.cc cluster/replica.cc cluster/replicated_store.cc cluster/shared_log.cc)
+  target_link_libraries(hotledger_cluster PUBLIC hotledger)
+
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
   find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
-  add_library(hotledger_cluster STATIC cluster/etcd.cc cluster/follower.cc cluster/membership.cc
-    cluster/replica.cc cluster/replicated_store.cc cluster/shared_log.cc)
-  target_include_directories(hotledger_cluster SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-  target_link_libraries(hotledger_cluster PUBLIC hotledger PRIVATE PkgConfig::grpc)
-  target_compile_options(hotledger_cluster PRIVATE -O1)  # It waits for etcd, not for the CPU.
+  add_library(hotledger_etcd_client STATIC cluster/etcd_client.cc)
+  target_include_directories(hotledger_etcd_client SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_link_libraries(hotledger_etcd_client PUBLIC hotledger_cluster PRIVATE PkgConfig::grpc)
+
+  # They wait for etcd, not for the CPU.
+  target_compile_options(hotledger_cluster PRIVATE -O1)
+  target_compile_options(hotledger_etcd_client PRIVATE -O1)
 endif()

@@ -1,11 +1,11 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(hotledger_test_support STATIC
+add_library(hotledger_test_support STATIC support/fake_etcd.cc
   support/fake_disk.cc support/faulty_disk.cc support/random_commands.cc
   support/reference_ledger.cc support/reference_reads.cc support/simulator.cc)
 target_link_libraries(hotledger_test_support PUBLIC
-  hotledger_harness hotledger_server hotledger_tools RocksDB::rocksdb-shared)
+  hotledger_cluster hotledger_harness hotledger_server hotledger_tools RocksDB::rocksdb-shared)
 
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
 add_executable(hotledger-tests ${tests})

@@ -24,7 +24,7 @@ target_compile_definitions(hotledger_records PRIVATE HOTLEDGER_MODULE_DIR="${mod
 add_executable(hotledger_program
   cli/apply.cc daemon/cluster.cc daemon/config_file.cc cli/control.cc daemon/listeners.cc cli/main.cc daemon/serve.cc cli/maintenance.cc cli/verb.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
-target_link_libraries(hotledger_program PRIVATE hotledger_cluster hotledger_records hotledger_server hotledger_tools
+target_link_libraries(hotledger_program PRIVATE hotledger_etcd_client hotledger_records hotledger_server hotledger_tools
   tomlplusplus::tomlplusplus)
 install(TARGETS hotledger_program)
 add_subdirectory(mirror)

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "engine/api/ledger.h"
+#include "engine/base/cpus.h"
 
 namespace hotledger {
 namespace {
@@ -74,7 +74,7 @@ absl::StatusOr<Tuning> TuningFor(int shards) {
   }
   // The doors, the sequencer, the journal and the chores each want a core before a second loop
   // does.
-  const int spare_cores = static_cast<int>(std::thread::hardware_concurrency()) - 4;
+  const int spare_cores = UsableCpus() - 4;
   return Tuning{.shards = shards != 0 ? shards : std::clamp(spare_cores / 2, 1, 8)};
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/base/cpus.h"
 #include "engine/base/poll_for.h"
 #include "engine/format/reply_codec.h"
 
@@ -58,7 +59,7 @@ Pipeline::Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
       next_expiry_(Clock::now()),
       standing_by_(stand_by),
       dispatcher_([this](Answer& answer) { Resolve(answer); },
-                  std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U)) {
+                  static_cast<size_t>(std::clamp(UsableCpus() / 2, 2, 8))) {
   threads_.emplace_back([this] { RunLoop(); });
   threads_.emplace_back([this] { RunJournal(); });
   threads_.emplace_back([this] { RunChores(); });

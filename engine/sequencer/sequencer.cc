@@ -32,7 +32,8 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time n
   taken_ = 0;
   journal_.BeginGroup(now);
   // No command runs while a hold is overdue, so none can be captured late.
-  if (!ExpireDue()) jobs = {};
+  const bool read_only = no_room.read_only && !no_room.why.empty();
+  if (!read_only && !ExpireDue()) jobs = {};
   recall_.BeginGroup(jobs);
 
   absl::Status status;
@@ -48,6 +49,7 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time n
   group.entries = journal_.EndGroup();
   keys_.FreezeIfFull(journal_.head().seq);
   if (const auto due = books_.holds().Earliest()) group.next_expiry_in = due->deadline - now;
+  if (read_only) group.next_expiry_in = std::chrono::seconds(1);  // To ask the store again.
   return status;
 }
 

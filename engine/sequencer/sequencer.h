@@ -28,6 +28,7 @@ struct Group {
 struct NoRoom {
   std::string_view why;
   std::chrono::steady_clock::time_point at;
+  bool read_only = false;  // Expiries must wait too.
 };
 
 // Needs the engine's lock.

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/base/cpus.h"
 #include "net/server/connection.h"
 
 namespace hotledger {
@@ -71,11 +72,13 @@ class Server::State {
     if (max_connections_ < limits.connections) {
       spdlog::info("the limit on open files leaves room for {} connections", max_connections_);
     }
-    const unsigned threads = limits.threads != 0
-                                 ? limits.threads
-                                 : std::clamp(std::thread::hardware_concurrency() / 4, 1U, 8U);
+    const int cpus = UsableCpus();
+    const auto threads =
+        static_cast<size_t>(limits.threads != 0 ? limits.threads : std::clamp(cpus / 4, 1, 8));
+    spdlog::info("usable CPUs: {}; network threads: {}; busy polling: {} us", cpus, threads,
+                 limits.busy_poll.count());
     limits.buffer_bytes /= threads;
-    for (unsigned i = 0; i < threads; ++i) {
+    for (size_t i = 0; i < threads; ++i) {
       workers_.push_back(std::make_shared<Worker>(service, limits));
       threads_.emplace_back([worker = workers_.back()] { worker->Run(); });
     }

@@ -35,7 +35,7 @@ struct ServerLimits {
   std::chrono::milliseconds closing_time{5'000};  // The same, once the server is stopping.
 
   std::chrono::microseconds busy_poll{0};  // See PollFor.
-  unsigned threads = 0;                    // 0 suits the machine.
+  int threads = 0;                         // 0 suits the CPUs that this process may use.
 };
 
 // An address that is taken, but refuses connections until a server listens on it.

@@ -128,9 +128,10 @@ Reply Service::Answer(std::string_view text, Role role) {
 
   absl::StatusOr<boost::json::object> result = Do(op->name, request.get_object());
   if (!result.ok()) {
-    return {.status = absl::IsInvalidArgument(result.status()) ? Status::kInvalid
-                      : absl::IsNotFound(result.status())      ? Status::kNotFound
-                                                               : Status::kOutcomeUnknown,
+    return {.status = absl::IsInvalidArgument(result.status())     ? Status::kInvalid
+                      : absl::IsNotFound(result.status())          ? Status::kNotFound
+                      : absl::IsResourceExhausted(result.status()) ? Status::kOverloaded
+                                                                   : Status::kOutcomeUnknown,
             .message = std::string(result.status().message())};
   }
   (*result)["status"] = "ok";
@@ -166,6 +167,8 @@ absl::Status Service::Change(const std::function<absl::Status(Policy&)>& edit) {
     ASSIGN_OR_RETURN(const std::string before, host_.shelf.load());
     ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(before));
     RETURN_IF_ERROR(edit(policy));
+    // A node whose start-up token is already shared can then start while etcd takes no writes.
+    if (PackPolicy(policy) == before) return Adopt(before);
     ++policy.version;
     const std::string after = PackPolicy(policy);
     ASSIGN_OR_RETURN(const bool replaced, host_.shelf.replace(before, after));

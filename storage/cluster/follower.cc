@@ -7,12 +7,12 @@
 namespace hotledger {
 namespace {
 
-// What is left of `records` without the blocks that end by `seq`. Empty unless it starts by the
-// entry after that.
+// Returns `records` without the blocks that end at or before `seq`. The result is empty if there
+// would be a gap between `seq` and the first block that is left.
 std::string_view BlocksAfter(std::string_view records, Seq seq) {
   for (Reader rest(records); !rest.empty(); records = rest.rest()) {
     const std::string_view block = rest.Record();
-    if (block.size() <= sizeof(BlockHeader)) break;  // The chain's check names the damage.
+    if (block.size() <= sizeof(BlockHeader)) break;  // Pipeline::Follow reports the damage.
     if (HeaderOf(block).first_seq > seq + 1) return {};
     if (LastSeqOf(block) > seq) break;
   }
@@ -50,7 +50,7 @@ absl::StatusOr<Progress> FollowOnce(SharedLog& log, const Membership& membership
   }
   RETURN_IF_ERROR(pipeline.Follow(BlocksAfter(records, had)));
 
-  // A leader may have sent more than the head that was read.
+  // The leader may have sent entries past the head that was read, so `end` can be ahead of it.
   const JournalHead end = pipeline.head();
   if (end.seq == head.seq && end.checksum != head.checksum) {
     return absl::FailedPreconditionError(fmt::format(

@@ -11,7 +11,8 @@
 
 namespace hotledger {
 
-// Reads the leader's journal from the block that holds a seq, as a backup does. It gives records.
+// Reads the leader's journal as a backup does, starting with the block that holds the seq `from`.
+// It returns the blocks as length-prefixed records.
 using FetchBlocks = std::function<absl::StatusOr<std::string>(const ClusterHead& leader, Seq from)>;
 
 struct Progress {
@@ -19,11 +20,11 @@ struct Progress {
   std::string policy;
   int64_t log_bytes = 0;
   Seq lag = 0;
-  absl::Status hindrance{};  // Why it got no further, if it is behind what the log holds.
+  absl::Status hindrance{};  // Set if the next entry was trimmed, and no leader could supply it.
 };
 
-// Copies some of what `pipeline`, which stands by, lacks. Only kUnavailable is worth another try:
-// any other failure means that this folder has no place in the cluster.
+// Copies the next entries into `pipeline`, which must be standing by. Only kUnavailable is worth a
+// retry. Any other failure means that this folder can't be part of the cluster.
 absl::StatusOr<Progress> FollowOnce(SharedLog& log, const Membership& membership,
                                     Pipeline& pipeline, const FetchBlocks& fetch);
 

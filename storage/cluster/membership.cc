@@ -42,7 +42,8 @@ ClusterHead FirstHead(const Identity& identity, const JournalHead& end) {
           .checksum = end.checksum};
 }
 
-// Several new nodes may start at once, so the cluster is made first, and the folder after it.
+// Several new nodes may start at once. The cluster is created first, so that every folder takes
+// the identity chosen by the node that won.
 absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, SharedLog& log,
                                                         StoreOptions options) {
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
@@ -56,7 +57,7 @@ absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, 
   return OpenStore(folder, options);
 }
 
-// Returns the head of the cluster that `store` founded, or that was there for it to join.
+// Founds the cluster from `store`, or checks that `store` can join it. Returns the cluster's head.
 absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, SharedLog& log,
                                          const Membership& membership) {
   Journal journal(store, 0);
@@ -65,7 +66,7 @@ absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, S
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
   if (!view.head || view.head->dissolved) {
     ASSIGN_OR_RETURN(const std::optional<std::string> policy, ReadSmallFile(folder / kPolicyFile));
-    // First, so that after a crash it can't be served alone while a cluster counts on it.
+    // Mark the folder first, so that after a crash it can't be served apart from the new cluster.
     RETURN_IF_ERROR(WriteMembership(folder, membership));
     RETURN_IF_ERROR(log.Found(view.head, own, policy.value_or("")).status());
     ASSIGN_OR_RETURN(view, log.Read());

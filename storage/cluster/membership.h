@@ -1,4 +1,4 @@
-// Which cluster a folder belongs to, and how it comes to belong and stops.
+// Records which cluster a data folder belongs to, and lets the folder join or leave one.
 
 #ifndef STORAGE_CLUSTER_MEMBERSHIP_H_
 #define STORAGE_CLUSTER_MEMBERSHIP_H_
@@ -11,9 +11,9 @@
 
 namespace hotledger {
 
-// What a folder's CLUSTER file holds. While it has one, it can't be opened alone.
+// The contents of a folder's CLUSTER file. A folder with that file opens only as a cluster's node.
 struct Membership {
-  uint64_t cluster = 0;  // 0 while it is founding one, and may not have succeeded.
+  uint64_t cluster = 0;  // 0 while the folder is founding a cluster, which may yet fail.
   uint64_t node = 0;
 };
 
@@ -22,20 +22,22 @@ struct Member {
   Membership membership;
 };
 
-// Opens the ledger in `folder` as a node of the cluster in `log`. A folder that belongs to none
-// founds it if there is none. With `options.create`, a new folder joins it or founds it empty.
+// Opens the ledger in `folder` as a node of the cluster in `log`. If that cluster doesn't exist and
+// the folder belongs to no other, the folder's ledger founds it. With `options.create`, a new
+// folder joins the cluster, or founds it with an empty ledger.
 absl::StatusOr<Member> JoinCluster(const std::filesystem::path& folder, SharedLog& log,
                                    StoreOptions options);
 
-// The head in `view`, unless it is not that of the living cluster to which the member belongs.
+// Returns the head in `view`. Fails if the cluster is missing, was dissolved, or is not the one
+// that `membership` names.
 absl::StatusOr<ClusterHead> OwnHead(const SharedLog::View& view, const SharedLog& log,
                                     const Membership& membership);
 
-// Lets the folder be opened alone again. Its store must be open.
+// Lets the folder be opened without a cluster again. The caller must have its store open.
 absl::Status ForgetCluster(const std::filesystem::path& folder);
 
-// The same, for a folder whose cluster is lost. It may lack the last entries, so it gets a new
-// history id.
+// As ForgetCluster, for a closed folder whose etcd has lost its data. The folder may lack the last
+// entries, so it gets a new history id.
 absl::Status AbandonCluster(const std::filesystem::path& folder);
 
 }  // namespace hotledger

@@ -16,7 +16,7 @@ using std::chrono_literals::operator""ms;
 constexpr auto kLease = 2000ms;
 constexpr auto kBeatEvery = 400ms;
 constexpr auto kPollEvery = 50ms;
-constexpr auto kTendEvery = 500ms;  // A standby reports as often.
+constexpr auto kMaintainEvery = 500ms;  // A standby reports at the same interval.
 constexpr auto kStandbyForgotten = 3000ms;
 
 }  // namespace
@@ -35,18 +35,24 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(const std::filesystem::pa
 }
 
 Replica::State Replica::state() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   State state = state_;
+  state.problem = std::string(problem_.message());
+  state.out_of_space = state.leading ? store_->ReadOnly() : state.problem == kEtcdOutOfSpace;
   if (!state.leading) return state;
   state.log_bytes = store_->log_bytes();
-  if (state.problem.empty()) state.problem = store_->Obstacle();
+  const std::string_view obstacle = store_->Obstacle();
+  state.writes_refused = !obstacle.empty();
+  // The obstacle of this moment replaces one that was noted earlier.
+  if (problem_.ok() || absl::IsResourceExhausted(problem_)) state.problem = obstacle;
   if (state.problem.empty() && !HasSuccessor()) state.problem = "no standby has caught up";
   return state;
 }
 
 bool Replica::HasSuccessor() const {
+  const Seq recent = recent_seqs_.front();
   return std::any_of(standbys_.begin(), standbys_.end(),
-                     [&](const auto& one) { return one.second.on_disk >= recent_seqs_.front(); });
+                     [&](const auto& one) { return one.second.on_disk >= recent; });
 }
 
 void Replica::Start(Hooks hooks) {
@@ -60,32 +66,39 @@ void Replica::Start(Hooks hooks) {
 void Replica::Stop() { thread_ = {}; }
 
 absl::Status Replica::HandOver() {
-  std::unique_lock lock(mutex_);
+  if (store_->ReadOnly()) {
+    return absl::InvalidArgumentError(fmt::format("no node can take over: {}", kEtcdOutOfSpace));
+  }
+  MutexLock lock(mutex_);
   if (!HasSuccessor())
     return absl::InvalidArgumentError("no standby has caught up, so none could take over");
   handing_over_ = state_.leading;
-  changed_.wait(lock, [&] { return !handing_over_; });
+  while (handing_over_) changed_.wait(lock);
   return absl::OkStatus();
 }
 
 void Replica::Rest(const std::stop_token& stop, Clock::duration time) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   changed_.wait_for(lock, stop, time, [] { return false; });
 }
 
+// Logs a problem when it begins, changes or ends. Failures to reach etcd count as one problem,
+// although their text differs from member to member.
 void Replica::NoteProblem(const absl::Status& status) {
-  std::unique_lock lock(mutex_);
-  const bool had_none = std::exchange(state_.problem, std::string(status.message())).empty();
-  lock.unlock();
-  if (had_none && !status.ok()) hooks_.warn(std::string(status.message()));
-  if (!had_none && status.ok()) hooks_.tell("in touch with the cluster again");
+  MutexLock lock(mutex_);
+  const absl::Status before = std::exchange(problem_, status);
+  lock.Unlock();
+  if (before == status || (absl::IsUnavailable(before) && absl::IsUnavailable(status))) return;
+  if (!status.ok()) return hooks_.warn(std::string(status.message()));
+  hooks_.tell(absl::IsUnavailable(before) ? "in touch with the cluster again"
+                                          : "resolved: " + std::string(before.message()));
 }
 
 absl::Status Replica::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     absl::Status status = Follow(stop);
     if (status.ok()) continue;
-    // The node's own disk fails with kUnavailable too, but then the pipeline has stopped.
+    // A failure of the node's own disk is kUnavailable too, but it also stops the pipeline.
     if (!absl::IsUnavailable(status) || pipeline_->gauges().failed) return status;
     NoteProblem(status);
     Rest(stop, kPollEvery);
@@ -93,7 +106,7 @@ absl::Status Replica::Run(const std::stop_token& stop) {
   return absl::OkStatus();
 }
 
-// One step as a standby, which may turn into a whole term.
+// Takes one step as a standby. If the node takes the lead, this returns only when that term ends.
 absl::Status Replica::Follow(const std::stop_token& stop) {
   const Clock::time_point asked = Clock::now();
   ASSIGN_OR_RETURN(const Progress progress,
@@ -104,18 +117,18 @@ absl::Status Replica::Follow(const std::stop_token& stop) {
   const std::string leader = head.address == hooks_.address ? "" : head.address;
   pipeline_->PointTo(leader);
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     state_.leader = leader;
     state_.lag = progress.lag;
     state_.log_bytes = progress.log_bytes;
   }
   RETURN_IF_ERROR(progress.hindrance);
-  NoteProblem(absl::OkStatus());
+  NoteProblem(etcd_full_);
   if (MayTakeOver(head, asked) && on_disk == head.seq) return Lead(head, stop);
 
   if (asked >= next_report_) {
-    RETURN_IF_ERROR(log_.Report(static_cast<int64_t>(membership_.node), on_disk));
-    next_report_ = asked + kTendEvery;
+    RETURN_IF_ERROR(ReportProgress(on_disk));
+    next_report_ = asked + kMaintainEvery;
   }
   if (on_disk != head.seq) return absl::OkStatus();
   if (hooks_.caught_up) std::exchange(hooks_.caught_up, nullptr)();
@@ -123,25 +136,56 @@ absl::Status Replica::Follow(const std::stop_token& stop) {
   return absl::OkStatus();
 }
 
-// `head` was read after `asked`.
+absl::Status Replica::ReportProgress(Seq on_disk) {
+  absl::Status status = log_.Report(static_cast<int64_t>(membership_.node), on_disk);
+  if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
+  etcd_full_ = std::move(status);
+  // The leader can't change the head either, so this time doesn't count against its lease.
+  if (!etcd_full_.ok()) seen_since_ = Clock::now();
+  return absl::OkStatus();
+}
+
+bool Replica::NamesThisNode(const ClusterHead& head) const {
+  return head.node == static_cast<int64_t>(membership_.node) && head.address == hooks_.address;
+}
+
+// `asked` is a time just before `head` was read, so a slow read can't make the lease look expired.
 bool Replica::MayTakeOver(const ClusterHead& head, Clock::time_point asked) {
   if (std::exchange(seen_, head) != head) seen_since_ = Clock::now();
-  const bool own =
-      head.node == static_cast<int64_t>(membership_.node) && head.address == hooks_.address;
-  return asked >= abstain_until_ && (head.term.empty() || own || asked - seen_since_ >= kLease);
+  return asked >= abstain_until_ &&
+         (head.term.empty() || NamesThisNode(head) || asked - seen_since_ >= kLease);
+}
+
+// Returns the head under which this node now leads, if it does.
+//
+// While etcd is out of space no head can be written, so the node that the head already names takes
+// up that term again, and serves reads. Each of those still checks the head, so it is safe even if
+// a change from that term is still on its way.
+absl::StatusOr<std::optional<ClusterHead>> Replica::Claim(const ClusterHead& before) {
+  const ClusterHead head = ClaimOn(before);
+  const absl::StatusOr<bool> won = log_.Advance(before, head);
+  if (absl::IsResourceExhausted(won.status())) {
+    etcd_full_ = won.status();
+    if (NamesThisNode(before)) return before;
+    abstain_until_ = Clock::now() + kMaintainEvery;
+    return std::nullopt;
+  }
+  RETURN_IF_ERROR(won.status());
+  etcd_full_ = absl::OkStatus();
+  return *won ? std::optional(head) : std::nullopt;
 }
 
 absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& stop) {
-  const ClusterHead head = ClaimOn(before);
-  ASSIGN_OR_RETURN(const bool won, log_.Advance(before, head));
-  if (!won) return absl::OkStatus();
-  // Again, as the last leader may have changed the policy since it was read.
+  ASSIGN_OR_RETURN(const std::optional<ClusterHead> claimed, Claim(before));
+  if (!claimed) return absl::OkStatus();
+  const ClusterHead& head = *claimed;
+  // Read the policy again, because the last leader may have changed it since the last read.
   ASSIGN_OR_RETURN(const SharedLog::View view, log_.Read());
   RETURN_IF_ERROR(KeepPolicy(view.policy));
   hooks_.begin_term(head.term);
-  store_->BeginTerm(head, view.held_bytes);
+  store_->BeginTerm(head, view.held_bytes, /*out_of_space=*/!etcd_full_.ok());
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     state_ = {.leading = true, .leader = hooks_.address};
     recent_seqs_.fill(head.seq);
   }
@@ -149,25 +193,28 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
   hooks_.tell(fmt::format("leading the cluster \"{}\" from entry {}", log_.name(), head.seq));
   if (hooks_.caught_up) std::exchange(hooks_.caught_up, nullptr)();
 
-  // On a thread of its own, as a compaction may outlast the lease.
-  std::jthread tender([this](const std::stop_token& ended) {
-    for (; !ended.stop_requested(); Rest(ended, kTendEvery)) NoteProblem(Tend());
+  // Maintenance has its own thread, because a compaction may take longer than the lease.
+  std::jthread maintainer([this](const std::stop_token& ended) {
+    EtcdSpace space(log_);
+    for (; !ended.stop_requested(); Rest(ended, kMaintainEvery)) NoteProblem(Maintain(space));
   });
   absl::Status over;
   for (bool asked_to_go = false; over.ok() && !asked_to_go; over = store_->Beat(kBeatEvery)) {
     Rest(stop, kPollEvery);
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     asked_to_go = stop.stop_requested() || handing_over_;
   }
-  tender.request_stop();
+  maintainer.request_stop();
   pipeline_->StandBy();
   store_->EndTerm();
   if (over.ok()) abstain_until_ = Clock::now() + kLease;
   over.ok() ? hooks_.tell("gave up the lead")
             : hooks_.warn("lost the lead: " + std::string(over.message()));
-  tender.join();
+  maintainer.join();
+  etcd_full_ =
+      store_->ReadOnly() ? absl::ResourceExhaustedError(kEtcdOutOfSpace) : absl::OkStatus();
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     state_ = {};
     standbys_.clear();
     handing_over_ = false;
@@ -176,15 +223,16 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
   return stop.stop_requested() ? absl::OkStatus() : pipeline_->ForgetUncommitted();
 }
 
-// Trims below what this node and a standby both have on disk. It waits for the slowest standby too,
-// until the log is half full; that one then catches up from the leader.
-absl::Status Replica::Tend() {
+// Trims the entries that this node and every standby have on disk. Once the log is half full, the
+// fastest standby is enough, and slower ones catch up from the leader instead. Then it compacts
+// etcd. It returns the problem to show to the operator, if there is one.
+absl::Status Replica::Maintain(EtcdSpace& space) {
   ASSIGN_OR_RETURN(const auto reports, log_.TakeReports());
   const Clock::time_point now = Clock::now();
   const Seq own = pipeline_->gauges().size.entries;
   std::vector<Seq> seqs;
   {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     *std::shift_left(recent_seqs_.begin(), recent_seqs_.end(), 1) = own;
     for (const auto& [node, on_disk] : reports) standbys_[node] = {on_disk, now};
     standbys_.erase(static_cast<int64_t>(membership_.node));
@@ -198,11 +246,27 @@ absl::Status Replica::Tend() {
                                                                 : seqs.back();
   RETURN_IF_ERROR(log_.Trim(std::min(copied, own)));
   ASSIGN_OR_RETURN(const SharedLog::View view, log_.Read());
-  if (view.head) store_->NoteTrimmed(view.head->bytes - view.held_bytes);
-  return KeepPolicy(view.policy);
+  ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log_, membership_));
+  store_->NoteTrimmed(head.bytes - view.held_bytes);
+  RETURN_IF_ERROR(KeepPolicy(view.policy));
+
+  ASSIGN_OR_RETURN(const EtcdSpace::Reading reading, space.Reclaim(view, Clock::now()));
+  store_->LimitAppends(reading.append_limit);
+  {
+    const MutexLock lock(mutex_);
+    state_.space = reading;
+  }
+  if (const std::string_view obstacle = store_->Obstacle(); !obstacle.empty()) {
+    return absl::ResourceExhaustedError(fmt::format("writes are refused: {}", obstacle));
+  }
+  if (!reading.compaction_overdue) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "etcd lets only root compact its history, and nothing has compacted it lately, so it will "
+      "fill up; run each member with "
+      "--auto-compaction-mode periodic --auto-compaction-retention 5s");
 }
 
-// The folder keeps a copy, for when it leaves the cluster.
+// Puts a changed policy into effect. The folder keeps a copy, for use after it leaves the cluster.
 absl::Status Replica::KeepPolicy(const std::string& packed) {
   if (packed == policy_) return absl::OkStatus();
   if (hooks_.adopt_policy) RETURN_IF_ERROR(hooks_.adopt_policy(packed));

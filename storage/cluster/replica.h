@@ -1,7 +1,8 @@
-// One node of a cluster: it follows the shared log, leads when nobody else does, and then trims it.
-//
-// A leader's lease is that it changes the head more often than a standby's patience lasts. That
-// only decides when to try for the lead. What keeps the history whole is the head's comparison.
+// One node of a cluster. It follows the shared log as a standby, and takes the lead when no other
+// node has it. As the leader it also trims the log.
+// A leader holds its lease by changing the head several times a second, and a standby tries to take
+// over when the head has not changed for the length of the lease. Timing decides only when it
+// tries. The compare-and-swap on the head is what keeps two leaders from both committing.
 
 #ifndef STORAGE_CLUSTER_REPLICA_H_
 #define STORAGE_CLUSTER_REPLICA_H_
@@ -10,17 +11,18 @@
 #include <condition_variable>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 
+#include "engine/base/mutex.h"
 #include "storage/cluster/follower.h"
 #include "storage/cluster/replicated_store.h"
 
 namespace hotledger {
 
-// For any thread.
+// state() and HandOver() may be called on any thread.
 class Replica {
  public:
   // These are called on the replica's threads.
@@ -28,11 +30,11 @@ class Replica {
     std::string address;  // Where clients and standbys reach this node.
     FetchBlocks fetch;
     std::function<absl::Status(const std::string& packed)> adopt_policy;
-    std::function<void(const std::string& term)> begin_term;  // Before it takes commands.
-    std::function<void()> caught_up;                          // Once.
-    std::function<void(const std::string& news)> tell;
+    std::function<void(const std::string& term)> begin_term;  // Called before the first command.
+    std::function<void()> caught_up;  // Called once, when the node first leads or has caught up.
+    std::function<void(const std::string& news)> tell;  // `tell` and `warn` write to the log.
     std::function<void(const std::string& trouble)> warn;
-    std::function<void(const absl::Status&)> give_up;
+    std::function<void(const absl::Status&)> give_up;  // Called when the node can't go on.
   };
 
   struct State {
@@ -41,9 +43,12 @@ class Replica {
     std::string problem{};
     Seq lag = 0;
     int64_t log_bytes = 0;
+    EtcdSpace::Reading space{};  // Only the leader measures this.
+    bool out_of_space = false;
+    bool writes_refused = false;
   };
 
-  // `log` must outlive it. See JoinCluster.
+  // Opens `folder` as JoinCluster does. `log` must outlive the replica.
   static absl::StatusOr<std::unique_ptr<Replica>> Open(const std::filesystem::path& folder,
                                                        SharedLog& log, const StoreOptions& options,
                                                        const Tuning& tuning, int64_t max_log_bytes);
@@ -51,19 +56,20 @@ class Replica {
   Pipeline& pipeline() { return *pipeline_; }
   State state() const;
 
-  // Fails unless the cluster in etcd is this folder's.
+  // Fails unless the cluster in etcd is the one that this folder belongs to.
   absl::Status CheckPlace();
 
   void Start(Hooks hooks);
 
-  // Gives up the lead, if it has it, once what is applied is committed. No hook is called after.
+  // Commits what has been applied, and gives up the lead if this node has it. No hook is called
+  // after this returns.
   void Stop();
 
-  // The same, but it goes on as a standby. Fails if there is none to take over.
+  // Gives up the lead as Stop does, but goes on as a standby. Fails if no standby could take over.
   absl::Status HandOver();
 
-  // In place of Start: takes all that the log holds, ends the cluster for good, and lets the folder
-  // be opened alone. Fails if a node leads.
+  // Called instead of Start. It copies all that the log holds, ends the cluster for good, and lets
+  // the folder be opened without a cluster. Fails if some node is leading.
   absl::Status Dissolve();
 
  private:
@@ -81,9 +87,12 @@ class Replica {
   absl::Status Follow(const std::stop_token& stop);
   bool MayTakeOver(const ClusterHead& head, Clock::time_point asked);
   absl::Status Lead(const ClusterHead& before, const std::stop_token& stop);
+  absl::StatusOr<std::optional<ClusterHead>> Claim(const ClusterHead& before);
+  bool NamesThisNode(const ClusterHead& head) const;
+  absl::Status ReportProgress(Seq on_disk);
   ClusterHead ClaimOn(ClusterHead head) const;
-  bool HasSuccessor() const;  // Needs the lock.
-  absl::Status Tend();
+  bool HasSuccessor() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Maintain(EtcdSpace& space);
   absl::Status KeepPolicy(const std::string& packed);
   void NoteProblem(const absl::Status& status);
   void Rest(const std::stop_token& stop, Clock::duration time);
@@ -92,22 +101,28 @@ class Replica {
   SharedLog& log_;
   const int64_t max_log_bytes_;
   Membership membership_;
-  ReplicatedStore* store_ = nullptr;  // The pipeline's.
+  ReplicatedStore* store_ = nullptr;  // Owned by the pipeline.
   std::unique_ptr<Pipeline> pipeline_;
   Hooks hooks_;
 
+  // These belong to `thread_`, except that the maintenance thread has `policy_` during a term.
   std::optional<std::string> policy_;
-  ClusterHead seen_;
+  ClusterHead seen_;  // The last head that was read, unchanged since `seen_since_`.
   Clock::time_point seen_since_;
-  Clock::time_point abstain_until_;
+  Clock::time_point abstain_until_;  // The node doesn't try to lead before this time.
   Clock::time_point next_report_;
+  absl::Status etcd_full_;  // Not OK if etcd had no space for the last report or claim.
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::condition_variable_any changed_;
-  State state_;
-  std::map<int64_t, Standby> standbys_;
-  std::array<Seq, 4> recent_seqs_{};  // This leader's, at the last few rounds of tending.
-  bool handing_over_ = false;
+  State state_ ABSL_GUARDED_BY(mutex_);
+  // The last problem that was noted. It outlasts a term, so that it is logged only once.
+  absl::Status problem_ ABSL_GUARDED_BY(mutex_);
+  std::map<int64_t, Standby> standbys_ ABSL_GUARDED_BY(mutex_);
+  // The leader's last seq at each of the last few calls of Maintain, oldest first. A standby that
+  // has reached the oldest counts as caught up.
+  std::array<Seq, 4> recent_seqs_ ABSL_GUARDED_BY(mutex_) = {};
+  bool handing_over_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread thread_;
 };
 

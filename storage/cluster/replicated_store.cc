@@ -8,18 +8,23 @@
 namespace hotledger {
 namespace {
 
-// etcd takes 1.5 MiB, but keeps thousands of the latest requests in memory. One more block may
-// follow.
+// An append ends with the first block that takes it to this size. etcd accepts requests of 1.5 MiB,
+// but it keeps thousands of the latest ones in memory.
 constexpr size_t kAppendBytes = size_t{256} << 10;
+
+// A standby waits twice as long for a change of the head before it takes over.
+constexpr std::chrono::seconds kUnchallengedFor{1};
 
 }  // namespace
 
-void ReplicatedStore::BeginTerm(const ClusterHead& head, int64_t held_bytes) {
-  const std::scoped_lock lock(mutex_);
+void ReplicatedStore::BeginTerm(const ClusterHead& head, int64_t held_bytes, bool out_of_space) {
+  const MutexLock lock(mutex_);
   head_ = head;
   over_ = absl::OkStatus();
   appended_bytes_ = head.bytes;
   trimmed_bytes_ = head.bytes - held_bytes;
+  append_limit_ = kNoAppendLimit;
+  out_of_space_ = out_of_space;
 }
 
 absl::Status ReplicatedStore::Lose(const absl::Status& why) {
@@ -33,18 +38,25 @@ absl::Status ReplicatedStore::Advance(ClusterHead next, std::string blocks) {
   RETURN_IF_ERROR(over_);
   ++next.beat;
   next.bytes += std::ssize(blocks);
+  const Clock::time_point sent = Clock::now();
+  attempted_ = sent;
   const absl::StatusOr<bool> done = log_.Advance(head_, next, std::move(blocks));
+  if (absl::IsResourceExhausted(done.status())) {
+    out_of_space_ = true;
+    return done.status();
+  }
   if (!done.value_or(false)) return Lose(done.status());
   head_ = std::move(next);
   appended_bytes_ = head_.bytes;
-  advanced_ = std::chrono::steady_clock::now();
+  advanced_ = sent;
+  out_of_space_ = false;
   return absl::OkStatus();
 }
 
-// A group that is too large for one append may land in part. None of it has been answered, and
-// each entry stands alone.
+// A group that is too large for one append may be committed only in part. That is safe, because
+// none of its commands has been answered, and no entry depends on a later one.
 absl::Status ReplicatedStore::AppendBlocks(std::span<const StoredBlock> blocks) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   RETURN_IF_ERROR(over_);
   INVARIANT(blocks.front().first_seq == head_.seq + 1);
   std::string records;
@@ -54,39 +66,48 @@ absl::Status ReplicatedStore::AppendBlocks(std::span<const StoredBlock> blocks) 
     ClusterHead next = head_;
     next.seq = block.last_seq;
     next.checksum = static_cast<int64_t>(HeaderOf(block.bytes).checksum);
-    RETURN_IF_ERROR(Advance(std::move(next), std::exchange(records, {})));
+    // The engine has applied these blocks, so any failure must make it forget them.
+    const absl::Status status = Advance(std::move(next), std::exchange(records, {}));
+    if (!status.ok()) return Lose(status);
   }
   return own_->AppendBlocks(blocks);
 }
 
 absl::Status ReplicatedStore::ConfirmEnd() {
-  const absl::StatusOr<std::optional<ClusterHead>> now = log_.ReadHead();
-  const std::scoped_lock lock(mutex_);
+  absl::StatusOr<std::optional<ClusterHead>> now = log_.ReadHead();
+  // After a silence another node may have taken over, so a stale read would matter.
+  if (now.ok() && Clock::now() - advanced_.load() >= kUnchallengedFor) {
+    now = log_.ReadHead(SharedLog::ReadKind::kOrdered);
+  }
+  const MutexLock lock(mutex_);
   const bool same =
       now.ok() && now->has_value() && (*now)->term == head_.term && (*now)->seq == head_.seq;
   return same ? over_ : Lose(now.status());
 }
 
 absl::Status ReplicatedStore::Beat(std::chrono::milliseconds interval) {
-  const auto fresh = [&] { return std::chrono::steady_clock::now() - advanced_.load() < interval; };
+  const auto fresh = [&] { return Clock::now() - attempted_.load() < interval; };
   if (fresh()) return absl::OkStatus();
-  const std::scoped_lock lock(mutex_);
-  return fresh() ? over_ : Advance(head_);
+  const MutexLock lock(mutex_);
+  if (!fresh()) Advance(head_).IgnoreError();
+  return over_;
 }
 
 void ReplicatedStore::EndTerm() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   ClusterHead vacant = head_;
   vacant.node = 0;
   vacant.address = vacant.term = "";
-  Advance(std::move(vacant)).IgnoreError();  // The standbys then wait out the lease.
+  Advance(std::move(vacant)).IgnoreError();  // If this fails, the lease runs out instead.
   Lose(absl::AbortedError("this node has given up the lead")).IgnoreError();
 }
 
 std::string_view ReplicatedStore::Obstacle() {
-  return log_bytes() < max_log_bytes_
-             ? ""
-             : "the cluster's log is full, as no standby has it on disk or etcd can't be compacted";
+  if (out_of_space_) return kEtcdOutOfSpace;
+  if (log_bytes() >= max_log_bytes_)
+    return "the cluster's log is full, as no standby has it on disk";
+  if (appended_bytes_ < append_limit_) return {};
+  return "etcd has used three quarters of its quota, and needs compaction or a larger quota";
 }
 
 }  // namespace hotledger

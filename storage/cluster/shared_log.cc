@@ -30,7 +30,8 @@ std::string OnlyValue(const std::vector<Etcd::Item>& items) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<SharedLog>> SharedLog::Make(EtcdOptions options, std::string name) {
+absl::StatusOr<std::unique_ptr<SharedLog>> SharedLog::Make(std::unique_ptr<Etcd> etcd,
+                                                           std::string name) {
   const auto fits = [](unsigned char byte) {
     return absl::ascii_isalnum(byte) || byte == '-' || byte == '_' || byte == '.';
   };
@@ -38,7 +39,6 @@ absl::StatusOr<std::unique_ptr<SharedLog>> SharedLog::Make(EtcdOptions options, 
     return absl::InvalidArgumentError(
         "a cluster's name is 1 to 64 letters, digits, dots, dashes and underscores");
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Etcd> etcd, Etcd::Make(std::move(options)));
   return std::unique_ptr<SharedLog>(new SharedLog(std::move(etcd), std::move(name)));
 }
 
@@ -58,14 +58,38 @@ absl::StatusOr<std::optional<ClusterHead>> SharedLog::HeadIn(
       fmt::format("{}head in etcd is damaged, or from a newer hotledger", prefix_));
 }
 
+absl::StatusOr<Etcd::Result> SharedLog::Run(Etcd::Transaction transaction, ReadKind kind) {
+  // etcd treats any transaction with an erasure as a write. The erased key never exists.
+  if (kind == ReadKind::kOrdered) transaction.erasures.push_back({prefix_ + "none"});
+  absl::StatusOr<Etcd::Result> result = etcd_->Run(transaction, kLogPatience);
+  if (!absl::IsResourceExhausted(result.status())) return result;
+  return absl::ResourceExhaustedError(kEtcdOutOfSpace);
+}
+
 absl::StatusOr<SharedLog::View> SharedLog::Read(std::optional<Seq> after) {
+  ASSIGN_OR_RETURN(View view, ReadView(after, ReadKind::kUsual));
+  // A head that is behind its reader means that etcd has lost data, unless the read was stale.
+  if (after && (!view.head || view.head->seq < *after)) return ReadView(after, ReadKind::kOrdered);
+  return view;
+}
+
+// etcd doesn't report how far it has compacted, but it refuses a read from before that point.
+absl::StatusOr<bool> SharedLog::IsCompacted(int64_t revision) {
+  const absl::Status read =
+      Run({.reads = {{.key = prefix_ + "head", .revision = revision}}}).status();
+  if (!read.ok() && !absl::IsOutOfRange(read)) return read;
+  return !read.ok();
+}
+
+absl::StatusOr<SharedLog::View> SharedLog::ReadView(std::optional<Seq> after, ReadKind kind) {
   const Etcd::Range log = Under("log");
   Etcd::Transaction reading{.reads = {{prefix_ + "head"},
                                       {prefix_ + "policy"},
                                       {log.key, log.end, 1, /*keys_only=*/true}}};
   if (after) reading.reads.push_back({LogKey(*after + 1), log.end, kAppendsAtOnce});
-  ASSIGN_OR_RETURN(Etcd::Result result, etcd_->Run(reading, kLogPatience));
+  ASSIGN_OR_RETURN(Etcd::Result result, Run(std::move(reading), kind));
   View view;
+  view.revision = result.revision;
   ASSIGN_OR_RETURN(view.head, HeadIn(result.reads[0]));
   view.policy = OnlyValue(result.reads[1]);
   if (view.head && !result.reads[2].empty())
@@ -75,22 +99,28 @@ absl::StatusOr<SharedLog::View> SharedLog::Read(std::optional<Seq> after) {
   return view;
 }
 
-absl::StatusOr<std::optional<ClusterHead>> SharedLog::ReadHead() {
-  ASSIGN_OR_RETURN(const Etcd::Result result,
-                   etcd_->Run({.reads = {{prefix_ + "head"}}}, kLogPatience));
+absl::StatusOr<std::optional<ClusterHead>> SharedLog::ReadHead(ReadKind kind) {
+  ASSIGN_OR_RETURN(const Etcd::Result result, Run({.reads = {{prefix_ + "head"}}}, kind));
   return HeadIn(result.reads[0]);
 }
 
-// An attempt that timed out is settled by the next: whichever comes second fails its comparison,
-// and reads what the first wrote.
-absl::StatusOr<bool> SharedLog::Replace(std::string_view key, std::string before, std::string after,
-                                        Etcd::Transaction also) {
+// The client may send the transaction again after a timeout. Whichever copy runs second fails its
+// comparison, but reads the value that the first one wrote, and that counts as success.
+absl::StatusOr<bool> SharedLog::Replace(std::string_view key, const std::string& before,
+                                        const std::string& after, Etcd::Transaction also) {
   const std::string path = prefix_ + std::string(key);
-  also.expected = {{path, std::move(before)}};
-  also.puts.push_back({path, std::move(after)});
+  also.expected = {{path, before}};
+  also.puts.push_back({path, after});
   also.reads = {{path}};
-  ASSIGN_OR_RETURN(const Etcd::Result result, etcd_->Run(also, kLogPatience));
-  return result.as_expected || OnlyValue(result.reads[0]) == also.puts.back().value;
+  const absl::StatusOr<Etcd::Result> result = Run(std::move(also));
+  if (result.ok()) return result->as_expected || OnlyValue(result->reads[0]) == after;
+  if (!absl::IsResourceExhausted(result.status())) return result.status();
+
+  // etcd may apply the transaction that takes it past its quota, and still answer with the error.
+  ASSIGN_OR_RETURN(const Etcd::Result check, Run({.reads = {{path}}}, ReadKind::kOrdered));
+  const std::string found = OnlyValue(check.reads[0]);
+  if (found == before) return result.status();
+  return found == after;
 }
 
 absl::StatusOr<bool> SharedLog::Found(const std::optional<ClusterHead>& before,
@@ -119,25 +149,20 @@ absl::StatusOr<bool> SharedLog::ReplacePolicy(const std::string& before, const s
 }
 
 absl::Status SharedLog::Report(int64_t node, Seq on_disk) {
-  return etcd_
-      ->Run({.puts = {{Under("nodes").key + std::to_string(node), std::to_string(on_disk)}}},
-            kLogPatience)
+  return Run({.puts = {{Under("nodes").key + std::to_string(node), std::to_string(on_disk)}}})
       .status();
 }
 
 absl::StatusOr<std::map<int64_t, Seq>> SharedLog::TakeReports() {
-  ASSIGN_OR_RETURN(
-      const Etcd::Result result,
-      etcd_->Run({.erasures = {Under("nodes")}, .reads = {Under("nodes")}}, kLogPatience));
+  ASSIGN_OR_RETURN(const Etcd::Result result,
+                   Run({.erasures = {Under("nodes")}, .reads = {Under("nodes")}}));
   std::map<int64_t, Seq> reports;
   for (const auto& [key, value] : result.reads[0]) reports[NumberAtEnd(key)] = NumberAtEnd(value);
   return reports;
 }
 
 absl::Status SharedLog::Trim(Seq seq) {
-  ASSIGN_OR_RETURN(const Etcd::Result result,
-                   etcd_->Run({.erasures = {{Under("log").key, LogKey(seq + 1)}}}, kLogPatience));
-  return etcd_->Compact(result.revision);
+  return Run({.erasures = {{Under("log").key, LogKey(seq + 1)}}}).status();
 }
 
 }  // namespace hotledger

@@ -1,12 +1,12 @@
-// The tail of a cluster's journal, in etcd. Under hotledger/NAME/ are:
+// The newest part of a cluster's journal, kept in etcd. These keys are under hotledger/NAME/:
 //
-//   head               a ClusterHead. Every change compares all of it, which fences out a deposed
-//                      leader, a stale standby and a request that was delayed.
-//   log/LAST/OFFSET    the blocks of one append, as records: its last seq and the bytes before it
-//   nodes/ID           the last seq on a standby's disk, until the leader has read it
-//   policy             the tokens and flow rules
-//
-// Nothing rests on etcd's revisions, leases or locks.
+//   head               A ClusterHead. Every change is a compare-and-swap of the whole value, which
+//                      fences out a deposed leader, a stale standby and a delayed request.
+//   log/LAST/OFFSET    The blocks of one append. LAST is its last seq, and OFFSET is the total size
+//                      of the appends before it.
+//   nodes/ID           The last seq on a standby's disk. The leader deletes it as it reads it.
+//   policy             The tokens and rate limits.
+// Safety does not depend on etcd's revisions, leases or locks.
 
 #ifndef STORAGE_CLUSTER_SHARED_LOG_H_
 #define STORAGE_CLUSTER_SHARED_LOG_H_
@@ -22,62 +22,83 @@
 
 namespace hotledger {
 
+// Says where the journal ends, and which node leads.
 struct ClusterHead {
   bool operator==(const ClusterHead&) const = default;
 
   int64_t format = 0;
-  int64_t cluster = 0;  // Random, so that it is not taken for another of the same name.
-  int64_t ledger = 0;   // These two are the ledger's Identity.
+  int64_t cluster = 0;  // A random id, which tells apart two clusters of the same name.
+  int64_t ledger = 0;   // `ledger` and `history` are the ledger's Identity.
   int64_t history = 0;
   bool dissolved = false;
 
+  // The last entry, and the checksum of the block that ends with it.
   Seq seq = 0;
   int64_t checksum = 0;
-  int64_t bytes = 0;  // Of all appends.
+  int64_t bytes = 0;  // The total size of all appends, including those that were trimmed.
 
-  // These three are empty while nobody leads.
+  // The leader. All three fields are empty while no node leads.
   int64_t node = 0;
   std::string address{};
-  std::string
-      term{};  // The leader's random token. With it a standby may read the leader's journal.
+  std::string term{};  // Random. It is also the token with which standbys read from the leader.
 
-  int64_t beat = 0;  // Rises with every change, so no value comes twice.
+  int64_t beat = 0;  // Rises with every change, so that the head never has the same value twice.
 };
 BOOST_DESCRIBE_STRUCT(ClusterHead, (),
                       (format, cluster, ledger, history, dissolved, seq, checksum, bytes, node,
                        address, term, beat))
 
-// For any thread. Each call tries for a few seconds.
+inline constexpr const char* kEtcdOutOfSpace =
+    "etcd is out of space (its NOSPACE alarm is on); run etcdctl compact, defrag and alarm disarm";
+
+// It has no mutable state, thread or clock of its own, so it is as thread-safe and as deterministic
+// as its Etcd, which it allows a few seconds for each call. While etcd is out of space, reading and
+// trimming work, and the other calls give kResourceExhausted.
 class SharedLog {
  public:
-  // Of one moment.
+  // A consistent snapshot of the cluster's keys.
   struct View {
     std::optional<ClusterHead> head;
     std::string policy;
     std::vector<std::string> appends;
-    int64_t held_bytes = 0;  // Of all appends that are not trimmed.
+    int64_t held_bytes = 0;  // The size of the appends that have not been trimmed.
+    int64_t revision = 0;    // The revision of etcd that was read.
   };
 
-  static absl::StatusOr<std::unique_ptr<SharedLog>> Make(EtcdOptions options, std::string name);
+  // Both kinds of read are meant to be linearizable. But many releases of etcd can answer a usual
+  // one with old data after a member was paused. An ordered one goes through etcd's own log as a
+  // write does, which costs a sync and is not open to that fault.
+  enum class ReadKind { kUsual, kOrdered };
+
+  static absl::StatusOr<std::unique_ptr<SharedLog>> Make(std::unique_ptr<Etcd> etcd,
+                                                         std::string name);
 
   const std::string& name() const { return name_; }
+  Etcd& etcd() { return *etcd_; }
 
-  // With the first few appends that reach past `after`, if that is given.
+  // If `after` is given, the view includes the first few appends that have entries past that seq.
   absl::StatusOr<View> Read(std::optional<Seq> after = std::nullopt);
-  absl::StatusOr<std::optional<ClusterHead>> ReadHead();
+  absl::StatusOr<std::optional<ClusterHead>> ReadHead(ReadKind kind = ReadKind::kUsual);
 
-  // These return whether the change was made. False means that it was not, or that another has
-  // followed it. After an error it may yet be made, until some other change of the same key is.
+  // Returns whether a compaction has removed this past revision from etcd's history.
+  absl::StatusOr<bool> IsCompacted(int64_t revision);
+
+  // Each of these is a compare-and-swap that returns true if the change was made. False means that
+  // it was not made, or that another change has already replaced it. After an error the change may
+  // still take effect, at any time until some other change of the same key does.
+  //
+  // Found creates a cluster. Advance changes the head, and appends `blocks` if there are any.
   absl::StatusOr<bool> Found(const std::optional<ClusterHead>& before, const ClusterHead& head,
                              std::string policy);
   absl::StatusOr<bool> Advance(const ClusterHead& before, const ClusterHead& after,
                                std::string blocks = "");
   absl::StatusOr<bool> ReplacePolicy(const std::string& before, const std::string& after);
 
+  // A standby reports the last seq on its disk. The leader takes the reports, which deletes them.
   absl::Status Report(int64_t node, Seq on_disk);
   absl::StatusOr<std::map<int64_t, Seq>> TakeReports();
 
-  // Erases the appends that end at or before `seq`, and compacts etcd.
+  // Erases the appends that end at or before `seq`. Only a compaction frees their space.
   absl::Status Trim(Seq seq);
 
  private:
@@ -86,8 +107,10 @@ class SharedLog {
 
   std::string LogKey(Seq last) const;
   Etcd::Range Under(std::string_view folder) const;
-  absl::StatusOr<bool> Replace(std::string_view key, std::string before, std::string after,
-                               Etcd::Transaction also);
+  absl::StatusOr<Etcd::Result> Run(Etcd::Transaction transaction, ReadKind kind = ReadKind::kUsual);
+  absl::StatusOr<View> ReadView(std::optional<Seq> after, ReadKind kind);
+  absl::StatusOr<bool> Replace(std::string_view key, const std::string& before,
+                               const std::string& after, Etcd::Transaction also);
   absl::StatusOr<std::optional<ClusterHead>> HeadIn(const std::vector<Etcd::Item>& items) const;
 
   const std::unique_ptr<Etcd> etcd_;

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "engine/base/check.h"
+#include "engine/base/cpus.h"
 #include "tools/cli/control.h"
 #include "tools/cli/flags.h"
 #include "tools/daemon/config_file.h"
@@ -52,11 +53,17 @@ class DaemonCommands {
                    "Listen beyond loopback without TLS");
     AddShardsFlag(serve, serving_.shards);
     serve
-        .add_option("--busy-poll-us", serving_.busy_poll_us,
-                    "Poll this long for more work before sleeping; 0 saves CPU")
-        ->check(CLI::Range(0, 10'000).description(""))
-        ->type_name("N")
-        ->capture_default_str();
+        .add_option("--network-threads", serving_.network_threads,
+                    "Threads that serve connections; by default, to suit the usable CPUs")
+        ->check(CLI::Range(1, 64).description(""))
+        ->type_name("N");
+    const CLI::Option* busy_poll =
+        serve
+            .add_option("--busy-poll-us", serving_.busy_poll_us,
+                        "Poll this long for more work before sleeping; 0 under a CPU quota")
+            ->check(CLI::Range(0, 10'000).description(""))
+            ->type_name("N")
+            ->capture_default_str();
     AddTokenFlag(serve, serving_.token_file);
     AddEtcdFlags(serve);
     add("--advertise", serving_.cluster.advertise, "HOST:PORT",
@@ -69,8 +76,9 @@ class DaemonCommands {
         ->check(CLI::Range(1, 1 << 16).description(""))
         ->type_name("N")
         ->capture_default_str();
-    serve.callback([this, &serve] {
+    serve.callback([this, &serve, busy_poll] {
       const absl::Status status = ApplyConfigFile(serve);
+      if (busy_poll->empty() && CpuQuotaBinds()) serving_.busy_poll_us = 0;
       exit_ = Report(status.ok() ? Serve(serving_) : status);
     });
   }

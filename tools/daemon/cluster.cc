@@ -10,6 +10,8 @@
 #include "absl/strings/str_split.h"
 #include "engine/runtime/embedded_ledger.h"
 #include "hotledger/client.h"
+#include "storage/cluster/etcd_client.h"
+#include "storage/cluster/etcd_versions.h"
 #include "storage/files.h"
 #include "storage/small_files.h"
 #include "tools/common/location.h"
@@ -17,7 +19,7 @@
 namespace hotledger {
 namespace {
 
-// Nothing, if no file is named.
+// Returns the contents of the file, or an empty string if `path` is empty.
 absl::StatusOr<std::string> TextOfFile(const std::string& path) {
   if (path.empty()) return "";
   ASSIGN_OR_RETURN(const std::optional<std::string> text, ReadSmallFile(path));
@@ -25,7 +27,7 @@ absl::StatusOr<std::string> TextOfFile(const std::string& path) {
   return *text;
 }
 
-absl::StatusOr<std::unique_ptr<SharedLog>> LogOf(const ClusterFlags& flags) {
+absl::StatusOr<EtcdOptions> EtcdOptionsOf(const ClusterFlags& flags) {
   for (const auto& [names, one, other] :
        {std::tuple("--etcd and --cluster", &flags.etcd, &flags.name),
         {"--etcd-cert and --etcd-key", &flags.etcd_cert, &flags.etcd_key},
@@ -43,7 +45,42 @@ absl::StatusOr<std::unique_ptr<SharedLog>> LogOf(const ClusterFlags& flags) {
   if (!flags.etcd_password_file.empty()) {
     ASSIGN_OR_RETURN(options.password, FindToken(flags.etcd_password_file, "password"));
   }
-  return SharedLog::Make(std::move(options), flags.name);
+  return options;
+}
+
+absl::StatusOr<std::unique_ptr<SharedLog>> LogOf(
+    const ClusterFlags& flags, std::function<void()> on_auth_off = [] {}) {
+  ASSIGN_OR_RETURN(EtcdOptions options, EtcdOptionsOf(flags));
+  options.on_auth_off = std::move(on_auth_off);
+  ASSIGN_OR_RETURN(std::unique_ptr<Etcd> etcd, NewEtcdClient(std::move(options)));
+  return SharedLog::Make(std::move(etcd), flags.name);
+}
+
+// Checks the version of each member, because they differ during an upgrade. A member that is down,
+// or whose release tells its version only to root, must not keep the node from starting.
+absl::Status CheckEtcdMembers(const ClusterFlags& flags) {
+  ASSIGN_OR_RETURN(const EtcdOptions all, EtcdOptionsOf(flags));
+  for (const std::string& url : all.urls) {
+    EtcdOptions one = all;
+    one.urls = {url};
+    ASSIGN_OR_RETURN(const std::unique_ptr<Etcd> etcd, NewEtcdClient(std::move(one)));
+    const absl::StatusOr<Etcd::MemberStatus> member = etcd->Inspect();
+    if (!member.ok()) {
+      spdlog::warn("can't check the version of {}", std::string(member.status().message()));
+      continue;
+    }
+    const absl::StatusOr<std::string> warning = CheckEtcdVersion(member->version);
+    if (!warning.ok()) {
+      return absl::FailedPreconditionError(
+          fmt::format("etcd at {}: {}", url, std::string(warning.status().message())));
+    }
+    if (!warning->empty()) spdlog::warn("etcd at {}: {}", url, *warning);
+  }
+  return absl::OkStatus();
+}
+
+void WarnOfAuthOff() {
+  spdlog::warn("etcd's authentication is off, so --etcd-user protects nothing until it is enabled");
 }
 
 absl::Status WithEtcdHint(const absl::Status& status) {
@@ -65,8 +102,10 @@ absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags&
         "pass --advertise HOST:PORT, at which clients and the other nodes reach this one");
   }
   node->address_ = address.Text();
-  ASSIGN_OR_RETURN(node->log_, LogOf(cluster));
+  ASSIGN_OR_RETURN(node->log_, LogOf(cluster, WarnOfAuthOff));
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
+  RETURN_IF_ERROR(WithEtcdHint(node->log_->ReadHead().status()));  // This waits for etcd.
+  RETURN_IF_ERROR(CheckEtcdMembers(cluster));
   auto replica = Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true), tuning,
                                cluster.log_mb << 20);
   RETURN_IF_ERROR(WithEtcdHint(replica.status()));
@@ -85,12 +124,16 @@ void ClusterNode::Equip(Host& host) {
                         const std::string& after) { return log_->ReplacePolicy(before, after); }};
   host.describe = [this] {
     const Replica::State state = replica_->state();
-    return NodeState{state.leading ? "leader" : "standby",
-                     address_,
-                     state.leader,
-                     state.problem,
-                     state.lag,
-                     state.log_bytes};
+    return NodeState{.role = state.leading ? "leader" : "standby",
+                     .address = address_,
+                     .leader = state.leader,
+                     .problem = state.problem,
+                     .lag = state.lag,
+                     .log_bytes = state.log_bytes,
+                     .etcd_used_bytes = state.space.used_bytes,
+                     .etcd_compaction_overdue = state.space.compaction_overdue,
+                     .etcd_out_of_space = state.out_of_space,
+                     .writes_refused = state.writes_refused};
   };
   host.hand_over = [this] { return replica_->HandOver(); };
 }

@@ -1,4 +1,4 @@
-// Joins a cluster's node to the daemon's network side.
+// Runs the daemon as a node of a cluster, by connecting a Replica to etcd and to the Service.
 
 #ifndef TOOLS_DAEMON_CLUSTER_H_
 #define TOOLS_DAEMON_CLUSTER_H_
@@ -15,22 +15,25 @@ namespace hotledger {
 
 class ClusterNode {
  public:
-  // `bound` is the address of the binary door. `flags` must outlive the node.
+  // `bound` is the address on which the binary protocol listens. `flags` must outlive the node.
   static absl::StatusOr<std::unique_ptr<ClusterNode>> Open(const ServeFlags& flags,
                                                            const Address& bound);
 
   Pipeline& pipeline() { return replica_->pipeline(); }
 
-  // Fills in what a service needs of a cluster.
+  // Sets the callbacks by which a Service stores its policy, reports the node's state and hands
+  // over.
   void Equip(Host& host);
 
-  // Prints `ready` once it has caught up. Stop must be called before `service` ends.
+  // Starts replication, and prints `ready` once the node has caught up. `give_up` is called if the
+  // node can't go on. Stop must be called before `service` is destroyed.
   void Start(Service& service, std::function<void(const absl::Status&)> give_up);
   void Stop() { replica_->Stop(); }
 
  private:
   explicit ClusterNode(const ServeFlags& flags) : flags_(flags) {}
 
+  // Reads blocks from the leader, over a connection that is kept for the leader's term.
   absl::StatusOr<std::string> Fetch(const ClusterHead& leader, Seq from);
 
   const ServeFlags& flags_;

@@ -1,3 +1,5 @@
+// Reads the file that `hotledger serve --config` names.
+
 #ifndef TOOLS_DAEMON_CONFIG_FILE_H_
 #define TOOLS_DAEMON_CONFIG_FILE_H_
 
@@ -13,9 +15,9 @@ struct ConfigSetting {
   enum class Form : uint8_t { kWord, kSwitch, kList };
 
   std::string flag;   // Such as "--tls-cert", for the key tls-cert or tls_cert.
-  std::string value;  // As it would be typed. The items of a list are joined by commas.
+  std::string value;  // As on the command line, with commas between a list's items.
   Form form;
-  std::string place;  // The file and line, for errors.
+  std::string place;  // The file and line, for error messages.
 };
 
 // Reads a TOML file whose keys are the names of flags.

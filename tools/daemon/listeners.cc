@@ -51,7 +51,8 @@ absl::StatusOr<std::unique_ptr<Server>> Listeners::Open(Service& service) {
   probes_ = {.metrics = [&] { return PrometheusText(service.Read(), service.meters().totals()); },
              .health = [&] { return service.Health(); }};
   auto server = std::make_unique<Server>(
-      service, ServerLimits{.busy_poll = std::chrono::microseconds(flags_.busy_poll_us)});
+      service, ServerLimits{.busy_poll = std::chrono::microseconds(flags_.busy_poll_us),
+                            .threads = flags_.network_threads});
   server->UseTls(tls_);
   std::string lines;
   for (Listener& listener : listeners_) {

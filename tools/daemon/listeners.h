@@ -1,4 +1,4 @@
-// The daemon's listening sockets, as its flags ask for them.
+// The daemon's listening sockets: one for each protocol that its flags turn on.
 
 #ifndef TOOLS_DAEMON_LISTENERS_H_
 #define TOOLS_DAEMON_LISTENERS_H_
@@ -15,16 +15,16 @@ namespace hotledger {
 
 class Listeners {
  public:
-  // Takes the addresses and reads the certificate, so that a mistake shows before the ledger is
-  // opened. `flags` must outlive the doors.
+  // Binds the addresses and reads the certificate, so that a mistake is reported before the ledger
+  // is opened. `flags` must outlive the result.
   static absl::StatusOr<std::unique_ptr<Listeners>> Bind(const ServeFlags& flags);
 
   const Address& binary_address() const { return listeners_.front().port.address(); }
 
-  // Prints a line for each. The server must not outlive the doors.
+  // Starts accepting connections, and prints each address. The server must not outlive this object.
   absl::StatusOr<std::unique_ptr<Server>> Open(Service& service);
 
-  // Reads the certificate again. If that fails, the old one stays.
+  // Reads the certificate again. If that fails, the old certificate stays in use.
   void RenewTls(Server& server) const;
 
  private:

@@ -8,8 +8,8 @@
 
 #include <csignal>
 #include <filesystem>
-#include <mutex>
 
+#include "engine/base/mutex.h"
 #include "net/server/service.h"
 #include "storage/open_ledger.h"
 #include "storage/small_files.h"
@@ -20,20 +20,30 @@
 namespace hotledger {
 namespace {
 
-// The token in DIR/admin.token, which is made if it is missing.
+// As FindToken, but it refuses a token that is short enough to guess.
+absl::StatusOr<std::string> FindStartupToken(const std::string& file) {
+  ASSIGN_OR_RETURN(std::string token, FindToken(file));
+  if (token.empty() || token.size() >= kMinTokenBytes) return token;
+  return absl::InvalidArgumentError(
+      fmt::format("the token in {} is shorter than {} bytes, so it could be guessed; make one with "
+                  "`openssl rand -hex 32`",
+                  file.empty() ? "HOTLEDGER_TOKEN" : file, kMinTokenBytes));
+}
+
+// Returns the token in DIR/admin.token, after creating that file if it is missing.
 absl::StatusOr<std::string> OwnToken(const std::filesystem::path& folder) {
   const std::string path = folder / "admin.token";
   if (access(path.c_str(), F_OK) != 0) RETURN_IF_ERROR(ReplaceSmallFile(path, NewToken() + '\n'));
   spdlog::info("clients need the token in {0}: pass --token-file {0}, or set HOTLEDGER_TOKEN to it",
                path);
-  return FindToken(path);
+  return FindStartupToken(path);
 }
 
 PolicyShelf FileShelf(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / kPolicyFile;
   return {.load = [path]() -> absl::StatusOr<std::string> {
             ASSIGN_OR_RETURN(const std::optional<std::string> bytes, ReadSmallFile(path));
-            // An empty file is damage, and must not pass for none.
+            // An empty file is damaged, and must not be taken for a missing one.
             return bytes == "" ? "\n" : bytes.value_or("");
           },
           .replace = [path](const std::string& /*before*/,
@@ -56,7 +66,7 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-// Call it before any thread starts, so that only sigwait sees them.
+// Must be called before any thread starts, so that only sigwait receives these signals.
 sigset_t BlockSignals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -65,7 +75,7 @@ sigset_t BlockSignals() {
   return signals;
 }
 
-// `give_up` ends it as a signal does.
+// `give_up` is called on a fatal error. It must send SIGTERM to this process.
 absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
                               const std::function<void(const absl::Status&)>& give_up) {
   const sigset_t signals = BlockSignals();
@@ -110,13 +120,13 @@ absl::Status Serve(const ServeFlags& flags) {
   if (flags.cluster.etcd.empty() && !(flags.cluster.tls_ca + flags.cluster.advertise).empty()) {
     return absl::InvalidArgumentError("--tls-ca and --advertise are for the nodes of a cluster");
   }
-  ASSIGN_OR_RETURN(std::string token, FindToken(flags.token_file));
+  ASSIGN_OR_RETURN(std::string token, FindStartupToken(flags.token_file));
   RaiseOpenFileLimit();
 
-  std::mutex mutex;
+  Mutex mutex;  // Guards `failure`.
   absl::Status failure;
   RETURN_IF_ERROR(ServeUntilSignal(flags, std::move(token), [&](const absl::Status& status) {
-    const std::scoped_lock lock(mutex);
+    const MutexLock lock(mutex);
     failure.Update(status);
     kill(getpid(), SIGTERM);
   }));

@@ -1,3 +1,5 @@
+// The entry points of `hotledger serve` and `hotledger dissolve`, and their flags.
+
 #ifndef TOOLS_DAEMON_SERVE_H_
 #define TOOLS_DAEMON_SERVE_H_
 
@@ -8,7 +10,7 @@
 namespace hotledger {
 
 struct ClusterFlags {
-  std::string etcd;  // URLs, with commas.
+  std::string etcd;  // The members' URLs, separated by commas.
   std::string name;
   std::string etcd_ca;
   std::string etcd_cert;
@@ -17,17 +19,18 @@ struct ClusterFlags {
   std::string etcd_password_file;
 
   std::string advertise;
-  std::string tls_ca;  // For reading from the leader.
+  std::string tls_ca;  // Verifies the leader's certificate when a standby reads from it.
   int64_t log_mb = 256;
 };
 
 struct ServeFlags {
   std::string data;
-  int shards = 0;
+  int shards = 0;  // 0, here and in the next field, picks a number to suit the usable CPUs.
+  int network_threads = 0;
   int busy_poll_us = 50;
   std::string token_file;
 
-  // A door without an address stays shut.
+  // A protocol whose address is empty is not served.
   std::string listen = "127.0.0.1:7411";
   std::string resp;
   std::string http;
@@ -41,7 +44,7 @@ struct ServeFlags {
 // Runs the daemon until SIGTERM or SIGINT, or until its storage fails.
 absl::Status Serve(const ServeFlags& flags);
 
-// Ends the cluster of the folder `data`, which takes over its ledger.
+// Ends the cluster that the folder `data` belongs to. That folder then holds the ledger by itself.
 absl::Status Dissolve(const std::string& data, const ClusterFlags& flags, bool etcd_is_lost);
 
 }  // namespace hotledger

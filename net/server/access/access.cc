@@ -28,7 +28,7 @@ std::string NewToken() {
 }
 
 std::string TokenHash(std::string_view token) {
-  // Fetched once, as that costs more than the hash, and HTTP hashes for every request.
+  // Look the algorithm up once. That costs more than hashing, and every HTTP request needs a hash.
   static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   Bits256 bits{};
   INVARIANT(EVP_Digest(token.data(), token.size(), bits.data(), nullptr, sha256, nullptr) == 1);
@@ -39,7 +39,7 @@ Role RoleFor(Op op) {
   static const std::array roles = [] {
     std::array<Role, kOpCount> all{};
     for (size_t code = 0; code < kOpCount; ++code) {
-      // A write that is not named here is for admins alone.
+      // A write command that is not listed here needs an admin.
       all.at(code) = WithCommandType(static_cast<Op>(code), []<class T>(const T& /*blank*/) {
         if (Read<T>) return Role::kRead;
         return OneOf<T, Open, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel>
@@ -49,7 +49,7 @@ Role RoleFor(Op op) {
     }
     return all;
   }();
-  // What has no known code can only be answered `invalid`.
+  // Any role may send an unknown op, because the only possible reply is `invalid`.
   return static_cast<size_t>(op) < kOpCount ? roles[static_cast<size_t>(op)] : Role::kRead;
 }
 
@@ -60,7 +60,7 @@ std::string BeyondRole(Role role) {
 }
 
 void Access::Accept(const std::vector<TokenRecord>& tokens) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto same = [](const TokenRecord& a, const TokenRecord& b) {
     return a.sha256 == b.sha256 && a.role == b.role;
   };
@@ -79,8 +79,9 @@ void Access::Accept(const std::vector<TokenRecord>& tokens) {
 }
 
 std::shared_ptr<const Grant> Access::Find(std::string_view token) const {
+  if (token.size() < kMinTokenBytes) return nullptr;
   const std::string hash = TokenHash(token);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::shared_ptr<const Grant> found;
   for (const auto& grant : grants_) {
     const std::string& known = grant->token.sha256;
@@ -88,7 +89,7 @@ std::shared_ptr<const Grant> Access::Find(std::string_view token) const {
       found = grant;
     }
   }
-  return token.empty() ? nullptr : found;
+  return found;
 }
 
 }  // namespace hotledger

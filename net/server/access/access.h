@@ -1,27 +1,31 @@
-// Which tokens are accepted, and what each role may send.
+// Authenticates tokens, and says which commands each role may send.
 
 #ifndef NET_SERVER_ACCESS_ACCESS_H_
 #define NET_SERVER_ACCESS_ACCESS_H_
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "engine/base/mutex.h"
 #include "engine/format/schema.h"
 #include "net/server/policy/policy.h"
 
 namespace hotledger {
 
-// 256 random bits, in hex. With so many, a fast hash without salt is enough to store it.
+// A shorter token could be guessed. It is never accepted, even if its hash was added.
+inline constexpr size_t kMinTokenBytes = 16;
+
+// Returns 256 random bits in hex. Such a token can't be guessed, so an unsalted hash stores it
+// safely.
 std::string NewToken();
 
-// SHA-256, in hex.
+// Returns the SHA-256 of `token` in hex.
 std::string TokenHash(std::string_view token);
 
-// What a connection holds once it has shown a token.
+// A connection holds a grant once it has authenticated, and watches it for revocation.
 struct Grant {
   explicit Grant(TokenRecord record) : token(std::move(record)) {}
 
@@ -29,24 +33,26 @@ struct Grant {
   std::atomic<bool> revoked = false;
 };
 
-// The least role that may send `op`. A transfer with a leg from outside needs Role::kAdmin too.
+// Returns the lowest role that may send `op`. The caller must also check a transfer's legs, because
+// one from @outside needs Role::kAdmin.
 Role RoleFor(Op op);
 
-// The message for what `role` may not send.
+// Returns the error message for a request that `role` may not send.
 std::string BeyondRole(Role role);
 
-// For any thread.
+// The set of accepted tokens. It is thread-safe.
 class Access {
  public:
   // Accepts these tokens from now on, and revokes the grants of all others.
   void Accept(const std::vector<TokenRecord>& tokens);
 
-  // Null if `token` is not accepted. Its time tells nothing about those that are.
+  // Returns null if `token` is not accepted. The comparison takes constant time, so timing reveals
+  // nothing about the accepted tokens.
   std::shared_ptr<const Grant> Find(std::string_view token) const;
 
  private:
-  mutable std::mutex mutex_;
-  std::vector<std::shared_ptr<Grant>> grants_;
+  mutable Mutex mutex_;
+  std::vector<std::shared_ptr<Grant>> grants_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotledger

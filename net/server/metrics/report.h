@@ -19,6 +19,10 @@ struct NodeState {
   std::string problem{};  // Why writes are held back, or why it can't follow.
   Seq lag = 0;
   int64_t log_bytes = 0;
+  int64_t etcd_used_bytes = 0;
+  bool etcd_compaction_overdue = false;
+  bool etcd_out_of_space = false;
+  bool writes_refused = false;  // The engine only learns of this with the next command.
 };
 
 struct DiskUse {

@@ -1,5 +1,6 @@
-// What an operator may change while the daemon runs, and it keeps across restarts: tokens and flow
-// rules. It is no part of the ledger's history, so it takes no seq and never reaches a feed.
+// The policy is the daemon's tokens and rate limits. An operator can change it while the daemon
+// runs, and it survives restarts. It is not part of the ledger's history, so a change takes no seq
+// and never appears in the feed.
 
 #ifndef NET_SERVER_POLICY_POLICY_H_
 #define NET_SERVER_POLICY_POLICY_H_
@@ -15,7 +16,7 @@
 
 namespace hotledger {
 
-// Each may do all that those before it may.
+// Each role may do everything that the roles before it may.
 enum class Role : uint8_t { kRead, kSpend, kAdmin };
 inline constexpr std::array<std::string_view, 3> kRoleNames = {"read", "spend", "admin"};
 
@@ -24,7 +25,7 @@ inline std::string_view RoleName(Role role) { return kRoleNames.at(static_cast<s
 struct TokenRecord {
   std::string name{};
   Role role = Role::kRead;
-  std::string sha256{};  // In hex.
+  std::string sha256{};  // The hash of the token, in hex.
 };
 BOOST_DESCRIBE_STRUCT(TokenRecord, (), (name, role, sha256))
 
@@ -34,34 +35,36 @@ struct AccountRate {
 };
 BOOST_DESCRIBE_STRUCT(AccountRate, (), (account, rate))
 
-// Rates are in commands a second.
+// The limits that `hotledger flow` sets. Rates are in commands per second.
 struct FlowRules {
   int64_t rate = kNoLimit;
   int64_t account_rate = kNoLimit;
   int64_t in_flight = kNoLimit;
-  std::vector<AccountRate> accounts{};  // In place of `account_rate`, in order of name.
+  std::vector<AccountRate> accounts{};  // These override `account_rate`. They are sorted by name.
 };
 BOOST_DESCRIBE_STRUCT(FlowRules, (), (rate, account_rate, in_flight, accounts))
 
 struct Policy {
   std::vector<TokenRecord> tokens{};
-  std::vector<std::string>
-      revoked{};  // Hashes, which never work again, even as a start-up token's.
+  // The hashes of revoked tokens. These never work again, not even as a start-up token.
+  std::vector<std::string> revoked{};
   FlowRules flow{};
   std::vector<TokenRecord> startups{};  // In a cluster: each node's start-up token.
   int64_t version = 0;                  // Rises with each change.
 };
 BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, startups, version))
 
-// The stored form, with a checksum. Empty bytes hold the default policy.
+// Convert to and from the stored form, which has a checksum. An empty string unpacks to the
+// default.
 std::string PackPolicy(const Policy& policy);
 absl::StatusOr<Policy> UnpackPolicy(std::string_view bytes);
 
-// Where the stored form is kept: a file, or a cluster's etcd.
+// Loads and saves the stored form, which is in a file or in a cluster's etcd.
 struct PolicyShelf {
   std::function<absl::StatusOr<std::string>()> load;
 
-  // Durable once it returns true. False if another node has changed it since it was `before`.
+  // A compare-and-swap. It returns true once `after` is durable, and false if another node has
+  // changed the policy since it was `before`.
   std::function<absl::StatusOr<bool>(const std::string& before, const std::string& after)> replace;
 };
 

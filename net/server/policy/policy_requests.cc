@@ -31,7 +31,7 @@ std::string_view TextField(const json::object& request, std::string_view name) {
 
 json::value LimitJson(int64_t limit) { return limit == kNoLimit ? json::value("none") : limit; }
 
-// As for a command's limits: a number, a string of digits, or "none".
+// Accepts the same forms as an account's limits do: a number, a string of digits, or "none".
 absl::StatusOr<int64_t> LimitOf(const json::value& value, std::string_view name) {
   if (value == "none") return kNoLimit;
   int64_t limit = value.is_int64() ? value.get_int64() : 0;
@@ -69,7 +69,7 @@ std::vector<TokenRecord> AcceptedTokens(const Policy& policy, const std::string&
   if (tokens.empty() && !startup_hash.empty()) {
     tokens.push_back({std::string(kStartupTokenName), Role::kAdmin, startup_hash});
   }
-  // A daemon that is started with a lesser token must not make it an admin's.
+  // Starting the daemon with a read or spend token must not promote that token to admin.
   std::erase_if(tokens, [&](const TokenRecord& startup) {
     const auto same = [&](const TokenRecord& token) { return token.sha256 == startup.sha256; };
     return std::any_of(policy.tokens.begin(), policy.tokens.end(), same);
@@ -179,6 +179,9 @@ absl::Status RevokeToken(const json::object& request, const std::string& startup
 
 void ShareStartupToken(const std::string& node, const std::string& hash, Policy& policy) {
   const std::string name = fmt::format("{}@{}", kStartupTokenName, node);
+  for (const TokenRecord& token : policy.startups) {
+    if (token.name == name && token.sha256 == hash) return;
+  }
   std::erase_if(policy.startups, [&](const TokenRecord& token) { return token.name == name; });
   policy.startups.push_back({name, Role::kAdmin, hash});
 }

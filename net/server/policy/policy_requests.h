@@ -10,10 +10,11 @@
 
 namespace hotledger {
 
-// The name under which the token that the daemon was started with is listed.
+// The start-up token is the admin token that the daemon was started with. It is listed by this
+// name.
 inline constexpr std::string_view kStartupTokenName = "startup";
 
-// Those of `policy`, and the start-up tokens that are not revoked.
+// Returns the tokens that were added to `policy` and the start-up tokens, except for revoked ones.
 std::vector<TokenRecord> AcceptedTokens(const Policy& policy, const std::string& startup_hash);
 
 boost::json::object FlowJson(const FlowRules& rules);
@@ -23,14 +24,16 @@ boost::json::array TokensJson(const std::vector<TokenRecord>& tokens);
 absl::Status CheckFields(const boost::json::object& request,
                          std::initializer_list<std::string_view> known);
 
-// Each may be repeated, as by a resend, without harm. After an error `policy` must be thrown away.
+// Each of these applies one request to `policy`. Applying it twice, as a retry may, does no harm.
+// After an error `policy` may be partly changed, and the caller must discard it.
 absl::Status SetFlow(const boost::json::object& request, Policy& policy);
 absl::Status AddToken(const boost::json::object& request, const std::string& startup_hash,
                       Policy& policy);
 absl::Status RevokeToken(const boost::json::object& request, const std::string& startup_hash,
                          Policy& policy);
 
-// In place of the one that the cluster's node at that address had before.
+// Records the start-up token of the node at the address `node`, so that the whole cluster accepts
+// it. It replaces any token that was recorded for that address.
 void ShareStartupToken(const std::string& node, const std::string& hash, Policy& policy);
 
 }  // namespace hotledger

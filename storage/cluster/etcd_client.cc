@@ -1,6 +1,6 @@
 // The field numbers here are those of etcd's rpc.proto and kv.proto.
 
-#include "storage/cluster/etcd.h"
+#include "storage/cluster/etcd_client.h"
 
 #include <fmt/core.h>
 #include <grpc/support/log.h>
@@ -8,13 +8,16 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
-#include <mutex>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <thread>
 #include <utility>
 
+#include "absl/algorithm/container.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/match.h"
 #include "engine/base/check.h"
+#include "engine/base/mutex.h"
 
 namespace hotledger {
 namespace {
@@ -29,6 +32,7 @@ void WriteRange(pbf_writer request, const Etcd::Range& range) {
   request.add_bytes(1, range.key);
   if (!range.end.empty()) request.add_bytes(2, range.end);
   if (range.limit != 0) request.add_int64(3, range.limit);
+  if (range.revision != 0) request.add_int64(4, range.revision);
   if (range.keys_only) request.add_bool(8, true);
 }
 
@@ -40,9 +44,9 @@ std::string TxnRequest(const Etcd::Transaction& transaction) {
   pbf_writer request(bytes);
   for (const auto& [key, value] : transaction.expected) {
     pbf_writer compare(request, kCompare);
-    compare.add_enum(2, value.empty() ? 0 : 3);  // Its version, or its value,
+    compare.add_enum(2, value.empty() ? 0 : 3);  // Compare its version, or its value.
     compare.add_bytes(3, key);
-    value.empty() ? compare.add_int64(4, 0) : compare.add_bytes(7, value);  // is equal to this.
+    value.empty() ? compare.add_int64(4, 0) : compare.add_bytes(7, value);
   }
   for (const protozero::pbf_tag_type branch : {kSuccess + 0U, kFailure + 0U}) {
     for (const Etcd::Range& range : transaction.reads) {
@@ -63,7 +67,7 @@ std::string TxnRequest(const Etcd::Transaction& transaction) {
   return bytes;
 }
 
-// The last field of `message` with that number, or nothing.
+// Returns the field of `message` that has this number, or an empty string.
 std::string BytesField(pbf_reader message, protozero::pbf_tag_type number) {
   return message.next(number, protozero::pbf_wire_type::length_delimited) ? message.get_bytes()
                                                                           : "";
@@ -94,53 +98,127 @@ Etcd::Result TxnResult(pbf_reader response) {
   return result;
 }
 
-}  // namespace
+// etcd uses one gRPC code for several errors, such as for a full database and for too many
+// requests, so most of these go by their text, as they do in etcd's own client.
+absl::StatusCode CodeOfEtcdError(const grpc::Status& status) {
+  const auto says = [&](const char* text) {
+    return absl::StrContains(status.error_message(), text);
+  };
+  if (says("database space exceeded")) return absl::StatusCode::kResourceExhausted;
+  if (says("authentication is not enabled")) return absl::StatusCode::kFailedPrecondition;
+  if (status.error_code() == grpc::OUT_OF_RANGE) return absl::StatusCode::kOutOfRange;
+  if (says("permission denied")) return absl::StatusCode::kPermissionDenied;
+  return absl::StatusCode::kUnavailable;
+}
 
-class Etcd::Members {
+class EtcdClient final : public Etcd {
  public:
-  Members(EtcdOptions options, bool tls)
+  EtcdClient(EtcdOptions options, bool tls)
       : options_(std::move(options)),
         credentials_(tls ? grpc::SslCredentials({options_.ca, options_.key, options_.certificate})
                          : grpc::InsecureChannelCredentials()) {}
 
-  // One attempt. If it fails, the next is on a new connection to the next member.
-  absl::StatusOr<std::string> Call(const std::string& method, const std::string& request,
-                                   std::chrono::milliseconds limit) {
-    ASSIGN_OR_RETURN(const std::shared_ptr<Channel> channel, Current());
-    absl::StatusOr<std::string> response = Send(*channel, method, request, limit);
-    if (response.ok() || absl::IsOutOfRange(response.status())) return response;
-    const std::scoped_lock lock(mutex_);
-    if (channel_ == channel) channel_ = nullptr;
-    return response;
+  absl::StatusOr<Result> Run(const Transaction& transaction,
+                             std::chrono::milliseconds patience) override {
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    const std::string request = TxnRequest(transaction);
+    while (true) {
+      Result result;
+      const absl::Status status =
+          Call("KV/Txn", request, kEtcdAttempt,
+               {absl::StatusCode::kResourceExhausted, absl::StatusCode::kOutOfRange},
+               [&](pbf_reader response) { result = TxnResult(response); });
+      if (status.ok()) {
+        if (result.reads.size() == transaction.reads.size()) return result;
+        return absl::UnavailableError(kMalformed);
+      }
+      if (!absl::IsUnavailable(status) || std::chrono::steady_clock::now() >= deadline) {
+        return status;
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    }
+  }
+
+  absl::Status Compact(int64_t revision) override {
+    std::string request;
+    pbf_writer(request).add_int64(1, revision);
+    pbf_writer(request).add_bool(2, true);
+    const absl::Status status =
+        Call("KV/Compact", request, kEtcdCompaction,
+             {absl::StatusCode::kPermissionDenied, absl::StatusCode::kOutOfRange},
+             [](pbf_reader /*response*/) {});
+    return absl::IsOutOfRange(status) ? absl::OkStatus() : status;  // Someone else has done it.
+  }
+
+  absl::StatusOr<MemberStatus> Inspect() override {
+    MemberStatus member;
+    RETURN_IF_ERROR(Call("Maintenance/Status", "", kEtcdAttempt,
+                         {absl::StatusCode::kPermissionDenied}, [&](pbf_reader response) {
+                           member = {.version = BytesField(response, 2),
+                                     .used_bytes = NumberField(response, 9),
+                                     .quota_bytes = NumberField(response, 12)};
+                         }));
+    return member;
   }
 
  private:
+  static constexpr const char* kMalformed = "etcd sent a malformed answer";
+
   struct Channel {
     std::string url;
     grpc::GenericStub stub;
     std::string token{};
   };
 
+  // Makes one attempt. An error that is not among `expected` becomes kUnavailable, and the next
+  // attempt is then on a new connection to the next member. That logs in afresh, which is how the
+  // client follows etcd when a token expires, or when authentication is turned on or off.
+  absl::Status Call(const std::string& method, const std::string& request,
+                    std::chrono::milliseconds limit,
+                    std::initializer_list<absl::StatusCode> expected,
+                    absl::FunctionRef<void(pbf_reader)> parse) {
+    std::shared_ptr<Channel> channel;
+    absl::Status status;
+    try {
+      ASSIGN_OR_RETURN(channel, Current());
+      const absl::StatusOr<std::string> response = Send(*channel, method, request, limit);
+      status = response.status();
+      if (response.ok()) parse(pbf_reader(*response));
+    } catch (const protozero::exception& /*malformed*/) {
+      status = absl::UnavailableError(kMalformed);
+    }
+    if (status.ok() || absl::c_linear_search(expected, status.code())) return status;
+    const MutexLock lock(mutex_);
+    if (channel_ == channel) channel_ = nullptr;
+    return absl::UnavailableError(status.message());
+  }
+
+  absl::Status LogIn(Channel& channel) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    std::string request;
+    pbf_writer(request).add_string(1, options_.user);
+    pbf_writer(request).add_string(2, options_.password);
+    const absl::StatusOr<std::string> response =
+        Send(channel, "Auth/Authenticate", request, 2 * kEtcdAttempt);
+    const bool auth_off = absl::IsFailedPrecondition(response.status());
+    if (!response.ok() && !auth_off) return absl::UnavailableError(response.status().message());
+    if (response.ok()) channel.token = BytesField(pbf_reader(*response), 2);
+    if (!std::exchange(auth_was_off_, auth_off) && auth_off) options_.on_auth_off();
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<std::shared_ptr<Channel>> Current() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (channel_ != nullptr) return channel_;
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL,
-                     1);  // Or it would reuse a dead connection.
+    // With the global pool, the new channel would reuse the connection that has just failed.
+    arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
     const std::string& url = options_.urls[next_++ % options_.urls.size()];
     auto channel = std::make_shared<Channel>(
         Channel{url, grpc::GenericStub(grpc::CreateCustomChannel(
                          "dns:" + url.substr(url.find("//") + 2), credentials_, arguments))});
-    if (!options_.user.empty()) {
-      std::string request;
-      pbf_writer(request).add_string(1, options_.user);
-      pbf_writer(request).add_string(2, options_.password);
-      ASSIGN_OR_RETURN(const std::string response,
-                       Send(*channel, "Auth/Authenticate", request, 2 * kEtcdAttempt));
-      channel->token = BytesField(pbf_reader(response), 2);
-    }
+    if (!options_.user.empty()) RETURN_IF_ERROR(LogIn(*channel));
     return channel_ = channel;
   }
 
@@ -166,28 +244,30 @@ class Etcd::Members {
     grpc::Slice received;
     if (status.ok()) status = response.DumpToSingleSlice(&received);
     if (status.ok()) return std::string(received.begin(), received.end());
-    return absl::Status(status.error_code() == grpc::OUT_OF_RANGE ? absl::StatusCode::kOutOfRange
-                                                                  : absl::StatusCode::kUnavailable,
+    return absl::Status(CodeOfEtcdError(status),
                         fmt::format("etcd at {}: {}", channel.url, status.error_message()));
   }
 
   const EtcdOptions options_;
   const std::shared_ptr<grpc::ChannelCredentials> credentials_;
-  std::mutex mutex_;
-  std::shared_ptr<Channel> channel_;
-  size_t next_ = 0;
+  Mutex mutex_;
+  std::shared_ptr<Channel> channel_ ABSL_GUARDED_BY(mutex_);
+  size_t next_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool auth_was_off_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-absl::StatusOr<std::unique_ptr<Etcd>> Etcd::Make(EtcdOptions options) {
-  gpr_set_log_function(
-      [](gpr_log_func_args* /*channel*/) {});  // It would repeat each error of each call.
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Etcd>> NewEtcdClient(EtcdOptions options) {
+  // gRPC would otherwise log every failure of every retry.
+  gpr_set_log_function([](gpr_log_func_args* /*line*/) {});
   const bool tls = !options.urls.empty() && options.urls.front().starts_with("https://");
   for (std::string& url : options.urls) {
     if (url.ends_with('/')) url.pop_back();
     const std::string_view scheme = tls ? "https://" : "http://";
     if (!url.starts_with(scheme) || url.find_first_of("/@", scheme.size()) != std::string::npos ||
         url.find(':', scheme.size()) == std::string::npos) {
-      // It is not shown, as it may hold a password.
+      // The message leaves the URL out, because it may hold a password.
       return absl::InvalidArgumentError(
           "etcd's URLs must all be http://HOST:PORT, or all https://HOST:PORT");
     }
@@ -196,39 +276,7 @@ absl::StatusOr<std::unique_ptr<Etcd>> Etcd::Make(EtcdOptions options) {
   if (!tls && !(options.ca.empty() && options.certificate.empty())) {
     return absl::InvalidArgumentError("certificates for etcd need URLs with https://");
   }
-  return std::unique_ptr<Etcd>(new Etcd(std::make_unique<Members>(std::move(options), tls)));
-}
-
-Etcd::Etcd(std::unique_ptr<Members> members) : members_(std::move(members)) {}
-
-Etcd::~Etcd() = default;
-
-absl::StatusOr<Etcd::Result> Etcd::Run(const Transaction& transaction,
-                                       std::chrono::milliseconds patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  const std::string request = TxnRequest(transaction);
-  try {
-    while (true) {
-      const absl::StatusOr<std::string> response = members_->Call("KV/Txn", request, kEtcdAttempt);
-      if (response.ok()) {
-        Result result = TxnResult(pbf_reader(*response));
-        if (result.reads.size() == transaction.reads.size()) return result;
-        break;
-      }
-      if (std::chrono::steady_clock::now() >= deadline) return response.status();
-      std::this_thread::sleep_for(std::chrono::milliseconds(30));
-    }
-  } catch (const protozero::exception& /*malformed*/) {
-  }
-  return absl::UnavailableError("etcd sent a malformed answer");
-}
-
-absl::Status Etcd::Compact(int64_t revision) {
-  std::string request;
-  pbf_writer(request).add_int64(1, revision);
-  pbf_writer(request).add_bool(2, true);
-  const absl::Status status = members_->Call("KV/Compact", request, kEtcdCompaction).status();
-  return absl::IsOutOfRange(status) ? absl::OkStatus() : status;  // Someone else has done it.
+  return std::make_unique<EtcdClient>(std::move(options), tls);
 }
 
 }  // namespace hotledger
