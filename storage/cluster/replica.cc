@@ -216,6 +216,8 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
   {
     const MutexLock lock(mutex_);
     state_ = {};
+    // A standby can't see a leader's problems, and must not go on to report them as resolved.
+    if (!absl::IsUnavailable(problem_)) problem_ = absl::OkStatus();
     standbys_.clear();
     handing_over_ = false;
   }

@@ -116,7 +116,7 @@ class Replica {
   mutable Mutex mutex_;
   std::condition_variable_any changed_;
   State state_ ABSL_GUARDED_BY(mutex_);
-  // The last problem that was noted. It outlasts a term, so that it is logged only once.
+  // The last problem that was logged, so that it is logged only once.
   absl::Status problem_ ABSL_GUARDED_BY(mutex_);
   std::map<int64_t, Standby> standbys_ ABSL_GUARDED_BY(mutex_);
   // The leader's last seq at each of the last few calls of Maintain, oldest first. A standby that

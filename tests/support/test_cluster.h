@@ -66,7 +66,7 @@ class TestCluster {
     return Joined(urls);
   }
   Words etcd_flags(size_t node = 0) const {
-    return {"--etcd", etcd_urls(node), "--cluster", "test"};
+    return {"--etcd", etcd_proxy.empty() ? etcd_urls(node) : etcd_proxy, "--cluster", "test"};
   }
   Words serve_flags(size_t node) const {
     return Words{"--data", data(node), "--listen", address(node), "--http", http(node)} +
@@ -129,6 +129,7 @@ class TestCluster {
   }
 
   Words node_flags;
+  std::string etcd_proxy;  // If it is set, the nodes use this URL instead of the members'.
   std::string token = kToken;
 
  private:

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "hotledger/hotledger.h"
 #include "net/protocol/frames.h"
 #include "net/server/service.h"
 #include "storage/cluster/replica.h"
