@@ -15,6 +15,9 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion
+                    # A new status or effect must be handled wherever its kind is switched over.
+                    -Werror=switch
+                    $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>
                     # GCC 12 gives false alarms inside absl::InlinedVector.
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
                     $<$<BOOL:${HOTLEDGER_WARNINGS_AS_ERRORS}>:-Werror>)

@@ -37,16 +37,16 @@ class HotledgerTarget final : public Target {
         [](const Reply& /*ok*/) {});
   }
 
-  absl::StatusOr<std::vector<Position>> Positions(int32_t count) override {
-    std::vector<Position> positions;
+  absl::StatusOr<std::vector<Standing>> Standings(int32_t count) override {
+    std::vector<Standing> standings;
     RETURN_IF_ERROR(ForAccounts(
         count,
         [](int32_t, std::string_view name, Batch& batch) { batch.Add(Balance{.account = name}); },
         [&](const Reply& reply) {
-          positions.push_back(
+          standings.push_back(
               {reply.accounts.at(0).balance, reply.accounts.at(0).held.value_or(0)});
         }));
-    return positions;
+    return standings;
   }
 
   void Drive(Trial& trial) override {
@@ -56,7 +56,7 @@ class HotledgerTarget final : public Target {
 
   absl::Status CheckRecords(const Trial& trial) override {
     absl::int128 total = total_before_;
-    for (const Position& change : trial.changes()) total += change.balance;
+    for (const Standing& change : trial.changes()) total += change.balance;
     if (total != Total()) return absl::DataLossError("the totals differ from what the replies say");
 
     Batch batch;

@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "engine/json/json_reader.h"
 #include "engine/json/json_writer.h"
+#include "engine/runtime/ledger_clock.h"
 #include "hotledger/feed.h"
 #include "hotledger/hotledger.h"
 #include "storage/rocksdb/rocks_store.h"
@@ -53,11 +54,13 @@ class Rig {
 
   Group Apply(const std::vector<std::shared_ptr<Job>>& jobs) {
     Group group;
-    INVARIANT(engine_->Apply(jobs, ClockReading::Now(), group).ok() &&
+    INVARIANT(engine_->Apply(jobs, {.ledger = ClockReading::Now().wall}, group).ok() &&
               jobs.back()->remaining() == 0);
     return group;
   }
-  void Commit(const Group& group) { INVARIANT(engine_->Commit({&group, 1}).ok()); }
+  void Commit(const Group& group) {
+    INVARIANT(group.entries == nullptr || engine_->Commit({&group.entries, 1}).ok());
+  }
   void MaintainFully() {
     while (engine_->Maintain().value()) {
     }

@@ -98,12 +98,12 @@ class Postgres final : public Target {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::vector<Position>> Positions(int32_t /*count*/) override {
-    std::vector<Position> positions;
+  absl::StatusOr<std::vector<Standing>> Standings(int32_t /*count*/) override {
+    std::vector<Standing> standings;
     RETURN_IF_ERROR(control_->Query(
         "SELECT balance FROM accounts ORDER BY number",
-        [&](auto cells) { positions.push_back({std::stoll(std::string(cells[0]))}); }));
-    return positions;
+        [&](auto cells) { standings.push_back({std::stoll(std::string(cells[0]))}); }));
+    return standings;
   }
 
   void Drive(Trial& trial) override {

@@ -69,17 +69,17 @@ class Redis final : public Target {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::vector<Position>> Positions(int32_t count) override {
-    std::vector<Position> positions;
+  absl::StatusOr<std::vector<Standing>> Standings(int32_t count) override {
+    std::vector<Standing> standings;
     for (int32_t next = 0; next < count;) {
       std::vector<std::string> words = {"MGET"};
       while (next < count && words.size() < kWordsAtOnce) words.emplace_back(name_.Of(next++));
       ASSIGN_OR_RETURN(const RedisReply values, Call(words));
       for (const redisReply* value : std::span(values->element, values->elements)) {
-        positions.push_back({.balance = value->str != nullptr ? std::stoll(value->str) : 0});
+        standings.push_back({.balance = value->str != nullptr ? std::stoll(value->str) : 0});
       }
     }
-    return positions;
+    return standings;
   }
 
   void Drive(Trial& trial) override {

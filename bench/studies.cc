@@ -20,15 +20,15 @@ Mix MixNamed(std::string_view name) {
 }
 
 absl::Status RunAudited(Target& target, const Workload& workload, Series& series) {
-  ASSIGN_OR_RETURN(const std::vector<Position> before, target.Positions(workload.accounts()));
+  ASSIGN_OR_RETURN(const std::vector<Standing> before, target.Standings(workload.accounts()));
   Trial trial(workload, series.shape, fmt::format("{} {}", series.target, series.workload));
   target.Drive(trial);
   trial.Finish();
   RETURN_IF_ERROR(trial.failure());
 
-  ASSIGN_OR_RETURN(const std::vector<Position> after, target.Positions(workload.accounts()));
+  ASSIGN_OR_RETURN(const std::vector<Standing> after, target.Standings(workload.accounts()));
   for (size_t account = 0; account < after.size(); ++account) {
-    const Position told = {before[account].balance + trial.changes()[account].balance,
+    const Standing told = {before[account].balance + trial.changes()[account].balance,
                            before[account].held + trial.changes()[account].held};
     if (after[account] == told) continue;
     return absl::DataLossError(fmt::format(

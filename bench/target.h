@@ -32,11 +32,11 @@ class Target {
   virtual absl::Status Fund(int32_t count) = 0;
 
   // Of the first `count` accounts.
-  virtual absl::StatusOr<std::vector<Position>> Positions(int32_t count) = 0;
+  virtual absl::StatusOr<std::vector<Standing>> Standings(int32_t count) = 0;
 
   virtual void Drive(Trial& trial) = 0;
 
-  // Checks whatever it can besides positions, such as that the receipts are on record.
+  // Checks whatever it can besides standings, such as that the receipts are on record.
   virtual absl::Status CheckRecords(const Trial& trial) = 0;
 };
 

@@ -13,7 +13,7 @@
 namespace hotledger {
 namespace {
 
-using Effect = Expected::Effect;
+using Movement = Expected::Movement;
 using Seconds = std::chrono::duration<double>;
 
 constexpr int64_t kReceiptEvery = 4093;  // A prime, so that it meets every kind of command.
@@ -80,23 +80,23 @@ void Lane::Take(const Reply& reply) {
 
 void Lane::Book(const Expected& expected, const std::vector<Amount>& amounts) {
   switch (expected.effect) {
-    case Effect::kNone:
+    case Movement::kNone:
       return;
-    case Effect::kDeduct:
+    case Movement::kDeduct:
       return Note(expected.account, -amounts.at(0));
-    case Effect::kRefund:
+    case Movement::kRefund:
       return Note(expected.account, amounts.at(0));
-    case Effect::kReserve:
+    case Movement::kReserve:
       return Note(expected.account, 0, amounts.at(0));
-    case Effect::kCapture:
+    case Movement::kCapture:
       Note(expected.account, -amounts.at(0), -2);
       return Note(expected.payee, amounts.at(0));
-    case Effect::kRelease:
+    case Movement::kRelease:
       return Note(expected.account, 0, -amounts.at(0));
-    case Effect::kPay:
+    case Movement::kPay:
       Note(expected.account, -amounts.at(0));
       return Note(expected.payee, amounts.at(0));
-    case Effect::kGift:
+    case Movement::kGift:
       Note(expected.account, -amounts.at(0) - amounts.at(1));
       Note(expected.payee, amounts.at(0));
       Note(kFeeAccount, amounts.at(1));
@@ -112,9 +112,9 @@ void Lane::Note(int32_t account, Amount balance, Amount held) {
 }
 
 void Lane::Post() {
-  const std::scoped_lock lock(trial_.mutex_);
+  const MutexLock lock(trial_.mutex_);
   for (const Change& change : changes_) {
-    Position& sum = trial_.changes_[static_cast<size_t>(change.account)];
+    Standing& sum = trial_.changes_[static_cast<size_t>(change.account)];
     sum.balance += change.by.balance;
     sum.held += change.by.held;
   }
@@ -148,7 +148,7 @@ void Trial::Count(int64_t answered, int64_t shed, BenchClock::time_point now) {
   const double elapsed = Seconds(now - start_).count();
   if (shape_.seconds != 0 && elapsed >= shape_.seconds) stopping_ = true;
   const auto second = static_cast<size_t>(elapsed);
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (second >= each_second_.size()) {
     each_second_.resize(second + 1);
     // A terminal's line is rewritten; a log gets one now and then.
@@ -165,7 +165,7 @@ void Trial::Count(int64_t answered, int64_t shed, BenchClock::time_point now) {
 }
 
 void Trial::Fail(absl::Status failure) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   failure_.Update(std::move(failure));
   stopping_ = true;
 }

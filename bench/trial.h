@@ -7,12 +7,12 @@
 #include <atomic>
 #include <chrono>
 #include <deque>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "bench/workload.h"
+#include "engine/base/mutex.h"
 #include "net/server/metrics/histogram.h"
 
 namespace hotledger {
@@ -29,8 +29,8 @@ struct Shape {
   int64_t beat_us = 250;  // At that rate, what falls due within this time leaves together.
 };
 
-struct Position {
-  bool operator==(const Position&) const = default;
+struct Standing {
+  bool operator==(const Standing&) const = default;
 
   Amount balance = 0;
   Amount held = 0;
@@ -74,7 +74,7 @@ class Lane {
   };
   struct Change {
     int32_t account = 0;
-    Position by;
+    Standing by;
   };
 
   BenchClock::time_point DueAt(int64_t step) const;
@@ -125,7 +125,7 @@ class Trial {
   double per_second() const;
   const Histogram& latencies() const { return latencies_; }
   const std::vector<int64_t>& each_second() const { return each_second_; }  // Whole seconds only.
-  const std::vector<Position>& changes() const { return changes_; }         // By account.
+  const std::vector<Standing>& changes() const { return changes_; }         // By account.
   const std::vector<Receipt>& receipts() const { return receipts_; }
 
  private:
@@ -140,13 +140,15 @@ class Trial {
   BenchClock::time_point start_;
   std::atomic<bool> stopping_ = false;
 
-  std::mutex mutex_;
+  // The lanes share the rest under this lock. Their owner reads it without one, once they have
+  // ended.
+  Mutex mutex_;
   absl::Status failure_;
   BenchClock::time_point end_;
   int64_t answered_ = 0;
   int64_t shed_ = 0;
   std::vector<int64_t> each_second_;
-  std::vector<Position> changes_;
+  std::vector<Standing> changes_;
   std::vector<Receipt> receipts_;
   Histogram latencies_;
 };

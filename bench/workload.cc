@@ -10,7 +10,7 @@
 namespace hotledger {
 namespace {
 
-using Effect = Expected::Effect;
+using Movement = Expected::Movement;
 
 // SplitMix64's output for the state that `seed` reaches after `steps`.
 uint64_t Random(uint64_t seed, uint64_t steps) {
@@ -85,7 +85,7 @@ const Command& Generator::Make(int64_t step, Expected& expected) {
     case Mix::kRefund: {
       const int64_t old = Scattered(workload_.refunded_before + number, workload_.history);
       command_ = Refund{.key = key, .of = KeyOf(workload_.history_seed, old, other_key_)};
-      expected.effect = Effect::kRefund;
+      expected.effect = Movement::kRefund;
       break;
     }
     case Mix::kRetry:
@@ -117,7 +117,7 @@ void Generator::MakeDeduct(std::string_view key, int32_t account, Expected& expe
   deduct.key = key;
   deduct.account = names_[0].Of(account);
   deduct.amount = 1;
-  expected = {.effect = Effect::kDeduct, .account = account};
+  expected = {.effect = Movement::kDeduct, .account = account};
 }
 
 // A viewer pays one of a thousand streamers and the platform, and takes one from the stock.
@@ -130,7 +130,7 @@ void Generator::MakeGift(std::string_view key, uint64_t random, Expected& expect
                       .legs = {{from, names_[1].Of(streamer), 7},
                                {from, names_[2].Of(kFeeAccount), 3},
                                {names_[3].Of(kStockAccount), kOutside, 1}}};
-  expected = {.effect = Effect::kGift, .account = viewer, .payee = streamer};
+  expected = {.effect = Movement::kGift, .account = viewer, .payee = streamer};
 }
 
 // A lane places 64 holds, then captures each for less.
@@ -140,12 +140,12 @@ void Generator::MakeHoldOrCapture(std::string_view key, int64_t step, Expected& 
     command_ = Hold{.key = key,
                     .legs = {{names_[0].Of(kHotAccount), names_[2].Of(kFeeAccount), 2}},
                     .ttl_ms = 86'400'000};
-    expected.effect = Effect::kReserve;
+    expected.effect = Movement::kReserve;
   } else {
     command_ = Capture{.key = key,
                        .hold = KeyOf(workload_.seed, NumberOf(step - kOpenHolds), other_key_),
                        .amounts = {1}};
-    expected.effect = Effect::kCapture;
+    expected.effect = Movement::kCapture;
   }
 }
 
@@ -180,27 +180,27 @@ void Generator::MakeOneOp(std::string_view key, int64_t number, Expected& expect
   const std::string_view account = names_[0].Of(expected.account);
   const std::string_view earlier = KeyOf(workload_.earlier_seed, number, other_key_);
   const Leg leg{account, names_[1].Of(kFeeAccount), 2};
-  const auto make = [&]<class T>(Effect effect, T command) {
+  const auto make = [&]<class T>(Movement effect, T command) {
     if (op != kOp<T>) return;
     command_ = std::move(command);
     expected.effect = effect;
   };
-  make(Effect::kNone, Open{key, kBenchAsset});
-  make(Effect::kRefund, Credit{key, account, 1});
-  make(Effect::kDeduct, Deduct{key, account, 1});
-  make(Effect::kPay, Transfer{key, {leg}});
-  make(Effect::kReserve, Hold{key, {leg}, 86'400'000});
-  make(Effect::kCapture, Capture{key, earlier});
-  make(Effect::kRelease, Release{key, earlier});
-  make(Effect::kRefund, Refund{key, earlier});
-  make(Effect::kNone, Cancel{key});
-  make(Effect::kNone, Configure{.key = key, .account = account, .overdraft = number});
-  make(Effect::kNone, Balance{account});
-  make(Effect::kNone, Lookup{earlier});
-  make(Effect::kNone, Statement{account, kListedRows});
-  make(Effect::kNone, Holds{account, kListedRows});
-  make(Effect::kNone, Accounts{.limit = kListedRows, .after = account});
-  make(Effect::kNone, Totals{});
+  make(Movement::kNone, Open{key, kBenchAsset});
+  make(Movement::kRefund, Credit{key, account, 1});
+  make(Movement::kDeduct, Deduct{key, account, 1});
+  make(Movement::kPay, Transfer{key, {leg}});
+  make(Movement::kReserve, Hold{key, {leg}, 86'400'000});
+  make(Movement::kCapture, Capture{key, earlier});
+  make(Movement::kRelease, Release{key, earlier});
+  make(Movement::kRefund, Refund{key, earlier});
+  make(Movement::kNone, Cancel{key});
+  make(Movement::kNone, Configure{.key = key, .account = account, .overdraft = number});
+  make(Movement::kNone, Balance{account});
+  make(Movement::kNone, Lookup{earlier});
+  make(Movement::kNone, Statement{account, kListedRows});
+  make(Movement::kNone, Holds{account, kListedRows});
+  make(Movement::kNone, Accounts{.limit = kListedRows, .after = account});
+  make(Movement::kNone, Totals{});
   if (op == kOp<Cancel>) expected.status = Status::kCancelled;
 }
 

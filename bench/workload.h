@@ -30,7 +30,7 @@ inline constexpr int32_t kFirstCrowdAccount = 4;
 
 // What the audit needs to know of a command in flight.
 struct Expected {
-  enum class Effect : uint8_t {
+  enum class Movement : uint8_t {
     kNone,
     kDeduct,
     kGift,
@@ -41,7 +41,7 @@ struct Expected {
     kPay
   };
 
-  Effect effect = Effect::kNone;
+  Movement effect = Movement::kNone;
   Status status = Status::kOk;
   bool replayed = false;
   int32_t account = kHotAccount;

@@ -8,14 +8,19 @@ target_link_libraries(hotledger_format PUBLIC
   absl::function_ref absl::inlined_vector absl::int128 absl::statusor fmt::fmt Threads::Threads)
 
 hotledger_public_library(hotledger_engine engine
-  books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc books/rules.cc
+  base/cpus.cc base/thread_pool.cc
+  books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
+  books/permissions.cc books/rules.cc
   journal/entry.cc journal/journal.cc
-  keys/key_index.cc keys/key_run.cc keys/key_maintenance.cc
-  runtime/reply_dispatcher.cc base/thread_pool.cc sequencer/job.cc sequencer/read_ahead.cc sequencer/recall.cc
-  sequencer/sequencer.cc sequencer/shards.cc
+  keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc
+  sequencer/fetcher.cc sequencer/job.cc sequencer/sequencer.cc sequencer/sequencer_reads.cc
+  sequencer/shards.cc
   queries/history.cc queries/name_order.cc queries/present.cc queries/receipt.cc
-  audit.cc runtime/embedded_ledger.cc engine.cc runtime/pipeline.cc runtime/pipeline_standby.cc)
-target_link_libraries(hotledger_engine PUBLIC hotledger_format absl::btree absl::flat_hash_map)
+  runtime/embedded_ledger.cc runtime/ledger_clock.cc runtime/pipeline.cc
+  runtime/reply_dispatcher.cc runtime/scheduler.cc
+  audit.cc engine.cc)
+target_link_libraries(hotledger_engine
+  PUBLIC hotledger_format absl::btree absl::cord absl::flat_hash_map PRIVATE absl::strings)
 
 if(HOTLEDGER_BUILD_PROGRAMS)
   add_library(hotledger_json STATIC json/json_command.cc json/json_reader.cc json/json_writer.cc)

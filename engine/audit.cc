@@ -17,6 +17,18 @@ bool SameOutcome(const Entry& one, const Entry& other) {
   return same;
 }
 
+bool MovesNothing(const Entry& entry) { return entry.moves.empty() && entry.postings.empty(); }
+
+bool IsOfFormat1(const Entry& entry) { return entry.author.kind == Author::Kind::kUnrecorded; }
+
+// Format 1 gave no cause for a refusal, and its windows counted legs rather than commands.
+void AdoptFormat1Details(const Entry& recorded, Entry& decided) {
+  decided.cause.reset();
+  for (size_t i = 0; i < std::min(recorded.postings.size(), decided.postings.size()); ++i) {
+    decided.postings[i].window_commands = recorded.postings[i].window_commands;
+  }
+}
+
 void SortByHash(std::vector<KeyRecord>& records) {
   boost::sort::spreadsort::integer_sort(
       records.begin(), records.end(),
@@ -68,11 +80,20 @@ Audit::Audit(Engine& stored)
       books_(stored.store_.identity().hash_seed, stored.tuning_) {}
 
 absl::Status Audit::Replay(const Entry& entry) {
-  if (entry.time < std::exchange(time_, entry.time))
+  const Time before = std::exchange(time_, entry.time);
+  const std::optional<Rewind>& rewind = entry.rewind;
+  if (rewind ? rewind->seq != entry.seq || rewind->to != entry.time || rewind->from < before ||
+                   rewind->floor > rewind->to
+             : entry.time < before) {
     return JournalDamage(entry.seq, "time runs backwards");
+  }
+  // Format 1 is judged by older rules, so no entry may pass for one of its after a later one.
+  if (IsOfFormat1(entry) && past_format_1_)
+    return JournalDamage(entry.seq, "the entry has no author");
+  past_format_1_ = !IsOfFormat1(entry);
   RETURN_IF_ERROR(CheckDecision(entry));
   books_.Post(entry);
-  if (entry.op() == kOp<Refund> && entry.ok()) last_refunds_[entry.original] = entry.seq;
+  if (entry.effect() == Effect::kRefunds && entry.ok()) last_refunds_[entry.original] = entry.seq;
 
   if (totals_seqs_.empty() || totals_seqs_.back() != entry.seq) return absl::OkStatus();
   totals_seqs_.pop_back();
@@ -90,25 +111,31 @@ absl::Status Audit::CheckDecision(const Entry& entry) {
       if (!DecodeCommand(entry.command, command)) return wrong();
       KeyHash key_hash = 0;
       if constexpr (KeyedWrite<T>) key_hash = stored_.hasher_.OfKey(command.key);
-      Remember(entry, key_hash, stored_.hasher_, keys_);
+      IndexEntry(entry, key_hash, stored_.hasher_, keys_);
+      if (IsOfFormat1(entry) && entry.status == Status::kLimitExceeded) {
+        return MovesNothing(entry) ? absl::OkStatus() : wrong();
+      }
       if constexpr (RefersBack<T>) {
         // A refusal doesn't say which entry it was about. It moves nothing, and that is checked.
-        if (!entry.ok())
-          return entry.moves.empty() && entry.postings.empty() ? absl::OkStatus() : wrong();
+        if (!entry.ok()) return MovesNothing(entry) ? absl::OkStatus() : wrong();
         ASSIGN_OR_RETURN(const Original original, OriginalOf(entry, OriginalKeyOf(command)));
         Decide(command, original, books_.accounts(), decided_);
+      } else if constexpr (std::is_same_v<T, SetClock>) {
+        Decide(command, entry.rewind, books_.accounts(), decided_);
       } else {
         Decide(command, books_.accounts(), decided_);
       }
       if constexpr (std::is_same_v<T, Open>) {
         if (books_.accounts().Find(command.account) != kNoAccount) return wrong();
       }
+      if (IsOfFormat1(entry)) AdoptFormat1Details(entry, decided_);
       if (SameOutcome(decided_, entry)) return absl::OkStatus();
     }
     return wrong();
   };
   decided_.seq = entry.seq;
   decided_.time = entry.time;
+  decided_.author = entry.author;
   decided_.command = entry.command;
   return WithCommandType(entry.op(), check);
 }
@@ -130,7 +157,7 @@ absl::StatusOr<Original> Audit::OriginalOf(const Entry& entry, std::string_view 
 }
 
 absl::Status Audit::CheckBooks() const {
-  const Books& stored = stored_.books_;
+  const Books& stored = stored_.shared_.for_applier();
   const AccountTable& accounts = books_.accounts();
   if (stored.accounts().size() != accounts.size())
     return DerivedDamage("it has other accounts than the journal");
@@ -148,6 +175,8 @@ absl::Status Audit::CheckBooks() const {
   }
   if (stored.holds().All() != books_.holds().All())
     return DerivedDamage("the open holds differ from the journal's");
+  if (*stored.rewinds() != *books_.rewinds())
+    return DerivedDamage("the corrections of time differ from the journal's");
   if (stored.Turnovers() != books_.Turnovers())
     return DerivedDamage("the totals differ from the journal's");
   return absl::OkStatus();
@@ -158,7 +187,7 @@ absl::Status Audit::CheckAnchors() {
   Fingerprint wanted;
   for (const Anchor& anchor : books_.RecentAnchors())
     wanted.Add(static_cast<uint64_t>(anchor.account), anchor.seq);
-  for (const Anchor& anchor : stored_.books_.RecentAnchors()) {
+  for (const Anchor& anchor : stored_.shared_.for_applier().RecentAnchors()) {
     stored.Add(static_cast<uint64_t>(anchor.account), anchor.seq);
   }
   RETURN_IF_ERROR(stored_.store_.ScanRecords(
@@ -175,11 +204,8 @@ absl::Status Audit::CheckAnchors() {
 
 // A slice of all hashes at a time, so that memory doesn't grow with history.
 absl::Status Audit::CheckKeys() {
-  const KeyIndex& index = stored_.keys_;
-  std::vector<KeyRecord> recent(index.active_->records().begin(), index.active_->records().end());
-  for (const KeyIndex::Frozen& frozen : index.frozen_) {
-    recent.insert(recent.end(), frozen.table->records().begin(), frozen.table->records().end());
-  }
+  const KeyIndex::View index(stored_.keys_);
+  std::vector<KeyRecord> recent = index.RecentKeys();
   SortByHash(recent);
 
   Fingerprint stored;
@@ -188,7 +214,8 @@ absl::Status Audit::CheckKeys() {
   HashSlice slice{.bits = BitsToSplit(stored_.journal_.head().seq, stored_.tuning_.key_step_size)};
   for (; slice.index < slice.count(); ++slice.index) {
     records.clear();
-    for (const KeyRun& run : index.runs_) RETURN_IF_ERROR(run.Read(stored_.store_, slice, records));
+    for (const KeyRun& run : index.runs())
+      RETURN_IF_ERROR(run.Read(stored_.store_, slice, records));
     for (const KeyRecord& record : records) {
       if (!index.MayBeSealed(record.hash)) return DerivedDamage("the key filter lacks a key");
     }
@@ -209,7 +236,7 @@ absl::Status Audit::CheckKeysDiffer(std::vector<KeyRecord>& records) {
     if (!follows && (i + 1 == records.size() || records[i + 1].hash != records[i].hash)) continue;
     if (!follows) seen.clear();
     RETURN_IF_ERROR(cursor_.Read(records[i].seq, original_));
-    if (original_.op() == kOp<Expire>) continue;
+    if (!IsKeyedWrite(original_.op())) continue;
     const auto [first, added] =
         seen.emplace(std::string(LabelsOf(original_.command).key), records[i].seq);
     if (first->second != records[i].seq) {

@@ -23,8 +23,8 @@ class Audit {
  public:
   using Progress = std::function<void(Seq done, Seq total)>;
 
-  // Damage is absl::StatusCode::kDataLoss. With `settle`, the chores that are due are done first,
-  // which leaves a store whose derived state was missing ready to start.
+  // Damage is absl::StatusCode::kDataLoss. With `settle`, the maintenance that is due is done
+  // first, which leaves a store whose derived state was missing ready to start.
   static absl::StatusOr<AuditReport> Run(Store& store, const Tuning& tuning, bool settle,
                                          const Progress& progress);
 
@@ -53,6 +53,7 @@ class Audit {
   // Worked out from the journal alone.
   Books books_;
   Time time_ = Time::min();
+  bool past_format_1_ = false;
   Fingerprint keys_;
   absl::flat_hash_map<Seq, Seq> last_refunds_;
   std::vector<Seq> totals_seqs_;  // Where totals are stored and not yet checked, last first.

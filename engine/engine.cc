@@ -1,38 +1,39 @@
 #include "engine/engine.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "engine/format/reply_codec.h"
 #include "engine/records.h"
 
 namespace hotledger {
 
-absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Tuning& tuning) {
-  std::unique_ptr<Engine> engine(new Engine(store, tuning));
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(Store& store, const Tuning& tuning,
+                                                     Replication* replication) {
+  std::unique_ptr<Engine> engine(new Engine(store, tuning, replication));
   RETURN_IF_ERROR(engine->Recover());
   return engine;
 }
 
-Engine::Engine(Store& store, const Tuning& tuning)
+Engine::Engine(Store& store, const Tuning& tuning, Replication* replication)
     : store_(store),
+      replication_(replication),
       tuning_(tuning),
       hasher_(store.identity().hash_seed, tuning.key_hash_bits),
+      test_clock_(store.identity().test_clock),
       journal_(store, tuning.journal_tail_bytes),
-      books_(store.identity().hash_seed, tuning),
+      shared_(store.identity().hash_seed, tuning),
       keys_(store, tuning),
-      sequencer_(books_, keys_, hasher_, journal_, tuning),
-      key_maintenance_(keys_, lock_, store, journal_, tuning),
-      checkpointer_(books_, posted_seq_, lock_, store, journal_, tuning),
-      history_(books_, lock_, journal_, store) {}
+      fetcher_(shared_.for_applier(), keys_, hasher_, journal_, tuning),
+      sequencer_(shared_.for_applier(), keys_, hasher_, journal_, fetcher_, tuning),
+      key_maintenance_(keys_, store, journal_, tuning),
+      checkpointer_(shared_, store, journal_, tuning),
+      history_(shared_, journal_, store) {}
 
 absl::Status Engine::Recover() {
   RETURN_IF_ERROR(journal_.Open());
-  clock_ = LedgerClock(journal_.head().time);
   ASSIGN_OR_RETURN(const Seq checkpoint_seq, checkpointer_.Load());
   ASSIGN_OR_RETURN(const Seq sealed_seq, key_maintenance_.Load());
-  posted_seq_ = checkpoint_seq;
-  counted_after_seq_ = checkpoint_seq;
+  shared_.posted_seq = checkpoint_seq;
 
   const auto replay = [&](const Entry& entry) {
     Replay(entry, checkpoint_seq, sealed_seq);
@@ -44,90 +45,101 @@ absl::Status Engine::Recover() {
   };
   RETURN_IF_ERROR(
       journal_.Scan(std::min(checkpoint_seq, sealed_seq) + 1, journal_.head().seq, replay));
-  NoteSize();
+  PublishSize();
   return CheckConservation();
 }
 
-// The books and the key index each have the entries up to their seq already.
+// The books already have the entries up to `checkpoint_seq`, and the key index those up to
+// `sealed_seq`.
 void Engine::Replay(const Entry& entry, Seq checkpoint_seq, Seq sealed_seq) {
   if (entry.seq > checkpoint_seq) {
-    books_.Post(entry);
-    posted_seq_.store(entry.seq, std::memory_order_relaxed);
+    shared_.for_applier().Post(entry);
+    shared_.posted_seq.store(entry.seq, std::memory_order_relaxed);
+    checkpointer_.CountBytes(entry.command.size());
   }
   if (entry.seq > sealed_seq) {
-    Remember(entry, hasher_.OfKey(LabelsOf(entry.command).key), hasher_, keys_);
-    keys_.FreezeIfFull(entry.seq);
+    IndexEntry(entry, hasher_.OfKey(LabelsOf(entry.command).key), hasher_, keys_);
+    keys_.FreezeIfFull(entry.seq, entry.command.size());
   }
-  if (entry.seq > std::max(checkpoint_seq, sealed_seq)) BoundReplay(entry.command.size());
 }
 
-absl::Status Engine::Follow(std::string_view records) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Segment> segment, journal_.Copy(records));
-  const std::scoped_lock lock(lock_);
+absl::Status Engine::Post(const Segment& copied) {
+  const FairLock lock(shared_.mutex);
   Entry scratch;
   const Journal::VisitEntry replay = [&](const Entry& entry) {
     Replay(entry);
     return absl::OkStatus();
   };
-  for (size_t i = 0; i < segment->starts.size(); ++i) {
-    RETURN_IF_ERROR(VisitEntries(segment->block(i).bytes, 1, segment->last_seq, scratch, replay));
+  for (size_t i = 0; i < copied.starts.size(); ++i) {
+    RETURN_IF_ERROR(VisitEntries(copied.block(i).bytes, 1, copied.last_seq, scratch, replay));
   }
-  clock_ = LedgerClock(journal_.head().time);
-  NoteSize();
+  PublishSize();
   return absl::OkStatus();
 }
 
-void Engine::NoteSize() {
-  accounts_.store(books_.accounts().size(), std::memory_order_relaxed);
-  open_holds_.store(static_cast<int64_t>(books_.holds().size()), std::memory_order_relaxed);
+void Engine::PublishSize() {
+  const Books& books = shared_.for_applier();
+  accounts_.store(books.accounts().size(), std::memory_order_relaxed);
+  open_holds_.store(static_cast<int64_t>(books.holds().size()), std::memory_order_relaxed);
+  last_time_.store(std::max(journal_.head().time, test_clock_.value_or(Time::min())),
+                   std::memory_order_relaxed);
 }
 
-absl::Status Engine::CheckConservation() const {
-  std::vector<Turnover> turnovers = books_.Turnovers();
-  for (AccountId id = 0; id < books_.accounts().size(); ++id) {
-    turnovers[books_.accounts()[id].asset].left += books_.accounts()[id].balance;
+absl::Status Engine::CheckConservation() {
+  const Books& books = shared_.for_applier();
+  std::vector<Turnover> turnovers = books.Turnovers();
+  for (AccountId id = 0; id < books.accounts().size(); ++id) {
+    turnovers[books.accounts()[id].asset].left += books.accounts()[id].balance;
   }
   for (size_t asset = 0; asset < turnovers.size(); ++asset) {
     if (turnovers[asset].entered == turnovers[asset].left) continue;
     return DerivedDamage(fmt::format("the balances of \"{}\" don't add up to what entered and left",
-                                     books_.assets()[asset].name));
+                                     books.assets()[asset].name));
   }
   return absl::OkStatus();
 }
 
-absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const ClockReading& now,
+absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const GroupTime& now,
                            Group& group) {
-  const std::scoped_lock lock(lock_);
-  // Room is kept for the seals and the checkpoint that are already owed.
-  const int64_t owed_bytes = 32 * tuning_.key_table_size + 128 * books_.accounts().size();
-  const NoRoom no_room{
-      store_.SpareBytes() < owed_bytes ? "the ledger's disk is nearly full" : store_.Obstacle(),
-      now.steady};
-  writes_refused_.store(!no_room.why.empty(), std::memory_order_relaxed);
-  absl::Status status = sequencer_.Apply(jobs, clock_.Advance(now), no_room, group);
-  NoteSize();
-  posted_seq_ = journal_.head().seq;
-  if (group.entries != nullptr) BoundReplay(group.entries->bytes.size());
+  const Time last = last_time_.load(std::memory_order_relaxed);
+  const GroupConditions conditions{.time = test_clock_ ? last : std::max(now.ledger, last),
+                                   .wall = now.wall,
+                                   .steady = now.steady,
+                                   .test_clock = test_clock_.has_value(),
+                                   .obstacle = FindObstacle()};
+  writes_refused_.store(!conditions.obstacle.why.empty(), std::memory_order_relaxed);
+  RETURN_IF_ERROR(fetcher_.Fetch(jobs, now.wall));
+
+  absl::Status status;
+  {
+    const FairLock lock(shared_.mutex);
+    status = sequencer_.Apply(jobs, conditions, group);
+    shared_.posted_seq = journal_.head().seq;
+  }
+  if (group.entries != nullptr) {
+    PublishSize();
+    keys_.FreezeIfFull(journal_.head().seq, group.entries->bytes.size());
+    checkpointer_.CountBytes(group.entries->bytes.size());
+  }
   return status;
 }
 
-// Seals and checkpoints go by the count of entries, but large entries take long to replay too.
-void Engine::BoundReplay(size_t more_bytes) {
-  counted_bytes_ += more_bytes;
-  if (counted_bytes_ < tuning_.replay_bytes) return;
-  counted_bytes_ = 0;
-  const Seq seq = posted_seq_;
-  if (seq - std::exchange(counted_after_seq_, seq) > 2 * tuning_.key_table_size) return;
-  keys_.Freeze(seq);
-  checkpointer_.Hasten();
+Obstacle Engine::FindObstacle() {
+  if (store_.read_only())
+    return {"the ledger's disk is full or read-only", /*stops_expiries=*/true};
+  Obstacle obstacle = replication_ != nullptr ? replication_->obstacle() : Obstacle();
+  // Space is kept for the key runs and the checkpoint that will have to be written.
+  const int64_t owed_bytes =
+      32 * tuning_.key_table_size + 128 * accounts_.load(std::memory_order_relaxed);
+  if (store_.SpareBytes() < owed_bytes) obstacle.why = "the ledger's disk is nearly full";
+  return obstacle;
 }
 
-absl::Status Engine::Commit(std::span<const Group> groups) {
-  std::vector<std::shared_ptr<const Segment>> segments;
-  for (const Group& group : groups) {
-    if (group.entries != nullptr) segments.push_back(group.entries);
-  }
-  return journal_.Commit(segments);
+void Engine::PrepareToClose() {
+  if (!FindObstacle().why.empty()) return;
+  keys_.FreezeIfBehind(journal_.head().seq, tuning_.close_entries);
+  // A checkpoint may write every account, which is only worth it for a longer replay.
+  checkpointer_.HastenIfBehind(std::max<Seq>(tuning_.close_entries, accounts_ / 16));
 }
 
 absl::Status Engine::Resolve(Answer& answer) {
@@ -149,8 +161,9 @@ absl::Status Engine::Resolve(Answer& answer) {
   return absl::OkStatus();
 }
 
-// In the order of how soon the ledger would suffer without them.
+// The most urgent work comes first.
 absl::StatusOr<bool> Engine::Maintain() {
+  if (store_.read_only()) return false;
   ASSIGN_OR_RETURN(const bool sealed, key_maintenance_.Seal());
   if (sealed) return true;
   ASSIGN_OR_RETURN(const bool checkpointed, checkpointer_.Step());

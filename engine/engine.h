@@ -1,5 +1,5 @@
-// The whole ledger as a set of steps, with no clock and no thread that acts by itself. Pipeline
-// runs the steps on threads; the simulator runs them in any order that it likes.
+// The whole ledger as a set of steps. The engine has no clock, and no thread that acts by itself:
+// the Scheduler decides which step comes next.
 
 #ifndef ENGINE_ENGINE_H_
 #define ENGINE_ENGINE_H_
@@ -11,7 +11,7 @@
 #include "engine/books/checkpointer.h"
 #include "engine/keys/key_maintenance.h"
 #include "engine/queries/history.h"
-#include "engine/sequencer/ledger_clock.h"
+#include "engine/replication.h"
 #include "engine/sequencer/sequencer.h"
 #include "engine/store.h"
 
@@ -22,27 +22,40 @@ struct LedgerSize {
   int64_t accounts = 0;
   int64_t open_holds = 0;
   bool writes_refused = false;
+  Time last_time{};  // Of the last entry.
 };
 
 // Apply, Commit and Maintain each take one thread at a time, and may overlap one another. After an
-// error from any step, nothing more may be committed or released: open the store again.
+// error from any step, nothing more may be committed or answered: open the store again.
 class Engine {
  public:
-  // Recovers what `store` holds. It must outlive the engine.
-  static absl::StatusOr<std::unique_ptr<Engine>> Open(Store& store, const Tuning& tuning);
+  // Recovers what `store` holds. It and `replication`, which is null outside a cluster, must
+  // outlive the engine.
+  static absl::StatusOr<std::unique_ptr<Engine>> Open(Store& store, const Tuning& tuning,
+                                                      Replication* replication = nullptr);
 
   const Hasher& hasher() const { return hasher_; }
 
-  // See Sequencer::Apply.
-  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, const ClockReading& now,
+  // Fetches what the next requests of `jobs` need, and then applies them: see Sequencer::Apply.
+  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, const GroupTime& now,
                      Group& group);
 
-  // Makes the oldest groups that are not yet durable so, with one sync.
-  absl::Status Commit(std::span<const Group> groups);
+  // Makes the entries of the oldest uncommitted groups durable, with one sync.
+  absl::Status Commit(std::span<const std::shared_ptr<const Segment>> segments) {
+    return journal_.Commit(segments, replication_);
+  }
 
-  // In place of Apply and Commit, on a standby: see Journal::Copy.
-  absl::Status Follow(std::string_view records);
-  const JournalHead& head() const { return journal_.head(); }  // For the same thread.
+  // A standby does these two in place of Apply and Commit. Between them the entries are durable,
+  // but the books don't have them yet, so no read may see them.
+  absl::StatusOr<std::shared_ptr<const Segment>> Copy(std::string_view records) {
+    return journal_.Copy(records);
+  }
+  absl::Status Post(const Segment& copied);
+
+  // These two are for the thread that applies or copies.
+  const JournalHead& head() const { return journal_.head(); }
+  // Gives Maintain the work that spares the next start a long replay.
+  void PrepareToClose();
 
   // Fills in the slow reads of a committed answer. For any thread.
   absl::Status Resolve(Answer& answer);
@@ -50,48 +63,44 @@ class Engine {
   // Does one short step of background work, if any can be done, and returns whether it did.
   absl::StatusOr<bool> Maintain();
 
-  // For any thread: whether a commit may have given Maintain work, and whether it has fallen so far
-  // behind that Apply should wait.
+  // These three are for any thread. The first says whether a commit may have given Maintain work,
+  // and the second whether so much of it waits that Apply should too.
   bool maintenance_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
-  bool maintenance_behind() const { return keys_.backlog() > 2; }
-
-  // For any thread.
+  bool maintenance_behind() const { return keys_.backlog() > 2 && !store_.read_only(); }
   LedgerSize size() const {
-    return {journal_.durable_seq(), accounts_, open_holds_, writes_refused_};
+    return {journal_.durable_seq(), accounts_, open_holds_, writes_refused_, last_time_};
   }
 
  private:
   friend class Audit;
 
-  Engine(Store& store, const Tuning& tuning);
+  Engine(Store& store, const Tuning& tuning, Replication* replication);
 
   absl::Status Recover();
   void Replay(const Entry& entry, Seq checkpoint_seq = 0, Seq sealed_seq = 0);
-  void BoundReplay(size_t more_bytes);
-  void NoteSize();
-  absl::Status CheckConservation() const;
+  Obstacle FindObstacle();
+  void PublishSize();
+  absl::Status CheckConservation();
 
   Store& store_;
+  Replication* const replication_;
   const Tuning tuning_;
   const Hasher hasher_;
+  const std::optional<Time> test_clock_;
   Journal journal_;
-
-  // Held for a whole group. Others take it briefly, between groups.
-  FairMutex lock_;
-  Books books_;
-  std::atomic<Seq> posted_seq_ = 0;
-  std::atomic<int64_t> accounts_ = 0;
-  std::atomic<int64_t> open_holds_ = 0;
-  std::atomic<bool> writes_refused_ = false;
+  SharedBooks shared_;
   KeyIndex keys_;
-  size_t counted_bytes_ = 0;  // Of the entries after this one:
-  Seq counted_after_seq_ = 0;
-  LedgerClock clock_{Time{}};
-  Sequencer sequencer_;
 
+  Fetcher fetcher_;
+  Sequencer sequencer_;
   KeyMaintenance key_maintenance_;
   Checkpointer checkpointer_;
   History history_;
+
+  std::atomic<int64_t> accounts_ = 0;
+  std::atomic<int64_t> open_holds_ = 0;
+  std::atomic<bool> writes_refused_ = false;
+  std::atomic<Time> last_time_{};
 };
 
 }  // namespace hotledger

@@ -50,7 +50,7 @@ inline absl::Status DerivedDamage(std::string_view what) {
 
 // Reads the one record of `kind` into `value`, which is left alone if there is none.
 template <class T>
-absl::Status LoadRecord(Store& store, RecordKind kind, T& value) {
+absl::Status LoadRecord(RecordStore& store, RecordKind kind, T& value) {
   const std::string key = RecordKey(kind);
   return store.ScanRecords(key, key, 1, [&](std::string_view, std::string_view bytes) {
     return Decode(bytes, value) ? absl::OkStatus()

@@ -11,7 +11,7 @@ namespace hotledger {
 struct Tuning {
   int shards = 1;
   size_t fan_out_commands = 512;  // A shorter run isn't worth waking the shard loops.
-  size_t read_threads = 8;        // That fetch old keys for the sequencer, its own included.
+  size_t read_threads = 8;        // That fetch old entries for a group, its own included.
 
   size_t group_commands = 1024;  // A group ends at this many commands or expiries,
   size_t group_bytes = 1 << 20;  // or once its entries fill this much.
@@ -24,6 +24,7 @@ struct Tuning {
 
   int64_t checkpoint_entries = 1 << 21;  // The least between two; more accounts stretch it.
   size_t replay_bytes = 512 << 20;       // Or this much journal, which seals the keys too.
+  int64_t close_entries = 1 << 13;       // A clean stop leaves no more than this to be replayed.
   size_t checkpoint_step_pages = 32;     // Account pages copied at a time, between two groups.
   int64_t anchor_versions = 128;         // An account's history has a way in this often: 2^n.
 };

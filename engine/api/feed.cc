@@ -11,17 +11,6 @@
 namespace hotledger {
 namespace {
 
-[[gnu::flatten]] bool DecodeFeedEntry(std::string_view bytes, FeedEntry& entry) {
-  Reader reader(bytes, 2 * kMaxLegs);
-  const std::string_view command = reader.Record();
-  reader.Get(entry);
-  if (!reader.finished() || command.empty() || OpOf(command) > kOp<Expire>) return false;
-  return WithCommandType(OpOf(command), [&]<class T>(const T& /*blank*/) {
-    T* const same = std::get_if<T>(&entry.command);
-    return DecodeCommand(command, same != nullptr ? *same : entry.command.emplace<T>());
-  });
-}
-
 absl::Status CheckContinues(const FeedPosition& position, const EntryPage& page) {
   std::string why;
   if (position.ledger && *position.ledger != page.ledger) {
@@ -41,6 +30,17 @@ absl::Status CheckContinues(const FeedPosition& position, const EntryPage& page)
 
 }  // namespace
 
+[[gnu::flatten]] bool DecodeFeedEntry(std::string_view bytes, FeedEntry& entry) {
+  Reader reader(bytes, 2 * kMaxLegs);
+  const std::string_view command = reader.Record();
+  reader.Get(entry);
+  if (!reader.finished() || command.empty() || !IsCommand(OpOf(command))) return false;
+  return WithCommandType(OpOf(command), [&]<class T>(const T& /*blank*/) {
+    T* const same = std::get_if<T>(&entry.command);
+    return !Read<T> && DecodeCommand(command, same != nullptr ? *same : entry.command.emplace<T>());
+  });
+}
+
 bool FeedEntry::moves_money() const { return MovesMoney(OpOf(*this)); }
 
 Reply FeedEntry::reply() const {
@@ -48,7 +48,10 @@ Reply FeedEntry::reply() const {
               .seq = seq,
               .time = time,
               .message = std::string(StatusMessage(status)),
-              .leg = leg};
+              .leg = leg,
+              .account = std::string(account),
+              .limit = std::string(limit),
+              .available = available};
   for (const Leg& moved : legs) reply.amounts.push_back(moved.amount);
   for (const FeedAccount& one : accounts) {
     reply.accounts.push_back({std::string(one.account), one.balance, one.available, one.version});

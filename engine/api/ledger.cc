@@ -31,8 +31,8 @@ Replies Ledger::Run(Batch batch) {
 }
 
 void Backlog::Add(size_t bytes) {
-  std::unique_lock lock(mutex_);
-  shrunk_.wait(lock, [&] { return in_callback || bytes_ < kMaxBacklogBytes; });
+  MutexLock lock(mutex_);
+  while (!in_callback && bytes_ >= kMaxBacklogBytes) shrunk_.wait(lock);
   ++batches_;
   bytes_ += bytes + kBatchOverheadBytes;
 }
@@ -41,26 +41,26 @@ void Backlog::Finish(size_t bytes, const Ledger::Callback& done, Replies replies
   in_callback = true;
   if (done) done(std::move(replies));
   in_callback = false;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   --batches_;
   bytes_ -= bytes + kBatchOverheadBytes;
   shrunk_.notify_all();
 }
 
 void Backlog::AwaitEmpty() {
-  std::unique_lock lock(mutex_);
-  shrunk_.wait(lock, [&] { return batches_ == 0; });
+  MutexLock lock(mutex_);
+  while (batches_ != 0) shrunk_.wait(lock);
 }
 
 void ReplySlot::Fill(Replies replies) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   replies_ = std::move(replies);
   filled_.notify_one();
 }
 
 Replies ReplySlot::Await() {
-  std::unique_lock lock(mutex_);
-  filled_.wait(lock, [&] { return replies_.has_value(); });
+  MutexLock lock(mutex_);
+  while (!replies_) filled_.wait(lock);
   return *std::move(replies_);
 }
 

@@ -1,13 +1,13 @@
-// What the embedded ledger and the client share of Ledger's promises.
+// The parts of Ledger's behaviour that the embedded ledger and the client have in common.
 
 #ifndef ENGINE_API_LEDGER_H_
 #define ENGINE_API_LEDGER_H_
 
 #include <condition_variable>
 #include <cstddef>
-#include <mutex>
 #include <optional>
 
+#include "engine/base/mutex.h"
 #include "hotledger/hotledger.h"
 
 namespace hotledger {
@@ -24,10 +24,10 @@ class Backlog {
   void AwaitEmpty();
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable shrunk_;
-  size_t batches_ = 0;
-  size_t bytes_ = 0;
+  size_t batches_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // Carries replies to the thread that waits for them.
@@ -37,9 +37,9 @@ class ReplySlot {
   Replies Await();
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable filled_;
-  std::optional<Replies> replies_;
+  std::optional<Replies> replies_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotledger

@@ -3,20 +3,30 @@
 
 #include <mutex>
 
+#include "absl/base/thread_annotations.h"
+
 namespace hotledger {
 
-// A mutex that a busy thread can't take twice in a row while another waits for it.
-class FairMutex {
+// A mutex that a busy thread can't take twice in a row while another thread waits for it.
+class ABSL_LOCKABLE FairMutex {
+  friend class FairLock;
+
+  std::mutex next_;  // Held by the thread whose turn comes next.
+  std::mutex owner_;
+};
+
+class ABSL_SCOPED_LOCKABLE FairLock {
  public:
-  void lock() {  // NOLINT(readability-identifier-naming): std::scoped_lock calls these.
-    const std::scoped_lock next_in_line(gate_);
-    room_.lock();
+  explicit FairLock(FairMutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex) : mutex_(mutex) {
+    const std::scoped_lock next(mutex_.next_);
+    mutex_.owner_.lock();
   }
-  void unlock() { room_.unlock(); }  // NOLINT(readability-identifier-naming)
+  FairLock(const FairLock&) = delete;
+  FairLock& operator=(const FairLock&) = delete;
+  ~FairLock() ABSL_UNLOCK_FUNCTION() { mutex_.owner_.unlock(); }
 
  private:
-  std::mutex gate_;
-  std::mutex room_;
+  FairMutex& mutex_;
 };
 
 }  // namespace hotledger

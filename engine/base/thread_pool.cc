@@ -3,7 +3,7 @@
 namespace hotledger {
 
 ThreadPool::~ThreadPool() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   stopping_ = true;
   wake_.notify_all();
 }
@@ -12,27 +12,28 @@ void ThreadPool::Start(std::function<void(size_t)> work) {
   while (threads_.size() + 1 < size_) {
     threads_.emplace_back([this, number = threads_.size() + 1] { Serve(number); });
   }
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   work_ = std::move(work);
   ++round_;
   running_ = threads_.size();
-  lock.unlock();
+  lock.Unlock();
   wake_.notify_all();
 }
 
 void ThreadPool::Wait() {
-  std::unique_lock lock(mutex_);
-  done_.wait(lock, [&] { return running_ == 0; });
+  MutexLock lock(mutex_);
+  while (running_ != 0) done_.wait(lock);
 }
 
 void ThreadPool::Serve(size_t number) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   for (uint64_t served = 0;; ++served) {
-    wake_.wait(lock, [&] { return round_ > served || stopping_; });
+    while (round_ == served && !stopping_) wake_.wait(lock);
     if (stopping_) return;
-    lock.unlock();
-    work_(number);
-    lock.lock();
+    const std::function<void(size_t)>& work = work_;  // Start leaves it alone until all are done.
+    lock.Unlock();
+    work(number);
+    lock.Lock();
     if (--running_ == 0) done_.notify_one();
   }
 }

@@ -5,9 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <thread>
 #include <vector>
+
+#include "engine/base/mutex.h"
 
 namespace hotledger {
 
@@ -28,13 +29,13 @@ class ThreadPool {
   void Serve(size_t number);
 
   const size_t size_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable wake_;
   std::condition_variable done_;
-  std::function<void(size_t)> work_;
-  uint64_t round_ = 0;
-  size_t running_ = 0;
-  bool stopping_ = false;
+  std::function<void(size_t)> work_ ABSL_GUARDED_BY(mutex_);
+  uint64_t round_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t running_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> threads_;
 };
 

@@ -16,10 +16,10 @@ using AssetId = uint32_t;
 struct Controls {
   Settings settings;
   Amount window_spent = 0;  // Both in the window of `counted_at`.
-  int64_t window_legs = 0;
+  int64_t window_commands = 0;
   Time counted_at{};
 };
-BOOST_DESCRIBE_STRUCT(Controls, (), (settings, window_spent, window_legs, counted_at))
+BOOST_DESCRIBE_STRUCT(Controls, (), (settings, window_spent, window_commands, counted_at))
 
 // One cache line, so that two shards never write to the same.
 struct alignas(64) Account {
@@ -50,6 +50,19 @@ inline int64_t WindowAt(const Settings& settings, Time time) {
       std::chrono::floor<std::chrono::milliseconds>(time).time_since_epoch().count() -
       settings.window_offset_ms;
   return ms / settings.window_ms - static_cast<int64_t>(ms % settings.window_ms < 0);
+}
+
+// When the window that `time` falls in ends.
+inline Time WindowEnd(const Settings& settings, Time time) {
+  return Time(std::chrono::milliseconds((WindowAt(settings, time) + 1) * settings.window_ms +
+                                        settings.window_offset_ms));
+}
+
+// Whether the usage that `controls` hold belongs to the window of `now`.
+inline bool HasUsageAt(const Controls& controls, Time now) {
+  const Settings& settings = controls.settings;
+  return CountsUsage(settings) &&
+         WindowAt(settings, controls.counted_at) == WindowAt(settings, now);
 }
 
 inline Settings Configured(const Settings& before, const Configure& change) {

@@ -36,6 +36,9 @@ class AccountTable {
     return kNoAccount;
   }
 
+  // False for nearly every new name, given its hash, and never for an account's.
+  bool MayContain(uint64_t hash) const { return Likely(hash) != nullptr; }
+
   // `name` must be new.
   AccountId Add(std::string_view name, AssetId asset, Seq opened_seq);
 
@@ -43,7 +46,7 @@ class AccountTable {
     StartFetching(&slots_[Home(Hash(name, hash_seed_))]);
   }
 
-  // Makes room for `count` accounts in all.
+  // Sizes the table for `count` accounts in all.
   void Reserve(AccountId count);
 
   // Gives the account default controls if it has none.

@@ -14,7 +14,7 @@ Books::Books(uint64_t hash_seed, const Tuning& tuning)
 
 void Books::Post(const Entry& entry, size_t shard) {
   if (!entry.ok()) return;
-  if (entry.op() != kOp<Deduct> && entry.op() != kOp<Credit>) PostRare(entry);
+  if (entry.effect() != Effect::kMovesMoney) PostEffect(entry);
   Tally& tally = tallies_[shard];
   for (const Posting& posting : entry.postings) {
     INVARIANT(posting.account >= 0 && posting.account < accounts_.size());
@@ -25,7 +25,7 @@ void Books::Post(const Entry& entry, size_t shard) {
     account.last_seq = entry.seq;
     if (Controls* const controls = account.controls) {
       controls->window_spent = posting.window_spent;
-      controls->window_legs = posting.window_legs;
+      controls->window_commands = posting.window_commands;
       controls->counted_at = entry.time;
     }
     MarkChanged(posting.account);
@@ -36,21 +36,45 @@ void Books::Post(const Entry& entry, size_t shard) {
 }
 
 // All that an entry changes besides balances. No shard loop runs meanwhile.
-void Books::PostRare(const Entry& entry) {
-  const Op op = entry.op();
-  if (op == kOp<Open>) {
-    Open open;
-    INVARIANT(DecodeCommand(entry.command, open));
-    MarkChanged(AddAccount(open.account, open.asset, entry.seq));
-  } else if (op == kOp<Configure>) {
-    Configure configure;
-    INVARIANT(DecodeCommand(entry.command, configure));
-    Settings& settings = accounts_.ControlsOf(entry.postings.front().account).settings;
-    settings = Configured(settings, configure);
-  } else if (op == kOp<Hold>) {
-    holds_.Add(entry);
-  } else if (op == kOp<Capture> || op == kOp<Release> || op == kOp<Expire>) {
-    holds_.Close(entry);
+void Books::PostEffect(const Entry& entry) {
+  switch (entry.effect()) {
+    case Effect::kOpensAccount: {
+      const auto open = CommandOf<Open>(entry);
+      return MarkChanged(AddAccount(open.account, open.asset, entry.seq));
+    }
+    case Effect::kChangesSettings: {
+      Settings& settings = accounts_.ControlsOf(entry.postings.front().account).settings;
+      settings = Configured(settings, CommandOf<Configure>(entry));
+      return;
+    }
+    case Effect::kPlacesHold:
+      return holds_.Add(entry);
+    case Effect::kCapturesHold:
+    case Effect::kFreesHold:
+      return holds_.Close(entry);
+    case Effect::kMovesClock:
+      if (entry.rewind) PostRewind(*entry.rewind);
+      return;
+    case Effect::kReads:
+    case Effect::kMovesMoney:
+    case Effect::kRefunds:
+    case Effect::kOnlyUsesKey:
+      return;
+  }
+}
+
+// Open holds keep the life that they had left, and usage is counted in its true window. A time that
+// is already corrected stays as it is, so this too may be posted over a state that is too new.
+void Books::PostRewind(const Rewind& rewind) {
+  Rewinds rewinds = *rewinds_;
+  rewinds.push_back(rewind);
+  rewinds_ = std::make_shared<const Rewinds>(std::move(rewinds));
+  holds_.Correct(rewind);
+  for (AccountId id = 0; id < accounts_.size(); ++id) {
+    Controls* const controls = accounts_[id].controls;
+    if (controls == nullptr || controls->counted_at <= rewind.to) continue;
+    controls->counted_at = rewind.Correct(controls->counted_at);
+    MarkChanged(id);
   }
 }
 

@@ -3,12 +3,15 @@
 #ifndef ENGINE_BOOKS_BOOKS_H_
 #define ENGINE_BOOKS_BOOKS_H_
 
+#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/numeric/int128.h"
+#include "engine/base/fair_mutex.h"
 #include "engine/books/account_table.h"
 #include "engine/books/open_holds.h"
 #include "engine/journal/entry.h"
@@ -61,7 +64,7 @@ struct Anchor {
 // Checkpoints store accounts in pages of this many, by id.
 inline constexpr AccountId kPageAccounts = 256;
 
-// Needs the engine's lock, but for what Account and AccountTable say otherwise.
+// Not thread-safe: threads share it as SharedBooks.
 class Books {
  public:
   Books(uint64_t hash_seed, const Tuning& tuning);
@@ -74,6 +77,9 @@ class Books {
   const AccountTable& accounts() const { return accounts_; }
   const OpenHolds& holds() const { return holds_; }
   const std::vector<Asset>& assets() const { return assets_; }
+
+  // Never null. A rewind replaces the list, so a reader may keep the one that it was given.
+  const std::shared_ptr<const Rewinds>& rewinds() const { return rewinds_; }
 
   // Since the ledger began, by AssetId.
   std::vector<Turnover> Turnovers() const;
@@ -91,7 +97,8 @@ class Books {
   };
 
   AccountId AddAccount(std::string_view name, std::string_view asset, Seq opened_seq);
-  void PostRare(const Entry& entry);
+  void PostEffect(const Entry& entry);
+  void PostRewind(const Rewind& rewind);
   void MarkChanged(AccountId account);
 
   const int64_t anchor_mask_;
@@ -99,8 +106,26 @@ class Books {
   OpenHolds holds_;
   std::vector<Asset> assets_;
   absl::flat_hash_map<std::string, AssetId> asset_ids_;
+  std::shared_ptr<const Rewinds> rewinds_ = std::make_shared<const Rewinds>();
   std::vector<Tally> tallies_;
   std::vector<uint8_t> changed_pages_;  // Since the last checkpoint began.
+};
+
+// The books of a running engine. Only the thread that applies commands changes them, and it holds
+// the mutex for a whole group. Other threads take it briefly, between two groups.
+class SharedBooks {
+ public:
+  SharedBooks(uint64_t hash_seed, const Tuning& tuning) : books(hash_seed, tuning) {}
+
+  // Any thread may read the name, asset and opening seq of an account whose id it has learnt.
+  const AccountTable& names() const ABSL_NO_THREAD_SAFETY_ANALYSIS { return books.accounts(); }
+
+  // For the thread that applies commands, which needs no lock to read what only it changes.
+  Books& for_applier() ABSL_NO_THREAD_SAFETY_ANALYSIS { return books; }
+
+  FairMutex mutex;
+  Books books ABSL_GUARDED_BY(mutex);
+  std::atomic<Seq> posted_seq = 0;  // The books have had every entry up to here.
 };
 
 }  // namespace hotledger

@@ -57,7 +57,7 @@ BOOST_DESCRIBE_STRUCT(StoredTurnover, (), (asset, turnover))
 
 }  // namespace
 
-absl::Status AdvanceTurnover(Store& store, Seq seq, PastTurnover& past) {
+absl::Status AdvanceTurnover(RecordStore& store, Seq seq, PastTurnover& past) {
   std::vector<StoredTurnover> changes;
   return store.ScanRecords(RecordKey(RecordKind::kTotals, past.seq + 1),
                            RecordKey(RecordKind::kTotals, seq), SIZE_MAX,
@@ -74,33 +74,26 @@ absl::Status AdvanceTurnover(Store& store, Seq seq, PastTurnover& past) {
                            });
 }
 
-Checkpointer::Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, FairMutex& lock,
-                           Store& store, const Journal& journal, const Tuning& tuning)
-    : books_(books),
-      posted_seq_(posted_seq),
-      lock_(lock),
-      store_(store),
-      journal_(journal),
-      tuning_(tuning) {}
-
 absl::StatusOr<Seq> Checkpointer::Load() {
   Checkpoint checkpoint;
   RETURN_IF_ERROR(LoadRecord(store_, RecordKind::kCheckpoint, checkpoint));
   RETURN_IF_ERROR(CheckBelongs(journal_, "checkpoint", checkpoint.seq, checkpoint.checksum));
-  RETURN_IF_ERROR(LoadAccounts(checkpoint.accounts));
-  RETURN_IF_ERROR(LoadHolds(checkpoint.hold_gaps));
+  Books& books = shared_.for_applier();
+  books.rewinds_ = std::make_shared<const Rewinds>(checkpoint.rewinds);
+  RETURN_IF_ERROR(LoadAccounts(checkpoint.accounts, books));
+  RETURN_IF_ERROR(LoadHolds(checkpoint, books));
   PastTurnover past;
   RETURN_IF_ERROR(AdvanceTurnover(store_, checkpoint.seq, past));
-  if (past.seq != checkpoint.seq || past.turnovers.size() > books_.assets().size()) {
+  if (past.seq != checkpoint.seq || past.turnovers.size() > books.assets().size()) {
     return DerivedDamage("the totals don't match the checkpoint");
   }
-  stored_turnovers_ = books_.tallies_.front().turnovers = std::move(past.turnovers);
+  stored_turnovers_ = books.tallies_.front().turnovers = std::move(past.turnovers);
   Schedule(checkpoint);
   return checkpoint.seq;
 }
 
-absl::Status Checkpointer::LoadAccounts(AccountId count) {
-  AccountTable& accounts = books_.accounts_;
+absl::Status Checkpointer::LoadAccounts(AccountId count, Books& books) {
+  AccountTable& accounts = books.accounts_;
   accounts.Reserve(count);
   StoredAccount stored;
   const auto load_page = [&](std::string_view key, std::string_view page) {
@@ -122,7 +115,7 @@ absl::Status Checkpointer::LoadAccounts(AccountId count) {
             fmt::format("it ends here, but an account reaches {}", stored.last_seq));
       }
       if (!stored.asset.empty()) asset = stored.asset;
-      const AccountId id = books_.AddAccount(stored.name, asset, stored.opened_seq);
+      const AccountId id = books.AddAccount(stored.name, asset, stored.opened_seq);
       accounts[id].balance = stored.balance;
       accounts[id].held = stored.held;
       accounts[id].version = stored.version;
@@ -137,21 +130,35 @@ absl::Status Checkpointer::LoadAccounts(AccountId count) {
   return accounts.size() == count ? absl::OkStatus() : DerivedDamage("accounts are missing");
 }
 
-absl::Status Checkpointer::LoadHolds(const std::vector<Seq>& gaps) {
+absl::Status Checkpointer::LoadHolds(const Checkpoint& checkpoint, Books& books) {
   JournalCursor cursor(journal_);
   Entry entry;
   Seq seq = 0;
-  for (const Seq gap : gaps) {
+  for (const Seq gap : checkpoint.hold_gaps) {
     seq += gap;
     RETURN_IF_ERROR(cursor.Read(seq, entry));
     if (entry.op() != kOp<Hold> || !entry.ok()) return DerivedDamage("an open hold is no hold");
-    books_.holds_.Add(entry);
+    entry.time = CorrectedTime(checkpoint.rewinds, seq, entry.time);
+    books.holds_.Add(entry);
   }
   return absl::OkStatus();
 }
 
+void Checkpointer::CountBytes(size_t posted_bytes) {
+  // Not an atomic addition, which recovery would pay for each entry. A lost reset only brings a
+  // checkpoint forward.
+  const size_t bytes = bytes_since_.load(std::memory_order_relaxed) + posted_bytes;
+  bytes_since_.store(bytes, std::memory_order_relaxed);
+  if (bytes >= tuning_.replay_bytes) HastenIfBehind(0);
+}
+
+void Checkpointer::HastenIfBehind(Seq entries) {
+  const Seq posted = shared_.posted_seq;
+  if (posted - last_seq_ > entries) due_seq_ = std::min<Seq>(due_seq_, posted);
+}
+
 absl::StatusOr<bool> Checkpointer::Step() {
-  if (!due()) return false;
+  if (!due() && !progress_) return false;
   if (!progress_) {
     Begin();
     return true;
@@ -171,14 +178,17 @@ absl::StatusOr<bool> Checkpointer::Step() {
 void Checkpointer::Begin() {
   progress_ = Progress{};
   Progress& progress = *progress_;
-  const std::scoped_lock lock(lock_);
-  progress.copied_seq = posted_seq_;
-  progress.checkpoint = {
-      .seq = posted_seq_, .accounts = books_.accounts().size(), .hold_gaps = books_.holds().All()};
-  progress.turnovers = books_.Turnovers();
-  progress.anchors = books_.RecentAnchors();
-  for (size_t page = books_.changed_pages_.size(); page-- > 0;) {
-    if (std::exchange(books_.changed_pages_[page], 0) != 0) {
+  const FairLock lock(shared_.mutex);
+  progress.copied_seq = shared_.posted_seq;
+  progress.checkpoint = {.seq = shared_.posted_seq,
+                         .accounts = shared_.books.accounts().size(),
+                         .hold_gaps = shared_.books.holds().All(),
+                         .rewinds = *shared_.books.rewinds()};
+  bytes_since_ = 0;
+  progress.turnovers = shared_.books.Turnovers();
+  progress.anchors = shared_.books.RecentAnchors();
+  for (size_t page = shared_.books.changed_pages_.size(); page-- > 0;) {
+    if (std::exchange(shared_.books.changed_pages_[page], 0) != 0) {
       progress.pages.push_back(static_cast<int64_t>(page));
     }
   }
@@ -186,11 +196,11 @@ void Checkpointer::Begin() {
 
 void Checkpointer::CopyPages() {
   std::vector<int64_t>& pages = progress_->pages;
-  const std::scoped_lock lock(lock_);
-  progress_->copied_seq = posted_seq_;
+  const FairLock lock(shared_.mutex);
+  progress_->copied_seq = shared_.posted_seq;
   for (size_t i = 0; i < tuning_.checkpoint_step_pages && !pages.empty(); ++i, pages.pop_back()) {
     progress_->copied.emplace_back(RecordKey(RecordKind::kAccountPage, pages.back()),
-                                   EncodePage(books_, pages.back()));
+                                   EncodePage(shared_.books, pages.back()));
   }
 }
 
@@ -210,7 +220,7 @@ absl::Status Checkpointer::Finish() {
   }
   stored_turnovers_ = turnovers;
 
-  Store::Records records;
+  RecordStore::Records records;
   std::sort(progress_->anchors.begin(), progress_->anchors.end());
   for (const Anchor& anchor : progress_->anchors) {
     records.emplace_back(RecordKey(RecordKind::kAnchor, anchor.account, anchor.seq), "");
@@ -220,8 +230,8 @@ absl::Status Checkpointer::Finish() {
   RETURN_IF_ERROR(store_.PutRecords(records));
   RETURN_IF_ERROR(store_.SyncRecords());
   {
-    const std::scoped_lock lock(lock_);
-    for (Books::Tally& tally : books_.tallies_) {
+    const FairLock lock(shared_.mutex);
+    for (Books::Tally& tally : shared_.books.tallies_) {
       std::erase_if(tally.anchors,
                     [&](const Anchor& anchor) { return anchor.seq <= checkpoint.seq; });
     }
@@ -234,6 +244,7 @@ absl::Status Checkpointer::Finish() {
 // A checkpoint may have to write every account, so larger books wait longer, within a bound that
 // keeps a restart short.
 void Checkpointer::Schedule(const Checkpoint& last) {
+  last_seq_ = last.seq;
   const int64_t size = last.accounts + std::ssize(last.hold_gaps);
   due_seq_ =
       last.seq + std::clamp(4 * size, tuning_.checkpoint_entries, 4 * tuning_.checkpoint_entries);

@@ -11,7 +11,6 @@
 #include <optional>
 #include <vector>
 
-#include "engine/base/fair_mutex.h"
 #include "engine/books/books.h"
 #include "engine/journal/journal.h"
 #include "engine/store.h"
@@ -24,8 +23,9 @@ struct Checkpoint {
   int64_t checksum = 0;  // Of the block that holds `seq`: ties this to one history.
   AccountId accounts = 0;
   std::vector<Seq> hold_gaps;  // Each open hold's seq, less that of the one before.
+  Rewinds rewinds{};
 };
-BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps))
+BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps, rewinds))
 
 // The flows as of a checkpoint, by AssetId.
 struct PastTurnover {
@@ -34,21 +34,24 @@ struct PastTurnover {
 };
 
 // Moves `past` on to the last checkpoint at or before `seq`. For any thread.
-absl::Status AdvanceTurnover(Store& store, Seq seq, PastTurnover& past);
+absl::Status AdvanceTurnover(RecordStore& store, Seq seq, PastTurnover& past);
 
 // For one thread.
 class Checkpointer {
  public:
-  // `lock` guards `books`, which have had every entry up to `posted_seq`.
-  Checkpointer(Books& books, const std::atomic<Seq>& posted_seq, FairMutex& lock, Store& store,
-               const Journal& journal, const Tuning& tuning);
+  Checkpointer(SharedBooks& shared, RecordStore& store, const Journal& journal,
+               const Tuning& tuning)
+      : shared_(shared), store_(store), journal_(journal), tuning_(tuning) {}
 
   // Fills the new books from the store. The entries after the returned seq must be posted again.
   absl::StatusOr<Seq> Load();
 
-  // Whether a checkpoint is due or under way. For any thread.
-  bool due() const { return posted_seq_ >= due_seq_; }
-  void Hasten() { due_seq_ = 0; }
+  // These three are for any thread. A checkpoint is due after a number of entries, or sooner if
+  // they are so large that a restart would take long to read them.
+  bool due() const { return shared_.posted_seq >= due_seq_; }
+  void CountBytes(size_t posted_bytes);
+  // Makes one due now, if the last one is more than `entries` behind.
+  void HastenIfBehind(Seq entries);
 
   // Does one step, if there is any to do, and returns whether it did.
   absl::StatusOr<bool> Step();
@@ -59,25 +62,25 @@ class Checkpointer {
     std::vector<Turnover> turnovers;
     std::vector<Anchor> anchors;
     std::vector<int64_t> pages;  // Still to be copied, last first.
-    Store::Records copied;
+    RecordStore::Records copied;
     Seq copied_seq = 0;  // `copied` may be written once this is durable.
   };
 
-  absl::Status LoadAccounts(AccountId count);
-  absl::Status LoadHolds(const std::vector<Seq>& gaps);
+  absl::Status LoadAccounts(AccountId count, Books& books);
+  absl::Status LoadHolds(const Checkpoint& checkpoint, Books& books);
   void Begin();
   void CopyPages();
   absl::Status Finish();
   void Schedule(const Checkpoint& last);
 
-  Books& books_;
-  const std::atomic<Seq>& posted_seq_;
-  FairMutex& lock_;
-  Store& store_;
+  SharedBooks& shared_;
+  RecordStore& store_;
   const Journal& journal_;
   const Tuning tuning_;
 
+  std::atomic<Seq> last_seq_ = 0;
   std::atomic<Seq> due_seq_ = 0;
+  std::atomic<size_t> bytes_since_ = 0;  // Of the entries since the last checkpoint began.
   std::vector<Turnover> stored_turnovers_;
   std::optional<Progress> progress_;
 };

@@ -3,9 +3,7 @@
 namespace hotledger {
 
 void OpenHolds::Add(const Entry& entry) {
-  Hold hold;
-  INVARIANT(DecodeCommand(entry.command, hold));
-  const Time deadline = entry.time + std::chrono::milliseconds(hold.ttl_ms);
+  const Time deadline = entry.time + std::chrono::milliseconds(CommandOf<Hold>(entry).ttl_ms);
   scratch_.clear();
   AppendEntry(scratch_, entry);
   by_seq_.emplace_hint(by_seq_.end(), entry.seq, Kept{entry.time, deadline, scratch_});
@@ -24,10 +22,22 @@ void OpenHolds::Close(const Entry& entry) {
   by_seq_.erase(found);
 }
 
+void OpenHolds::Correct(const Rewind& rewind) {
+  for (auto& [seq, kept] : by_seq_) {
+    const Time::duration change = rewind.Correct(kept.placed) - kept.placed;
+    by_deadline_.erase({kept.deadline, seq});
+    kept.placed += change;
+    kept.deadline += change;
+    by_deadline_.emplace(kept.deadline, seq);
+  }
+}
+
 std::optional<Time> OpenHolds::Get(Seq seq, Entry& entry) const {
   const auto found = by_seq_.find(seq);
   if (found == by_seq_.end()) return std::nullopt;
-  INVARIANT(DecodeEntry(Reader(found->second.entry).Record(), seq, found->second.placed, entry));
+  const EncodedEntry encoded{
+      .seq = seq, .time = found->second.placed, .record = Reader(found->second.entry).Record()};
+  INVARIANT(encoded.Decode(entry));
   return found->second.deadline;
 }
 

@@ -29,6 +29,9 @@ class OpenHolds {
   // `entry` is the successful capture, release or expiry of an open hold.
   void Close(const Entry& entry);
 
+  // Moves back the holds that were placed while the ledger's time was ahead.
+  void Correct(const Rewind& rewind);
+
   // Gives the entry of the hold at `seq`, and its deadline, if it is open. `entry.command` is valid
   // until the next change.
   std::optional<Time> Get(Seq seq, Entry& entry) const;
@@ -56,6 +59,10 @@ class OpenHolds {
   absl::btree_set<std::pair<AccountId, Seq>> by_payer_;
   std::string scratch_;
 };
+
+inline bool IsOpenHold(const Entry& entry, const OpenHolds& holds) {
+  return entry.effect() == Effect::kPlacesHold && holds.Contains(entry.seq);
+}
 
 }  // namespace hotledger
 

@@ -16,19 +16,16 @@ struct Original {
   bool open = false;                   // It is a hold, and still open.
 };
 
-template <class T>
-concept RefersBack = OneOf<T, Capture, Release, Refund, Expire>;
-
-template <RefersBack T>
-std::string_view OriginalKeyOf(const T& command) {
-  if constexpr (std::is_same_v<T, Refund>) {
-    return command.of;
-  } else {
-    return command.hold;
-  }
+// What the leg of `original` at `leg` has moved and not yet given back.
+inline Amount Unrefunded(const Original& original, size_t leg) {
+  return original.entry->moves[leg].amount -
+         (original.last_sequel != nullptr ? original.last_sequel->refunded[leg] : 0);
 }
 
-// Each is given an entry with its seq, time and command, and fills in the rest.
+// Whether `entry` moved money that a refund can move back.
+bool IsRefundable(const Entry& entry);
+
+// Each is given an entry with its seq, time, author and command, and fills in the rest.
 void Decide(const Open& open, const AccountTable& accounts, Entry& entry);
 void Decide(const Credit& credit, const AccountTable& accounts, Entry& entry);
 void Decide(const Deduct& deduct, const AccountTable& accounts, Entry& entry);
@@ -36,6 +33,10 @@ void Decide(const Transfer& transfer, const AccountTable& accounts, Entry& entry
 void Decide(const Hold& hold, const AccountTable& accounts, Entry& entry);
 void Decide(const Cancel& cancel, const AccountTable& accounts, Entry& entry);
 void Decide(const Configure& configure, const AccountTable& accounts, Entry& entry);
+void Decide(const AdvanceClock& advance, const AccountTable& accounts, Entry& entry);
+void Decide(const SetClock& set, const std::optional<Rewind>& rewind, const AccountTable& accounts,
+            Entry& entry);
+
 void Decide(const Capture& capture, const Original& hold, const AccountTable& accounts,
             Entry& entry);
 void Decide(const Release& release, const Original& hold, const AccountTable& accounts,

@@ -14,6 +14,7 @@
 #ifndef ENGINE_FORMAT_CODEC_H_
 #define ENGINE_FORMAT_CODEC_H_
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -51,7 +52,7 @@ inline constexpr size_t kMaxLengthBytes = 10;
 
 template <class T>
 [[gnu::always_inline]] inline bool IsPresent(const T& value) {
-  if constexpr (Text<T> || Listing<T>) {
+  if constexpr (Textual<T> || Listing<T>) {
     return !value.empty();
   } else if constexpr (Optional<T> || Boxed<T>) {
     return static_cast<bool>(value);
@@ -68,7 +69,7 @@ template <class T>
 template <class T>
 size_t MaxSize(const T& value) {  // NOLINT(misc-no-recursion): a reply may hold one other.
   size_t size = kMaxLengthBytes;
-  if constexpr (Text<T>) {
+  if constexpr (Textual<T>) {
     size += value.size();
   } else if constexpr (Listing<T>) {
     for (const auto& item : value) size += MaxSize(item);
@@ -105,7 +106,31 @@ inline constexpr uint64_t kTopBitOfEachByte = 0x8080808080808080;
   return out + 8 - unused_bits / 8;
 }
 
-// Writes `value` at `out`, which has room for MaxSize(value), and returns its end.
+// A struct that declares `using ViewOf = Other` has some of the fields of Other, under the same
+// names and in the same order, and is written as that. This spares a writer the copying of text.
+template <class Struct>
+struct LayoutOf {
+  using Type = Struct;
+};
+template <class Struct>
+requires requires { typename Struct::ViewOf; }
+struct LayoutOf<Struct> {
+  using Type = typename Struct::ViewOf;
+};
+
+// The bit of a field in its struct's mask.
+template <class Struct, class Field>
+inline constexpr uint64_t kMaskBit =
+    uint64_t{1} << FieldIndex<typename LayoutOf<Struct>::Type>(Field::name);
+
+template <class Struct>
+inline constexpr bool kFieldsInOrder =
+    []<template <class...> class Fields, class... Field>(Fields<Field...>) {
+      const std::array bits = {kMaskBit<Struct, Field>...};
+      return std::is_sorted(bits.begin(), bits.end());
+    }(boost::describe::describe_members<Struct, boost::describe::mod_public>{});
+
+// Writes `value` at `out`, where MaxSize(value) bytes are free, and returns its end.
 template <class T>
 char* Put(char* out, const T& value) {
   if constexpr (std::is_same_v<T, bool>) {
@@ -119,7 +144,7 @@ char* Put(char* out, const T& value) {
     return Put(out, int64_t{value.time_since_epoch().count()});
   } else if constexpr (std::is_same_v<T, absl::int128>) {
     return PutLength(Put(out, absl::Int128High64(value)), absl::Int128Low64(value));
-  } else if constexpr (Text<T>) {
+  } else if constexpr (Textual<T>) {
     out = PutLength(out, value.size());
     return out + value.copy(out, value.size());
   } else if constexpr (Listing<T>) {
@@ -129,14 +154,14 @@ char* Put(char* out, const T& value) {
   } else if constexpr (Optional<T> || Boxed<T>) {
     return Put(out, *value);
   } else {
+    static_assert(kFieldsInOrder<T>, "a view must list its fields in the order of what it views");
     uint64_t mask = 0;
-    int bit = 0;
-    ForEachField(value,
-                 [&](auto, const auto& member) { mask |= uint64_t{IsPresent(member)} << bit++; });
+    ForEachField(value, [&]<class Field>(Field, const auto& member) {
+      mask |= kMaskBit<T, Field> * IsPresent(member);
+    });
     out = PutLength(out, mask);
-    ForEachField(value, [&](auto, const auto& member) {
-      if ((mask & 1) != 0) out = Put(out, member);
-      mask >>= 1;
+    ForEachField(value, [&]<class Field>(Field, const auto& member) {
+      if ((mask & kMaskBit<T, Field>) != 0) out = Put(out, member);
     });
     return out;
   }
@@ -154,8 +179,8 @@ void AppendRecord(std::string& out, const T&... values) {
   // Written aside first, because the length goes in front and std::string grows slowly by bytes.
   std::array<char, 1024> small;  // NOLINT(*-member-init): only what is written gets read.
   std::string large;
-  const size_t room = kMaxLengthBytes + (MaxSize(values) + ...);
-  if (room > small.size()) large.resize(room);
+  const size_t most_bytes = kMaxLengthBytes + (MaxSize(values) + ...);
+  if (most_bytes > small.size()) large.resize(most_bytes);
   char* const body = (large.empty() ? small.data() : large.data()) + kMaxLengthBytes;
   char* end = body;
   ((end = Put(end, values)), ...);
@@ -232,7 +257,7 @@ class Reader {
     } else if constexpr (std::is_same_v<T, absl::int128>) {
       const auto high = Next<int64_t>();
       value = absl::MakeInt128(high, Length());
-    } else if constexpr (Text<T>) {
+    } else if constexpr (Textual<T>) {
       value = Record();
     } else if constexpr (Listing<T>) {
       GetList(value);

@@ -7,6 +7,21 @@
 #include "hotledger/batch.h"
 
 namespace hotledger {
+namespace {
+
+// Makes a command independent of the bytes that it was decoded from.
+template <class T>
+void CopyTexts(T& value) {
+  if constexpr (std::is_same_v<T, Text>) {
+    value = std::string(value);
+  } else if constexpr (Listing<T>) {
+    for (auto& item : value) CopyTexts(item);
+  } else if constexpr (Described<T>) {
+    ForEachField(value, [](auto, auto& member) { CopyTexts(member); });
+  }
+}
+
+}  // namespace
 
 bool SameCommand(std::string_view one, std::string_view other) {
   const auto canonical = [](std::string_view bytes) {
@@ -20,9 +35,10 @@ CommandLabels LabelsOf(std::string_view command) {
 }
 
 std::optional<Command> RecordedCommand::Decode() const {
-  if (bytes.empty() || static_cast<size_t>(OpOf(bytes)) >= kOpCount) return std::nullopt;
+  if (bytes.empty() || !IsCommand(OpOf(bytes))) return std::nullopt;
   return WithCommandType(OpOf(bytes), [&](auto command) -> std::optional<Command> {
     if (!DecodeCommand(bytes, command)) return std::nullopt;
+    CopyTexts(command);
     return command;
   });
 }

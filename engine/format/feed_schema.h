@@ -9,7 +9,11 @@
 namespace hotledger {
 
 BOOST_DESCRIBE_STRUCT(FeedAccount, (), (account, balance, available, version, held))
-BOOST_DESCRIBE_STRUCT(FeedEntry, (), (seq, time, status, legs, accounts, leg, original))
+BOOST_DESCRIBE_STRUCT(FeedEntry, (),
+                      (seq, time, status, legs, accounts, leg, original, account, limit, available))
+
+// False if `bytes`, the inside of a record, are malformed. `entry` views them.
+bool DecodeFeedEntry(std::string_view bytes, FeedEntry& entry);
 
 inline Op OpOf(const FeedEntry& entry) { return static_cast<Op>(entry.command.index()); }
 

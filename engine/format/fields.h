@@ -4,6 +4,7 @@
 #ifndef ENGINE_FORMAT_FIELDS_H_
 #define ENGINE_FORMAT_FIELDS_H_
 
+#include <array>
 #include <boost/describe/class.hpp>
 #include <boost/describe/members.hpp>
 #include <memory>
@@ -21,7 +22,7 @@ template <class T>
 concept Described = boost::describe::has_describe_members<T>::value;
 
 template <class T>
-concept Text = std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>;
+concept Textual = std::is_same_v<T, std::string> || std::is_base_of_v<std::string_view, T>;
 
 template <class T>
 concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
@@ -45,6 +46,18 @@ template <class Struct, class Visit>
   using boost::describe::describe_members;
   using boost::describe::mod_public;
   VisitFields(describe_members<std::remove_const_t<Struct>, mod_public>{}, value, visit);
+}
+
+// The place of the field called `name` in the list of `Struct`. It fails to compile if there is
+// none.
+template <class Struct>
+consteval size_t FieldIndex(std::string_view name) {
+  return [&]<template <class...> class Fields, class... Field>(Fields<Field...>) {
+    const std::array<std::string_view, sizeof...(Field)> names = {Field::name...};
+    size_t index = 0;
+    while (names.at(index) != name) ++index;
+    return index;
+  }(boost::describe::describe_members<Struct, boost::describe::mod_public>{});
 }
 
 template <class T, class... Among>

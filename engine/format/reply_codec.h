@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "engine/format/codec.h"
+#include "engine/format/schema.h"
 #include "hotledger/reply.h"
 
 namespace hotledger {
@@ -30,8 +32,19 @@ Reply NotLeader(const std::string& leader);
 // False if `bytes`, the inside of a record, are malformed.
 bool DecodeReply(std::string_view bytes, Reply& reply);
 
-// The status of the reply in `bytes`, without the cost of the rest.
-Status PeekStatus(std::string_view bytes);
+struct ReplyOutcome {
+  Status status;
+  bool replayed;
+};
+
+// Reads only the start of the reply in `bytes`, the inside of a record.
+inline ReplyOutcome PeekOutcome(std::string_view bytes) {
+  static_assert(FieldIndex<Reply>("status") == 0, "no other field's bytes may come before it");
+  Reader reader(bytes);
+  const uint64_t mask = reader.Length();
+  return {(mask & 1) != 0 ? reader.Next<Status>() : Status::kOk,
+          (mask >> FieldIndex<Reply>("replayed") & 1) != 0};
+}
 
 }  // namespace hotledger
 

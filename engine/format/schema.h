@@ -1,62 +1,108 @@
-// What each command is called, which fields it has, and what each field may hold.
-// The order of a field list is part of the wire and disk formats: add at the end.
+// The fields and traits of every command, and the fields of every reply. The binary, JSON and
+// command-line forms all follow from these lists. The order of a list is part of the wire and disk
+// formats, so add a field at its end.
 
 #ifndef ENGINE_FORMAT_SCHEMA_H_
 #define ENGINE_FORMAT_SCHEMA_H_
 
-#include <algorithm>
 #include <array>
-#include <boost/mp11/algorithm.hpp>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <variant>
 
+#include <boost/mp11/algorithm.hpp>
+
+#include "engine/format/field_schema.h"
 #include "engine/format/fields.h"
+#include "engine/format/op_traits.h"
+#include "engine/format/status_traits.h"
 #include "hotledger/commands.h"
 #include "hotledger/reply.h"
 
 namespace hotledger {
 
+// A member of Command that has no HOTLEDGER_COMMAND line below fails to compile.
+template <class T>
+struct CommandSchema;
+
+// The arguments after `fields` are those of OpTraits.
+#define HOTLEDGER_COMMAND(Type, fields, name, effect, role, source, summary)                      \
+  BOOST_DESCRIBE_STRUCT(Type, (), fields)                                                         \
+  template <>                                                                                     \
+  struct CommandSchema<Type> {                                                                    \
+    static constexpr OpTraits kTraits{name, Effect::effect, Role::role, Source::source, summary}; \
+  };
+
 BOOST_DESCRIBE_STRUCT(Leg, (), (from, to, amount))
-BOOST_DESCRIBE_STRUCT(Open, (), (account, asset))
-BOOST_DESCRIBE_STRUCT(Credit, (), (key, account, amount, expected_version, memo))
-BOOST_DESCRIBE_STRUCT(Deduct, (), (key, account, amount, expected_version, up_to, memo))
-BOOST_DESCRIBE_STRUCT(Transfer, (), (key, legs, memo))
-BOOST_DESCRIBE_STRUCT(Hold, (), (key, legs, ttl_ms, memo))
-BOOST_DESCRIBE_STRUCT(Capture, (), (key, hold, amounts, allow_excess, memo))
-BOOST_DESCRIBE_STRUCT(Release, (), (key, hold, memo))
-BOOST_DESCRIBE_STRUCT(Refund, (), (key, of, amounts, memo))
-BOOST_DESCRIBE_STRUCT(Cancel, (), (key))
-BOOST_DESCRIBE_STRUCT(Configure, (),
-                      (key, account, expected_version, overdraft, frozen, max_debit, window_amount,
-                       window_count, window_ms, window_offset_ms, memo))
-BOOST_DESCRIBE_STRUCT(Expire, (), (hold))
-BOOST_DESCRIBE_STRUCT(Balance, (), (account, at_seq, at_time))
-BOOST_DESCRIBE_STRUCT(Lookup, (), (key))
-BOOST_DESCRIBE_STRUCT(Statement, (), (account, limit, before_seq, since, until))
-BOOST_DESCRIBE_STRUCT(Holds, (), (account, limit, before_seq))
-BOOST_DESCRIBE_STRUCT(Accounts, (), (prefix, limit, after, at_seq))
-BOOST_DESCRIBE_STRUCT(Totals, (), (at_seq))
-BOOST_DESCRIBE_STRUCT(Blocks, (), (from_seq))
-BOOST_DESCRIBE_STRUCT(Entries, (), (from_seq, limit, wait_ms))
+
+HOTLEDGER_COMMAND(Open, (account, asset), "open", kOpensAccount, kSpend, kAnyProtocol,
+                  "Create an empty account")
+HOTLEDGER_COMMAND(Credit, (key, account, amount, expected_version, memo), "credit", kMovesMoney,
+                  kAdmin, kAnyProtocol, "Add money to an account, from outside")
+HOTLEDGER_COMMAND(Deduct, (key, account, amount, expected_version, up_to, memo), "deduct",
+                  kMovesMoney, kSpend, kAnyProtocol, "Take money from an account, to outside")
+HOTLEDGER_COMMAND(Transfer, (key, legs, memo), "transfer", kMovesMoney, kSpend, kAnyProtocol,
+                  "Move money along one or more legs, all or none")
+HOTLEDGER_COMMAND(Hold, (key, legs, ttl_ms, memo), "hold", kPlacesHold, kSpend, kAnyProtocol,
+                  "Reserve money until it is captured, released or expires")
+HOTLEDGER_COMMAND(Capture, (key, hold, amounts, allow_excess, memo), "capture", kCapturesHold,
+                  kSpend, kAnyProtocol, "Settle a hold, for what was held or another amount")
+HOTLEDGER_COMMAND(Release, (key, hold, memo), "release", kFreesHold, kSpend, kAnyProtocol,
+                  "Free a hold without moving money")
+HOTLEDGER_COMMAND(Refund, (key, of, amounts, memo), "refund", kRefunds, kSpend, kAnyProtocol,
+                  "Move back all or part of a credit, deduct, transfer or capture")
+HOTLEDGER_COMMAND(Cancel, (key), "cancel", kOnlyUsesKey, kSpend, kAnyProtocol,
+                  "Make sure that an unused key never takes effect")
+HOTLEDGER_COMMAND(Configure,
+                  (key, account, expected_version, overdraft, frozen, max_debit, window_amount,
+                   window_count, window_ms, window_offset_ms, memo),
+                  "configure", kChangesSettings, kAdmin, kAnyProtocol,
+                  "Change an account's overdraft, freeze or limits")
+HOTLEDGER_COMMAND(Expire, (hold), "expire", kFreesHold, kAdmin, kLedgerOnly,
+                  "Free a hold at its deadline")
+HOTLEDGER_COMMAND(Balance, (account, at_seq, at_time), "balance", kReads, kRead, kAnyProtocol,
+                  "Show an account, now or in the past")
+HOTLEDGER_COMMAND(Lookup, (key), "lookup", kReads, kRead, kAnyProtocol,
+                  "Show the command and the reply recorded under a key")
+HOTLEDGER_COMMAND(Statement, (account, limit, before_seq, since, until), "statement", kReads, kRead,
+                  kAnyProtocol, "List an account's entries, newest first")
+HOTLEDGER_COMMAND(Holds, (account, limit, before_seq), "holds", kReads, kRead, kAnyProtocol,
+                  "List the open holds that draw on an account, newest first")
+HOTLEDGER_COMMAND(Accounts, (prefix, limit, after, at_seq), "accounts", kReads, kRead, kAnyProtocol,
+                  "List accounts in name order")
+HOTLEDGER_COMMAND(Totals, (at_seq), "totals", kReads, kRead, kAnyProtocol,
+                  "Show what entered, left and remains of each asset")
+HOTLEDGER_COMMAND(Blocks, (from_seq), "blocks", kReads, kRead, kBinaryOnly,
+                  "Read the journal as it is stored")
+HOTLEDGER_COMMAND(Entries, (from_seq, limit, wait_ms), "entries", kReads, kRead, kBinaryOnly,
+                  "Read a page of the change feed")
+HOTLEDGER_COMMAND(Position, (at_time), "position", kReads, kRead, kBinaryOnly,
+                  "Find the last entry, now or at a past time")
+HOTLEDGER_COMMAND(AdvanceClock, (ms), "advance_clock", kMovesClock, kAdmin, kAnyProtocol,
+                  "Move a test clock forward")
+HOTLEDGER_COMMAND(SetClock, (time, rewind), "set_clock", kMovesClock, kAdmin, kAnyProtocol,
+                  "Accept the machine's wall clock as the ledger's time")
 
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (overdraft, frozen, max_debit, window_amount, window_count, window_ms,
                        window_offset_ms))
 BOOST_DESCRIBE_STRUCT(AccountState, (),
-                      (account, balance, available, version, asset, held, settings))
-BOOST_DESCRIBE_STRUCT(StatementLine, (), (seq, time, op, key, change, balance, version, memo))
+                      (account, balance, available, version, asset, held, settings, window_spent,
+                       window_commands, window_ends))
+BOOST_DESCRIBE_STRUCT(StatementLine, (), (seq, time, op, key, change, balance, version, memo, by))
 BOOST_DESCRIBE_STRUCT(HeldLeg, (), (from, to, amount))
 BOOST_DESCRIBE_STRUCT(OpenHold, (), (seq, time, key, deadline, legs, memo))
 BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left))
 BOOST_DESCRIBE_STRUCT(RecordedCommand, (), (bytes))
-BOOST_DESCRIBE_STRUCT(JournalPiece, (), (format, ledger, history, last_seq, blocks))
+BOOST_DESCRIBE_STRUCT(JournalPiece, (), (format, ledger, history, last_seq, blocks, test_clock))
 BOOST_DESCRIBE_STRUCT(EntryPage, (), (ledger, history, last_seq, previous_time, count, entries))
 BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
                        reply, listed, lines, holds, assets, next, next_account, piece,
-                       retry_after_ms, leader, document, page))
+                       retry_after_ms, leader, document, page, account, limit, available))
 
-// A command's code: its place in Command.
+// A command's code, which is its place in Command.
 enum class Op : uint8_t {};
 
 inline constexpr size_t kOpCount = std::variant_size_v<Command>;
@@ -66,62 +112,67 @@ inline constexpr Op kOp = static_cast<Op>(boost::mp11::mp_find<Command, T>::valu
 
 // Stands in a batch for a command that its sender could not build. A text follows: the message.
 inline constexpr Op kUnparsedOp{255};
-
 // Stands in a batch for a request to the daemon itself. A text follows: its JSON.
 inline constexpr Op kControlOp{254};
 
-struct OpSchema {
-  std::string_view name;
-  std::string_view summary;
-};
+// The traits of every command, by its code.
+inline constexpr std::array kOps = []<class... T>(std::type_identity<std::variant<T...>>) {
+  return std::array{CommandSchema<T>::kTraits...};
+}(std::type_identity<Command>{});
 
-inline constexpr std::array kOps = std::to_array<OpSchema>({
-    {"open", "Create an empty account"},
-    {"credit", "Add money to an account, from outside"},
-    {"deduct", "Take money from an account, to outside"},
-    {"transfer", "Move money along one or more legs, all or none"},
-    {"hold", "Reserve money until it is captured, released or expires"},
-    {"capture", "Settle a hold, for what was held or another amount"},
-    {"release", "Free a hold without moving money"},
-    {"refund", "Move back all or part of a credit, deduct, transfer or capture"},
-    {"cancel", "Make sure that an unused key never takes effect"},
-    {"configure", "Change an account's overdraft, freeze or limits"},
-    {"expire", "Free a hold at its deadline"},
-    {"balance", "Show an account, now or in the past"},
-    {"lookup", "Show the command and the reply recorded under a key"},
-    {"statement", "List an account's entries, newest first"},
-    {"holds", "List the open holds that draw on an account, newest first"},
-    {"accounts", "List accounts in name order"},
-    {"totals", "Show what entered, left and remains of each asset"},
-    {"blocks", "Read the journal as it is stored"},
-    {"entries", "Read a page of the change feed"},
-});
-static_assert(kOps.size() == kOpCount, "every command needs a name");
+constexpr bool IsCommand(Op op) { return static_cast<size_t>(op) < kOpCount; }
+constexpr const OpTraits& TraitsOf(Op op) { return kOps[static_cast<size_t>(op)]; }
+constexpr std::string_view OpName(Op op) { return TraitsOf(op).name; }
+constexpr LegEffect LegEffectOf(Op op) { return LegEffectOf(TraitsOf(op).effect); }
 
-constexpr std::string_view OpName(Op op) { return kOps[static_cast<size_t>(op)].name; }
+// False if the command's legs only reserve or free, or if it has none.
+constexpr bool MovesMoney(Op op) { return LegEffectOf(op) == LegEffect::kMoved; }
+
+// Whether JSON and the command line offer the command.
+constexpr bool HasTextForm(Op op) { return TraitsOf(op).source == Source::kAnyProtocol; }
 
 template <class T>
-concept Read = OneOf<T, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks, Entries>;
+inline constexpr Effect kEffectOf = CommandSchema<T>::kTraits.effect;
 
-// False if its legs only reserve or free.
-constexpr bool MovesMoney(Op op) {
-  return op != kOp<Hold> && op != kOp<Release> && op != kOp<Expire>;
-}
-
-// Whether JSON and the command line offer it.
-constexpr bool HasTextForm(Op op) {
-  return op != kOp<Expire> && op != kOp<Blocks> && op != kOp<Entries>;
-}
-
-inline constexpr size_t kStatusCount = static_cast<size_t>(Status::kNotLeader) + 1;
-
-// Whether the attempt was turned away, so that it did nothing and used up no key.
-constexpr bool DidNothing(Status status) { return status > Status::kOutcomeUnknown; }
+template <class T>
+concept Read = kEffectOf<T>
+== Effect::kReads;
 
 template <class T>
 concept KeyedWrite = !Read<T> && requires(T command) {
   command.key;
 };
+
+inline constexpr std::array kKeyedWrites = []<class... T>(std::type_identity<std::variant<T...>>) {
+  return std::array{KeyedWrite<T>...};
+}(std::type_identity<Command>{});
+
+constexpr bool IsKeyedWrite(Op op) { return kKeyedWrites[static_cast<size_t>(op)]; }
+
+// A command that names an earlier entry by its key: the hold that it closes, or what it refunds.
+template <class T>
+concept RefersBack = kEffectOf<T>
+== Effect::kCapturesHold || kEffectOf<T> == Effect::kFreesHold || kEffectOf<T> == Effect::kRefunds;
+
+template <RefersBack T>
+std::string_view OriginalKeyOf(const T& command) {
+  if constexpr (kEffectOf<T> == Effect::kRefunds) {
+    return command.of;
+  } else {
+    return command.hold;
+  }
+}
+
+// Calls `payer` with each account that a command draws on or names alone, and then `payee` with
+// each that its legs pay. Either may get kOutside, and the same name more than once.
+template <class T, class Payer, class Payee>
+void ForEachAccount(const T& command, Payer&& payer, Payee&& payee) {
+  if constexpr (requires { command.account; }) payer(command.account);
+  if constexpr (requires { command.legs; }) {
+    for (const Leg& leg : command.legs) payer(leg.from);
+    for (const Leg& leg : command.legs) payee(leg.to);
+  }
+}
 
 // Calls `visit(T{})` for the command whose code is `op`, which must be below kOpCount.
 template <class Visit>
@@ -130,81 +181,6 @@ decltype(auto) WithCommandType(Op op, Visit&& visit) {
     return visit(std::variant_alternative_t<index, Command>{});
   });
 }
-
-enum class Kind : uint8_t {
-  kName,     // Text without control characters, of `min` to `max` bytes.
-  kAccount,  // A name other than kOutside.
-  kParty,    // An account, or kOutside.
-  kText,     // Any text, of `min` to `max` bytes.
-  kNumber,   // From `min` to `max`.
-  kLimit,    // A number, or kNoLimit.
-  kAmounts,  // A number for each leg.
-  kLegs,
-  kFlag,
-  kTime,
-  kFrozen,
-};
-
-// A field means the same in every command that has it.
-struct FieldSchema {
-  std::string_view name;
-  Kind kind;
-  int64_t min;
-  int64_t max;
-  std::string_view help;
-};
-
-inline constexpr size_t kMaxLegs = 256;
-inline constexpr int64_t kMaxNameBytes = 128;
-inline constexpr int64_t kMaxWindowMs = 10'000'000'000'000;
-
-inline constexpr std::array kFields = std::to_array<FieldSchema>({
-    {"key", Kind::kName, 1, kMaxNameBytes, "Names one attempt for good, so a resend is safe"},
-    {"account", Kind::kAccount, 1, kMaxNameBytes, "The account's name"},
-    {"asset", Kind::kName, 1, 32, "What the account holds"},
-    {"amount", Kind::kNumber, 1, kMaxAmount, "Whole minor units, such as cents"},
-    {"expected_version", Kind::kNumber, 0, kMaxAmount,
-     "Refuse unless the account has this version"},
-    {"up_to", Kind::kFlag, 0, 0, "Take what is available, if that is less"},
-    {"memo", Kind::kText, 0, 256, "A note for statements"},
-    {"legs", Kind::kLegs, 0, 0, "One leg; repeat for more. @outside is the world beyond"},
-    {"from", Kind::kParty, 1, kMaxNameBytes, "Who pays"},
-    {"to", Kind::kParty, 1, kMaxNameBytes, "Who is paid"},
-    {"ttl_ms", Kind::kNumber, 1, int64_t{366} * 86'400'000, "Milliseconds until it frees itself"},
-    {"hold", Kind::kName, 1, kMaxNameBytes, "The hold's key"},
-    {"of", Kind::kName, 1, kMaxNameBytes, "The key of what is refunded"},
-    {"amounts", Kind::kAmounts, 0, kMaxAmount, "One amount for each leg; by default, all of it"},
-    {"allow_excess", Kind::kFlag, 0, 0, "Allow more than was held"},
-    {"overdraft", Kind::kNumber, 0, kMaxAmount, "How far below zero the account may go"},
-    {"frozen", Kind::kFrozen, 0, 0, "none, debits (nothing leaves) or all (nothing moves)"},
-    {"max_debit", Kind::kLimit, 1, kMaxAmount, "Largest single leg out, or none"},
-    {"window_amount", Kind::kLimit, 1, kMaxAmount, "Cap on spent in a window plus held, or none"},
-    {"window_count", Kind::kLimit, 1, kMaxAmount, "Cap on legs out in a window, or none"},
-    {"window_ms", Kind::kNumber, 1, kMaxWindowMs, "A window's length"},
-    {"window_offset_ms", Kind::kNumber, 0, kMaxWindowMs, "Windows start at the epoch plus this"},
-    {"at_seq", Kind::kNumber, 0, kMaxAmount, "As it was after this entry"},
-    {"at_time", Kind::kTime, 0, 0, "As it was at this time, such as 2027-01-02T00:00:00Z"},
-    {"limit", Kind::kNumber, 1, 10'000, "How many to list"},
-    {"before_seq", Kind::kNumber, 0, kMaxAmount, "Start below this entry"},
-    {"since", Kind::kTime, 0, 0, "From this time on, such as 2027-01-02T00:00:00Z"},
-    {"until", Kind::kTime, 0, 0, "Before this time"},
-    {"from_seq", Kind::kNumber, 1, kMaxAmount, "Start at this entry"},
-    {"wait_ms", Kind::kNumber, 0, 1000, "How long to wait for an entry"},
-    {"prefix", Kind::kName, 0, kMaxNameBytes, "Only names that start with this"},
-    {"after", Kind::kName, 0, kMaxNameBytes, "Start after this name"},
-});
-
-// Fails to compile for a field that kFields lacks.
-constexpr FieldSchema SchemaOf(std::string_view name) {
-  size_t row = 0;
-  while (kFields.at(row).name != name) ++row;
-  return kFields.at(row);
-}
-
-template <class Field>
-inline constexpr FieldSchema kSchemaOf = SchemaOf(Field::name);
-
-inline constexpr std::array<std::string_view, 3> kFrozenNames = {"none", "debits", "all"};
 
 }  // namespace hotledger
 

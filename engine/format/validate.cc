@@ -49,7 +49,7 @@ std::string Requirement(const FieldSchema& field) {
     return fmt::format("\"{}\" must be {}", field.name, be);
   };
   const std::string range = fmt::format("{} to {}", field.min, field.max);
-  const std::string name = range + " bytes of UTF-8 without control characters";
+  const std::string name = "a string of " + range + " bytes of UTF-8 without control characters";
   switch (field.kind) {
     case Kind::kAccount:
       return must(fmt::format("{}, and not {}", name, kOutside));
@@ -57,7 +57,7 @@ std::string Requirement(const FieldSchema& field) {
     case Kind::kParty:
       return must(name);
     case Kind::kText:
-      return must(range + " bytes of UTF-8");
+      return must("a string of " + range + " bytes of UTF-8");
     case Kind::kNumber:
       return must("a whole number from " + range);
     case Kind::kLimit:
@@ -82,6 +82,9 @@ Problem ValidateLegs(const List<Leg>& legs) {
     Problem problem = ValidateFields(legs[i]);
     if (!problem && legs[i].from == legs[i].to) problem = R"("from" and "to" must differ)";
     if (problem) return fmt::format("legs[{}]: {}", i, *problem);
+  }
+  if (std::all_of(legs.begin(), legs.end(), [](const Leg& leg) { return leg.amount == 0; })) {
+    return R"(at least one of the "legs" must have an "amount" above 0)";
   }
   return std::nullopt;
 }

@@ -36,7 +36,7 @@ Problem ValidateLegs(const List<Leg>& legs);
 // Whether `field` may hold `value`.
 template <class T>
 [[gnu::always_inline]] inline bool Allows(const FieldSchema& field, const T& value) {
-  if constexpr (std::is_same_v<T, std::string_view>) {
+  if constexpr (Textual<T>) {
     const auto size = static_cast<int64_t>(value.size());
     if (size < field.min || size > field.max) return false;
     if (field.kind == Kind::kAccount && value == kOutside) return false;
@@ -50,10 +50,16 @@ template <class T>
   } else if constexpr (std::is_same_v<T, Frozen>) {
     return value <= Frozen::kAll;
   } else if constexpr (Optional<T>) {
-    return !value || Allows(field, *value);
+    return value ? Allows(field, *value) : !field.required;
   } else {
     return true;
   }
+}
+
+// Whether a sender must give `field`, whose default is `blank`.
+template <class T>
+bool IsRequired(const FieldSchema& field, const T& blank) {
+  return field.required || field.kind == Kind::kLegs || !Allows(field, blank);
 }
 
 template <class T>

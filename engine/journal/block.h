@@ -5,15 +5,20 @@
 //   i64  first seq
 //   i64  time       of every entry here
 //   ...  a record for each Entry
+//
+// An empty record, followed by one that holds an Author, says who wrote the entries from there on.
+// Every block starts with such a pair, except those of format 1.
 
 #ifndef ENGINE_JOURNAL_BLOCK_H_
 #define ENGINE_JOURNAL_BLOCK_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "engine/format/codec.h"
 #include "engine/format/hash.h"
+#include "engine/journal/entry.h"
 #include "hotledger/commands.h"
 
 namespace hotledger {
@@ -35,14 +40,43 @@ inline constexpr size_t kBlockBytes = size_t{16} << 10;
 
 inline BlockHeader HeaderOf(std::string_view block) { return LoadFixed<BlockHeader>(block.data()); }
 
-inline std::string_view RecordsOf(std::string_view block) {
-  return block.substr(sizeof(BlockHeader));
+inline void AppendAuthor(std::string& block, const Author& author) {
+  AppendText(block, "");
+  AppendRecord(block, author);
 }
 
+// Goes through the entries of a block, which must be longer than its header.
+class BlockReader {
+ public:
+  BlockReader() = default;
+  explicit BlockReader(std::string_view block)
+      : rest_(block.substr(sizeof(BlockHeader))),
+        entry_{.seq = HeaderOf(block).first_seq - 1, .time = HeaderOf(block).time} {}
+
+  // Moves to the next entry, or at first to the first one. False if there is none.
+  bool Next() {
+    if (rest_.empty()) return false;
+    ++entry_.seq;
+    entry_.record = rest_.Record();
+    // If the author is malformed, the record stays empty, which no entry decodes from.
+    if (entry_.record.empty() && Decode(rest_.Record(), entry_.author)) {
+      entry_.record = rest_.Record();
+    }
+    return true;
+  }
+
+  const EncodedEntry& entry() const { return entry_; }
+
+ private:
+  Reader rest_{std::string_view()};
+  EncodedEntry entry_;
+};
+
 inline Seq LastSeqOf(std::string_view block) {
-  Seq seq = HeaderOf(block).first_seq - 1;
-  for (Reader records(RecordsOf(block)); !records.empty(); records.Record()) ++seq;
-  return seq;
+  BlockReader reader(block);
+  while (reader.Next()) {
+  }
+  return reader.entry().seq;
 }
 
 inline uint64_t ChecksumOf(std::string_view block, uint64_t ledger) {

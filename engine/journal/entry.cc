@@ -30,12 +30,13 @@ constexpr size_t kAfterUuid = kKeyOffset + 1 + PackedUuid::kTextBytes;
   AppendRecord(out, stored, entry);
 }
 
-[[gnu::flatten]] bool DecodeEntry(std::string_view bytes, Seq seq, Time time, Entry& entry) {
-  Reader reader(bytes);
+[[gnu::flatten]] bool EncodedEntry::Decode(Entry& entry) const {
+  Reader reader(record);
   const auto stored = reader.Next<StoredCommand>();
   reader.Get(entry);
   entry.seq = seq;
   entry.time = time;
+  entry.author = author;
   entry.command = stored.start;
   if (!stored.uuid.empty()) {
     if (stored.start.size() != kKeyOffset || stored.uuid.size() != sizeof(PackedUuid)) return false;
@@ -47,7 +48,7 @@ constexpr size_t kAfterUuid = kKeyOffset + 1 + PackedUuid::kTextBytes;
     stored.rest.copy(command + kAfterUuid, stored.rest.size());
     entry.command = {command, entry.unpacked.size()};
   }
-  return reader.finished() && !entry.command.empty() && static_cast<size_t>(entry.op()) < kOpCount;
+  return reader.finished() && !entry.command.empty() && IsCommand(entry.op());
 }
 
 }  // namespace hotledger

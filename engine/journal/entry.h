@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/format/command_codec.h"
+#include "engine/journal/rewind.h"
 
 namespace hotledger {
 
@@ -29,10 +30,11 @@ struct Posting {
   Amount held = 0;
   Amount overdraft = 0;
   Amount window_spent = 0;  // Both in the window of the entry's time.
-  int64_t window_legs = 0;
+  int64_t window_commands = 0;
 };
 BOOST_DESCRIBE_STRUCT(Posting, (),
-                      (account, balance, version, back, held, overdraft, window_spent, window_legs))
+                      (account, balance, version, back, held, overdraft, window_spent,
+                       window_commands))
 
 // One end of a move: a posting's place in its entry, from 1.
 using Party = int64_t;
@@ -48,8 +50,39 @@ struct Move {
 };
 BOOST_DESCRIBE_STRUCT(Move, (), (from, to, amount))
 
+// Who wrote an entry.
+struct Author {
+  enum class Kind : uint8_t {
+    kUnrecorded,  // The entry is of format 1.
+    kAdmin,       // An admin's token, an embedding program, or the ledger itself.
+    kNonAdmin,
+  };
+
+  bool operator==(const Author&) const = default;
+
+  Kind kind = Kind::kUnrecorded;
+  std::string_view token{};  // The token's name. Empty if there was no token.
+};
+BOOST_DESCRIBE_STRUCT(Author, (), (kind, token))
+
+inline constexpr Author kNoToken = {Author::Kind::kAdmin};
+
+// The setting that a leg would have passed.
+enum class Limit : uint8_t { kNone, kMaxDebit, kWindowAmount, kWindowCount };
+
+// Why a leg was refused.
+struct Cause {
+  bool operator==(const Cause&) const = default;
+
+  std::string_view account{};  // By name, because an unknown account has no id.
+  Limit limit = Limit::kNone;
+  std::optional<Amount> available{};
+};
+BOOST_DESCRIBE_STRUCT(Cause, (), (account, limit, available))
+
 struct Entry {
   Op op() const { return OpOf(command); }
+  Effect effect() const { return TraitsOf(op()).effect; }
   bool ok() const { return status == Status::kOk; }
   Posting& posting(Party party) { return postings[static_cast<size_t>(party - 1)]; }
   const Posting& posting(Party party) const { return postings[static_cast<size_t>(party - 1)]; }
@@ -65,9 +98,10 @@ struct Entry {
     return kOutsideParty;
   }
 
-  // These two are stored once for each block.
+  // The block stores these three, for several entries at once.
   Seq seq = 0;
   Time time{};
+  Author author;
 
   std::string_view command;    // In binary. Views the request or block that it came from,
   std::vector<char> unpacked;  // or this.
@@ -83,14 +117,34 @@ struct Entry {
   // index finds an entry's sequels, so nothing is kept in memory for closed holds and refunds.
   int64_t sequel = 0;
   List<Amount> refunded;  // In a refund: what each leg has returned so far, this one included.
+
+  std::optional<Cause> cause;    // With `leg`, unless the entry is of format 1.
+  std::optional<Rewind> rewind;  // In a `set_clock` that took the ledger's time back.
 };
-BOOST_DESCRIBE_STRUCT(Entry, (), (status, moves, postings, leg, original, sequel, refunded))
+BOOST_DESCRIBE_STRUCT(Entry, (),
+                      (status, moves, postings, leg, original, sequel, refunded, cause, rewind))
+
+// The command of an entry that is known to hold a T. It views the entry's bytes.
+template <class T>
+T CommandOf(const Entry& entry) {
+  T command;
+  INVARIANT(entry.op() == kOp<T> && DecodeCommand(entry.command, command));
+  return command;
+}
 
 // Appends `entry` as a record: its command, then its struct.
 void AppendEntry(std::string& out, const Entry& entry);
 
-// False if `bytes`, the inside of a record, are malformed.
-bool DecodeEntry(std::string_view bytes, Seq seq, Time time, Entry& entry);
+// An entry as its block holds it.
+struct EncodedEntry {
+  // False if the record is malformed. `entry` views the same bytes as this does.
+  bool Decode(Entry& entry) const;
+
+  Seq seq = 0;
+  Time time{};
+  Author author{};
+  std::string_view record{};  // The inside of what AppendEntry wrote.
+};
 
 }  // namespace hotledger
 

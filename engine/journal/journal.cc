@@ -10,11 +10,6 @@
 namespace hotledger {
 namespace {
 
-absl::Status ReadEntry(std::string_view record, Seq seq, Time time, Entry& entry) {
-  return DecodeEntry(record, seq, time, entry) ? absl::OkStatus()
-                                               : JournalDamage(seq, "the entry is malformed");
-}
-
 absl::Status CheckBlock(std::string_view block, uint64_t ledger, Seq wanted) {
   if (block.size() <= sizeof(BlockHeader) ||
       HeaderOf(block).checksum != ChecksumOf(block, ledger)) {
@@ -27,6 +22,11 @@ absl::Status CheckBlock(std::string_view block, uint64_t ledger, Seq wanted) {
 
 absl::Status JournalDamage(Seq seq, std::string_view what) {
   return absl::DataLossError(fmt::format("the journal is damaged at seq {}: {}", seq, what));
+}
+
+absl::Status ReadEntry(const EncodedEntry& encoded, Entry& entry) {
+  return encoded.Decode(entry) ? absl::OkStatus()
+                               : JournalDamage(encoded.seq, "the entry is malformed");
 }
 
 StoredBlock Segment::block(size_t index) const {
@@ -58,7 +58,7 @@ absl::Status Chain::Add(std::string_view block) {
   return absl::OkStatus();
 }
 
-Journal::Journal(Store& store, size_t tail_bytes)
+Journal::Journal(JournalStore& store, size_t tail_bytes)
     : store_(store), ledger_(store.identity().ledger), max_tail_bytes_(tail_bytes) {}
 
 absl::Status Journal::Open() {
@@ -73,11 +73,11 @@ absl::Status Journal::Open() {
   return absl::OkStatus();
 }
 
-void Journal::StartBlock() {
+void Journal::StartBlock(Time time) {
   if (open_.starts.empty()) open_.bytes.reserve(last_group_bytes_ + last_group_bytes_ / 8);
   open_.starts.push_back({head_.seq, open_.bytes.size()});
-  open_.bytes += BytesOf(BlockHeader{.first_seq = head_.seq, .time = group_time_});
-  head_.time = group_time_;
+  open_.bytes += BytesOf(BlockHeader{.first_seq = head_.seq, .time = time});
+  head_.time = time;
 }
 
 std::shared_ptr<const Segment> Journal::EndGroup() {
@@ -95,7 +95,7 @@ std::shared_ptr<const Segment> Journal::EndGroup() {
 std::shared_ptr<const Segment> Journal::KeepInTail(Segment ended) {
   auto segment = std::make_shared<const Segment>(std::move(ended));
   const auto cost = [](const Segment& kept) { return kept.bytes.capacity() + 2 * sizeof kept; };
-  const std::scoped_lock lock(tail_mutex_);
+  const MutexLock lock(tail_mutex_);
   tail_.push_back(segment);
   tail_bytes_ += cost(*segment);
   while (tail_bytes_ > max_tail_bytes_ && tail_.front()->last_seq <= durable_seq()) {
@@ -105,12 +105,15 @@ std::shared_ptr<const Segment> Journal::KeepInTail(Segment ended) {
   return segment;
 }
 
-absl::Status Journal::Commit(std::span<const std::shared_ptr<const Segment>> segments) {
-  if (segments.empty()) return store_.ConfirmEnd();
+absl::Status Journal::Commit(std::span<const std::shared_ptr<const Segment>> segments,
+                             Replication* replication) {
+  if (segments.empty())
+    return replication != nullptr ? replication->ConfirmEnd() : store_.ConfirmEnd();
   INVARIANT(segments.front()->first_seq() == durable_seq() + 1);
   std::vector<StoredBlock> blocks;
   for (const auto& segment : segments) segment->ListBlocks(blocks);
-  RETURN_IF_ERROR(store_.AppendBlocks(blocks));
+  RETURN_IF_ERROR(replication != nullptr ? replication->Append(blocks)
+                                         : store_.AppendBlocks(blocks));
   durable_seq_.store(segments.back()->last_seq, std::memory_order_release);
   return absl::OkStatus();
 }
@@ -128,7 +131,7 @@ absl::StatusOr<std::shared_ptr<const Segment>> Journal::Copy(std::string_view re
   }
   std::vector<StoredBlock> blocks;
   copy.ListBlocks(blocks);
-  RETURN_IF_ERROR(store_.CopyBlocks(blocks));
+  RETURN_IF_ERROR(store_.AppendBlocks(blocks));
   head_ = {copy.last_seq, HeaderOf(blocks.back().bytes).time,
            static_cast<int64_t>(chain.checksum())};
   std::shared_ptr<const Segment> segment = KeepInTail(std::move(copy));
@@ -137,14 +140,14 @@ absl::StatusOr<std::shared_ptr<const Segment>> Journal::Copy(std::string_view re
 }
 
 std::shared_ptr<const Segment> Journal::TailSegmentWith(Seq seq) const {
-  const std::scoped_lock lock(tail_mutex_);
+  const MutexLock lock(tail_mutex_);
   if (tail_.empty() || seq < tail_.front()->first_seq()) return nullptr;
   const auto found = std::partition_point(
       tail_.begin(), tail_.end(), [&](const auto& segment) { return segment->last_seq < seq; });
   return found == tail_.end() ? nullptr : *found;
 }
 
-absl::Status Journal::ScanBlocks(Seq first, Seq last, const Store::Visit& visit) const {
+absl::Status Journal::ScanBlocks(Seq first, Seq last, const VisitBytes& visit) const {
   if (first > last) return absl::OkStatus();
   INVARIANT(first >= 1 && last <= durable_seq());
   ASSIGN_OR_RETURN(const BlockHeader start, JournalCursor(*this).HeaderAt(first));
@@ -166,12 +169,9 @@ absl::Status Journal::Scan(Seq first, Seq last, const VisitEntry& visit) const {
 
 absl::Status VisitEntries(std::string_view block, Seq first, Seq last, Entry& entry,
                           const Journal::VisitEntry& visit) {
-  const BlockHeader header = HeaderOf(block);
-  Reader records(RecordsOf(block));
-  for (Seq seq = header.first_seq; !records.empty() && seq <= last; ++seq) {
-    const std::string_view record = records.Record();
-    if (seq < first) continue;
-    RETURN_IF_ERROR(ReadEntry(record, seq, header.time, entry));
+  for (BlockReader reader(block); reader.Next() && reader.entry().seq <= last;) {
+    if (reader.entry().seq < first) continue;
+    RETURN_IF_ERROR(ReadEntry(reader.entry(), entry));
     RETURN_IF_ERROR(visit(entry));
   }
   return absl::OkStatus();
@@ -195,21 +195,21 @@ absl::Status CheckBelongs(const Journal& journal, std::string_view what, Seq seq
 }
 
 absl::Status JournalCursor::Read(Seq seq, Entry& entry) {
-  ASSIGN_OR_RETURN(const std::string_view record, RecordAt(seq));
-  return ReadEntry(record, seq, header_.time, entry);
+  ASSIGN_OR_RETURN(const EncodedEntry encoded, EncodedAt(seq));
+  return ReadEntry(encoded, entry);
 }
 
 absl::StatusOr<BlockHeader> JournalCursor::HeaderAt(Seq seq) {
-  RETURN_IF_ERROR(RecordAt(seq).status());
-  return header_;
+  RETURN_IF_ERROR(EncodedAt(seq).status());
+  return HeaderOf(block_);
 }
 
-absl::StatusOr<Seq> JournalCursor::SeqAt(Time time, Seq last) {
+absl::StatusOr<Seq> JournalCursor::SeqAt(Time time, Seq last, const Rewinds& rewinds) {
   Seq low = 0;  // The answer is from `low` to `last`.
   while (low < last) {
     const Seq middle = low + (last - low + 1) / 2;
     ASSIGN_OR_RETURN(const BlockHeader header, HeaderAt(middle));
-    if (header.time <= time) {
+    if (CorrectedTime(rewinds, middle, header.time) <= time) {
       low = middle;
     } else {
       last = header.first_seq - 1;
@@ -218,16 +218,15 @@ absl::StatusOr<Seq> JournalCursor::SeqAt(Time time, Seq last) {
   return low;
 }
 
-absl::StatusOr<std::string_view> JournalCursor::RecordAt(Seq seq) {
-  const auto record = [&] { return Reader(rest_).Record(); };
-  if (reusable_ && SkipTo(seq)) return record();
+absl::StatusOr<EncodedEntry> JournalCursor::EncodedAt(Seq seq) {
+  if (reusable_ && SkipTo(seq)) return reader_.entry();
 
   reusable_ = false;
   const Segment& open = journal_.open_;
   if (sees_ == Sees::kOpenGroupToo && !open.starts.empty() && seq >= open.first_seq()) {
     Enter(open.BlockWith(seq));
     INVARIANT(SkipTo(seq));
-    return record();
+    return reader_.entry();
   }
   if (segment_ == nullptr || seq < segment_->first_seq() || seq > segment_->last_seq) {
     segment_ = journal_.TailSegmentWith(seq);
@@ -236,10 +235,10 @@ absl::StatusOr<std::string_view> JournalCursor::RecordAt(Seq seq) {
     Enter(segment_->BlockWith(seq));
     INVARIANT(SkipTo(seq));
     reusable_ = true;
-    return record();
+    return reader_.entry();
   }
   for (const bool search : {false, true}) {
-    Store& store = journal_.store_;
+    JournalStore& store = journal_.store_;
     ASSIGN_OR_RETURN(const bool found,
                      search ? store.FindBlock(seq, buffer_)
                             : store.GetBlock(std::max<Seq>(seq - seq % kBlockEntries, 1), buffer_));
@@ -247,27 +246,24 @@ absl::StatusOr<std::string_view> JournalCursor::RecordAt(Seq seq) {
     RETURN_IF_ERROR(CheckBlock(buffer_, journal_.ledger_, seq));
     Enter(buffer_);
     reusable_ = SkipTo(seq);
-    if (reusable_) return record();
+    if (reusable_) return reader_.entry();
   }
   return JournalDamage(seq, "the entry is missing");
 }
 
 void JournalCursor::Enter(std::string_view block) {
   block_ = block;
-  header_ = HeaderOf(block);
-  rest_ = RecordsOf(block);
-  rest_seq_ = header_.first_seq;
+  reader_ = BlockReader(block);
 }
 
 bool JournalCursor::SkipTo(Seq seq) {
-  if (seq < header_.first_seq || seq / kBlockEntries != header_.first_seq / kBlockEntries) {
-    return false;
+  const Seq first = HeaderOf(block_).first_seq;
+  if (seq < first || seq / kBlockEntries != first / kBlockEntries) return false;
+  if (seq < reader_.entry().seq) Enter(block_);
+  while (reader_.entry().seq < seq) {
+    if (!reader_.Next()) return false;
   }
-  if (seq < rest_seq_) Enter(block_);
-  Reader records(rest_);
-  for (; rest_seq_ < seq && !records.empty(); ++rest_seq_) records.Record();
-  rest_ = records.rest();
-  return !rest_.empty();
+  return true;
 }
 
 }  // namespace hotledger

@@ -7,13 +7,14 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "engine/base/mutex.h"
 #include "engine/journal/block.h"
 #include "engine/journal/entry.h"
+#include "engine/replication.h"
 #include "engine/store.h"
 
 namespace hotledger {
@@ -66,7 +67,7 @@ class Journal {
  public:
   using VisitEntry = std::function<absl::Status(const Entry&)>;
 
-  Journal(Store& store, size_t tail_bytes);
+  Journal(JournalStore& store, size_t tail_bytes);
 
   // Finds where the stored history ends. Call it once, before all else.
   absl::Status Open();
@@ -74,22 +75,29 @@ class Journal {
   // The sequencer's side, for one thread at a time. The head's checksum is current between groups.
   const JournalHead& head() const { return head_; }
   size_t group_bytes() const { return open_.bytes.size(); }
-  void BeginGroup(Time time) { group_time_ = time; }
-  // Returns the text to which the record of the next entry must be appended.
-  std::string& NextEntry() {
+
+  // Returns the text to which the record of the next entry must be appended. `author` must stay in
+  // place until the group ends.
+  std::string& NextEntry(Time time, const Author& author) {
     ++head_.seq;
-    if (open_.starts.empty() || head_.seq % kBlockEntries == 0 ||
+    if (open_.starts.empty() || head_.seq % kBlockEntries == 0 || time != head_.time ||
         open_.bytes.size() - open_.starts.back().offset >= kBlockBytes) {
-      StartBlock();
+      StartBlock(time);
+      AppendAuthor(open_.bytes, author);
+    } else if (&author != author_ && author != *author_) {
+      AppendAuthor(open_.bytes, author);
     }
+    author_ = &author;
     open_.last_seq = head_.seq;
     return open_.bytes;
   }
   // Null if the group has no entries.
   std::shared_ptr<const Segment> EndGroup();
 
-  // Makes the oldest groups that are not yet durable so. For one thread at a time.
-  absl::Status Commit(std::span<const std::shared_ptr<const Segment>> segments);
+  // Makes `segments`, the oldest that are not yet durable, durable. For one thread at a time.
+  // `replication` is null unless the ledger is a cluster's.
+  absl::Status Commit(std::span<const std::shared_ptr<const Segment>> segments,
+                      Replication* replication);
 
   // In place of a group and its commit: checks that the blocks in `records`, which another node has
   // committed, follow the head, and makes them durable here. Nothing else may be uncommitted.
@@ -101,7 +109,7 @@ class Journal {
   // Visits the durable entries from `first` to `last`, and checks the chain through them.
   absl::Status Scan(Seq first, Seq last, const VisitEntry& visit) const;
   // The same, for the whole blocks that hold them.
-  absl::Status ScanBlocks(Seq first, Seq last, const Store::Visit& visit) const;
+  absl::Status ScanBlocks(Seq first, Seq last, const VisitBytes& visit) const;
 
   // The checksum of the block that holds `seq`, or 0 for 0. It stands for all history up to there.
   absl::StatusOr<int64_t> ChecksumAt(Seq seq) const;
@@ -109,24 +117,28 @@ class Journal {
  private:
   friend class JournalCursor;
 
-  void StartBlock();
+  void StartBlock(Time time);
   std::shared_ptr<const Segment> KeepInTail(Segment ended);
   std::shared_ptr<const Segment> TailSegmentWith(Seq seq) const;
 
-  Store& store_;
+  JournalStore& store_;
   const uint64_t ledger_;
   const size_t max_tail_bytes_;
 
   JournalHead head_;
-  Time group_time_{};
+  const Author* author_ = nullptr;  // Of the open group's last entry.
   Segment open_;
   size_t last_group_bytes_ = 0;
   std::atomic<Seq> durable_seq_ = 0;
 
-  mutable std::mutex tail_mutex_;
-  std::deque<std::shared_ptr<const Segment>> tail_;  // Has at least all that is not yet durable.
-  size_t tail_bytes_ = 0;
+  mutable Mutex tail_mutex_;
+  // The latest groups, and at least all that are not yet durable.
+  std::deque<std::shared_ptr<const Segment>> tail_ ABSL_GUARDED_BY(tail_mutex_);
+  size_t tail_bytes_ ABSL_GUARDED_BY(tail_mutex_) = 0;
 };
+
+// Decodes an entry, or says where the journal is damaged.
+absl::Status ReadEntry(const EncodedEntry& encoded, Entry& entry);
 
 // Visits the entries of a sound block that are from `first` to `last`. `entry` is scratch space.
 absl::Status VisitEntries(std::string_view block, Seq first, Seq last, Entry& entry,
@@ -148,12 +160,11 @@ class JournalCursor {
   // `seq` must exist. `entry.command` is valid until the next read, or the next entry is written.
   absl::Status Read(Seq seq, Entry& entry);
 
-  // The last entry from 1 to `last` whose time is at most `time`, or 0.
-  absl::StatusOr<Seq> SeqAt(Time time, Seq last);
+  // The last entry from 1 to `last` whose corrected time is at most `time`, or 0.
+  absl::StatusOr<Seq> SeqAt(Time time, Seq last, const Rewinds& rewinds);
 
-  // The entry still encoded, valid as long. header() is then that of its block.
-  absl::StatusOr<std::string_view> RecordAt(Seq seq);
-  const BlockHeader& header() const { return header_; }
+  // The entry still encoded, which is valid for as long as that of Read.
+  absl::StatusOr<EncodedEntry> EncodedAt(Seq seq);
 
   // Of the block that holds `seq`.
   absl::StatusOr<BlockHeader> HeaderAt(Seq seq);
@@ -169,9 +180,7 @@ class JournalCursor {
 
   std::string_view block_;  // In `segment_` or `buffer_`, or in the open group.
   bool reusable_ = false;   // False in the open group, whose bytes move.
-  BlockHeader header_;
-  std::string_view rest_;  // The block's records from `rest_seq_` on.
-  Seq rest_seq_ = 0;
+  BlockReader reader_;
 };
 
 }  // namespace hotledger

@@ -27,15 +27,20 @@ class Cursor {
   const JsonToken& Take() { return *next_++; }
 
   // Takes the end of the current object or array, if that is next.
-  bool TakeEnd() {
-    if (next_->type != Type::kEnd) return false;
-    ++next_;
-    return true;
-  }
+  bool TakeEnd() { return TakeIf(Type::kEnd); }
+
+  // Takes a `null`, if that is next.
+  bool TakeNull() { return TakeIf(Type::kNull); }
 
   void SkipValue() { next_ = EndOfValue(next_); }
 
  private:
+  bool TakeIf(Type type) {
+    if (next_->type != type) return false;
+    ++next_;
+    return true;
+  }
+
   const JsonToken* next_;
 };
 
@@ -44,7 +49,7 @@ Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields);
 
 // Each returns whether the next value has the form that the field needs.
 
-bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, std::string_view& text) {
+bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, Text& text) {
   const JsonToken& token = cursor.Take();
   text = token.text;
   return token.type == Type::kString;
@@ -118,6 +123,7 @@ Problem ReadField(Cursor& cursor, const FieldSchema& field, List<Leg>& legs) {
 template <class T>
 Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields) {
   uint64_t seen = 0;
+  uint64_t given = 0;  // Those that were seen and not `null`, which means that it is left out.
   Problem problem;
   while (!problem && !cursor.TakeEnd()) {
     const std::string_view name = cursor.Take().text;
@@ -130,8 +136,12 @@ Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields) {
     ForEachField(fields, [&]<class Field>(Field, auto& value) {
       if (name == kSchemaOf<Field>.name) {
         known = true;
-        problem = (seen & bit) != 0 ? Quoted(name) + " is given twice"
-                                    : ReadField(cursor, kSchemaOf<Field>, value);
+        if ((seen & bit) != 0) {
+          problem = Quoted(name) + " is given twice";
+        } else if (!cursor.TakeNull()) {
+          problem = ReadField(cursor, kSchemaOf<Field>, value);
+          given |= bit;
+        }
         seen |= bit;
       }
       bit <<= 1;
@@ -139,10 +149,10 @@ Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields) {
     if (!known) return fmt::format("{} is not a field of {}", Quoted(name), owner);
   }
   ForEachField(fields, [&]<class Field>(Field, const auto& value) {
-    if (!problem && (seen & 1) == 0 && !Allows(kSchemaOf<Field>, value)) {
+    if (!problem && (given & 1) == 0 && IsRequired(kSchemaOf<Field>, value)) {
       problem = Quoted(Field::name) + " is missing";
     }
-    seen >>= 1;
+    given >>= 1;
   });
   return problem;
 }
@@ -184,7 +194,7 @@ Problem ReadCommand(std::span<const JsonToken> tokens, Command& command) {
     name = Cursor(search).Take().text;
   }
   const auto* op =
-      std::find_if(kOps.begin(), kOps.end(), [&](const OpSchema& one) { return one.name == name; });
+      std::find_if(kOps.begin(), kOps.end(), [&](const OpTraits& one) { return one.name == name; });
   const auto code = static_cast<Op>(op - kOps.begin());
   if (op == kOps.end() || !HasTextForm(code)) return OpRequirement();
 

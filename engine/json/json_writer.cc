@@ -85,7 +85,7 @@ void AppendValue(std::string& out, const T& value) {
   } else if constexpr (std::is_same_v<T, RecordedCommand>) {
     const std::optional<Command> command = value.Decode();
     command ? AppendJson(out, *command) : void(out += "null");
-  } else if constexpr (Text<T>) {
+  } else if constexpr (Textual<T>) {
     AppendJsonString(out, value);
   } else if constexpr (Optional<T> || Boxed<T>) {
     AppendValue(out, *value);

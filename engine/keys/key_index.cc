@@ -2,19 +2,29 @@
 
 namespace hotledger {
 
-KeyIndex::KeyIndex(Store& store, const Tuning& tuning)
+KeyIndex::KeyIndex(PageStore& store, const Tuning& tuning)
     : store_(store),
       table_size_(tuning.key_table_size),
       table_capacity_(static_cast<size_t>(tuning.key_table_size) + 2 * tuning.group_commands),
-      active_(std::make_unique<KeyTable>(table_capacity_)),
-      filter_(std::make_unique<KeyFilter>(1)) {}
+      replay_bytes_(tuning.replay_bytes),
+      active_(std::make_unique<KeyTable>(table_capacity_)) {}
 
-void KeyIndex::Freeze(Seq last_seq) {
-  if (last_seq == active_after_seq_) return;
+void KeyIndex::FreezeIfBehind(Seq last_seq, Seq entries) {
+  if (last_seq - active_after_seq_ <= entries) return;
+  const FairLock lock(mutex_);
   frozen_.push_back({std::move(active_), last_seq});
   backlog_ = frozen_.size();
   active_ = spare_ != nullptr ? std::move(spare_) : std::make_unique<KeyTable>(table_capacity_);
   active_after_seq_ = last_seq;
+  active_entry_bytes_ = 0;
+}
+
+std::vector<KeyRecord> KeyIndex::View::RecentKeys() const {
+  std::vector<KeyRecord> keys(active_.records().begin(), active_.records().end());
+  for (const Frozen& frozen : frozen_) {
+    keys.insert(keys.end(), frozen.table->records().begin(), frozen.table->records().end());
+  }
+  return keys;
 }
 
 }  // namespace hotledger

@@ -13,8 +13,10 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/fair_mutex.h"
 #include "engine/format/codec.h"
 #include "engine/format/hash.h"
+#include "engine/journal/entry.h"
 #include "engine/keys/key_filter.h"
 #include "engine/keys/key_run.h"
 #include "engine/keys/key_table.h"
@@ -39,6 +41,14 @@ class Hasher {
   uint64_t key_mask_;
 };
 
+// Adds to `keys` the ways in which `entry` can be found again. `key_hash` is that of its key, if it
+// has one.
+template <class Keys>
+void IndexEntry(const Entry& entry, KeyHash key_hash, const Hasher& hasher, Keys& keys) {
+  if (IsKeyedWrite(entry.op())) keys.Add(key_hash, entry.seq);
+  if (entry.sequel != 0) keys.Add(hasher.OfSequel(entry.original, entry.sequel), entry.seq);
+}
+
 // How many commands ahead a key's cache misses are started.
 inline constexpr size_t kKeyPrefetchDistance = 12;
 
@@ -48,73 +58,105 @@ struct KeySearch {
   std::string page;
 };
 
-// Everything here needs the engine's lock, whose holder may lend the const calls to other threads.
-// KeyMaintenance does the slow work outside it.
+// For the thread that applies commands. KeyMaintenance does the slow work on another.
 class KeyIndex {
+  struct Frozen {
+    std::unique_ptr<KeyTable> table;
+    Seq last_seq;
+  };
+
  public:
-  KeyIndex(Store& store, const Tuning& tuning);
+  // All of the index, which KeyMaintenance leaves as it is for as long as this lives. The applying
+  // thread may lend it to others, and must add no key meanwhile.
+  class View {
+   public:
+    explicit View(KeyIndex& index) ABSL_NO_THREAD_SAFETY_ANALYSIS : lock_(index.mutex_),
+                                                                    store_(index.store_),
+                                                                    active_(*index.active_),
+                                                                    frozen_(index.frozen_),
+                                                                    runs_(index.runs_),
+                                                                    filter_(*index.filter_) {}
 
-  void Prefetch(KeyHash hash) const {
-    active_->Prefetch(hash);
-    for (const Frozen& frozen : frozen_) frozen.table->Prefetch(hash);
-    PrefetchSealed(hash);
-  }
-  void PrefetchSealed(KeyHash hash) const { filter_->Prefetch(hash); }
-
-  // False for nearly every new key, and never for a known one. These read no disk.
-  bool MayContain(KeyHash hash) {
-    FindInTables(hash);
-    return !search_.seqs.empty() || MayBeSealed(hash);
-  }
-  bool MayBeSealed(KeyHash hash) const { return filter_->MayContain(hash); }
-
-  // Offers the seqs that have `hash` to `confirm`, which returns absl::StatusOr<bool>, until it
-  // accepts one. Returns whether it did.
-  template <class Confirm>
-  absl::StatusOr<bool> Find(KeyHash hash, Confirm confirm) {
-    FindInTables(hash);
-    ASSIGN_OR_RETURN(const bool recent, Offer(search_.seqs, confirm));
-    if (recent || !MayBeSealed(hash)) return recent;
-    return FindSealed(hash, search_, confirm);
-  }
-
-  // The same, on disk only.
-  template <class Confirm>
-  absl::StatusOr<bool> FindSealed(KeyHash hash, KeySearch& search, Confirm confirm) const {
-    for (const KeyRun& run : runs_) {
-      search.seqs.clear();
-      RETURN_IF_ERROR(run.Find(store_, hash, search.page, search.seqs));
-      ASSIGN_OR_RETURN(const bool accepted, Offer(search.seqs, confirm));
-      if (accepted) return true;
+    void Prefetch(KeyHash hash) const {
+      active_.Prefetch(hash);
+      for (const Frozen& frozen : frozen_) frozen.table->Prefetch(hash);
+      filter_.Prefetch(hash);
     }
-    return false;
-  }
 
-  Seq sealed_seq() const { return runs_.empty() ? 0 : runs_.back().last_seq; }
+    // These two read no disk. They are false for nearly every new key, and never for a known one.
+    bool MayBeRecent(KeyHash hash, KeySearch& search) const {
+      FindInTables(hash, search);
+      return !search.seqs.empty();
+    }
+    bool MayBeSealed(KeyHash hash) const { return filter_.MayContain(hash); }
+
+    // Offers the seqs that have `hash` to `confirm`, which returns absl::StatusOr<bool>, until it
+    // accepts one. Returns whether it did.
+    template <class Confirm>
+    absl::StatusOr<bool> Find(KeyHash hash, KeySearch& search, Confirm confirm) const {
+      FindInTables(hash, search);
+      ASSIGN_OR_RETURN(bool accepted, Offer(search.seqs, confirm));
+      if (accepted || !MayBeSealed(hash)) return accepted;
+      for (auto run = runs_.begin(); run != runs_.end() && !accepted; ++run) {
+        search.seqs.clear();
+        RETURN_IF_ERROR(run->Find(store_, hash, search.page, search.seqs));
+        ASSIGN_OR_RETURN(accepted, Offer(search.seqs, confirm));
+      }
+      return accepted;
+    }
+
+    // For an audit: the keys that are still in memory, and the runs that hold the others.
+    std::vector<KeyRecord> RecentKeys() const;
+    const std::vector<KeyRun>& runs() const { return runs_; }
+
+   private:
+    void FindInTables(KeyHash hash, KeySearch& search) const {
+      search.seqs.clear();
+      active_.Find(hash, search.seqs);
+      for (const Frozen& frozen : frozen_) frozen.table->Find(hash, search.seqs);
+    }
+
+    const FairLock lock_;
+    PageStore& store_;
+    const KeyTable& active_;
+    const std::vector<Frozen>& frozen_;
+    const std::vector<KeyRun>& runs_;
+    const KeyFilter& filter_;
+  };
+
+  KeyIndex(PageStore& store, const Tuning& tuning);
 
   // Seqs must not fall. An entry may add two hashes.
   void Add(KeyHash hash, Seq seq) { active_->Add(hash, seq); }
 
-  // Freezes the table if it is full, given that it has all keys up to `last_seq`. Call this at
-  // least once for each group.
-  void FreezeIfFull(Seq last_seq) {
-    if (std::max(static_cast<Seq>(active_->size()), last_seq - active_after_seq_) >= table_size_) {
-      Freeze(last_seq);
+  // The seqs after `seq` that have `hash`. The table must not have been frozen since `seq`, which
+  // holds for the entries of the group in hand. The result is valid until the next call.
+  const std::vector<Seq>& SeqsAfter(Seq seq, KeyHash hash) {
+    latest_.clear();
+    active_->Find(hash, latest_);
+    if (!latest_.empty()) std::erase_if(latest_, [&](Seq found) { return found <= seq; });
+    return latest_;
+  }
+
+  // Freezes the table if it is full, or if a restart would take long to fill it again, given that
+  // it has all keys up to `last_seq`. Call this at least once for each group, with the size of the
+  // entries since the last call.
+  void FreezeIfFull(Seq last_seq, size_t entry_bytes) {
+    active_entry_bytes_ += entry_bytes;
+    if (std::max(static_cast<Seq>(active_->size()), last_seq - active_after_seq_) >= table_size_ ||
+        active_entry_bytes_ >= replay_bytes_) {
+      FreezeIfBehind(last_seq, 0);
     }
   }
-  void Freeze(Seq last_seq);
+
+  // Freezes the table if it spans more than `entries`.
+  void FreezeIfBehind(Seq last_seq, Seq entries);
 
   // How many tables wait to be sealed. For any thread.
   size_t backlog() const { return backlog_.load(std::memory_order_relaxed); }
 
  private:
-  friend class Audit;
   friend class KeyMaintenance;
-
-  struct Frozen {
-    std::unique_ptr<KeyTable> table;
-    Seq last_seq;
-  };
 
   template <class Confirm>
   static absl::StatusOr<bool> Offer(const std::vector<Seq>& seqs, Confirm& confirm) {
@@ -125,25 +167,23 @@ class KeyIndex {
     return false;
   }
 
-  void FindInTables(KeyHash hash) {
-    search_.seqs.clear();
-    active_->Find(hash, search_.seqs);
-    for (const Frozen& frozen : frozen_) frozen.table->Find(hash, search_.seqs);
-  }
-
-  Store& store_;
+  PageStore& store_;
   const Seq table_size_;
   const size_t table_capacity_;
+  const size_t replay_bytes_;
 
   std::unique_ptr<KeyTable> active_;
   Seq active_after_seq_ = 0;
-  std::vector<Frozen> frozen_;  // Oldest first.
-  std::atomic<size_t> backlog_ = 0;
-  std::unique_ptr<KeyTable> spare_;  // Cleared off the hot path, to be the next active one.
-  std::vector<KeyRun> runs_;         // Oldest, and so largest, first.
-  std::unique_ptr<KeyFilter> filter_;
+  size_t active_entry_bytes_ = 0;
+  std::vector<Seq> latest_;
 
-  KeySearch search_;
+  FairMutex mutex_;
+  std::vector<Frozen> frozen_ ABSL_GUARDED_BY(mutex_);  // Oldest first.
+  // Cleared off the hot path, to be the next active table.
+  std::unique_ptr<KeyTable> spare_ ABSL_GUARDED_BY(mutex_);
+  std::vector<KeyRun> runs_ ABSL_GUARDED_BY(mutex_);  // Oldest, and so largest, first.
+  std::shared_ptr<const KeyFilter> filter_ ABSL_GUARDED_BY(mutex_);
+  std::atomic<size_t> backlog_ = 0;
 };
 
 }  // namespace hotledger

@@ -32,9 +32,9 @@ void AddAll(std::span<const KeyRecord> records, KeyFilter& filter) {
 
 }  // namespace
 
-KeyMaintenance::KeyMaintenance(KeyIndex& index, FairMutex& lock, Store& store,
-                               const Journal& journal, const Tuning& tuning)
-    : index_(index), lock_(lock), store_(store), journal_(journal), tuning_(tuning) {}
+KeyMaintenance::KeyMaintenance(KeyIndex& index, Store& store, const Journal& journal,
+                               const Tuning& tuning)
+    : index_(index), store_(store), journal_(journal), tuning_(tuning) {}
 
 absl::StatusOr<Seq> KeyMaintenance::Load() {
   RETURN_IF_ERROR(LoadRecord(store_, RecordKind::kKeyManifest, manifest_));
@@ -42,7 +42,7 @@ absl::StatusOr<Seq> KeyMaintenance::Load() {
   RETURN_IF_ERROR(CheckBelongs(journal_, "key index", sealed_seq, manifest_.sealed_checksum));
   for (const KeyRun& run : manifest_.runs) RETURN_IF_ERROR(run.CheckPresent(store_));
   RETURN_IF_ERROR(LoadFilter());
-  index_.runs_ = manifest_.runs;
+  Publish();
   index_.active_after_seq_ = sealed_seq;
   RETURN_IF_ERROR(DropUnusedPages());
   return sealed_seq;
@@ -50,9 +50,8 @@ absl::StatusOr<Seq> KeyMaintenance::Load() {
 
 absl::Status KeyMaintenance::LoadFilter() {
   const bool saved = manifest_.filter_lines > 0;
-  index_.filter_ =
-      std::make_unique<KeyFilter>(saved ? manifest_.filter_lines : LinesFor(KeysAfter(0)));
-  KeyFilter& filter = *index_.filter_;
+  filter_ = std::make_unique<KeyFilter>(saved ? manifest_.filter_lines : LinesFor(KeysAfter(0)));
+  KeyFilter& filter = *filter_;
   if (saved) {
     int64_t page = 0;
     RETURN_IF_ERROR(
@@ -78,7 +77,7 @@ absl::StatusOr<bool> KeyMaintenance::Seal() {
   KeyTable* table = nullptr;
   KeyRun run{.after_seq = manifest_.sealed_seq()};
   {
-    const std::scoped_lock lock(lock_);
+    const FairLock lock(index_.mutex_);
     table = index_.frozen_.front().table.get();
     run.last_seq = index_.frozen_.front().last_seq;
   }
@@ -88,7 +87,7 @@ absl::StatusOr<bool> KeyMaintenance::Seal() {
   run.keys = static_cast<int64_t>(table->size());
   run.page_bits = BitsToSplit(run.keys, tuning_.key_page_size);
   RETURN_IF_ERROR(run.Write(store_, {}, table->records()));
-  AddAll(table->records(), *index_.filter_);
+  AddAll(table->records(), *filter_);
   if (regrowth_) AddAll(table->records(), *regrowth_->filter);
   manifest_.runs.push_back(run);
   ASSIGN_OR_RETURN(manifest_.sealed_checksum, journal_.ChecksumAt(run.last_seq));
@@ -96,13 +95,13 @@ absl::StatusOr<bool> KeyMaintenance::Seal() {
 
   std::unique_ptr<KeyTable> sealed;
   {
-    const std::scoped_lock lock(lock_);
+    const FairLock lock(index_.mutex_);
     sealed = std::move(index_.frozen_.front().table);
     index_.frozen_.erase(index_.frozen_.begin());
     index_.backlog_ = index_.frozen_.size();
   }
   sealed->Clear();
-  const std::scoped_lock lock(lock_);
+  const FairLock lock(index_.mutex_);
   index_.spare_.swap(sealed);
   return true;
 }
@@ -114,10 +113,16 @@ absl::StatusOr<bool> KeyMaintenance::Tidy() {
   return true;
 }
 
+void KeyMaintenance::Publish() {
+  const FairLock lock(index_.mutex_);
+  index_.runs_ = manifest_.runs;
+  index_.filter_ = filter_;
+}
+
 void KeyMaintenance::PlanNext() {
   const std::vector<KeyRun>& runs = manifest_.runs;
   const int64_t keys = KeysAfter(0);
-  if (keys + tuning_.key_table_size > index_.filter_->capacity()) {
+  if (keys + tuning_.key_table_size > filter_->capacity()) {
     regrowth_ = {.filter = std::make_unique<KeyFilter>(LinesFor(keys)),
                  .runs = runs.size(),
                  .slice = {.bits = BitsToSplit(keys, tuning_.key_step_size)}};
@@ -153,10 +158,9 @@ absl::Status KeyMaintenance::StepRegrowth() {
   RETURN_IF_ERROR(
       AddToFilter(std::span(manifest_.runs).first(regrowth_->runs), slice, *regrowth_->filter));
   if (++slice.index < slice.count()) return absl::OkStatus();
-  {
-    const std::scoped_lock lock(lock_);
-    index_.filter_.swap(regrowth_->filter);
-  }
+  // The old filter is freed here, rather than under the index's lock.
+  const std::shared_ptr<KeyFilter> old = std::exchange(filter_, std::move(regrowth_->filter));
+  Publish();
   regrowth_.reset();
   return absl::OkStatus();
 }
@@ -178,7 +182,7 @@ absl::Status KeyMaintenance::StepMerge() {
 }
 
 absl::Status KeyMaintenance::StepFilterSave() {
-  KeyFilter& filter = *index_.filter_;
+  KeyFilter& filter = *filter_;
   const int64_t first_page = filter_save_->next_page;
   const int64_t step_pages = tuning_.key_step_size * 16 / kFilterPageBytes + 1;
   filter_save_->next_page = std::min(first_page + step_pages, FilterPages(filter));
@@ -201,8 +205,7 @@ absl::Status KeyMaintenance::StepFilterSave() {
 absl::Status KeyMaintenance::SaveManifest() {
   RETURN_IF_ERROR(store_.PutRecords({{RecordKey(RecordKind::kKeyManifest), Encode(manifest_)}}));
   RETURN_IF_ERROR(store_.SyncRecords());
-  const std::scoped_lock lock(lock_);
-  index_.runs_ = manifest_.runs;
+  Publish();
   return absl::OkStatus();
 }
 

@@ -8,7 +8,6 @@
 #include <optional>
 #include <vector>
 
-#include "engine/base/fair_mutex.h"
 #include "engine/journal/journal.h"
 #include "engine/keys/key_index.h"
 
@@ -30,9 +29,7 @@ BOOST_DESCRIBE_STRUCT(KeyManifest, (),
 
 class KeyMaintenance {
  public:
-  // `lock` guards `index`.
-  KeyMaintenance(KeyIndex& index, FairMutex& lock, Store& store, const Journal& journal,
-                 const Tuning& tuning);
+  KeyMaintenance(KeyIndex& index, Store& store, const Journal& journal, const Tuning& tuning);
 
   // Fills the new index from the store. The keys after the returned seq must be added again.
   absl::StatusOr<Seq> Load();
@@ -67,6 +64,7 @@ class KeyMaintenance {
   absl::Status AddToFilter(std::span<const KeyRun> runs, HashSlice slice, KeyFilter& filter);
   absl::Status LoadFilter();
 
+  void Publish();
   void PlanNext();
   absl::Status StepRegrowth();
   absl::Status StepMerge();
@@ -75,12 +73,13 @@ class KeyMaintenance {
   absl::Status DropUnusedPages();
 
   KeyIndex& index_;
-  FairMutex& lock_;
+
   Store& store_;
   const Journal& journal_;
   const Tuning tuning_;
 
   KeyManifest manifest_;
+  std::shared_ptr<KeyFilter> filter_;  // The index's. Keys are added while the index reads it.
   std::vector<KeyRecord> records_;
   // At most one of these is under way.
   std::optional<Regrowth> regrowth_;

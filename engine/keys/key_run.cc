@@ -30,7 +30,7 @@ int64_t BitsToSplit(int64_t total, int64_t each) {
   return bits;
 }
 
-absl::Status KeyRun::Find(Store& store, KeyHash hash, std::string& page,
+absl::Status KeyRun::Find(PageStore& store, KeyHash hash, std::string& page,
                           std::vector<Seq>& seqs) const {
   RETURN_IF_ERROR(store.GetPage(set, TopBits(hash, page_bits), page));
   RETURN_IF_ERROR(CheckPage(page));
@@ -40,7 +40,8 @@ absl::Status KeyRun::Find(Store& store, KeyHash hash, std::string& page,
   return absl::OkStatus();
 }
 
-absl::Status KeyRun::Read(Store& store, HashSlice slice, std::vector<KeyRecord>& records) const {
+absl::Status KeyRun::Read(PageStore& store, HashSlice slice,
+                          std::vector<KeyRecord>& records) const {
   const int64_t first_page = slice.index << page_bits >> slice.bits;
   const int64_t pages = std::max<int64_t>(int64_t{1} << page_bits >> slice.bits, 1);
   return store.ScanPages(set, first_page, pages, [&](std::string_view page) {
@@ -54,7 +55,7 @@ absl::Status KeyRun::Read(Store& store, HashSlice slice, std::vector<KeyRecord>&
   });
 }
 
-absl::Status KeyRun::Write(Store& store, HashSlice slice, std::span<const KeyRecord> records) {
+absl::Status KeyRun::Write(PageStore& store, HashSlice slice, std::span<const KeyRecord> records) {
   INVARIANT(slice.bits <= page_bits && last_seq - after_seq <= kMaxSpan);
   const int64_t first_page = slice.index << (page_bits - slice.bits);
   const auto page_of = [&](const KeyRecord& record) {
@@ -85,7 +86,7 @@ absl::Status KeyRun::Write(Store& store, HashSlice slice, std::span<const KeyRec
   return store.AddPages(set, first_page, pages);
 }
 
-absl::Status KeyRun::CheckPresent(Store& store) const {
+absl::Status KeyRun::CheckPresent(PageStore& store) const {
   std::string page;
   RETURN_IF_ERROR(store.GetPage(set, (int64_t{1} << page_bits) - 1, page));
   if (static_cast<int64_t>(Hash(page)) == last_page_hash) return absl::OkStatus();

@@ -39,18 +39,19 @@ struct KeyRun {
   static constexpr Seq kMaxSpan = std::numeric_limits<uint32_t>::max();
 
   // Adds the seqs that have `hash` to `seqs`. `page` is scratch space.
-  absl::Status Find(Store& store, KeyHash hash, std::string& page, std::vector<Seq>& seqs) const;
+  absl::Status Find(PageStore& store, KeyHash hash, std::string& page,
+                    std::vector<Seq>& seqs) const;
 
   // Adds the records in `slice` to `records`.
-  absl::Status Read(Store& store, HashSlice slice, std::vector<KeyRecord>& records) const;
+  absl::Status Read(PageStore& store, HashSlice slice, std::vector<KeyRecord>& records) const;
 
   // Stores the pages of `slice`, which is no finer than they are, given all its records.
-  absl::Status Write(Store& store, HashSlice slice, std::span<const KeyRecord> records);
+  absl::Status Write(PageStore& store, HashSlice slice, std::span<const KeyRecord> records);
 
   // Fails unless the page set is this run's, and reaches its end.
-  absl::Status CheckPresent(Store& store) const;
+  absl::Status CheckPresent(PageStore& store) const;
 
-  Store::PageSet set = 0;
+  PageStore::PageSet set = 0;
   Seq after_seq = 0;  // It has the keys of the entries after this one,
   Seq last_seq = 0;   // up to this one.
   int64_t keys = 0;

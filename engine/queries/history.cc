@@ -15,7 +15,7 @@
 namespace hotledger {
 namespace {
 
-StatementLine LineOf(const Entry& entry, AccountId account) {
+StatementLine LineOf(const Entry& entry, Time time, AccountId account) {
   const Party party = entry.PartyOf(account);
   Amount change = 0;
   if (entry.moves_money()) {
@@ -28,29 +28,14 @@ StatementLine LineOf(const Entry& entry, AccountId account) {
   }
   const CommandLabels labels = LabelsOf(entry.command);
   return {.seq = entry.seq,
-          .time = entry.time,
+          .time = time,
           .op = std::string(OpName(entry.op())),
           .key = std::string(labels.key),
           .change = change,
           .balance = entry.posting(party).balance,
           .version = entry.posting(party).version,
-          .memo = std::string(labels.memo)};
-}
-
-// Fills `entries` with those of a sound block from `first` to `last`, and returns how many.
-absl::StatusOr<size_t> DecodeBlock(std::string_view block, Seq first, Seq last,
-                                   std::span<Entry> entries) {
-  const BlockHeader header = HeaderOf(block);
-  Reader records(RecordsOf(block));
-  size_t count = 0;
-  for (Seq seq = header.first_seq; !records.empty() && seq <= last; ++seq) {
-    const std::string_view record = records.Record();
-    if (seq < first) continue;
-    if (count == entries.size() || !DecodeEntry(record, seq, header.time, entries[count++])) {
-      return JournalDamage(seq, "the entry is malformed");
-    }
-  }
-  return count;
+          .memo = std::string(labels.memo),
+          .by = std::string(entry.author.token)};
 }
 
 }  // namespace
@@ -96,7 +81,7 @@ class History::Walk {
 
   absl::Status Enter(Seq seq) {
     RETURN_IF_ERROR(cursor_.Read(seq, entry_));
-    if (seq == history_.books_.accounts()[account_].opened_seq() ||
+    if (seq == history_.shared_.names()[account_].opened_seq() ||
         entry_.PartyOf(account_) != kOutsideParty) {
       return absl::OkStatus();
     }
@@ -107,8 +92,8 @@ class History::Walk {
   absl::StatusOr<Seq> AnchorFrom(Seq seq) {
     // An anchor moves from memory to the store, so looking in that order misses none.
     if (!recent_anchors_) {
-      const std::scoped_lock lock(history_.lock_);
-      recent_anchors_ = history_.books_.RecentAnchors();
+      const FairLock lock(history_.shared_.mutex);
+      recent_anchors_ = history_.shared_.books.RecentAnchors();
     }
     Seq first = std::numeric_limits<Seq>::max();
     for (const Anchor& anchor : *recent_anchors_) {
@@ -132,7 +117,7 @@ class History::Walk {
 
 absl::StatusOr<Reply> History::Answer(const PinnedRead& read) {
   return VisitCommand(read.command, [&]<class T>(const T& query) -> absl::StatusOr<Reply> {
-    if constexpr (OneOf<T, Balance, Statement, Accounts, Totals, Blocks, Entries>)
+    if constexpr (OneOf<T, Balance, Statement, Accounts, Totals, Blocks, Entries, Position>)
       return Answer(query, read);
     AbortOnBrokenInvariant(__FILE__, __LINE__, "only slow reads are pinned");
   });
@@ -142,17 +127,17 @@ absl::StatusOr<Reply> History::Answer(const Balance& query, const PinnedRead& re
   Walk walk(*this);
   Seq seq = query.at_seq.value_or(read.seq);
   if (query.at_time) {
-    ASSIGN_OR_RETURN(seq, walk.cursor().SeqAt(*query.at_time, read.seq));
+    ASSIGN_OR_RETURN(seq, walk.cursor().SeqAt(*query.at_time, read.seq, *read.rewinds));
   }
-  const Account& account = books_.accounts()[read.account];
+  const Account& account = shared_.names()[read.account];
   if (account.opened_seq() > seq) {
     return Reply{.status = Status::kUnknownAccount, .message = "the account was not yet open then"};
   }
   RETURN_IF_ERROR(walk.Seek(read.account, read.account_seq, seq));
   Reply reply{.accounts = {{.account = std::string(account.name())}}, .listed = Listed::kAccounts};
   walk.CopyTo(reply.accounts.front());
-  const std::scoped_lock lock(lock_);
-  reply.accounts.front().asset = books_.assets()[account.asset].name;
+  const FairLock lock(shared_.mutex);
+  reply.accounts.front().asset = shared_.books.assets()[account.asset].name;
   return reply;
 }
 
@@ -160,26 +145,27 @@ absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& 
   Walk walk(*this);
   Seq seq = std::min(read.seq, query.before_seq.value_or(read.seq + 1) - 1);
   if (query.until && *query.until > Time::min()) {
-    ASSIGN_OR_RETURN(seq,
-                     walk.cursor().SeqAt(*query.until - Time::duration(1), std::max<Seq>(seq, 0)));
+    ASSIGN_OR_RETURN(seq, walk.cursor().SeqAt(*query.until - Time::duration(1),
+                                              std::max<Seq>(seq, 0), *read.rewinds));
   }
   Reply reply{.listed = Listed::kLines};
-  if (seq < books_.accounts()[read.account].opened_seq() || query.until == Time::min())
-    return reply;
+  if (seq < shared_.names()[read.account].opened_seq() || query.until == Time::min()) return reply;
   RETURN_IF_ERROR(walk.Seek(read.account, read.account_seq, seq));
-  while (!walk.at_open() && walk.entry().time >= query.since.value_or(Time::min())) {
+  while (!walk.at_open()) {
+    const Time time = CorrectedTime(*read.rewinds, walk.entry().seq, walk.entry().time);
+    if (time < query.since) break;
     if (std::ssize(reply.lines) == query.limit) {
       reply.next = reply.lines.back().seq;
       break;
     }
-    reply.lines.push_back(LineOf(walk.entry(), read.account));
+    reply.lines.push_back(LineOf(walk.entry(), time, read.account));
     RETURN_IF_ERROR(walk.Back());
   }
   return reply;
 }
 
 absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read) {
-  const AccountTable& accounts = books_.accounts();
+  const AccountTable& accounts = shared_.names();
   const Seq seq = query.at_seq.value_or(read.seq);
   AccountId count = 0;  // Of the accounts that were open by `seq`.
   for (AccountId beyond = read.accounts; count < beyond;) {
@@ -205,14 +191,14 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
   reply.accounts.reserve(ids.size());
   while (last_seqs.size() < ids.size()) {
     const size_t end = std::min(ids.size(), last_seqs.size() + kAccountsPerLock);
-    const std::scoped_lock lock(lock_);
+    const FairLock lock(shared_.mutex);
     for (size_t i = last_seqs.size(); i < end; ++i) {
       constexpr size_t kAhead = 8;
       if (i + 2 * kAhead < ids.size()) {
         StartFetching(&accounts[ids[i + 2 * kAhead]]);
         StartFetching(accounts[ids[i + kAhead]].name().data());
       }
-      reply.accounts.emplace_back(PresentState(books_, ids[i])).settings.reset();
+      reply.accounts.push_back(ListedState(shared_.books, ids[i]));
       last_seqs.push_back(accounts[ids[i]].last_seq);
     }
   }
@@ -230,23 +216,24 @@ absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& rea
   PastTurnover past;
   RETURN_IF_ERROR(AdvanceTurnover(store_, seq, past));
   RETURN_IF_ERROR(journal_.Scan(past.seq + 1, seq, [&](const Entry& entry) {
-    AddTurnover(entry, books_.accounts(), past.turnovers);
+    AddTurnover(entry, shared_.names(), past.turnovers);
     return absl::OkStatus();
   }));
   std::vector<Asset> assets;
   {
-    const std::scoped_lock lock(lock_);
-    assets = books_.assets();
+    const FairLock lock(shared_.mutex);
+    assets = shared_.books.assets();
   }
   return ReadTotals(assets, past.turnovers, seq);
 }
 
 absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& read) {
   auto piece = std::make_shared<JournalPiece>(
-      JournalPiece{.format = kFormatVersion,
+      JournalPiece{.format = store_.identity().format,
                    .ledger = static_cast<int64_t>(store_.identity().ledger),
                    .history = static_cast<int64_t>(store_.identity().history),
-                   .last_seq = read.seq});
+                   .last_seq = read.seq,
+                   .test_clock = store_.identity().test_clock});
   const absl::Status status =
       journal_.ScanBlocks(query.from_seq, read.seq, [&](std::string_view block) {
         AppendText(piece->blocks, block);
@@ -258,12 +245,10 @@ absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& rea
 }
 
 absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& read) {
-  // One that may have waited answers with what came meanwhile.
-  const bool waited = query.wait_ms > 0 && query.from_seq > read.seq;
   auto page = std::make_shared<EntryPage>(
       EntryPage{.ledger = static_cast<int64_t>(store_.identity().ledger),
                 .history = static_cast<int64_t>(store_.identity().history),
-                .last_seq = waited ? journal_.durable_seq() : read.seq});
+                .last_seq = read.seq});
   const Seq previous = query.from_seq - 1;
   if (previous >= 1 && previous <= page->last_seq) {
     ASSIGN_OR_RETURN(const BlockHeader header, JournalCursor(journal_).HeaderAt(previous));
@@ -273,13 +258,23 @@ absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& re
   std::array<Entry, kBlockEntries> entries;
   const absl::Status status =
       journal_.ScanBlocks(query.from_seq, last, [&](std::string_view block) {
-        ASSIGN_OR_RETURN(const size_t count, DecodeBlock(block, query.from_seq, last, entries));
-        AppendFeedEntries(page->entries, std::span(entries).first(count), books_.accounts());
+        size_t count = 0;
+        for (BlockReader reader(block); reader.Next() && reader.entry().seq <= last;) {
+          if (reader.entry().seq < query.from_seq) continue;
+          RETURN_IF_ERROR(ReadEntry(reader.entry(), entries.at(count++)));
+        }
+        AppendFeedEntries(page->entries, std::span(entries).first(count), shared_.names());
         page->count += static_cast<int64_t>(count);
         return page->entries.size() < kEntryPageBytes ? absl::OkStatus() : absl::CancelledError();
       });
   if (!status.ok() && !absl::IsCancelled(status)) return status;
   return Reply{.page = std::move(page)};
+}
+
+absl::StatusOr<Reply> History::Answer(const Position& query, const PinnedRead& read) {
+  ASSIGN_OR_RETURN(const Seq seq, JournalCursor(journal_).SeqAt(query.at_time.value_or(Time::max()),
+                                                                read.seq, *read.rewinds));
+  return Reply{.seq = seq, .time = read.time};
 }
 
 }  // namespace hotledger

@@ -6,7 +6,6 @@
 
 #include <string_view>
 
-#include "engine/base/fair_mutex.h"
 #include "engine/books/books.h"
 #include "engine/journal/journal.h"
 #include "engine/queries/name_order.h"
@@ -21,6 +20,8 @@ inline constexpr size_t kEntryPageBytes = size_t{1} << 20;
 struct PinnedRead {
   std::string_view command;
   Seq seq = 0;
+  Time time{};
+  std::shared_ptr<const Rewinds> rewinds{};
   AccountId accounts = 0;          // How many there were.
   AccountId account = kNoAccount;  // The one that the command names,
   Seq account_seq = 0;             // and its latest entry.
@@ -30,9 +31,8 @@ struct PinnedRead {
 // For any thread.
 class History {
  public:
-  // `lock` guards `books`.
-  History(const Books& books, FairMutex& lock, const Journal& journal, Store& store)
-      : books_(books), lock_(lock), journal_(journal), store_(store), names_(books.accounts()) {}
+  History(SharedBooks& shared, const Journal& journal, Store& store)
+      : shared_(shared), journal_(journal), store_(store), names_(shared.names()) {}
 
   absl::StatusOr<Reply> Answer(const PinnedRead& read);
 
@@ -45,9 +45,9 @@ class History {
   absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read);
   absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read);
   absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read);
+  absl::StatusOr<Reply> Answer(const Position& query, const PinnedRead& read);
 
-  const Books& books_;
-  FairMutex& lock_;
+  SharedBooks& shared_;
   const Journal& journal_;
   Store& store_;
   NameOrder names_;

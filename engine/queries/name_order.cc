@@ -42,7 +42,7 @@ void SortNames(std::span<Named> names, size_t depth) {
 
 std::vector<AccountId> NameOrder::List(AccountId count, std::string_view prefix,
                                        std::string_view after, size_t limit) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   CatchUp(count);
   const auto name = [&](AccountId id) { return accounts_[id].name(); };
   std::vector<AccountId> ids;

@@ -4,10 +4,10 @@
 #define ENGINE_QUERIES_NAME_ORDER_H_
 
 #include <cstdint>
-#include <mutex>
 #include <string_view>
 #include <vector>
 
+#include "engine/base/mutex.h"
 #include "engine/books/account_table.h"
 
 namespace hotledger {
@@ -23,14 +23,14 @@ class NameOrder {
                               size_t limit);
 
  private:
-  void CatchUp(AccountId count);
+  void CatchUp(AccountId count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void MergeInto(std::vector<uint32_t>& sorted, std::vector<uint32_t>& more) const;
 
   const AccountTable& accounts_;
-  std::mutex mutex_;
+  Mutex mutex_;
   // Two sorted lists, so that a few new accounts don't move all the rest.
-  std::vector<uint32_t> old_;
-  std::vector<uint32_t> recent_;
+  std::vector<uint32_t> old_ ABSL_GUARDED_BY(mutex_);
+  std::vector<uint32_t> recent_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotledger

@@ -5,15 +5,27 @@
 
 namespace hotledger {
 
-AccountState PresentState(const Books& books, AccountId id) {
+AccountState ListedState(const Books& books, AccountId id) {
   const Account& account = books.accounts()[id];
   return {.account = std::string(account.name()),
           .balance = account.balance,
           .available = account.balance - account.held + account.overdraft(),
           .version = account.version,
           .asset = books.assets()[account.asset].name,
-          .held = account.held,
-          .settings = account.settings()};
+          .held = account.held};
+}
+
+AccountState FullState(const Books& books, AccountId id, Time now) {
+  const Account& account = books.accounts()[id];
+  AccountState state = ListedState(books, id);
+  state.settings = account.settings();
+  if (CountsUsage(*state.settings)) {
+    const bool used = HasUsageAt(*account.controls, now);
+    state.window_spent = used ? account.controls->window_spent : 0;
+    state.window_commands = used ? account.controls->window_commands : 0;
+    state.window_ends = WindowEnd(*state.settings, now);
+  }
+  return state;
 }
 
 Reply ReadHolds(const Books& books, AccountId account, const Holds& query) {

@@ -1,4 +1,4 @@
-// The reads that memory answers at once. They need the engine's lock.
+// The reads that memory answers at once. The books must be locked.
 
 #ifndef ENGINE_QUERIES_PRESENT_H_
 #define ENGINE_QUERIES_PRESENT_H_
@@ -9,7 +9,11 @@
 
 namespace hotledger {
 
-AccountState PresentState(const Books& books, AccountId id);
+// An account's balances, as a listing shows them.
+AccountState ListedState(const Books& books, AccountId id);
+
+// The same, with its settings and what it has used of its limits at `now`.
+AccountState FullState(const Books& books, AccountId id, Time now);
 
 Reply ReadHolds(const Books& books, AccountId account, const Holds& query);
 

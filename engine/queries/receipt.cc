@@ -6,8 +6,9 @@
 namespace hotledger {
 namespace {
 
-// The leading fields of AccountState and Reply, so the same bytes, but with no text to copy.
 struct AccountView {
+  using ViewOf = AccountState;
+
   std::string_view account;
   Amount balance = 0;
   Amount available = 0;
@@ -15,25 +16,64 @@ struct AccountView {
 };
 BOOST_DESCRIBE_STRUCT(AccountView, (), (account, balance, available, version))
 
-struct ReplyView {
-  Status status = Status::kOk;
+struct SuccessView {
+  using ViewOf = Reply;
+
   bool replayed = false;
   Seq seq = 0;
   Time time{};
   List<Amount> amounts{};
   List<AccountView> accounts{};
+};
+BOOST_DESCRIBE_STRUCT(SuccessView, (), (replayed, seq, time, amounts, accounts))
+
+struct RefusalView {
+  using ViewOf = Reply;
+
+  Status status = Status::kOk;
+  bool replayed = false;
+  Seq seq = 0;
+  Time time{};
   std::string_view message{};
   std::optional<int64_t> leg{};
+  std::string_view account{};
+  std::string_view limit{};
+  std::optional<Amount> available{};
 };
-BOOST_DESCRIBE_STRUCT(ReplyView, (), (status, replayed, seq, time, amounts, accounts, message, leg))
+BOOST_DESCRIBE_STRUCT(RefusalView, (),
+                      (status, replayed, seq, time, message, leg, account, limit, available))
+
+std::string_view LimitName(Limit limit) {
+  switch (limit) {
+    case Limit::kMaxDebit:
+      return "max_debit";
+    case Limit::kWindowAmount:
+      return "window_amount";
+    case Limit::kWindowCount:
+      return "window_count";
+    case Limit::kNone:
+      break;
+  }
+  return "";
+}
+
+// Fills in what a reply and an entry of the feed both say of a refusal.
+template <class Out>
+void ExplainRefusal(const Entry& entry, Out& out) {
+  out.status = entry.status;
+  out.leg = entry.leg;
+  if (!entry.cause) return;
+  out.account = entry.cause->account;
+  out.limit = LimitName(entry.cause->limit);
+  out.available = entry.cause->available;
+}
 
 [[gnu::flatten]] void AppendFeedEntry(std::string& out, const Entry& entry,
                                       const AccountTable& accounts) {
   FeedEntry named;
   named.seq = entry.seq;
   named.time = entry.time;
-  named.status = entry.status;
-  named.leg = entry.leg;
+  ExplainRefusal(entry, named);
   named.original = entry.original;
   for (const Posting& posting : entry.postings) {
     named.accounts.emplace_back() = {accounts[posting.account].name(), posting.balance,
@@ -53,8 +93,15 @@ BOOST_DESCRIBE_STRUCT(ReplyView, (), (status, replayed, seq, time, amounts, acco
 
 [[gnu::flatten]] void AppendReceipt(std::string& out, const Entry& entry,
                                     const AccountTable& accounts, bool replayed) {
-  ReplyView reply;
-  reply.status = entry.status;
+  if (!entry.ok()) {
+    RefusalView refusal{.replayed = replayed,
+                        .seq = entry.seq,
+                        .time = entry.time,
+                        .message = StatusMessage(entry.status)};
+    ExplainRefusal(entry, refusal);
+    return AppendRecord(out, refusal);
+  }
+  SuccessView reply;
   reply.replayed = replayed;
   reply.seq = entry.seq;
   reply.time = entry.time;
@@ -63,10 +110,7 @@ BOOST_DESCRIBE_STRUCT(ReplyView, (), (status, replayed, seq, time, amounts, acco
     reply.accounts.emplace_back() = {accounts[posting.account].name(), posting.balance,
                                      posting.available(), posting.version};
   }
-  if (!entry.ok()) {
-    reply.message = StatusMessage(entry.status);
-    reply.leg = entry.leg;
-  }
+
   AppendRecord(out, reply);
 }
 
@@ -80,7 +124,7 @@ Reply ReceiptOf(const Entry& entry, const AccountTable& accounts) {
 
 void AppendFeedEntries(std::string& out, std::span<const Entry> entries,
                        const AccountTable& accounts) {
-  // A name is two cache misses away, so all take each of them together.
+  // Prefetch every account first, then every name, so that the cache misses overlap.
   for (const Entry& entry : entries) {
     for (const Posting& posting : entry.postings) StartFetching(&accounts[posting.account]);
   }

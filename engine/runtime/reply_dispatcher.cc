@@ -4,77 +4,65 @@
 
 namespace hotledger {
 
-ReplyDispatcher::ReplyDispatcher(std::function<void(Answer&)> resolve, size_t readers)
-    : resolve_(std::move(resolve)) {
-  for (size_t i = 0; i < readers; ++i) readers_.emplace_back([this] { Serve(); });
-}
-
-ReplyDispatcher::~ReplyDispatcher() {
-  const std::scoped_lock lock(mutex_);
-  stopping_ = true;
-  EndWaits(Clock::time_point::max());
-  wake_.notify_all();
-}
-
-void ReplyDispatcher::Send(Answer answer) {
-  {
-    const std::scoped_lock lock(mutex_);
+void ReplyDispatcher::Hold(std::vector<Answer>& answers) {
+  size_t kept = 0;
+  for (Answer& answer : answers) {
     const std::shared_ptr<Caller>& caller = answer.job->caller;
-    if (!answer.reads.empty() || !caller->behind_read.empty()) {
-      const bool first = caller->behind_read.empty();
-      if (first && answer.awaited_seq > durable_seq_) {
-        waiting_.emplace(answer.wait_until, caller);
-        wake_.notify_one();
-      } else if (first || waiting_.erase({caller->behind_read.front().wait_until, caller}) != 0) {
-        callers_.push_back(caller);
-        wake_.notify_one();
-      }
-      caller->behind_read.push_back(std::move(answer));
-      return;
-    }
-  }
-  answer.job->deliver(answer);
-}
-
-void ReplyDispatcher::Advance(Seq durable_seq) {
-  const std::scoped_lock lock(mutex_);
-  if (std::exchange(durable_seq_, durable_seq) != durable_seq) EndWaits(Clock::time_point::max());
-}
-
-void ReplyDispatcher::EndWaits(Clock::time_point due) {
-  for (; !waiting_.empty() && waiting_.begin()->first <= due; waiting_.erase(waiting_.begin())) {
-    callers_.push_back(waiting_.begin()->second);
-    wake_.notify_one();
-  }
-}
-
-void ReplyDispatcher::Serve() {
-  std::unique_lock lock(mutex_);
-  while (true) {
-    if (!waiting_.empty()) EndWaits(Clock::now());
-    if (callers_.empty()) {
-      if (stopping_) return;
-      if (waiting_.empty()) {
-        wake_.wait(lock);
-      } else {
-        const Clock::time_point due = waiting_.begin()->first;
-        wake_.wait_until(lock, due);
-      }
+    std::list<Answer>& held = caller->held;
+    if (answer.reads.empty() && held.empty()) {
+      if (Answer& place = answers[kept++]; &place != &answer) place = std::move(answer);
       continue;
     }
-    const std::shared_ptr<Caller> caller = std::move(callers_.front());
-    callers_.pop_front();
-    {
-      // Its place stays taken until it is delivered, so that Send keeps later answers behind it.
-      Answer answer = std::move(caller->behind_read.front());
-      lock.unlock();
-      if (!answer.reads.empty()) resolve_(answer);
-      answer.job->deliver(answer);
+    if (held.empty()) {
+      unreleased_.push_back(caller);
+    } else if (waiting_.erase({held.front().wait_until, caller}) != 0) {
+      ready_.push_back(caller);  // A read never waits in front of another answer.
     }
-    lock.lock();
-    caller->behind_read.pop_front();
-    if (!caller->behind_read.empty()) callers_.push_back(caller);
+    held.push_back(std::move(answer));
+    ++held_;
   }
+  answers.resize(kept);
+}
+
+void ReplyDispatcher::Release(bool may_wait) {
+  for (std::shared_ptr<Caller>& caller : unreleased_) {
+    const Answer& first = caller->held.front();
+    if (may_wait && caller->held.size() == 1 && first.awaited_seq > visible_seq_) {
+      waiting_.emplace(first.wait_until, std::move(caller));
+    } else {
+      ready_.push_back(std::move(caller));
+    }
+  }
+  unreleased_.clear();
+}
+
+void ReplyDispatcher::Advance(Seq seq) {
+  if (std::exchange(visible_seq_, seq) != seq) EndWaits();
+}
+
+void ReplyDispatcher::EndWaits(Instant now) {
+  for (; !waiting_.empty() && waiting_.begin()->first <= now; waiting_.erase(waiting_.begin())) {
+    ready_.push_back(waiting_.begin()->second);
+  }
+}
+
+Instant ReplyDispatcher::ReadyAt() const {
+  if (!ready_.empty()) return Instant::min();
+  return waiting_.empty() ? Instant::max() : waiting_.begin()->first;
+}
+
+Answer ReplyDispatcher::Take() {
+  // The emptied answer keeps its place, so that Hold puts later ones behind it.
+  Answer answer = std::move(ready_.front()->held.front());
+  ready_.pop_front();
+  if (answer.awaited_seq != 0) answer.reads.front().seq = visible_seq_;
+  return answer;
+}
+
+void ReplyDispatcher::Delivered(std::shared_ptr<Caller> caller) {
+  caller->held.pop_front();
+  --held_;
+  if (!caller->held.empty()) ready_.push_back(std::move(caller));
 }
 
 }  // namespace hotledger

@@ -1,53 +1,54 @@
-// Hands durable answers to their callers, in each caller's order.
+// Keeps each caller's committed answers in order. An answer with a slow read goes to a reader
+// thread, and holds up only the later answers of the same caller. A read that waits at the end of
+// the feed takes no thread meanwhile.
 
 #ifndef ENGINE_RUNTIME_REPLY_DISPATCHER_H_
 #define ENGINE_RUNTIME_REPLY_DISPATCHER_H_
 
-#include <condition_variable>
 #include <deque>
-#include <functional>
 #include <memory>
-#include <mutex>
 #include <set>
-#include <thread>
 #include <utility>
 #include <vector>
 
+#include "engine/runtime/ledger_clock.h"
 #include "engine/sequencer/job.h"
 
 namespace hotledger {
 
-// A slow read goes to a reader thread, and holds up only the answers behind it of the same caller.
-// A read that waits for new entries takes no thread meanwhile, and ends its wait for any answer
-// that comes behind it.
+// Not thread-safe.
 class ReplyDispatcher {
  public:
-  // `resolve` fills in an answer's slow reads.
-  ReplyDispatcher(std::function<void(Answer&)> resolve, size_t readers);
+  explicit ReplyDispatcher(Seq visible_seq) : visible_seq_(visible_seq) {}
 
-  // Delivers all that it has first.
-  ~ReplyDispatcher();
+  // Takes out of `answers` those that can't be delivered at once. Call Release when the rest have
+  // been, so that none of them is overtaken.
+  void Hold(std::vector<Answer>& answers);
+  void Release(bool may_wait);
 
-  // For one thread at a time.
-  void Send(Answer answer);
+  // Reads may now see the entries up to `seq`, which are both durable and in the books.
+  void Advance(Seq seq);
 
-  // Says how far the journal is durable, before the answers of each commit are sent.
-  void Advance(Seq durable_seq);
+  // Ends the waits that are due by `now`.
+  void EndWaits(Instant now = Instant::max());
+
+  // When Take will have an answer: Instant::min() for now, and Instant::max() for never.
+  Instant ReadyAt() const;
+
+  // The caller's later answers stay held until this one is Delivered.
+  Answer Take();
+  void Delivered(std::shared_ptr<Caller> caller);
+
+  bool empty() const { return held_ == 0; }
 
  private:
-  using Clock = std::chrono::steady_clock;
+  // A caller that has held answers is in one of these three, or a reader has its first answer.
+  std::vector<std::shared_ptr<Caller>> unreleased_;
+  std::set<std::pair<Instant, std::shared_ptr<Caller>>> waiting_;
+  std::deque<std::shared_ptr<Caller>> ready_;
 
-  void Serve();
-  void EndWaits(Clock::time_point due);
-
-  std::function<void(Answer&)> resolve_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::deque<std::shared_ptr<Caller>> callers_;  // Those with answers that no reader has taken.
-  std::set<std::pair<Clock::time_point, std::shared_ptr<Caller>>> waiting_;  // For an entry.
-  Seq durable_seq_ = 0;
-  bool stopping_ = false;
-  std::vector<std::jthread> readers_;
+  size_t held_ = 0;
+  Seq visible_seq_;
 };
 
 }  // namespace hotledger

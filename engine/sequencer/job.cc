@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/books/rules.h"
+#include "engine/books/permissions.h"
 #include "engine/format/command_codec.h"
 
 namespace hotledger {
@@ -17,7 +17,7 @@ Problem Inspect(std::string_view bytes, Use use) {
     return std::string(message.empty() ? "the sender could not build this command" : message);
   }
   if (OpOf(bytes) == kControlOp) return "only a daemon takes control requests";
-  if (static_cast<size_t>(OpOf(bytes)) >= kOpCount) {
+  if (!IsCommand(OpOf(bytes))) {
     return fmt::format("\"op\" has the unknown code {}", static_cast<int>(OpOf(bytes)));
   }
   return WithCommandType(
@@ -41,22 +41,30 @@ Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
     Request& request = requests.emplace_back();
     request.command = records.Record();
     request.first_account = static_cast<uint32_t>(account_hashes.size());
-    const auto add_account = [&](std::string_view name) {
+    const auto add_payee = [&](std::string_view name) {
       account_hashes.push_back(hasher.OfAccount(name));
       ++request.account_count;
     };
+    const auto add_payer = [&](std::string_view name) {
+      add_payee(name);
+      ++request.payer_count;
+    };
     Inspect(request.command, [&]<class T>(const T& command) {
       request.valid = true;
-      if constexpr (RefersBack<T>) request.original_hash = hasher.OfKey(OriginalKeyOf(command));
-      if constexpr (requires { command.key; }) request.key_hash = hasher.OfKey(command.key);
-      if constexpr (requires { command.account; }) add_account(command.account);
-      if constexpr (requires { command.legs; }) {
-        for (const Leg& leg : command.legs) {
-          add_account(leg.from);
-          add_account(leg.to);
-        }
+      request.role = RoleNeededFor(command);
+      if constexpr (RefersBack<T>) {
+        request.refers_back = true;
+        request.original_hash = hasher.OfKey(OriginalKeyOf(command));
       }
+      if constexpr (requires { command.key; }) {
+        request.has_key = true;
+        request.key_hash = hasher.OfKey(command.key);
+      }
+      ForEachAccount(command, add_payer, add_payee);
     });
+    if (!request.valid && !request.command.empty() && IsCommand(OpOf(request.command))) {
+      request.role = TraitsOf(OpOf(request.command)).role;
+    }
   }
   INVARIANT(account_hashes.size() <= std::numeric_limits<uint32_t>::max());
 }

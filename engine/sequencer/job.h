@@ -9,6 +9,7 @@
 #include <limits>
 #include <list>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,9 +28,13 @@ struct Request {
   std::string_view command;
   KeyHash key_hash = 0;
   KeyHash original_hash = 0;   // Of the key that it refers back to.
-  uint32_t first_account = 0;  // Its part of Job::account_hashes.
+  uint32_t first_account = 0;  // Where its part of Job::account_hashes starts.
   uint16_t account_count = 0;
+  uint16_t payer_count = 0;  // How many of those, from the first, it draws on or names alone.
+  Role role = Role::kRead;   // The least that may send it.
   bool valid = false;
+  bool has_key = false;
+  bool refers_back = false;
 };
 
 struct Job {
@@ -38,6 +43,18 @@ struct Job {
   Job(std::string batch, const Hasher& hasher);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
+
+  // A job is an embedding program's, unless this names the token that sent it.
+  void SetAuthor(std::string token, Role role) {
+    token_ = std::move(token);
+    author_ = {role == Role::kAdmin ? Author::Kind::kAdmin : Author::Kind::kNonAdmin, token_};
+  }
+  const Author& author() const { return author_; }
+
+  // The hashes of the accounts that `request` draws on or names alone. One may be there twice.
+  std::span<const uint64_t> PayersOf(const Request& request) const {
+    return std::span(account_hashes).subspan(request.first_account, request.payer_count);
+  }
 
   size_t remaining() const { return requests.size() - next; }
   size_t memory_bytes() const {
@@ -54,6 +71,10 @@ struct Job {
   // Gets the job's answers in order, once they are durable, on a thread of the engine or on one
   // that was lent to it.
   std::function<void(Answer&)> deliver;
+
+ private:
+  std::string token_;
+  Author author_ = kNoToken;
 };
 
 // Why `command` is invalid, if it is.
@@ -66,29 +87,38 @@ struct Answer {
   bool last = false;
   std::string replies{};
   std::vector<PinnedRead> reads{};  // Their replies are still missing from `replies`.
-  int64_t charge = 0;               // What this took of the caller's room.
+  int64_t charge = 0;               // What this took of the caller's reply budget.
 
   // A read at the feed's end waits for this entry to be durable, but only so long.
   Seq awaited_seq = 0;
   std::chrono::steady_clock::time_point wait_until{};
+
+  bool never_applied = false;  // Its replies are true whether or not a commit succeeds.
 };
 
 // Whoever needs its answers in order, such as one connection.
 struct Caller {
-  explicit Caller(int64_t room_bytes = std::numeric_limits<int64_t>::max()) : room(room_bytes) {}
+  explicit Caller(int64_t budget_bytes = std::numeric_limits<int64_t>::max())
+      : reply_budget(budget_bytes) {}
 
-  // A short command can have a long reply, so it is replies that are rationed: once this is used
-  // up, the caller's commands wait until Pipeline::Repay returns some.
-  std::atomic<int64_t> room;
+  // A short command can have a long reply, so the limit is on replies that the caller hasn't read.
+  // Once this many bytes are used up, its commands wait until Pipeline::Repay returns some.
+  std::atomic<int64_t> reply_budget;
 
-  // Sequencer's: the writes of jobs that arrive before this are refused.
-  std::chrono::steady_clock::time_point refused_until{};
-  std::atomic<bool> stays_refused = false;  // Once one write is refused so, all later ones are.
-  std::list<std::shared_ptr<Job>> parked;   // Pipeline's: waiting for room.
-  std::atomic<bool> abandoned = false;      // Nobody waits for its answers.
+  // Its commands depend on one another, so once one write is turned away, all later ones are.
+  std::atomic<bool> in_order = false;
+  // Nobody waits for its answers.
+  std::atomic<bool> abandoned = false;
   // It was told that this node doesn't lead, or has lost the lead. Its later commands never run.
   std::atomic<bool> turned_away = false;
-  std::list<Answer> behind_read;  // Courier's: the first has slow reads.
+
+  // These two are the sequencer's.
+  std::chrono::steady_clock::time_point refused_until{};  // For the jobs that arrive before it.
+  bool unauthorized = false;
+
+  // These two are the scheduler's.
+  std::list<std::shared_ptr<Job>> parked;  // Jobs that wait for reply budget.
+  std::list<Answer> held;                  // An answer with a slow read, and those behind it.
 };
 
 }  // namespace hotledger

@@ -1,65 +1,80 @@
 #include "engine/sequencer/sequencer.h"
 
-#include <fmt/core.h>
+#include <algorithm>
 
+#include <fmt/format.h>
+
+#include "engine/books/permissions.h"
 #include "engine/format/reply_codec.h"
-#include "engine/queries/present.h"
 
 namespace hotledger {
 namespace {
 
-// What a caller's room is charged for a reply that is not written yet.
+// What a caller's reply budget is charged for a reply that is not written yet.
 constexpr int64_t kUsualReplyBytes = 48;
-constexpr int64_t kLargestRowBytes = 512;
+
+// How soon expiry is tried again while nothing can be written.
+constexpr Time::duration kObstacleRetry = std::chrono::seconds(1);
+
+// JSON and the command line can't write a later time.
+constexpr Time kLatestTime = std::chrono::sys_days(std::chrono::year(9000) / 1 / 1);
 
 }  // namespace
 
 Sequencer::Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal& journal,
-                     const Tuning& tuning)
+                     Fetcher& fetcher, const Tuning& tuning)
     : books_(books),
       keys_(keys),
       hasher_(hasher),
       journal_(journal),
+      fetcher_(fetcher),
       tuning_(tuning),
       shards_(books, journal, tuning),
-      recall_(keys, hasher, journal, books.holds(), tuning, [this] { shards_.Finish(now_); }) {}
+      open_group_(journal, JournalCursor::Sees::kOpenGroupToo) {}
 
-absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs, Time now,
-                              const NoRoom& no_room, Group& group) {
-  group.time = now_ = now;
-  no_room_ = no_room;
-  if (!no_room.why.empty()) last_why_ = no_room.why;
+absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs,
+                              const GroupConditions& conditions, Group& group) {
+  now_ = conditions;
+  group.time = now_.time;
+  if (!now_.obstacle.why.empty()) last_refusal_ = now_.obstacle.why;
   taken_ = 0;
-  journal_.BeginGroup(now);
-  // No command runs while a hold is overdue, so none can be captured late.
-  if (!ExpireDue()) jobs = {};
-  recall_.BeginGroup(jobs);
+  requests_left_ = fetcher_.request_count();
+  clock_moved_ = false;
 
+  // No command runs while a hold is overdue, so none can be captured late.
+  if (!now_.obstacle.stops_expiries && !ExpireDue()) jobs = {};
   absl::Status status;
   group.answers.reserve(jobs.size());  // The shards point into them.
   for (const std::shared_ptr<Job>& job : jobs) {
-    if (Full() || job->caller->room.load(std::memory_order_relaxed) <= 0) break;
+    if (Full() || requests_left_ == 0 ||
+        job->caller->reply_budget.load(std::memory_order_relaxed) <= 0)
+      break;
     Answer& answer = group.answers.emplace_back(Answer{.job = job});
     status = TakeFrom(*job, answer);
     if (!status.ok() || !answer.last) break;
   }
-  recall_.EndGroup();
-  shards_.Finish(now_);
+  shards_.Finish(now_.time);
   group.entries = journal_.EndGroup();
-  keys_.FreezeIfFull(journal_.head().seq);
-  if (const auto due = books_.holds().Earliest()) group.next_expiry_in = due->deadline - now;
+  if (clock_moved_) group.clock_set_to = now_.time;
+  const auto due = books_.holds().Earliest();
+  if (due && (!now_.test_clock || due->deadline <= now_.time)) {
+    group.next_expiry_in =
+        now_.obstacle.stops_expiries ? kObstacleRetry : due->deadline - now_.time;
+  }
   return status;
 }
 
+// A group also ends where the clock moves, so that the next one expires what has fallen due.
 bool Sequencer::Full() const {
-  return taken_ >= tuning_.group_commands || journal_.group_bytes() >= tuning_.group_bytes;
+  return taken_ >= tuning_.group_commands || journal_.group_bytes() >= tuning_.group_bytes ||
+         clock_moved_;
 }
 
-// Returns whether none is left.
+// Returns whether no hold is left overdue.
 bool Sequencer::ExpireDue() {
   Entry hold;
   std::string record;
-  for (auto due = books_.holds().Earliest(); due && due->deadline <= now_;
+  for (auto due = books_.holds().Earliest(); due && due->deadline <= now_.time;
        due = books_.holds().Earliest()) {
     if (Full()) return false;
     ++taken_;
@@ -67,35 +82,32 @@ bool Sequencer::ExpireDue() {
     const Expire expire{.hold = LabelsOf(hold.command).key};
     record.clear();
     AppendRecord(record, kOp<Expire>, expire);
-    std::string& entries = journal_.NextEntry();
-    Remember(shards_.serial().Write(expire, Reader(record).Record(), journal_.head().seq, now_,
-                                    entries, nullptr, Original{.entry = &hold, .open = true}),
-             0, hasher_, keys_);
+    std::string& entries = journal_.NextEntry(now_.time, kNoToken);
+    IndexEntry(shards_.serial().Write(expire, Reader(record).Record(),
+                                      {journal_.head().seq, now_.time, kNoToken}, entries, nullptr,
+                                      Original{.entry = &hold, .open = true}),
+               0, hasher_, keys_);
   }
   return true;
 }
 
 absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
   answer_ = &answer;
-  const int64_t room = job.caller->room.load(std::memory_order_relaxed);
+  const int64_t budget = job.caller->reply_budget.load(std::memory_order_relaxed);
   const auto charge = [&] {
     return answer.charge + std::max(std::ssize(answer.replies),
                                     static_cast<int64_t>(answer.count) * kUsualReplyBytes);
   };
-  answer.replies.reserve(std::min(job.remaining(), tuning_.group_commands) * kUsualReplyBytes);
-
+  answer.replies.reserve(std::min(job.remaining(), requests_left_) * kUsualReplyBytes);
   absl::Status status;
-  while (job.remaining() > 0 && !Full() && charge() < room && status.ok()) {
-    if (job.remaining() > kKeyPrefetchDistance) {
-      const Request& later = job.requests[job.next + kKeyPrefetchDistance];
-      keys_.Prefetch(later.key_hash);
-      if (later.original_hash != 0) keys_.Prefetch(later.original_hash);
-    }
+  while (job.remaining() > 0 && requests_left_ > 0 && !Full() && charge() < budget && status.ok()) {
     const Request& request = job.requests[job.next++];
+    fetched_ = fetcher_.Take(request);
     ++answer.count;
     ++taken_;
+    --requests_left_;
     if (!request.valid) {
-      AppendRefusal(Barrier(), Status::kInvalid, ProblemWith(request.command).value());
+      status = Refuse(Status::kInvalid, ProblemWith(request.command).value());
       continue;
     }
     if (!shards_.several() || request.account_count > 1) {
@@ -108,28 +120,33 @@ absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
   }
   answer.last = job.remaining() == 0;
   answer.charge = charge();
-  job.caller->room.fetch_sub(answer.charge, std::memory_order_relaxed);
+  job.caller->reply_budget.fetch_sub(answer.charge, std::memory_order_relaxed);
   return status;
 }
 
 template <KeyedWrite T>
 absl::Status Sequencer::Take(const T& command, const Request& request) {
-  if (keys_.MayContain(request.key_hash)) {
-    ASSIGN_OR_RETURN(const Entry* first, recall_.ByKey(command.key, request.key_hash));
+  if (fetched_ != nullptr || !keys_.SeqsAfter(fetcher_.last_seq(), request.key_hash).empty()) {
+    ASSIGN_OR_RETURN(const Entry* first, FindFirst(command.key, request));
     if (first != nullptr) {
       AnswerKnownKey(*first, request.command);
       return absl::OkStatus();
     }
   }
-  if (RefusedForRoom()) return absl::OkStatus();
+  if (RefusesNewWrite()) return absl::OkStatus();
+  const Job& job = *answer_->job;
   if constexpr (RefersBack<T>) {
     Barrier();
-    ASSIGN_OR_RETURN(const Original original,
-                     recall_.OriginalOf(OriginalKeyOf(command), request.original_hash));
+    ASSIGN_OR_RETURN(const Original original, FindOriginal(OriginalKeyOf(command), request));
+    if (job.author().kind != Author::Kind::kAdmin) {
+      if (const auto why = WhyOnlyAdminMay(command, original, books_.accounts())) {
+        job.caller->unauthorized = job.caller->in_order;
+        return Refuse(Status::kUnauthorized, *why);
+      }
+    }
     Write(command, request, original);
   } else if (ShardLocal<T> && shards_.several()) {
-    shards_.Add(request.command, answer_->job->account_hashes[request.first_account],
-                answer_->replies);
+    shards_.Add(request.command, job.PayersOf(request).front(), job.author(), answer_->replies);
     keys_.Add(request.key_hash, shards_.last_seq());
   } else {
     Write(command, request);
@@ -137,57 +154,28 @@ absl::Status Sequencer::Take(const T& command, const Request& request) {
   return absl::OkStatus();
 }
 
-template <class T, class... Context>
-void Sequencer::Write(const T& command, const Request& request, const Context&... original) {
-  std::string& replies = Barrier();
-  std::string& entries = journal_.NextEntry();
-  Remember(shards_.serial().Write(command, request.command, journal_.head().seq, now_, entries,
-                                  &replies, original...),
-           request.key_hash, hasher_, keys_);
-}
-
-// Expiries, replays and reads go on. A caller stays refused for a moment after there is room again,
-// so that what it had already sent doesn't run without the commands before it.
-inline bool Sequencer::RefusedForRoom() {
-  Caller& caller = *answer_->job->caller;
-  if (!no_room_.why.empty()) {
-    caller.refused_until = caller.stays_refused ? std::chrono::steady_clock::time_point::max()
-                                                : no_room_.at + std::chrono::seconds(1);
-  }
-  if (answer_->job->arrived >= caller.refused_until) return false;
-  AppendReply(Barrier(),
-              {.status = Status::kOverloaded,
-               .message = fmt::format(
-                   "{}, so nothing was recorded; send this again once there is room", last_why_),
-               .retry_after_ms = 1000});
-  return true;
-}
-
-void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
-  // Compared before the barrier, which may move the text of a command in the open group.
-  const bool replay = first.status == Status::kCancelled || SameCommand(first.command, command);
-  if (replay) return AppendReceipt(Barrier(), first, books_.accounts(), /*replayed=*/true);
-  AppendReply(Barrier(), {.status = Status::kKeyConflict,
-                          .message = std::string(StatusMessage(Status::kKeyConflict)),
-                          .first = std::make_shared<Reply>(ReceiptOf(first, books_.accounts()))});
-}
-
 absl::Status Sequencer::Take(const Open& open, const Request& request) {
   const AccountId id = books_.accounts().Find(open.account);
   if (id == kNoAccount) {
-    if (!RefusedForRoom()) Write(open, request);
+    if (!RefusesNewWrite()) Write(open, request);
     return absl::OkStatus();
   }
   std::string& replies = Barrier();
   const Account& account = books_.accounts()[id];
   const std::string& asset = books_.assets()[account.asset].name;
   if (asset != open.asset) {
-    AppendRefusal(replies, Status::kAccountExists,
+    return Refuse(Status::kAccountExists,
                   fmt::format("the account already exists, with the asset \"{}\"", asset));
-    return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const Entry* first, recall_.BySeq(account.opened_seq()));
-  AppendReceipt(replies, *first, books_.accounts(), /*replayed=*/true);
+  const bool fetched = account.opened_seq() <= fetcher_.last_seq();
+  if (!fetched) {
+    RETURN_IF_ERROR(
+        in_group_.first
+            .ReadIf(open_group_, account.opened_seq(), [](const Entry& /*entry*/) { return true; })
+            .status());
+  }
+  AppendReceipt(replies, *(fetched ? *fetched_ : in_group_).first.get(), books_.accounts(),
+                /*replayed=*/true);
   return absl::OkStatus();
 }
 
@@ -195,91 +183,138 @@ absl::Status Sequencer::Take(const Expire& /*expire*/, const Request& /*request*
   AbortOnBrokenInvariant(__FILE__, __LINE__, "a caller's expire is invalid");
 }
 
-absl::Status Sequencer::Take(const Balance& query, const Request& request) {
-  if (query.at_seq || query.at_time) return Pin(request, query.at_seq, 1, query.account);
-  if (shards_.several()) {
-    shards_.Add(request.command, answer_->job->account_hashes[request.first_account],
-                answer_->replies);
-  } else {
-    shards_.serial().ReadBalance(query.account, answer_->replies);
+absl::Status Sequencer::Take(const AdvanceClock& advance, const Request& request) {
+  if (!now_.test_clock) {
+    return Refuse(Status::kInvalid, "this ledger has no test clock; create one with --test-clock");
   }
-  return absl::OkStatus();
+  const Time time = now_.time + std::chrono::milliseconds(advance.ms);
+  if (time > kLatestTime) return Refuse(Status::kInvalid, "a clock can't go past the year 9000");
+  return MoveClock(time, advance, request);
 }
 
-absl::Status Sequencer::Take(const Lookup& query, const Request& request) {
-  std::string& replies = Barrier();
-  ASSIGN_OR_RETURN(const Entry* entry, recall_.ByKey(query.key, request.key_hash));
-  if (entry == nullptr) {
-    AppendRefusal(replies, Status::kNotFound);
-  } else {
-    AppendReply(replies, {.command = {std::string(entry->command)},
-                          .reply = std::make_shared<Reply>(ReceiptOf(*entry, books_.accounts()))});
+absl::Status Sequencer::Take(const SetClock& set, const Request& request) {
+  using std::chrono::seconds;
+  if (now_.test_clock) {
+    return Refuse(Status::kInvalid, "this ledger has a test clock, which advance_clock moves");
   }
-  return absl::OkStatus();
-}
-
-absl::Status Sequencer::Take(const Statement& query, const Request& request) {
-  return Pin(request, std::nullopt, query.limit, query.account);
-}
-
-absl::Status Sequencer::Take(const Holds& query, const Request& /*request*/) {
-  const AccountId id = books_.accounts().Find(query.account);
-  if (id == kNoAccount) {
-    AppendRefusal(Barrier(), Status::kUnknownAccount);
-  } else {
-    AppendReply(Barrier(), ReadHolds(books_, id, query));
+  // This also keeps a resend from accepting the wrong clock of another node.
+  if (*set.time < now_.wall - seconds(60) || *set.time > now_.wall + seconds(60)) {
+    return Refuse(
+        Status::kInvalid,
+        fmt::format("\"time\" is over a minute {} the wall clock of the ledger's machine; "
+                    "set that clock right, and then give the time now",
+                    *set.time < now_.wall ? "behind" : "ahead of"));
   }
-  return absl::OkStatus();
+  if (now_.wall > now_.time - seconds(1)) {
+    return MoveClock(std::max(now_.time, now_.wall), set, request, std::optional<Rewind>());
+  }
+  if (!set.rewind) {
+    return Refuse(
+        Status::kInvalid,
+        fmt::format("the ledger's time is {} s ahead of the wall clock; if the wall clock "
+                    "is right, set \"rewind\" to take it back",
+                    std::chrono::floor<seconds>(now_.time - now_.wall).count()));
+  }
+  const Rewind rewind{.seq = shards_.last_seq() + 1,
+                      .from = now_.time,
+                      .to = now_.wall,
+                      .floor = fetcher_.last_true_time()};
+  return MoveClock(now_.wall, set, request, std::optional(rewind));
 }
 
-absl::Status Sequencer::Take(const Accounts& query, const Request& request) {
-  return Pin(request, query.at_seq, query.limit);
-}
-
-absl::Status Sequencer::Take(const Totals& query, const Request& request) {
-  // The past takes a replay, so it is charged as if it were long, and other callers get their turn.
-  constexpr int64_t kReplayRows = 2048;
-  if (query.at_seq) return Pin(request, query.at_seq, std::ssize(books_.assets()) + kReplayRows);
-  std::string& replies = Barrier();
-  AppendReply(replies, ReadTotals(books_.assets(), books_.Turnovers(), journal_.head().seq));
-  return absl::OkStatus();
-}
-
-absl::Status Sequencer::Take(const Blocks& /*query*/, const Request& request) {
-  return Pin(request, std::nullopt, int64_t{kJournalPieceBytes} / kLargestRowBytes);
-}
-
-absl::Status Sequencer::Take(const Entries& query, const Request& request) {
-  const Job& job = *answer_->job;
+template <class T, class... Context>
+absl::Status Sequencer::MoveClock(Time time, const T& command, const Request& request,
+                                  const Context&... context) {
+  if (RefusesNewWrite()) return absl::OkStatus();
   Barrier();
-  // Only alone, so that it holds up no other reply.
-  if (query.wait_ms > 0 && query.from_seq == journal_.head().seq + 1 && job.requests.size() == 1) {
-    answer_->awaited_seq = query.from_seq;
-    answer_->wait_until = job.arrived + std::chrono::milliseconds(query.wait_ms);
-  }
-  return Pin(request, std::nullopt,
-             std::min(query.limit, int64_t{kEntryPageBytes} / kLargestRowBytes));
+  now_.time = time;
+  clock_moved_ = true;
+  Write(command, request, context...);
+  return absl::OkStatus();
 }
 
-absl::Status Sequencer::Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,
-                            std::optional<std::string_view> account) {
+template <class T, class... Context>
+void Sequencer::Write(const T& command, const Request& request, const Context&... context) {
   std::string& replies = Barrier();
-  PinnedRead read{.command = request.command,
-                  .seq = journal_.head().seq,
-                  .accounts = books_.accounts().size(),
-                  .account = account ? books_.accounts().Find(*account) : kNoAccount,
-                  .offset = replies.size()};
-  if (at_seq > read.seq) {
-    AppendRefusal(replies, Status::kInvalid,
-                  fmt::format("\"at_seq\" is {}, but the last entry is {}", *at_seq, read.seq));
-  } else if (account && read.account == kNoAccount) {
-    AppendRefusal(replies, Status::kUnknownAccount);
-  } else {
-    if (account) read.account_seq = books_.accounts()[read.account].last_seq;
-    answer_->reads.push_back(read);
-    answer_->charge += rows * kLargestRowBytes;
-  }
+  const Author& author = answer_->job->author();
+  std::string& entries = journal_.NextEntry(now_.time, author);
+  IndexEntry(
+      shards_.serial().Write(command, request.command, {journal_.head().seq, now_.time, author},
+                             entries, &replies, context...),
+      request.key_hash, hasher_, keys_);
+}
+
+absl::Status Sequencer::Refuse(Status status, std::string_view message) {
+  AppendRefusal(Barrier(), status, message);
   return absl::OkStatus();
+}
+
+// Answers a write that must not be recorded now. Expiries, replays and reads go on regardless. A
+// caller stays refused for a moment after the cause has gone, so that the commands that it had
+// already sent don't run without the ones before them.
+inline bool Sequencer::RefusesNewWrite() {
+  Caller& caller = *answer_->job->caller;
+  if (caller.unauthorized) {
+    AppendRefusal(Barrier(), Status::kUnauthorized, "an earlier command was unauthorized");
+    return true;
+  }
+  if (!now_.obstacle.why.empty()) {
+    caller.refused_until = caller.in_order ? std::chrono::steady_clock::time_point::max()
+                                           : now_.steady + std::chrono::seconds(1);
+  }
+  if (answer_->job->arrived >= caller.refused_until) return false;
+  AppendReply(Barrier(), {.status = Status::kOverloaded,
+                          .message = fmt::format(
+                              "{}, so nothing was recorded; send this again later", last_refusal_),
+                          .retry_after_ms = 1000});
+  return true;
+}
+
+void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
+  if (first.status == Status::kCancelled || SameCommand(first.command, command)) {
+    return AppendReceipt(Barrier(), first, books_.accounts(), /*replayed=*/true);
+  }
+  AppendReply(Barrier(), {.status = Status::kKeyConflict,
+                          .message = std::string(StatusMessage(Status::kKeyConflict)),
+                          .first = std::make_shared<Reply>(ReceiptOf(first, books_.accounts()))});
+}
+
+template <class Wanted>
+absl::StatusOr<bool> Sequencer::FindInGroup(KeyHash hash, const Wanted& wanted, KeptEntry& into) {
+  into.Reset();
+  for (const Seq seq : keys_.SeqsAfter(fetcher_.last_seq(), hash)) {
+    if (seq > journal_.head().seq) Barrier();  // The entry still waits for its shard.
+    ASSIGN_OR_RETURN(const bool found, into.ReadIf(open_group_, seq, wanted));
+    if (found) return true;
+  }
+  return false;
+}
+
+absl::StatusOr<const Entry*> Sequencer::FindFirst(std::string_view key, const Request& request) {
+  if (fetched_ != nullptr && fetched_->first.get() != nullptr) return fetched_->first.get();
+  RETURN_IF_ERROR(FindInGroup(request.key_hash, HasKey(key), in_group_.first).status());
+  return in_group_.first.get();
+}
+
+absl::StatusOr<Original> Sequencer::FindOriginal(std::string_view key, const Request& request) {
+  Original original;
+  if (fetched_ != nullptr) original = {fetched_->original.get(), fetched_->last_sequel.get()};
+  if (original.entry == nullptr) {
+    RETURN_IF_ERROR(FindInGroup(request.original_hash, HasKey(key), in_group_.original).status());
+    original.entry = in_group_.original.get();
+    if (original.entry == nullptr) return original;
+  }
+  original.open = IsOpenHold(*original.entry, books_.holds());
+  if (original.open) return original;
+  in_group_.last_sequel.Reset();
+  RETURN_IF_ERROR(FindLastSequel(hasher_, original.entry->seq,
+                                 original.last_sequel != nullptr ? original.last_sequel->sequel : 0,
+                                 in_group_.last_sequel, scratch_,
+                                 [this](KeyHash hash, const auto& wanted, KeptEntry& into) {
+                                   return FindInGroup(hash, wanted, into);
+                                 }));
+  if (const Entry* const later = in_group_.last_sequel.get()) original.last_sequel = later;
+  return original;
 }
 
 }  // namespace hotledger

@@ -1,16 +1,20 @@
-// Puts all commands in one order: stamps the time, expires holds, settles known keys, gives out
-// seqs, and hands the rest to the shards. It starts no I/O but reads of old entries.
+// The second half of applying a group. It puts all commands in one order: it expires holds, answers
+// the commands whose keys are known, gives out seqs, and hands the rest to the shards. It uses no
+// disk, because the Fetcher has read what it needs.
 
 #ifndef ENGINE_SEQUENCER_SEQUENCER_H_
 #define ENGINE_SEQUENCER_SEQUENCER_H_
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
+#include "engine/sequencer/fetcher.h"
 #include "engine/sequencer/job.h"
-#include "engine/sequencer/recall.h"
 #include "engine/sequencer/shards.h"
 
 namespace hotledger {
@@ -20,26 +24,37 @@ struct Group {
   Time time{};
   std::shared_ptr<const Segment> entries;  // Null if it wrote nothing.
   std::vector<Answer> answers;
-  std::optional<Time::duration> next_expiry_in;  // Unless no hold is open.
-  bool turned_away = false;  // Its answers are a standby's refusals, and it needs no commit.
+  // When the next hold falls due, unless that never comes by itself. 0 or less if one is overdue.
+  std::optional<Time::duration> next_expiry_in;
+  std::optional<Time> clock_set_to;  // By the group's last command.
 };
 
-// Why there is no room for new commands, unless that is empty, and when that was found.
-struct NoRoom {
-  std::string_view why;
-  std::chrono::steady_clock::time_point at;
+// The clocks as a group sees them.
+struct GroupTime {
+  Time ledger{};
+  Time wall{};  // The machine's, which `set_clock` accepts.
+  std::chrono::steady_clock::time_point steady{};
 };
 
-// Needs the engine's lock.
+// The circumstances in which a group is applied.
+struct GroupConditions {
+  Time time{};  // The ledger's.
+  Time wall{};
+  std::chrono::steady_clock::time_point steady{};
+  bool test_clock = false;
+  Obstacle obstacle{};
+};
+
+// For the thread that applies commands, with the books locked.
 class Sequencer {
  public:
-  Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal& journal,
+  Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal& journal, Fetcher& fetcher,
             const Tuning& tuning);
 
-  // Expires what is due at `now`, and if that is all, takes requests from `jobs` in order, until
-  // the group is full or a caller has no room. After an error the books can't be trusted, and
-  // `group` only tells which requests were taken.
-  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, Time now, const NoRoom& no_room,
+  // Expires the holds that are due. If that leaves none overdue, it then takes the requests of
+  // `jobs` that were fetched for, in order, until the group is full or a caller's reply budget is
+  // used up. After an error the books can't be trusted, and `group` only tells what was taken.
+  absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, const GroupConditions& conditions,
                      Group& group);
 
  private:
@@ -51,6 +66,10 @@ class Sequencer {
   absl::Status Take(const T& command, const Request& request);
   absl::Status Take(const Open& open, const Request& request);
   absl::Status Take(const Expire& expire, const Request& request);
+  absl::Status Take(const AdvanceClock& advance, const Request& request);
+  absl::Status Take(const SetClock& set, const Request& request);
+
+  // These are in sequencer_reads.cc.
   absl::Status Take(const Balance& query, const Request& request);
   absl::Status Take(const Lookup& query, const Request& request);
   absl::Status Take(const Statement& query, const Request& request);
@@ -59,17 +78,29 @@ class Sequencer {
   absl::Status Take(const Totals& query, const Request& request);
   absl::Status Take(const Blocks& query, const Request& request);
   absl::Status Take(const Entries& query, const Request& request);
-
-  template <class T, class... Context>
-  void Write(const T& command, const Request& request, const Context&... original);
-  bool RefusedForRoom();
-  void AnswerKnownKey(const Entry& first, std::string_view command);
+  absl::Status Take(const Position& query, const Request& request);
   absl::Status Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,
                    std::optional<std::string_view> account = std::nullopt);
 
+  template <class T, class... Context>
+  void Write(const T& command, const Request& request, const Context&... context);
+  template <class T, class... Context>
+  absl::Status MoveClock(Time time, const T& command, const Request& request,
+                         const Context&... context);
+  absl::Status Refuse(Status status, std::string_view message = {});
+  bool RefusesNewWrite();
+  void AnswerKnownKey(const Entry& first, std::string_view command);
+
+  // These add what this group has written to what was fetched. The results are valid until the
+  // next request.
+  template <class Wanted>
+  absl::StatusOr<bool> FindInGroup(KeyHash hash, const Wanted& wanted, KeptEntry& into);
+  absl::StatusOr<const Entry*> FindFirst(std::string_view key, const Request& request);
+  absl::StatusOr<Original> FindOriginal(std::string_view key, const Request& request);
+
   // Waits for the shard loops, and gives the replies of the job in hand, complete up to here.
   std::string& Barrier() {
-    shards_.Finish(now_);
+    shards_.Finish(now_.time);
     return answer_->replies;
   }
 
@@ -77,15 +108,23 @@ class Sequencer {
   KeyIndex& keys_;
   const Hasher& hasher_;
   Journal& journal_;
+  Fetcher& fetcher_;
   const Tuning tuning_;
   Shards shards_;
-  Recall recall_;
+  JournalCursor open_group_;
+  std::string_view last_refusal_;  // Why writes were last refused.
 
-  Time now_{};
-  NoRoom no_room_;
-  std::string_view last_why_;
-  size_t taken_ = 0;
+  // Of the group in hand.
+  GroupConditions now_;
+  size_t taken_ = 0;  // Its commands and expiries.
+  size_t requests_left_ = 0;
+  bool clock_moved_ = false;
+
+  // Of the request in hand.
   Answer* answer_ = nullptr;
+  const Precedents* fetched_ = nullptr;  // Null if there are none.
+  Precedents in_group_;
+  KeptEntry scratch_;
 };
 
 }  // namespace hotledger

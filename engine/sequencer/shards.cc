@@ -17,12 +17,12 @@ void MoveRecord(std::string_view& from, std::string& to) {
 
 }  // namespace
 
-void Shard::ReadBalance(std::string_view account, std::string& replies) {
+void Shard::ReadBalance(std::string_view account, Time now, std::string& replies) {
   const AccountId id = books_.accounts().Find(account);
   if (id == kNoAccount) return AppendRefusal(replies, Status::kUnknownAccount);
   reply_.listed = Listed::kAccounts;
   reply_.accounts.resize(1);
-  reply_.accounts.front() = PresentState(books_, id);
+  reply_.accounts.front() = FullState(books_, id, now);
   AppendReply(replies, reply_);
 }
 
@@ -49,7 +49,9 @@ void Shards::RunWaiting(Time time) {
 
   for (const Place& place : order_) {
     Loop& loop = loops_[place.loop];
-    if (place.writes) MoveRecord(loop.unstitched_entries, journal_.NextEntry());
+    if (place.author != nullptr) {
+      MoveRecord(loop.unstitched_entries, journal_.NextEntry(time, *place.author));
+    }
     MoveRecord(loop.unstitched_replies, *place.replies);
   }
   order_.clear();
@@ -65,9 +67,10 @@ void Shards::RunTasks(Loop& loop) {
     const Task& task = loop.tasks[i];
     VisitCommand(task.command, [&]<class T>(const T& command) {
       if constexpr (std::is_same_v<T, Balance>) {
-        loop.shard.ReadBalance(command.account, loop.replies);
+        loop.shard.ReadBalance(command.account, time_, loop.replies);
       } else if constexpr (ShardLocal<T>) {
-        loop.shard.Write(command, task.command, task.seq, time_, loop.entries, &loop.replies);
+        loop.shard.Write(command, task.command, {task.seq, time_, *task.author}, loop.entries,
+                         &loop.replies);
       }
     });
   }

@@ -20,26 +20,35 @@ namespace hotledger {
 template <class T>
 concept ShardLocal = OneOf<T, Credit, Deduct, Balance>;
 
+// What the sequencer gives each new entry.
+struct Stamp {
+  Seq seq;
+  Time time;
+  const Author& author;
+};
+
 // Runs commands, on one thread at a time.
 class Shard {
  public:
   Shard(Books& books, size_t number) : books_(books), number_(number) {}
 
-  // Decides a write, appends its entry and its reply, and posts it. `original` is for RefersBack.
+  // Decides a write, appends its entry and its reply, and posts it. `context` is whatever else the
+  // command's rule takes, such as its Original.
   template <class T, class... Context>
-  const Entry& Write(const T& command, std::string_view bytes, Seq seq, Time time,
-                     std::string& entries, std::string* replies, const Context&... original) {
-    entry_.seq = seq;
-    entry_.time = time;
+  const Entry& Write(const T& command, std::string_view bytes, const Stamp& stamp,
+                     std::string& entries, std::string* replies, const Context&... context) {
+    entry_.seq = stamp.seq;
+    entry_.time = stamp.time;
+    entry_.author = stamp.author;
     entry_.command = bytes;
-    Decide(command, original..., books_.accounts(), entry_);
+    Decide(command, context..., books_.accounts(), entry_);
     AppendEntry(entries, entry_);
     if (replies != nullptr) AppendReceipt(*replies, entry_, books_.accounts());
     books_.Post(entry_, number_);
     return entry_;
   }
 
-  void ReadBalance(std::string_view account, std::string& replies);
+  void ReadBalance(std::string_view account, Time now, std::string& replies);
 
  private:
   Books& books_;
@@ -63,14 +72,15 @@ class Shards {
   // The seq of the latest write, counting those that wait here.
   Seq last_seq() const { return journal_.head().seq + waiting_writes_; }
 
-  // `replies` must stay in place until Finish.
-  void Add(std::string_view command, uint64_t account_hash, std::string& replies) {
+  // `author` and `replies` must stay in place until Finish.
+  void Add(std::string_view command, uint64_t account_hash, const Author& author,
+           std::string& replies) {
     const bool writes = OpOf(command) != kOp<Balance>;
     waiting_writes_ += static_cast<Seq>(writes);
     const auto number = static_cast<uint32_t>((account_hash & 0xFFFFFFFF) * loops_.size() >> 32);
-    loops_[number].tasks.push_back({command, writes ? last_seq() : 0});
+    loops_[number].tasks.push_back({command, writes ? last_seq() : 0, &author});
     loops_[number].hashes.push_back(account_hash);
-    order_.push_back({&replies, number, writes});
+    order_.push_back({&replies, writes ? &author : nullptr, number});
   }
 
   // Runs all that waits, at `time`.
@@ -82,11 +92,12 @@ class Shards {
   struct Task {
     std::string_view command;
     Seq seq;  // 0 for a read.
+    const Author* author;
   };
   struct Place {
     std::string* replies;
+    const Author* author;  // Null for a read.
     uint32_t loop;
-    bool writes;
   };
   struct alignas(64) Loop {
     Loop(Books& books, size_t number) : shard(books, number) {}

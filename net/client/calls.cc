@@ -55,7 +55,7 @@ absl::Status Calls::Receive(std::string_view replies) {
     std::optional<std::string_view> other;
     while (call.answered < call.count && !records.empty() && !other) {
       const std::string_view record = records.Record();
-      if (records.ok() && PeekStatus(record) < Status::kOutcomeUnknown) {
+      if (records.ok() && IsFinal(PeekOutcome(record).status)) {
         size = start.size() - records.rest().size();
         ++call.answered;
       } else {

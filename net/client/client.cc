@@ -6,7 +6,6 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <future>
-#include <mutex>
 #include <random>
 #include <thread>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "engine/api/ledger.h"
 #include "engine/base/check.h"
+#include "engine/base/mutex.h"
 #include "engine/format/schema.h"
 #include "net/client/calls.h"
 #include "net/client/client_connection.h"
@@ -102,7 +102,7 @@ class Client final : public Ledger, private ClientConnection::Owner {
     auto finish = [this, bytes, done = std::move(done)](Replies replies) {
       backlog_.Finish(bytes, done, std::move(replies));
     };
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (submitted_.empty()) asio::post(io_, [this] { TakeSubmitted(); });
     submitted_.push_back({std::move(batch).bytes(), count, std::move(finish), deadline});
   }
@@ -110,7 +110,7 @@ class Client final : public Ledger, private ClientConnection::Owner {
   void TakeSubmitted() {
     std::vector<Call> taken;
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       taken.swap(submitted_);
     }
     if (!failed_ && !breaker_.open()) {
@@ -214,8 +214,9 @@ class Client final : public Ledger, private ClientConnection::Owner {
   void AppendNextFrame(std::string& out) override { calls_.AppendNextFrame(out); }
 
   absl::Status OnReplies(std::string_view replies) override {
-    last_reply_ = Clock::now();
     RETURN_IF_ERROR(calls_.Receive(replies));
+    // Only now, because a reply that merely leads to a resend must not extend the deadline.
+    last_reply_ = Clock::now();
     failures_ = 0;
     silences_ = 0;
     breaker_.OnReply();
@@ -266,8 +267,8 @@ class Client final : public Ledger, private ClientConnection::Owner {
   const std::shared_ptr<Tls> tls_;
   Backlog backlog_;
   RetryBudget budget_{options_.retry_share};
-  std::mutex mutex_;
-  std::vector<Call> submitted_;
+  Mutex mutex_;
+  std::vector<Call> submitted_ ABSL_GUARDED_BY(mutex_);
 
   asio::io_context io_{1};
   asio::steady_timer deadline_{io_};

@@ -4,7 +4,7 @@
 #define NET_CLIENT_RETRY_LIMITS_H_
 
 #include <algorithm>
-#include <mutex>
+#include "engine/base/mutex.h"
 
 namespace hotledger {
 
@@ -15,12 +15,12 @@ class RetryBudget {
   explicit RetryBudget(double share) : share_(share), left_(share > 0 ? kMost : 0) {}
 
   void Earn() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     left_ = std::min(kMost, left_ + share_);
   }
 
   bool Spend() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (left_ < 1) return false;
     --left_;
     return true;
@@ -30,8 +30,8 @@ class RetryBudget {
   static constexpr double kMost = 10;
 
   const double share_;
-  std::mutex mutex_;
-  double left_;
+  Mutex mutex_;
+  double left_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Opens after `limit` timeouts with no reply between them, or never if that is 0.

@@ -9,8 +9,6 @@
 namespace hotledger {
 namespace {
 
-using Cause = Verdict::Cause;
-
 // So that the refusals of one stretch are small, and the flow rules' lock is held briefly.
 constexpr size_t kStretchCommands = 8192;
 
@@ -23,13 +21,13 @@ Reply RefusalFor(Verdict verdict, Role role) {
     return Reply{.status = status, .message = message, .retry_after_ms = verdict.retry_after_ms};
   };
   switch (verdict.cause) {
-    case Cause::kAccountRate:
+    case Verdict::Cause::kAccountRate:
       return shed(Status::kRateLimited, "the account is over its rate limit");
-    case Cause::kRate:
+    case Verdict::Cause::kRate:
       return shed(Status::kRateLimited, "the ledger is over its rate limit");
-    case Cause::kInFlight:
+    case Verdict::Cause::kInFlight:
       return shed(Status::kOverloaded, "too many commands are in flight");
-    case Cause::kRevoked:
+    case Verdict::Cause::kRevoked:
       return shed(Status::kUnauthorized, "the token was revoked");
     default:
       return {.status = Status::kUnauthorized, .message = BeyondRole(role)};
@@ -42,6 +40,7 @@ void Admission::Add(std::string commands, std::shared_ptr<const Grant> grant) {
   INVARIANT(!blocked() && grant != nullptr);
   waiting_ = std::make_shared<Job>(std::move(commands), service_.pipeline().hasher());
   grant_ = std::move(grant);
+  waiting_->SetAuthor(grant_->token.name, grant_->token.role);
   next_ = 0;
   held_bytes_ += waiting_->memory_bytes();
   service_.meters().Offered(*waiting_);
@@ -97,7 +96,7 @@ void Admission::Screen(std::span<const Request> requests, Clock::time_point now)
 // Returns whether all are allowed.
 bool Admission::JudgeRoles(std::span<const Request> requests) {
   if (grant_->revoked) {
-    verdicts_.assign(requests.size(), {Cause::kRevoked});
+    verdicts_.assign(requests.size(), {Verdict::Cause::kRevoked});
     return false;
   }
   const Role role = grant_->token.role;
@@ -105,13 +104,8 @@ bool Admission::JudgeRoles(std::span<const Request> requests) {
   bool all = true;
   bool barred = barred_;
   for (size_t i = 0; i < requests.size(); ++i) {
-    const Request& request = requests[i];
-    bool allowed = !barred && (request.command.empty() || role >= RoleFor(OpOf(request.command)));
-    ForEachPayer(*waiting_, request, [&](uint64_t hash) {
-      allowed = allowed && hash != service_.throttle().outside_hash();
-    });
-    if (allowed) continue;
-    verdicts_[i].cause = Cause::kRole;
+    if (!barred && role >= requests[i].role) continue;
+    verdicts_[i].cause = Verdict::Cause::kRole;
     barred = paced_;
     all = false;
   }
@@ -124,7 +118,7 @@ void Admission::Sort(std::span<const Request> requests) {
   for (size_t i = 0, end = 0; i < requests.size(); i = end) {
     while (end < requests.size() && verdicts_[end] == verdicts_[i]) ++end;
     const std::span<const Request> alike = requests.subspan(i, end - i);
-    if (verdicts_[i].cause != Cause::kAdmitted) {
+    if (verdicts_[i].cause != Verdict::Cause::kAdmitted) {
       TurnAway(alike, verdicts_[i]);
       continue;
     }
@@ -132,12 +126,14 @@ void Admission::Sort(std::span<const Request> requests) {
     admitted_ += alike.size();
   }
   if (commands.empty()) return;
-  Run(std::make_shared<Job>(std::move(commands), service_.pipeline().hasher()));
+  auto job = std::make_shared<Job>(std::move(commands), service_.pipeline().hasher());
+  job->SetAuthor(grant_->token.name, grant_->token.role);
+  Run(std::move(job));
 }
 
 void Admission::TurnAway(std::span<const Request> requests, Verdict verdict) {
   const Reply refusal = RefusalFor(verdict, grant_->token.role);
-  barred_ = barred_ || (paced_ && verdict.cause == Cause::kRole);
+  barred_ = barred_ || (paced_ && verdict.cause == Verdict::Cause::kRole);
   service_.meters().Shed(requests, refusal.status);
   if (gaps_.empty() || gaps_.back().after != admitted_) gaps_.push_back({admitted_, {}});
   std::string& replies = gaps_.back().replies;
@@ -169,8 +165,9 @@ void Admission::TakeGaps(std::string& replies) {
 
 void Admission::OnAnswer(const Answer& answer, Clock::time_point now) {
   const Job& job = *running_.front();
-  service_.meters().Answered(std::span(job.requests).subspan(answered_of_first_, answer.count),
-                             answer.replies, now - job.arrived);
+  service_.meters().Answered(
+      std::span(job.requests).subspan(answered_of_first_, answer.count), answer.replies,
+      answer.awaited_seq != 0 ? std::nullopt : std::optional(now - job.arrived));
   service_.throttle().CountInFlight(sender_, -static_cast<int64_t>(answer.count));
   answered_of_first_ += answer.count;
   if (answer.last) {

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/base/cpus.h"
 #include "net/server/connection.h"
 
 namespace hotledger {
@@ -21,7 +22,7 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-// Clients must never take the file descriptors that storage needs.
+// Caps connections so that clients can never use up the file descriptors that storage needs.
 size_t ConnectionsThatFit(size_t wanted) {
   constexpr rlim_t kStorageFiles = 1024;
   rlimit files{};
@@ -70,12 +71,15 @@ class Server::State {
       : max_connections_(ConnectionsThatFit(limits.connections)) {
     if (max_connections_ < limits.connections) {
       spdlog::info("the limit on open files leaves room for {} connections", max_connections_);
+      limits.connections = max_connections_;
     }
-    const unsigned threads = limits.threads != 0
-                                 ? limits.threads
-                                 : std::clamp(std::thread::hardware_concurrency() / 4, 1U, 8U);
+    const int cpus = UsableCpus();
+    const auto threads =
+        static_cast<size_t>(limits.threads != 0 ? limits.threads : std::clamp(cpus / 4, 1, 8));
+    spdlog::info("usable CPUs: {}; network threads: {}; busy polling: {} us", cpus, threads,
+                 limits.busy_poll.count());
     limits.buffer_bytes /= threads;
-    for (unsigned i = 0; i < threads; ++i) {
+    for (size_t i = 0; i < threads; ++i) {
       workers_.push_back(std::make_shared<Worker>(service, limits));
       threads_.emplace_back([worker = workers_.back()] { worker->Run(); });
     }
@@ -128,7 +132,7 @@ class Server::State {
         worker.io(), [this, &listener, &worker](error_code error, Socket socket) {
           if (!listener.acceptor.is_open()) return;
           if (error) {
-            // Such as no file descriptors left. Trying again at once would spin.
+            // The process may be out of file descriptors, so retrying at once would spin.
             spdlog::warn("can't accept a connection: {}", error.message());
             listener.pause.expires_after(std::chrono::milliseconds(100));
             listener.pause.async_wait(
@@ -149,7 +153,8 @@ class Server::State {
   const size_t max_connections_;
   std::vector<std::shared_ptr<Worker>> workers_;
   size_t next_worker_ = 0;
-  std::list<Listener> listeners_;  // These two on the first worker's thread.
+  // Only the first worker's thread uses these two.
+  std::list<Listener> listeners_;
   std::shared_ptr<Tls> tls_;
   std::vector<std::jthread> threads_;
 };

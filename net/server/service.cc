@@ -68,7 +68,7 @@ Service::Service(Pipeline& pipeline, Host host)
 Service::~Service() { pipeline_.OnSync(nullptr); }
 
 Readings Service::Read() {
-  const std::scoped_lock lock(disk_mutex_);
+  const MutexLock lock(disk_mutex_);
   return {host_.describe(),
           disk_,
           pipeline_.gauges(),
@@ -78,38 +78,57 @@ Readings Service::Read() {
 }
 
 Reply Service::Health() {
-  const Pipeline::Gauges gauges = pipeline_.gauges();
+  const EngineGauges gauges = pipeline_.gauges();
   if (gauges.failed) return {.status = Status::kUnreachable, .message = "the ledger has stopped"};
   if (!gauges.standing_by) return {};
   const NodeState node = host_.describe();
   return NotLeader(node.role == "leader" ? "" : node.leader);
 }
 
+Reply Service::Liveness() {
+  const Reply health = Health();
+  return health.status == Status::kNotLeader ? Reply{} : health;
+}
+
+Reply Service::Readiness() {
+  Reply health = Health();
+  if (health.status != Status::kNotLeader) return health;
+  const NodeState node = host_.describe();
+  if (node.caught_up) return {};
+  // Probes need no token, so leave out the node's problem, which may name etcd's members.
+  health.message = "this standby is behind, or out of touch with the cluster; see hotledger status";
+  return health;
+}
+
 void Service::SubmitControl(std::string request, Role role, std::function<void(Reply)> done) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   tasks_.emplace_back([this, request = std::move(request), role, done = std::move(done)] {
     done(Answer(request, role));
   });
   wake_.notify_one();
 }
 
+// Returns null if no task arrives before `deadline` or a stop request.
+std::function<void()> Service::NextTask(const std::stop_token& stop, Clock::time_point deadline) {
+  MutexLock lock(mutex_);
+  // The wait holds the lock whenever it calls this, which the analysis can't see.
+  const auto has_task = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return !tasks_.empty(); };
+  if (!wake_.wait_until(lock, stop, deadline, has_task)) return nullptr;
+  std::function<void()> task = std::move(tasks_.front());
+  tasks_.pop_front();
+  return task;
+}
+
 void Service::Run(const std::stop_token& stop) {
   constexpr std::chrono::seconds kTick{1};
   for (Clock::time_point tick = started_ + kTick; !stop.stop_requested();) {
-    std::unique_lock lock(mutex_);
-    if (wake_.wait_until(lock, stop, tick, [&] { return !tasks_.empty(); })) {
-      const std::function<void()> task = std::move(tasks_.front());
-      tasks_.pop_front();
-      lock.unlock();
-      task();
-    } else {
-      lock.unlock();
-    }
+    if (const std::function<void()> task = NextTask(stop, tick)) task();
     if (const ClockReading now = ClockReading::Now(); now.steady >= tick) {
       meters_.Tick(now.steady, now.wall);
       tick = now.steady + kTick;
+      StoreRevocations();
       const DiskUse disk = host_.measure_disk();
-      const std::scoped_lock disk_lock(disk_mutex_);
+      const MutexLock disk_lock(disk_mutex_);
       disk_ = disk;
     }
   }
@@ -128,9 +147,10 @@ Reply Service::Answer(std::string_view text, Role role) {
 
   absl::StatusOr<boost::json::object> result = Do(op->name, request.get_object());
   if (!result.ok()) {
-    return {.status = absl::IsInvalidArgument(result.status()) ? Status::kInvalid
-                      : absl::IsNotFound(result.status())      ? Status::kNotFound
-                                                               : Status::kOutcomeUnknown,
+    return {.status = absl::IsInvalidArgument(result.status())     ? Status::kInvalid
+                      : absl::IsNotFound(result.status())          ? Status::kNotFound
+                      : absl::IsResourceExhausted(result.status()) ? Status::kOverloaded
+                                                                   : Status::kOutcomeUnknown,
             .message = std::string(result.status().message())};
   }
   (*result)["status"] = "ok";
@@ -143,8 +163,8 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
     RETURN_IF_ERROR(Change([&](Policy& policy) { return SetFlow(request, policy); }));
     spdlog::info("the flow rules were changed");
   } else if (op == "add_token" || op == "revoke_token") {
-    const auto edit = op == "add_token" ? AddToken : RevokeToken;
-    RETURN_IF_ERROR(Change([&](Policy& policy) { return edit(request, startup_hash_, policy); }));
+    const auto add = [&](Policy& policy) { return AddToken(request, startup_hash_, policy); };
+    RETURN_IF_ERROR(op == "add_token" ? Change(add) : Revoke(request));
     spdlog::info("the token {} was {}", boost::json::serialize(request.at("name")),
                  op == "add_token" ? "added" : "revoked");
   } else {
@@ -156,7 +176,7 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
   }
   if (op == "status") return StatusJson(Read(), meters_.totals(), meters_.recent(Clock::now()));
 
-  const std::scoped_lock lock(policy_mutex_);
+  const MutexLock lock(policy_mutex_);
   if (op.ends_with("flow")) return FlowJson(policy_.flow);
   return boost::json::object{{"tokens", TokensJson(AcceptedTokens(policy_, startup_hash_))}};
 }
@@ -165,26 +185,75 @@ absl::Status Service::Change(const std::function<absl::Status(Policy&)>& edit) {
   while (true) {
     ASSIGN_OR_RETURN(const std::string before, host_.shelf.load());
     ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(before));
+    {
+      const MutexLock lock(policy_mutex_);
+      for (const auto& [name, tokens] : unstored_revocations_) RevokeAll(tokens, policy);
+    }
     RETURN_IF_ERROR(edit(policy));
+    // A node whose start-up token is already shared can then start while etcd takes no writes.
+    if (PackPolicy(policy) == before) return Adopt(before);
     ++policy.version;
     const std::string after = PackPolicy(policy);
     ASSIGN_OR_RETURN(const bool replaced, host_.shelf.replace(before, after));
-    if (replaced) return Adopt(after);
+    if (!replaced) continue;
+    RETURN_IF_ERROR(Adopt(after));
+    const MutexLock lock(policy_mutex_);
+    for (const auto& [name, tokens] : std::exchange(unstored_revocations_, {})) {
+      spdlog::info("the revocation of the token \"{}\" is now stored", name);
+    }
+    return absl::OkStatus();
   }
+}
+
+// A token is revoked because it may have leaked, so it stops working even if that can't be stored.
+absl::Status Service::Revoke(const boost::json::object& request) {
+  const boost::json::value* field = request.if_contains("name");
+  const std::string name(field != nullptr && field->is_string() ? field->get_string().c_str() : "");
+  MutexLock lock(policy_mutex_);
+  const bool repeated = unstored_revocations_.contains(name);
+  lock.unlock();
+  absl::Status status = Change([&](Policy& policy) {
+    absl::Status revoked = RevokeToken(request, startup_hash_, policy);
+    return repeated && absl::IsNotFound(revoked) ? absl::OkStatus() : revoked;
+  });
+  if (status.ok() || absl::IsInvalidArgument(status) || absl::IsNotFound(status)) return status;
+
+  lock.lock();
+  Policy policy = policy_;
+  if (RevokeToken(request, startup_hash_, policy).ok()) {
+    for (TokenRecord& token : NewlyRevoked(policy_, policy, startup_hash_))
+      unstored_revocations_[name].push_back(std::move(token));
+    policy_ = std::move(policy);
+    AcceptTokens();
+  } else if (!repeated) {
+    return status;
+  }
+  const std::string message = fmt::format(
+      "this daemon now refuses the token \"{}\", but could not store that ({}); it tries again "
+      "every second, and a restart before it succeeds would make the token valid again",
+      name, std::string(status.message()));
+  if (!repeated) spdlog::warn("{}", message);
+  return {status.code(), message};
+}
+
+void Service::StoreRevocations() {
+  if (const MutexLock lock(policy_mutex_); unstored_revocations_.empty()) return;
+  Change([](Policy& /*policy*/) { return absl::OkStatus(); }).IgnoreError();
 }
 
 absl::Status Service::Adopt(const std::string& packed) {
   ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(packed));
-  const std::scoped_lock lock(policy_mutex_);
+  const MutexLock lock(policy_mutex_);
   if (policy.version < policy_.version) return absl::OkStatus();
   if (Encode(policy.flow) != Encode(policy_.flow)) throttle_.Set(policy.flow);
+  for (const auto& [name, tokens] : unstored_revocations_) RevokeAll(tokens, policy);
   policy_ = std::move(policy);
   AcceptTokens();
   return absl::OkStatus();
 }
 
 void Service::AcceptStandbys(const std::string& token) {
-  const std::scoped_lock lock(policy_mutex_);
+  const MutexLock lock(policy_mutex_);
   standbys_hash_ = TokenHash(token);
   AcceptTokens();
 }

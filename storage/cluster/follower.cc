@@ -7,12 +7,12 @@
 namespace hotledger {
 namespace {
 
-// What is left of `records` without the blocks that end by `seq`. Empty unless it starts by the
-// entry after that.
+// Returns `records` without the blocks that end at or before `seq`. The result is empty if there
+// would be a gap between `seq` and the first block that is left.
 std::string_view BlocksAfter(std::string_view records, Seq seq) {
   for (Reader rest(records); !rest.empty(); records = rest.rest()) {
     const std::string_view block = rest.Record();
-    if (block.size() <= sizeof(BlockHeader)) break;  // The chain's check names the damage.
+    if (block.size() <= sizeof(BlockHeader)) break;  // Pipeline::Follow reports the damage.
     if (HeaderOf(block).first_seq > seq + 1) return {};
     if (LastSeqOf(block) > seq) break;
   }
@@ -21,12 +21,12 @@ std::string_view BlocksAfter(std::string_view records, Seq seq) {
 
 }  // namespace
 
-absl::StatusOr<Progress> FollowOnce(SharedLog& log, const Membership& membership,
-                                    Pipeline& pipeline, const FetchBlocks& fetch) {
-  const Seq had = pipeline.head().seq;
+absl::StatusOr<Progress> ReadMissing(SharedLog& log, const Membership& membership, Seq had,
+                                     const FetchBlocks& fetch) {
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read(had));
   ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log, membership));
   Progress progress{head, std::move(view.policy), view.held_bytes};
+  progress.roster = std::move(view.roster);
   if (had > head.seq) {
     return absl::FailedPreconditionError(
         fmt::format("this folder has {} entries, but the cluster \"{}\" only {}, so etcd has lost "
@@ -48,16 +48,27 @@ absl::StatusOr<Progress> FollowOnce(SharedLog& log, const Membership& membership
     }
     records = std::move(fetched).value_or("");
   }
-  RETURN_IF_ERROR(pipeline.Follow(BlocksAfter(records, had)));
+  records.erase(0, records.size() - BlocksAfter(records, had).size());
+  progress.records = std::move(records);
+  return progress;
+}
 
+absl::Status CheckSameHistory(const SharedLog& log, const JournalHead& own,
+                              const ClusterHead& head) {
+  if (own.seq != head.seq || own.checksum == head.checksum) return absl::OkStatus();
+  return absl::FailedPreconditionError(fmt::format(
+      "this folder holds another history than the cluster \"{}\"; join with an empty folder",
+      log.name()));
+}
+
+absl::StatusOr<Progress> FollowOnce(SharedLog& log, const Membership& membership,
+                                    Pipeline& pipeline, const FetchBlocks& fetch) {
+  ASSIGN_OR_RETURN(Progress progress, ReadMissing(log, membership, pipeline.head().seq, fetch));
+  RETURN_IF_ERROR(pipeline.Follow(progress.records));
+  const JournalHead own = pipeline.head();
+  RETURN_IF_ERROR(CheckSameHistory(log, own, progress.head));
   // A leader may have sent more than the head that was read.
-  const JournalHead end = pipeline.head();
-  if (end.seq == head.seq && end.checksum != head.checksum) {
-    return absl::FailedPreconditionError(fmt::format(
-        "this folder holds another history than the cluster \"{}\"; join with an empty folder",
-        log.name()));
-  }
-  progress.lag = std::max<Seq>(0, head.seq - end.seq);
+  progress.lag = std::max<Seq>(0, progress.head.seq - own.seq);
   return progress;
 }
 

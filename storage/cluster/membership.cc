@@ -39,24 +39,35 @@ ClusterHead FirstHead(const Identity& identity, const JournalHead& end) {
           .ledger = static_cast<int64_t>(identity.ledger),
           .history = static_cast<int64_t>(identity.history),
           .seq = end.seq,
-          .checksum = end.checksum};
+          .checksum = end.checksum,
+          .test_clock = identity.test_clock};
 }
 
-// Several new nodes may start at once, so the cluster is made first, and the folder after it.
+// Several new nodes may start at once. The cluster is created first, so that every folder takes
+// the identity chosen by the node that won.
 absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, SharedLog& log,
                                                         StoreOptions options) {
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
   if (!view.head) {
-    RETURN_IF_ERROR(
-        log.Found(std::nullopt, FirstHead({RandomWord(), RandomWord()}, {}), "").status());
+    RETURN_IF_ERROR(log.Found(std::nullopt,
+                              FirstHead({.ledger = RandomWord(),
+                                         .history = RandomWord(),
+                                         .test_clock = options.test_clock},
+                                        {}),
+                              "")
+                        .status());
     ASSIGN_OR_RETURN(view, log.Read());
   }
   ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log, {}));
-  options.identity = {static_cast<uint64_t>(head.ledger), static_cast<uint64_t>(head.history)};
+  RETURN_IF_ERROR(CheckTestClock(options.test_clock, head.test_clock,
+                                 fmt::format("the cluster \"{}\"", log.name())));
+  options.identity = {.ledger = static_cast<uint64_t>(head.ledger),
+                      .history = static_cast<uint64_t>(head.history),
+                      .test_clock = head.test_clock};
   return OpenStore(folder, options);
 }
 
-// Returns the head of the cluster that `store` founded, or that was there for it to join.
+// Founds the cluster from `store`, or checks that `store` can join it. Returns the cluster's head.
 absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, SharedLog& log,
                                          const Membership& membership) {
   Journal journal(store, 0);
@@ -65,7 +76,7 @@ absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, S
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
   if (!view.head || view.head->dissolved) {
     ASSIGN_OR_RETURN(const std::optional<std::string> policy, ReadSmallFile(folder / kPolicyFile));
-    // First, so that after a crash it can't be served alone while a cluster counts on it.
+    // Mark the folder first, so that after a crash it can't be served apart from the new cluster.
     RETURN_IF_ERROR(WriteMembership(folder, membership));
     RETURN_IF_ERROR(log.Found(view.head, own, policy.value_or("")).status());
     ASSIGN_OR_RETURN(view, log.Read());
@@ -74,24 +85,31 @@ absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, S
   if (head.ledger == own.ledger && head.history == own.history && own.seq <= head.seq) return head;
   return absl::FailedPreconditionError(fmt::format(
       "{} holds {} than the cluster \"{}\"; join with an empty folder, or name another cluster",
-      folder.string(), head.ledger != own.ledger ? "another ledger" : "another history",
-      log.name()));
+      WithReadablePaths(folder.string()),
+      head.ledger != own.ledger ? "another ledger" : "another history", log.name()));
 }
 
 }  // namespace
 
 absl::StatusOr<Member> JoinCluster(const fs::path& folder, SharedLog& log, StoreOptions options) {
   Member member;
-  absl::StatusOr<std::unique_ptr<Store>> store = OpenStore(folder, {});
-  if (absl::IsNotFound(store.status()) && options.create)
+  options.access = StoreAccess::kWrite;  // A node that can't write can't follow the log.
+  options.on_lock = [&](const std::shared_ptr<const Folder>& locked) {
+    member.folder = locked;
+    return absl::OkStatus();
+  };
+  absl::StatusOr<std::unique_ptr<Store>> store =
+      OpenStore(folder, {.test_clock = options.test_clock, .on_lock = options.on_lock});
+  if (absl::IsNotFound(store.status()) && options.create && member.folder == nullptr)
     store = CreateForCluster(folder, log, std::move(options));
   ASSIGN_OR_RETURN(member.store, std::move(store));
-  ASSIGN_OR_RETURN(member.membership, ReadMembership(folder));
+  const fs::path& locked = member.folder->path();
+  ASSIGN_OR_RETURN(member.membership, ReadMembership(locked));
   if (member.membership.cluster == 0) {
     ASSIGN_OR_RETURN(const ClusterHead head,
-                     FoundOrEnter(folder, *member.store, log, member.membership));
+                     FoundOrEnter(locked, *member.store, log, member.membership));
     member.membership.cluster = static_cast<uint64_t>(head.cluster);
-    RETURN_IF_ERROR(WriteMembership(folder, member.membership));
+    RETURN_IF_ERROR(WriteMembership(locked, member.membership));
   }
   return member;
 }
@@ -121,10 +139,10 @@ absl::Status ForgetCluster(const fs::path& folder) {
   return SyncFolder(*rocksdb::Env::Default(), folder);
 }
 
-absl::Status AbandonCluster(const fs::path& folder) {
-  ASSIGN_OR_RETURN(Folder opened, Folder::Open(*rocksdb::Env::Default(), folder, /*create=*/false));
-  RETURN_IF_ERROR(opened.StartNewHistory());
-  return ForgetCluster(folder);
+absl::Status AbandonCluster(const fs::path& folder, const StoreOptions& options) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Folder> opened, Folder::Open(folder, options));
+  RETURN_IF_ERROR(opened->StartNewHistory());
+  return ForgetCluster(opened->path());
 }
 
 }  // namespace hotledger

@@ -132,8 +132,8 @@ class Failovers {
       answered = true;
       auto command = commands.begin();
       for (const Reply& reply : ledger.Run(BatchOf(commands))) {
-        answered = answered && reply.status < Status::kOutcomeUnknown;
-        if (reply.status < Status::kOutcomeUnknown) history_.Record(*command, known, reply);
+        answered = answered && IsFinal(reply.status);
+        if (IsFinal(reply.status)) history_.Record(*command, known, reply);
         ++command;
       }
     }

@@ -42,12 +42,14 @@ class AuditTest : public testing::Test {
     uint64_t previous = 0;
     for (auto& [first_seq, block] : disk.blocks) {
       BlockHeader header = HeaderOf(block);
-      std::string records(RecordsOf(block));
+      std::string records = block.substr(sizeof(BlockHeader));
       if (first_seq == seq) {
         Entry entry;
-        ASSERT_TRUE(DecodeEntry(Reader(RecordsOf(block)).Record(), seq, header.time, entry));
+        BlockReader reader(block);
+        ASSERT_TRUE(reader.Next() && reader.entry().Decode(entry));
         change(entry);
         records.clear();
+        AppendAuthor(records, entry.author);
         AppendEntry(records, entry);
       }
       header.previous = previous;
@@ -66,6 +68,11 @@ TEST_F(AuditTest, PassesASoundLedger) { EXPECT_EQ(Verdict(), "sound: 65 entries,
 TEST_F(AuditTest, FindsAnEntryThatTheRulesWouldNotMake) {
   Forge(20, [](Entry& entry) { entry.postings[0].balance += 1; });
   EXPECT_HAS(Verdict(), "seq 20: the entry is not what the rules decide");
+}
+
+TEST_F(AuditTest, FindsAnEntryThatClaimsTheOlderRules) {
+  Forge(20, [](Entry& entry) { entry.author = {}; });
+  EXPECT_HAS(Verdict(), "seq 20: the entry has no author");
 }
 
 TEST_F(AuditTest, FindsAKeyChargedTwice) {

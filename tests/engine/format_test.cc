@@ -7,6 +7,7 @@
 #include "engine/json/json_reader.h"
 #include "tests/support/fake_disk.h"
 #include "tests/support/raw_socket.h"
+#include "tests/support/stepping.h"
 #include "tests/support/testing.h"
 
 namespace hotledger {
@@ -19,19 +20,18 @@ TEST(Format, WireAndJournalBytesAreThoseOfTheGoldenFile) {
   FakeDisk disk;
   const auto store = disk.Open().value();
   const auto engine = Engine::Open(*store, {}).value();
-  ClockReading now{Time(std::chrono::seconds(1'800'000'000)), {}};
+  Time now(std::chrono::seconds(1'800'000'000));
   const std::string folder = HOTLEDGER_SOURCE_DIR "/tests/golden/";
   std::istringstream lines(ReadFile(folder + "commands.jsonl"));
   std::string transcript;
   JsonReader reader;
-  for (std::string line; std::getline(lines, line); now.wall += std::chrono::seconds(1)) {
+  for (std::string line; std::getline(lines, line); now += std::chrono::seconds(1)) {
     Command command;
     ASSERT_EQ(reader.Read(line, command), std::nullopt) << line;
     const auto job = std::make_shared<Job>(BatchOf({command}).bytes(), engine->hasher());
     job->caller = std::make_shared<Caller>();
     Group group;
-    ASSERT_OK(engine->Apply({&job, 1}, now, group));
-    ASSERT_OK(engine->Commit({&group, 1}));
+    ASSERT_OK(ApplyAndCommit(*engine, job, now, group));
     ASSERT_OK(engine->Resolve(group.answers.at(0)));
     const std::string& reply = group.answers[0].replies;
     transcript += JsonOf(command) + '\n' + JsonOf(*Replies(reply, 1).begin()) + "\n  command " +
@@ -136,8 +136,7 @@ TEST(Json, ABadCommandsMessageNamesTheCause) {
        "\"up_to\" must be true or false"},
       {R"({"op":"deduct","key":"k","account":"a","amount":1,"expected_version":-0})",
        "\"expected_version\""},
-      {R"({"op":"deduct","key":"k","account":"a","amount":1,"expected_version":null})",
-       "\"expected_version\""},
+      {R"({"op":"deduct","key":"k","account":"a","amount":null})", "\"amount\" is missing"},
       {R"({"op":"deduct","key":"k","key":"k"})", "\"key\" is given twice"},
       {R"({"op":"totals","op":"totals"})", "\"op\" is given twice"},
       {R"({"op":"cancel","key":"k","memo":"m"})", "\"memo\" is not a field of cancel"},

@@ -50,7 +50,7 @@ TEST(Pipeline, EveryReplyMatchesTheReferenceOnAnyNumberOfShards) {
       auto command = commands.begin();
       for (auto& batch : batches) {
         for (const Reply& reply : batch.get()) {
-          if (reply.seq != 0 && !reply.replayed) model.PassTime(reply.time);
+          model.PassTime(reply.seq != 0 && !reply.replayed ? reply.time : ClockReading::Now().wall);
           ASSERT_EQ(Comparable(reply), Comparable(model.Run(*command)))
               << "seed " << seed << ' ' << JsonOf(*command);
           ++command;
@@ -245,14 +245,35 @@ TEST(Pipeline, AFewLargeEntriesAreSealedAndCheckpointedToo) {
   EXPECT_TRUE(disk.records.contains(RecordKey(RecordKind::kKeyManifest)));
 }
 
-TEST(LedgerClock, KeepsMovingAfterTheWallClockIsSetBackAndThenRejoinsIt) {
-  using std::chrono::seconds;
-  const Time start(seconds(1000));
-  const std::chrono::steady_clock::time_point boot;
-  LedgerClock clock(start);
-  EXPECT_EQ(clock.Advance({start - seconds(5), boot}), start);
-  EXPECT_EQ(clock.Advance({start + seconds(5), boot + seconds(10)}), start + seconds(9));
-  EXPECT_EQ(clock.Advance({start + seconds(95), boot + seconds(100)}), start + seconds(95));
+TEST(Pipeline, ACleanStopLeavesLittleToReplay) {
+  for (const int deducts : {10, 200}) {
+    FakeDisk disk;
+    {
+      const auto ledger = LedgerOn(disk.Open(), {.close_entries = 100});
+      Fund(*ledger, "a", kMaxAmount);
+      for (int i = 0; i < deducts; ++i) ledger->Run(Deduct{std::to_string(i), "a", 1});
+    }
+    EXPECT_EQ(disk.records.contains(RecordKey(RecordKind::kCheckpoint)), deducts > 100);
+    EXPECT_EQ(disk.records.contains(RecordKey(RecordKind::kKeyManifest)), deducts > 100);
+  }
+}
+
+TEST(Pipeline, ACommandKeepsTheTextOfATemporaryAndOnlyViewsAnyOther) {
+  FakeDisk disk;
+  const auto ledger = LedgerOn(disk.Open());
+  const std::string account(40, 'a');
+  Fund(*ledger, account, 10);
+  const std::string id(30, '7');
+  std::vector<Command> copies;
+  {
+    const Deduct deduct{.key = "charge:" + id, .account = account, .amount = 1};
+    EXPECT_EQ(deduct.account.data(), account.data());
+    copies = {deduct, Transfer{"gift:" + id, {{std::string(account), kOutside, 1}}}};
+  }
+  const std::vector<std::string> reuse_of_freed_memory(8, std::string(37, 'x'));
+  for (const Reply& reply : RunAll(*ledger, copies)) EXPECT_EQ(reply.status, Status::kOk);
+  EXPECT_EQ(ledger->Run(Lookup{"charge:" + id}).status, Status::kOk);
+  EXPECT_EQ(ledger->Run(Lookup{"gift:" + id}).status, Status::kOk);
 }
 
 }  // namespace

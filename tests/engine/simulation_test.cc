@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "tests/support/fake_disk.h"
 #include "tests/support/simulator.h"
 #include "tests/support/testing.h"
@@ -6,19 +8,43 @@ namespace hotledger {
 namespace {
 
 // HOTLEDGER_FIRST_SEED=N HOTLEDGER_SEEDS=1 repeats a failure.
-TEST(Simulation, EveryReplyMatchesTheReferenceThroughCrashes) {
+void RunSeeds(size_t nodes, int64_t seeds, Coverage& coverage) {
   const int64_t first = Setting("HOTLEDGER_FIRST_SEED", 1);
-  const int64_t seeds = Setting("HOTLEDGER_SEEDS", 400);
-  Coverage coverage;
   for (int64_t seed = first; seed < first + seeds; ++seed) {
-    FakeDisk disk;
-    ASSERT_OK(Simulate({.seed = static_cast<uint64_t>(seed)}, disk, coverage)) << "seed " << seed;
+    std::deque<FakeDisk> fakes(nodes);
+    std::vector<Disk*> disks;
+    for (FakeDisk& disk : fakes) {
+      if (seed % 5 == 0) disk.test_clock = Time(std::chrono::hours(400'000));
+      disks.push_back(&disk);
+    }
+    ASSERT_OK(Simulate({.seed = static_cast<uint64_t>(seed)}, disks, coverage)) << "seed " << seed;
   }
   std::cout << seeds << " seeds, " << coverage.replies << " replies, " << coverage.crashes
-            << " crashes, " << coverage.crashes_in_recovery << " of them in recovery\n";
+            << " crashes, " << coverage.crashes_in_recovery << " of them in recovery, "
+            << coverage.failovers << " failovers, " << coverage.lost_leads
+            << " leads lost in a commit\n";
+}
+
+TEST(Simulation, EveryReplyMatchesTheReferenceThroughFailovers) {
+  const int64_t seeds = Setting("HOTLEDGER_SEEDS", 400);
+  Coverage coverage;
+  ASSERT_NO_FATAL_FAILURE(RunSeeds(3, seeds, coverage));
+  if (seeds < 100) return;
+  EXPECT_GT(coverage.failovers, seeds);
+  EXPECT_GT(coverage.lost_leads, 0);
+  EXPECT_GT(coverage.waits_answered, 0);
+  EXPECT_GT(coverage.statuses[Status::kNotLeader], 0);
+}
+
+TEST(Simulation, EveryReplyMatchesTheReferenceThroughCrashes) {
+  const int64_t seeds = Setting("HOTLEDGER_SEEDS", 400);
+  Coverage coverage;
+  ASSERT_NO_FATAL_FAILURE(RunSeeds(1, seeds, coverage));
   if (seeds < 100) return;
   EXPECT_GT(coverage.crashes_in_recovery, 0);
   EXPECT_GT(coverage.unacknowledged_survivors, 0);
+  EXPECT_GT(coverage.clock_moves, 0);
+  EXPECT_GT(coverage.statuses[Status::kUnauthorized], 0);
   for (int code = 0; code <= static_cast<int>(Status::kNotFound); ++code) {
     EXPECT_GT(coverage.statuses[static_cast<Status>(code)], 0)
         << "never met " << StatusName(static_cast<Status>(code));
@@ -29,7 +55,7 @@ TEST(Simulation, ASeedRepeatsItsRun) {
   const auto run = [] {
     FakeDisk disk;
     Coverage coverage;
-    EXPECT_TRUE(Simulate({.seed = 7}, disk, coverage).ok());
+    EXPECT_TRUE(Simulate({.seed = 7}, {&disk}, coverage).ok());
     return disk.blocks;
   };
   const auto blocks = run();

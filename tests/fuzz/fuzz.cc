@@ -23,6 +23,7 @@
 #include "tests/support/fake_disk.h"
 #include "tests/support/json_text.h"
 #include "tests/support/raw_requests.h"
+#include "tests/support/stepping.h"
 #include "tools/cli/for_people.h"
 #include "tools/common/line_reader.h"
 
@@ -57,6 +58,7 @@ void FuzzJson(std::string_view input) {
 class FuzzLink final : public Link {
  public:
   std::string& output() override { return output_; }
+  Address local_address() override { return {"127.0.0.1", 7412}; }
   bool LogIn(std::string_view token) override { return logged_in_ = token == "token"; }
   void Pace() override {}
   void Finish(Status /*status*/, std::string /*message*/) override { finished = true; }
@@ -69,13 +71,13 @@ class FuzzLink final : public Link {
     job->caller = std::make_shared<Caller>();
     while (job->remaining() > 0) {
       Group group;
-      now_.wall += std::chrono::milliseconds(1);
-      INVARIANT(engine_->Apply({&job, 1}, now_, group).ok() && engine_->Commit({&group, 1}).ok());
+      now_ += std::chrono::milliseconds(1);
+      INVARIANT(ApplyAndCommit(*engine_, job, now_, group).ok());
       for (Answer& answer : group.answers) {
         INVARIANT(engine_->Resolve(answer).ok());
         size_t count = 0;
         for (const Reply& reply : Replies(answer.replies, answer.count)) {
-          INVARIANT(reply.status < Status::kOutcomeUnknown && IsUtf8(JsonOf(reply)));
+          INVARIANT(IsFinal(reply.status) && IsUtf8(JsonOf(reply)));
           ++count;
         }
         INVARIANT(count == answer.count);
@@ -93,7 +95,7 @@ class FuzzLink final : public Link {
   bool logged_in_ = false;
   std::unique_ptr<Store> store_ = disk.Open().value();
   std::unique_ptr<Engine> engine_;
-  ClockReading now_{Time(std::chrono::seconds(1'800'000'000)), {}};
+  Time now_{std::chrono::seconds(1'800'000'000)};
 };
 
 // The bytes arrive in two pieces.
@@ -115,13 +117,15 @@ void Converse(Session& session, std::string_view bytes) {
 
 void FuzzResp(std::string_view input) {
   for (const std::string& first : {std::string(), RespOf({"AUTH", "token"})}) {
-    RespSession session;
+    RespNode node;
+    RespSession session(node);
     Converse(session, first + std::string(input));
   }
 }
 
 void FuzzHttp(std::string_view input) {
-  const HttpProbes probes{[] { return "metrics"; }, [] { return Reply{}; }};
+  const auto ok = [] { return Reply{}; };
+  const HttpProbes probes{[] { return "metrics"; }, ok, ok, ok};
   for (const std::string& bytes : {std::string(input), HttpPost(input, "token")}) {
     Converse(*NewHttpSession(probes), bytes);
   }
@@ -181,11 +185,11 @@ void FuzzStored(std::string_view input) {
   Chain(1).Add(block).IgnoreError();
   Entry entry;
   for (Reader records(input); !records.empty();) {
-    if (!DecodeEntry(records.Record(), 1, {}, entry)) continue;
+    if (!EncodedEntry{.seq = 1, .record = records.Record()}.Decode(entry)) continue;
     std::string written;
     AppendEntry(written, entry);
     Entry again;
-    INVARIANT(DecodeEntry(Reader(written).Record(), 1, {}, again));
+    INVARIANT((EncodedEntry{.seq = 1, .record = Reader(written).Record()}.Decode(again)));
     INVARIANT(again.command == entry.command && Encode(again) == Encode(entry));
   }
   Checkpoint checkpoint;
@@ -225,6 +229,9 @@ std::vector<std::string> Seeds(std::string_view target) {
     lines.push_back(
         RespOf({"HELLO", "3", "AUTH", "u", "token", "SETNAME", "n"}) +
         "OPEN a\r\nCREDIT a 5 k\r\nCLIENT GETNAME\r\nMULTI\r\nBALANCE a\r\nEXEC\r\nQUIT\r\n");
+    lines.push_back(RespOf({"EVAL", std::string(kPublishedScript), "1", "a", "open"}) +
+                    "FCALL deduct 1 a 5 k\r\nSCRIPT EXISTS a\r\nSENTINEL master hotledger\r\n"
+                    "PSUBSCRIBE *\r\nPING\r\nPUNSUBSCRIBE\r\n");
   }
   if (target == "http") {
     return {HttpPost(fmt::format("[{}]", fmt::join(lines, ",")), "token"),
@@ -240,7 +247,7 @@ std::vector<std::string> Seeds(std::string_view target) {
   if (target == "server") return {batch.bytes(), Encode(Hello{.token = "token"})};
   if (target == "client") return link.replies;
   if (target == "stored")
-    return {std::string(RecordsOf(link.disk.blocks.at(1))),
+    return {link.disk.blocks.at(1).substr(sizeof(BlockHeader)),
             "hotledger ledger format 1\nledger 1\n"};
   return lines;
 }

@@ -108,7 +108,7 @@ TEST(Access, ARevokedTokenStopsAtOnceAndForGoodAndIsNeverWrittenDown) {
             2);
 
   daemon.Tell({"token", "revoke", "shop"});
-  EXPECT_TRUE(ledger->Run(Open{"b"}).status >= Status::kOutcomeUnknown);
+  EXPECT_FALSE(IsFinal(ledger->Run(Open{"b"}).status));
   redis.Send(RespOf({"OPEN", "b"}));
   EXPECT_EQ(redis.Text().find("ok"), std::string::npos);
   EXPECT_HAS(Exchange(daemon.http(), HttpPost("[]", token)), "HTTP/1.1 401");

@@ -19,7 +19,7 @@ void StrikeInTurn(Fault fault, int64_t stride) {
   int64_t struck = 0;
   for (int64_t nth = 1; coverage.faults == struck; nth += stride, ++struck) {
     FaultyDisk disk(fault);
-    ASSERT_OK(Simulate({.seed = 5, .steps = 100, .first_fault = nth}, disk, coverage))
+    ASSERT_OK(Simulate({.seed = 5, .steps = 100, .first_fault = nth}, {&disk}, coverage))
         << "at step " << nth;
   }
   EXPECT_GT(struck, 20);
@@ -30,7 +30,8 @@ void StrikeAtRandom(Fault fault, int64_t spread, int64_t faults) {
   for (auto seed = static_cast<uint64_t>(Setting("HOTLEDGER_FIRST_SEED", 1));
        coverage.faults < faults; ++seed) {
     FaultyDisk disk(fault);
-    ASSERT_OK(Simulate({.seed = seed, .fault_spread = spread}, disk, coverage)) << "seed " << seed;
+    ASSERT_OK(Simulate({.seed = seed, .fault_spread = spread}, {&disk}, coverage))
+        << "seed " << seed;
   }
   std::cout << coverage.faults << " faults, " << coverage.crashes_in_recovery
             << " of them in recovery, " << coverage.replies << " replies\n";

@@ -3,11 +3,13 @@
 
 #include <fmt/core.h>
 
+#include <boost/json/parse.hpp>
 #include <filesystem>
 
 #include "storage/rocksdb/rocks_store.h"
 #include "tests/support/program.h"
 #include "tests/support/random_commands.h"
+#include "tests/support/stepping.h"
 
 namespace hotledger {
 namespace {
@@ -18,16 +20,16 @@ const std::filesystem::path kReleased = HOTLEDGER_SOURCE_DIR "/tests/released";
 // open holds stay open.
 void WriteSample(const std::filesystem::path& folder) {
   const Tuning tuning = {.key_table_size = 16, .key_page_size = 16, .checkpoint_entries = 100};
-  ClockReading now{std::chrono::sys_days(std::chrono::year(2200) / 1 / 1), {}};
+  Time now = std::chrono::sys_days(std::chrono::year(2200) / 1 / 1);
   Dice dice(11);
   RandomCommands source(dice, /*short_times=*/true);
   std::string questions;
   for (int opening = 0; opening < 2; ++opening) {
     const auto store = OpenStore(folder / "ledger", {.create = true}).value();
     const auto engine = Engine::Open(*store, tuning).value();
-    for (int step = 0; step < 40; ++step, now.wall += std::chrono::milliseconds(10)) {
+    for (int step = 0; step < 40; ++step, now += std::chrono::milliseconds(10)) {
       std::vector<Command> commands(8);
-      for (Command& command : commands) command = source.Next(0, now.wall);
+      for (Command& command : commands) command = source.Next(0, now);
       if (step == 0)
         commands.insert(commands.end(), {Open{"hot"}, Credit{"fund", "hot", 1000},
                                          Hold{"open", {{"hot", kOutside, 5}}, 31'622'400'000}});
@@ -35,7 +37,7 @@ void WriteSample(const std::filesystem::path& folder) {
       const std::array<std::string, 2> more = {key + "a", key + "b"};
       for (const std::string& each : more) commands.emplace_back(Deduct{each, "hot", 1});
       if (opening == 1 && step == 39) {
-        now.wall += std::chrono::hours(1);  // Past every short hold.
+        now += std::chrono::hours(1);  // Past every short hold.
         commands = {Totals{}};
       }
       for (const Command& command : commands) {
@@ -43,14 +45,15 @@ void WriteSample(const std::filesystem::path& folder) {
       }
       const auto job = std::make_shared<Job>(BatchOf(commands).bytes(), engine->hasher());
       job->caller = std::make_shared<Caller>();
+      job->SetAuthor(step % 2 == 0 ? "" : "ops", Role::kAdmin);
       Group group;
-      INVARIANT(engine->Apply({&job, 1}, now, group).ok() && engine->Commit({&group, 1}).ok());
+      INVARIANT(ApplyAndCommit(*engine, job, now, group).ok());
       while (engine->Maintain().value()) {
       }
     }
   }
   for (const Command& read : std::vector<Command>{
-           Accounts{}, Accounts{.at_seq = 200}, Totals{}, Totals{250}, Holds{"hot"}, Balance{"a"},
+           Accounts{}, Accounts{.at_seq = 200}, Totals{}, Totals{250}, Holds{"hot"}, Balance{"hot"},
            Balance{"hot", 30}, Statement{"hot", 5, 100}, Statement{"a"}}) {
     questions += JsonOf(read) + '\n';
   }
@@ -61,6 +64,19 @@ void WriteSample(const std::filesystem::path& folder) {
   WriteFile(folder / "answers.jsonl",
             Hotledger({"apply", "--data", scratch / "copy"}, questions).output);
   Hotledger({"backup", "--data", scratch / "copy", folder / "backup"});
+}
+
+// A later release may add fields, and reword messages.
+bool SaysAllOf(const boost::json::value& now, const boost::json::value& then) {
+  if (then.is_object() && now.is_object()) {
+    return std::all_of(then.get_object().begin(), then.get_object().end(), [&](const auto& field) {
+      const boost::json::value* same = now.get_object().if_contains(field.key());
+      return same != nullptr && (field.key() == "message" || SaysAllOf(*same, field.value()));
+    });
+  }
+  if (!then.is_array() || !now.is_array()) return now == then;
+  return std::equal(now.get_array().begin(), now.get_array().end(), then.get_array().begin(),
+                    then.get_array().end(), SaysAllOf);
 }
 
 TEST(ReleasedFormats, OpenWholeAndAnswerAsTheyDid) {
@@ -79,8 +95,15 @@ TEST(ReleasedFormats, OpenWholeAndAnswerAsTheyDid) {
     for (const std::string& ledger : {scratch / "opened", scratch / "restored"}) {
       const Outcome answers =
           Hotledger({"apply", "--data", ledger, sample.path() / "questions.jsonl"});
-      EXPECT_TRUE(answers.output == ReadFile(sample.path() / "answers.jsonl"))
-          << ledger << answers.errors;
+      std::istringstream answered(answers.output);
+      std::istringstream released(ReadFile(sample.path() / "answers.jsonl"));
+      for (std::string then, now; std::getline(released, then);) {
+        ASSERT_TRUE(std::getline(answered, now)) << answers.errors;
+        ASSERT_TRUE(SaysAllOf(boost::json::parse(now), boost::json::parse(then)))
+            << sample.path() << '\n'
+            << now << '\n'
+            << then;
+      }
       EXPECT_HAS(Hotledger({"verify", "--data", ledger}).output, "sound");
     }
   }

@@ -13,7 +13,9 @@ class FakeDisk::View final : public Store {
  public:
   explicit View(FakeDisk& disk) : disk_(disk) {}
 
-  Identity identity() const override { return {.ledger = 1, .history = 2, .hash_seed = 3}; }
+  Identity identity() const override {
+    return {.ledger = 1, .history = 2, .hash_seed = 3, .test_clock = disk_.test_clock};
+  }
   int64_t SpareBytes() override { return disk_.spare_bytes; }
 
   absl::Status AppendBlocks(std::span<const StoredBlock> appended) override {

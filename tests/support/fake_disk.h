@@ -6,6 +6,7 @@
 #include <atomic>
 #include <functional>
 #include <map>
+#include <optional>
 #include <shared_mutex>
 #include <string>
 #include <vector>
@@ -25,6 +26,7 @@ class FakeDisk final : public Disk {
 
   // For tests that steer or damage a store. The maps may be changed while none is open.
   std::function<void()> before_append;
+  std::optional<Time> test_clock;
   std::atomic<int64_t> spare_bytes = INT64_MAX;
   std::map<Seq, std::string> blocks;
   std::map<std::string, std::string, std::less<>> records;

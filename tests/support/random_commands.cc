@@ -149,6 +149,7 @@ List<Leg> RandomCommands::SomeLegs(bool from_outside) {
   for (Leg& leg : legs) {
     leg = {from_outside && dice_.Percent(15) ? kOutside : AnAccount(),
            dice_.Percent(25) ? kOutside : AnAccount(), AnAmount()};
+    if (&leg != &legs.front() && dice_.Percent(15)) leg.amount = 0;
     if (leg.from == leg.to) leg.to = leg.from == kOutside ? AnAccount() : kOutside;
   }
   return legs;
@@ -180,6 +181,7 @@ Tuning TinyTuning(Dice& dice, int shards, int key_hash_bits) {
           .key_hash_bits = key_hash_bits,
           .checkpoint_entries = dice.Among<int64_t>({1, 4, 15}),
           .replay_bytes = dice.Among<size_t>({500, 1 << 20}),
+          .close_entries = 3,
           .checkpoint_step_pages = 1,
           .anchor_versions = 4};
 }

@@ -17,22 +17,26 @@ inline void WriteRandomHistory(const std::string& folder, uint64_t seed) {
   const auto engine = Engine::Open(*store, {}).value();
   Dice dice(seed);
   RandomCommands source(dice, /*short_times=*/true);
-  ClockReading now{std::chrono::sys_days(std::chrono::year(2021) / 3 / 13), {}};
-  std::vector<Group> groups(1500);
-  for (size_t i = 0; i < groups.size(); ++i) {
+  Time now = std::chrono::sys_days(std::chrono::year(2021) / 3 / 13);
+  std::vector<std::shared_ptr<const Segment>> segments;
+  const auto apply = [&](std::span<const std::shared_ptr<Job>> jobs) {
+    Group group;
+    ASSERT_OK(engine->Apply(jobs, {.ledger = now}, group));
+    if (group.entries != nullptr) segments.push_back(group.entries);
+  };
+  for (int i = 0; i < 1500; ++i) {
     // Some entries fall exactly on the hour, and so on some zone's midnight.
-    now.wall = i % 20 == 19
-                   ? std::chrono::floor<std::chrono::hours>(now.wall) + std::chrono::hours(1)
-                   : now.wall + std::chrono::milliseconds(1);
+    now = i % 20 == 19 ? std::chrono::floor<std::chrono::hours>(now) + std::chrono::hours(1)
+                       : now + std::chrono::milliseconds(1);
     const auto job = std::make_shared<Job>(
-        BatchOf({source.Next(0, now.wall), source.Next(0, now.wall)}).bytes(), engine->hasher());
+        BatchOf({source.Next(0, now), source.Next(0, now)}).bytes(), engine->hasher());
     job->caller = std::make_shared<Caller>();
-    ASSERT_OK(engine->Apply({&job, 1}, now, groups[i]));
+    apply({&job, 1});
   }
-  groups.emplace_back();
-  now.wall += std::chrono::days(2);  // No hold is left to expire under a test.
-  ASSERT_OK(engine->Apply({}, now, groups.back()));
-  ASSERT_OK(engine->Commit(groups));
+
+  now += std::chrono::days(2);  // No hold is left to expire under a test.
+  apply({});
+  ASSERT_OK(engine->Commit(segments));
 }
 
 // Visits all entries after `after`, and returns where they end.

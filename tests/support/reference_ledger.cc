@@ -18,6 +18,17 @@ bool HasWindow(const Settings& settings) {
   return settings.window_amount != kNoLimit || settings.window_count != kNoLimit;
 }
 
+template <class Record>
+bool IsRefundable(const Record& record) {
+  return record.reply.ok() && (record.op == "credit" || record.op == "deduct" ||
+                               record.op == "transfer" || record.op == "capture");
+}
+
+// A refusal that is about a leg as a whole names who pays it, or else who is paid.
+Reply RefusalOfLeg(Status status, const HeldLeg& leg, size_t place) {
+  return {.status = status, .leg = place, .account = leg.from != kOutside ? leg.from : leg.to};
+}
+
 std::vector<string> NamesIn(const std::vector<HeldLeg>& legs) {
   std::vector<string> names;
   for (const HeldLeg& leg : legs) {
@@ -39,33 +50,39 @@ std::vector<HeldLeg> Owned(const List<Leg>& legs) {
 
 void ReferenceLedger::PassTime(Time now, Seq last_seq) {
   now_ = now;
-  RollWindows();
-  for (Record* hold = Earliest();
-       hold != nullptr && hold->deadline <= now && this->last_seq() < last_seq; hold = Earliest()) {
-    Wallets wallets = wallets_;
+  sender_ = {};
+  while (HasHoldDueBy(now) && this->last_seq() < last_seq) {
+    Record* hold = Earliest();
+    Wallets wallets = WalletsNow();
     FreeHold(wallets, hold);
     hold->closed_by = "expire";
     Append({.op = "expire", .key = hold->key, .legs = hold->legs}, wallets, NamesIn(hold->legs));
   }
 }
 
-void ReferenceLedger::RollWindows() {
-  for (auto& [name, wallet] : wallets_) {
-    const int64_t length = wallet.settings.window_ms * 1000;
-    int64_t since_start = now_.time_since_epoch().count() - wallet.settings.window_offset_ms * 1000;
-    if (since_start < 0) since_start -= length - 1;
-    if (std::exchange(wallet.window, since_start / length) != since_start / length) {
+Time ReferenceLedger::WindowEnd(const Settings& settings, Time time) {
+  const std::chrono::milliseconds length(settings.window_ms);
+  const Time start(std::chrono::milliseconds(settings.window_offset_ms));
+  return time + length - ((time - start) % length + length) % length;
+}
+
+ReferenceLedger::Wallets ReferenceLedger::WalletsNow() const {
+  Wallets wallets = wallets_;
+  for (auto& [name, wallet] : wallets) {
+    if (WindowEnd(wallet.settings, std::exchange(wallet.counted_at, now_)) !=
+        WindowEnd(wallet.settings, now_)) {
       wallet.spent = 0;
-      wallet.legs_out = 0;
+      wallet.commands = 0;
     }
   }
+  return wallets;
 }
 
 ReferenceLedger::Record* ReferenceLedger::Earliest() {
   Record* earliest = nullptr;
   for (Record& record : history_) {
     if (record.op != "hold" || !record.reply.ok() || !record.closed_by.empty()) continue;
-    if (earliest == nullptr || record.deadline < earliest->deadline) earliest = &record;
+    if (earliest == nullptr || record.deadline() < earliest->deadline()) earliest = &record;
   }
   return earliest;
 }
@@ -76,7 +93,8 @@ ReferenceLedger::Record* ReferenceLedger::Find(std::string_view key) {
   return found == history_.end() ? nullptr : &*found;
 }
 
-Reply ReferenceLedger::Run(const Command& command) {
+Reply ReferenceLedger::Run(const Command& command, const Sender& sender) {
+  sender_ = sender;
   return std::visit(
       [&]<class T>(const T& fields) -> Reply {
         if constexpr (std::is_same_v<T, Cancel>) {
@@ -103,7 +121,8 @@ Reply ReferenceLedger::Write(const Command& command, std::string_view key, std::
     again.replayed = true;
     return again;
   }
-  Work work{wallets_,
+  if (!sender_.admin && OnlyAdminMay(command)) return {.status = Status::kUnauthorized};
+  Work work{WalletsNow(),
             {.op = string(kOps.at(command.index()).name),
              .key = string(key),
              .memo = string(memo),
@@ -118,65 +137,97 @@ Reply ReferenceLedger::Write(const Command& command, std::string_view key, std::
   return history_.back().reply;
 }
 
+bool ReferenceLedger::OnlyAdminMay(const Command& command) {
+  const auto* refund = std::get_if<Refund>(&command);
+  const Record* original = refund != nullptr ? Find(refund->of) : nullptr;
+  if (const auto* capture = std::get_if<Capture>(&command)) original = Find(capture->hold);
+  if (const auto* release = std::get_if<Release>(&command)) original = Find(release->hold);
+  if (original == nullptr) return false;
+  if (original->sender.admin) return true;
+  if (refund == nullptr || !IsRefundable(*original)) return false;
+  for (size_t leg = 0; leg < original->legs.size(); ++leg) {
+    const HeldLeg& paid = original->legs[leg];
+    const Amount back =
+        leg < refund->amounts.size() ? refund->amounts[leg] : paid.amount - original->refunded[leg];
+    if (back > 0 && paid.to != kOutside && wallets_.at(paid.to).settings.frozen != Frozen::kNone)
+      return true;
+  }
+  return false;
+}
+
 void ReferenceLedger::Append(Record record, Wallets wallets, const std::vector<string>& names) {
   record.reply.seq = last_seq() + 1;
-  record.reply.time = now_;
+  record.reply.time = record.true_time = now_;
+  record.sender = sender_;
   if (record.reply.ok()) {
     for (const HeldLeg& leg : record.legs) record.reply.amounts.push_back(leg.amount);
     record.refunded.resize(record.legs.size());
     for (const string& name : names) {
       Wallet& wallet = wallets.at(name);
       ++wallet.version;
-      record.after[name] = wallet;
+      record.after[name] = wallets_[name] = wallet;
       record.reply.accounts.push_back({name, wallet.balance, Available(wallet), wallet.version});
     }
-    wallets_ = std::move(wallets);
-    RollWindows();
   }
   history_.push_back(std::move(record));
 }
 
-Status ReferenceLedger::RunLeg(Wallets& wallets, const HeldLeg& leg, Kind kind) {
+Reply ReferenceLedger::RunLeg(Wallets& wallets, const HeldLeg& leg, Kind kind,
+                              std::map<string, absl::int128>& taken) {
   const bool pays = leg.from != kOutside;
   const bool paid = leg.to != kOutside;
-  if ((pays && !wallets.contains(leg.from)) || (paid && !wallets.contains(leg.to)))
-    return Status::kUnknownAccount;
+  if (pays && !wallets.contains(leg.from))
+    return {.status = Status::kUnknownAccount, .account = leg.from};
+  if (paid && !wallets.contains(leg.to))
+    return {.status = Status::kUnknownAccount, .account = leg.to};
   Wallet outside;
   Wallet& from = pays ? wallets[leg.from] : outside;
   Wallet& to = paid ? wallets[leg.to] : outside;
-  if (pays && paid && from.asset != to.asset) return Status::kAssetMismatch;
-  if (kind != Kind::kRefund &&
-      (from.settings.frozen != Frozen::kNone || to.settings.frozen == Frozen::kAll)) {
-    return Status::kFrozen;
+  if (pays && paid && from.asset != to.asset)
+    return {.status = Status::kAssetMismatch, .account = leg.to};
+  if (leg.amount == 0) return {};
+  if (kind != Kind::kRefund) {
+    if (from.settings.frozen != Frozen::kNone)
+      return {.status = Status::kFrozen, .account = leg.from};
+    if (to.settings.frozen == Frozen::kAll) return {.status = Status::kFrozen, .account = leg.to};
   }
-  const bool counted = kind == Kind::kPay || kind == Kind::kReserve;
-  if (counted || kind == Kind::kExcessCapture) {
-    if (leg.amount > from.settings.max_debit ||
-        from.spent + from.held + leg.amount > from.settings.window_amount ||
-        (counted && from.legs_out + 1 > from.settings.window_count)) {
-      return Status::kLimitExceeded;
-    }
+  const bool is_new_spending = kind == Kind::kPay || kind == Kind::kReserve;
+  const bool counted = is_new_spending && taken[leg.from] == 0;
+  taken[leg.from] += leg.amount;
+  if (pays && (is_new_spending || kind == Kind::kExcessCapture)) {
+    const string limit =
+        taken[leg.from] > from.settings.max_debit                           ? "max_debit"
+        : from.spent + from.held + leg.amount > from.settings.window_amount ? "window_amount"
+        : counted && from.commands + 1 > from.settings.window_count         ? "window_count"
+                                                                            : "";
+    if (!limit.empty())
+      return {.status = Status::kLimitExceeded, .account = leg.from, .limit = limit};
   }
-  if (pays && kind != Kind::kCoveredCapture && leg.amount > Available(from))
-    return Status::kInsufficientFunds;
-  if (paid && to.balance + leg.amount > kMaxAmount) return Status::kOverflow;
+  if (pays && kind != Kind::kCoveredCapture && leg.amount > Available(from)) {
+    return {
+        .status = Status::kInsufficientFunds, .account = leg.from, .available = Available(from)};
+  }
+  if (paid && to.balance + leg.amount > kMaxAmount)
+    return {.status = Status::kOverflow, .account = leg.to};
 
-  if (HasWindow(from.settings) && counted) ++from.legs_out;
+  if (HasWindow(from.settings) && counted) ++from.commands;
   if (kind == Kind::kReserve) {
     from.held += leg.amount;
-    return Status::kOk;
+    return {};
   }
   if (HasWindow(from.settings) && kind != Kind::kRefund) from.spent += leg.amount;
   from.balance -= leg.amount;
   to.balance += leg.amount;
-  return Status::kOk;
+  return {};
 }
 
 Reply ReferenceLedger::RunLegs(Wallets& wallets, const Legs& legs, Kind kind) {
+  std::map<string, absl::int128> taken;
   for (size_t step = 0; step < legs.size(); ++step) {
     const size_t leg = kind == Kind::kRefund ? legs.size() - 1 - step : step;
-    const Status status = legs[leg].amount == 0 ? Status::kOk : RunLeg(wallets, legs[leg], kind);
-    if (status != Status::kOk) return {.status = status, .leg = leg};
+    Reply reply = RunLeg(wallets, legs[leg], kind, taken);
+    reply.leg = leg;
+    if (!reply.ok()) return reply;
   }
   return {};
 }
@@ -225,8 +276,8 @@ Reply ReferenceLedger::Do(const Transfer& transfer, Work& work) {
   return Pay(work, Owned(transfer.legs), Kind::kPay);
 }
 
-Reply ReferenceLedger::Do(const Hold& hold, Work& work) const {
-  work.record.deadline = now_ + std::chrono::milliseconds(hold.ttl_ms);
+Reply ReferenceLedger::Do(const Hold& hold, Work& work) {
+  work.record.ttl = std::chrono::milliseconds(hold.ttl_ms);
   return Pay(work, Owned(hold.legs), Kind::kReserve);
 }
 
@@ -251,7 +302,7 @@ Reply ReferenceLedger::Do(const Configure& configure, Work& work) {
   if (!HasWindow(settings) || settings.window_ms != before.window_ms ||
       settings.window_offset_ms != before.window_offset_ms) {
     wallet.spent = 0;
-    wallet.legs_out = 0;
+    wallet.commands = 0;
   }
   return {};
 }
@@ -266,7 +317,7 @@ Reply ReferenceLedger::Do(const Capture& capture, Work& work) {
   for (size_t leg = 0; leg < capture.amounts.size(); ++leg) {
     if (capture.amounts[leg] > legs[leg].amount) kind = Kind::kExcessCapture;
     if (kind == Kind::kExcessCapture && !capture.allow_excess)
-      return {.status = Status::kCaptureExceeds, .leg = leg};
+      return RefusalOfLeg(Status::kCaptureExceeds, legs[leg], leg);
     legs[leg].amount = capture.amounts[leg];
   }
   Reply reply = Pay(work, legs, kind);
@@ -285,10 +336,7 @@ Reply ReferenceLedger::Do(const Release& release, Work& work) {
 
 Reply ReferenceLedger::Do(const Refund& refund, Work& work) {
   Record* of = Find(refund.of);
-  if (of == nullptr || !of->reply.ok() ||
-      (of->op != "credit" && of->op != "deduct" && of->op != "transfer" && of->op != "capture")) {
-    return {.status = Status::kNotRefundable};
-  }
+  if (of == nullptr || !IsRefundable(*of)) return {.status = Status::kNotRefundable};
   if (!refund.amounts.empty() && refund.amounts.size() != of->legs.size())
     return {.status = Status::kLegMismatch};
   Legs back;
@@ -296,7 +344,7 @@ Reply ReferenceLedger::Do(const Refund& refund, Work& work) {
     const Amount remains = of->legs[leg].amount - of->refunded[leg];
     back.push_back({of->legs[leg].to, of->legs[leg].from,
                     refund.amounts.empty() ? remains : refund.amounts[leg]});
-    if (back.back().amount > remains) return {.status = Status::kRefundExceeds, .leg = leg};
+    if (back.back().amount > remains) return RefusalOfLeg(Status::kRefundExceeds, back.back(), leg);
   }
   if (std::all_of(back.begin(), back.end(), [](const HeldLeg& leg) { return leg.amount == 0; })) {
     return {.status = Status::kRefundExceeds};
@@ -318,7 +366,8 @@ Reply ReferenceLedger::Answer(const Open& open) {
   wallets_[name].asset = open.asset;
   history_.push_back({.op = "open",
                       .reply = {.seq = last_seq() + 1, .time = now_},
-                      .after = {{name, wallets_[name]}}});
+                      .after = {{name, wallets_[name]}},
+                      .true_time = now_});
   return history_.back().reply;
 }
 

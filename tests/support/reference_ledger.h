@@ -22,7 +22,20 @@ class ReferenceLedger {
   // Moves the clock on, and expires the holds that are due, but writes no entry beyond `last_seq`.
   void PassTime(Time now, Seq last_seq = kMaxAmount);
 
-  Reply Run(const Command& command);
+  // Who sends a command.
+  struct Sender {
+    std::string token{};
+    bool admin = true;
+  };
+  Reply Run(const Command& command, const Sender& sender);
+  Reply Run(const Command& command) { return Run(command, {}); }
+
+  // What the entry at `seq` was answered.
+  const Reply& ReplyAt(Seq seq) const { return history_.at(static_cast<size_t>(seq - 1)).reply; }
+  bool HasHoldDueBy(Time time) { return Earliest() != nullptr && Earliest()->deadline() <= time; }
+
+  bool test_clock = false;
+  Time wall{};  // What the machine's clock shows.
 
  private:
   struct Wallet {
@@ -32,13 +45,15 @@ class ReferenceLedger {
     int64_t version = 0;
     Settings settings{};
     absl::int128 spent = 0;
-    int64_t legs_out = 0;
-    int64_t window = 0;
+    int64_t commands = 0;
+    Time counted_at{};
   };
   using Wallets = std::map<std::string, Wallet>;
   using Legs = std::vector<HeldLeg>;
 
   struct Record {
+    Time deadline() const { return true_time + ttl; }
+
     std::string op{};
     std::string key{};
     std::string memo{};
@@ -46,7 +61,9 @@ class ReferenceLedger {
     Reply reply{};
     Legs legs{};      // As they moved, reserved or freed.
     Wallets after{};  // The accounts that it names, if it succeeded.
-    Time deadline{};
+    Time::duration ttl{};
+    Time true_time{};  // The time of the reply, unless a rewind has corrected it.
+    Sender sender{};
     std::string closed_by{};  // For a hold: the op that closed it.
     std::vector<Amount> refunded{};
   };
@@ -57,9 +74,14 @@ class ReferenceLedger {
   Record* Find(std::string_view key);
   Record* Earliest();
   void Append(Record record, Wallets wallets, const std::vector<std::string>& names);
-  void RollWindows();
+  // A copy of the wallets, without the usage of past windows.
+  Wallets WalletsNow() const;
+  bool OnlyAdminMay(const Command& command);
+  Reply MoveClock(Time time, std::string op);
 
-  static Status RunLeg(Wallets& wallets, const HeldLeg& leg, Kind kind);
+  // `taken` is what the command's earlier legs took from each account.
+  static Reply RunLeg(Wallets& wallets, const HeldLeg& leg, Kind kind,
+                      std::map<std::string, absl::int128>& taken);
   static Reply RunLegs(Wallets& wallets, const Legs& legs, Kind kind);
   static Reply CheckVersion(const Wallets& wallets, std::string_view account,
                             std::optional<int64_t> expected);
@@ -77,12 +99,15 @@ class ReferenceLedger {
   static Reply Do(const Transfer& transfer, Work& work);
   static Reply Do(const Configure& configure, Work& work);
   static Reply Do(const Cancel& cancel, Work& work);
-  Reply Do(const Hold& hold, Work& work) const;
+  static Reply Do(const Hold& hold, Work& work);
   Reply Do(const Capture& capture, Work& work);
   Reply Do(const Release& release, Work& work);
   Reply Do(const Refund& refund, Work& work);
 
   Reply Answer(const Open& open);
+  Reply Answer(const AdvanceClock& advance);
+  Reply Answer(const SetClock& set);
+  Reply Answer(const Position& query) const;
   Reply Answer(const Balance& query) const;
   Reply Answer(const Lookup& query);
   Reply Answer(const Statement& query) const;
@@ -90,8 +115,11 @@ class ReferenceLedger {
   Reply Answer(const Accounts& query) const;
   Reply Answer(const Totals& query) const;
   Wallets WalletsAt(Seq seq) const;
+  Seq SeqAt(Time time) const;
+  static Time WindowEnd(const Settings& settings, Time time);
 
   Time now_{};
+  Sender sender_;
   Wallets wallets_;
   std::vector<Record> history_;
 };

@@ -34,16 +34,21 @@ ReferenceLedger::Wallets ReferenceLedger::WalletsAt(Seq seq) const {
 
 Reply ReferenceLedger::Answer(const Balance& query) const {
   if (query.at_seq > last_seq()) return {.status = Status::kInvalid};
-  Seq seq = query.at_seq.value_or(last_seq());
-  if (query.at_time) {
-    seq = std::count_if(history_.begin(), history_.end(),
-                        [&](const Record& record) { return record.reply.time <= *query.at_time; });
-  }
-  const Wallets wallets = WalletsAt(seq);
+  const bool present = !query.at_seq && !query.at_time;
+  const Wallets wallets =
+      present ? WalletsNow() : WalletsAt(query.at_time ? SeqAt(*query.at_time) : *query.at_seq);
   const auto found = wallets.find(std::string(query.account));
   if (found == wallets.end()) return {.status = Status::kUnknownAccount};
   Reply reply{.accounts = {StateOf(found->first, found->second)}, .listed = Listed::kAccounts};
-  if (!query.at_seq && !query.at_time) reply.accounts.front().settings = found->second.settings;
+  if (!present) return reply;
+  const Wallet& wallet = found->second;
+  AccountState& state = reply.accounts.front();
+  state.settings = wallet.settings;
+  if (wallet.settings.window_amount != kNoLimit || wallet.settings.window_count != kNoLimit) {
+    state.window_spent = static_cast<Amount>(std::min<absl::int128>(wallet.spent, kMaxAmount + 1));
+    state.window_commands = wallet.commands;
+    state.window_ends = WindowEnd(wallet.settings, now_);
+  }
   return reply;
 }
 
@@ -62,13 +67,13 @@ Reply ReferenceLedger::Answer(const Statement& query) const {
     if (record.op == "open" || !record.after.contains(name)) continue;
     const Wallet& wallet = record.after.at(name);
     const Amount change = wallet.balance - std::exchange(before, wallet.balance);
-    const Reply& when = record.reply;
+    const Reply when{.seq = record.reply.seq, .time = record.true_time};
     if ((query.before_seq && when.seq >= query.before_seq) ||
         (query.since && when.time < query.since) || (query.until && when.time >= query.until)) {
       continue;
     }
     reply.lines.push_back({when.seq, when.time, record.op, record.key, change, wallet.balance,
-                           wallet.version, record.memo});
+                           wallet.version, record.memo, record.sender.token});
   }
   CutPage(reply.lines, query.limit, reply.next);
   return reply;
@@ -82,7 +87,7 @@ Reply ReferenceLedger::Answer(const Holds& query) const {
         record.reply.seq < query.before_seq.value_or(kMaxAmount) &&
         std::any_of(record.legs.begin(), record.legs.end(),
                     [&](const HeldLeg& leg) { return leg.from == query.account; })) {
-      reply.holds.push_back({record.reply.seq, record.reply.time, record.key, record.deadline,
+      reply.holds.push_back({record.reply.seq, record.true_time, record.key, record.deadline(),
                              record.legs, record.memo});
     }
   }

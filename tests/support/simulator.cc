@@ -1,270 +1,395 @@
 #include "tests/support/simulator.h"
 
 #include <fmt/core.h>
-
 #include <algorithm>
 #include <deque>
+#include <list>
 
 #include "engine/audit.h"
-#include "engine/engine.h"
 #include "hotledger/batch.h"
+#include "tests/support/fake_etcd.h"
 #include "tests/support/json_text.h"
 #include "tests/support/random_commands.h"
-#include "tests/support/reference_ledger.h"
+#include "tests/support/simulated_node.h"
+#include "tests/support/simulated_term.h"
 
 namespace hotledger {
 namespace {
 
 using std::chrono::milliseconds;
 
-// A group, as the reference ledger needs it.
-struct Turn {
-  Time time;
-  Seq last_seq;
-  std::vector<Command> commands{};
+// One connection.
+struct Client {
+  std::shared_ptr<Caller> caller;
+  ReferenceLedger::Sender sender;
+  std::deque<SentJob> unanswered{};
+  int64_t unread_charge = 0;
 };
 
-struct Pending {
-  Answer answer;
-  std::vector<Command> commands{};
-  std::vector<std::string> expected{};
+struct Machine {
+  std::unique_ptr<SharedLog> log;
+  std::unique_ptr<SimulatedNode> node{};
+  Tuning tuning{};
+  std::shared_ptr<Term> term{};  // The last in which it led.
+  std::list<Client> clients{};
 };
 
-class Simulation {
+class Simulation final : private SimulatedNode::Watcher {
  public:
-  Simulation(const Scenario& scenario, Disk& disk, Coverage& coverage)
-      : scenario_(scenario), disk_(disk), coverage_(coverage), dice_(scenario.seed) {}
+  Simulation(const Scenario& scenario, const std::vector<Disk*>& disks, Coverage& coverage)
+      : scenario_(scenario), coverage_(coverage), dice_(scenario.seed), machines_(disks.size()) {
+    for (size_t i = 0; i < disks.size(); ++i) {
+      Machine& machine = machines_[i];
+      if (disks.size() > 1) {
+        machine.log =
+            SharedLog::Make(
+                etcd_.Connect([this](const auto& /*transaction*/) { return EtcdFault(); }),
+                "simulated")
+                .value();
+      }
+      Watcher& watcher = *this;
+      machine.node =
+          std::make_unique<SimulatedNode>(i + 1, *disks[i], machine.log.get(), watcher, now_);
+    }
+  }
 
   absl::Status Run() {
-    disk_.Arm(scenario_.first_fault);
-    RETURN_IF_ERROR(Start());
-    for (int step = 0; step < scenario_.steps; ++step) RETURN_IF_ERROR(Survive(Step()));
-
-    // At the end all that was ever sent is sent again, and the books are audited.
-    calm_ = true;
-    RETURN_IF_ERROR(Crash());
-    for (const Command& command : sent_) unanswered_.push_back(command);
-    while (!unanswered_.empty() || !queue_.empty()) {
-      if (!unanswered_.empty()) Send();
-      RETURN_IF_ERROR(Apply());
-      RETURN_IF_ERROR(Commit(applied_.size()));
-      while (!committed_.empty()) RETURN_IF_ERROR(Deliver());
+    Machine& first = machines_.front();
+    if (first.log != nullptr)
+      RETURN_IF_ERROR(first.log->Found(std::nullopt, {.format = kFormatVersion}, "").status());
+    calm_ = false;
+    first.node->disk().Arm(scenario_.first_fault);
+    first.node->wants_lead = true;
+    for (Machine& machine : machines_) RETURN_IF_ERROR(Start(machine));
+    for (int step = 0; step < scenario_.steps; ++step) {
+      RETURN_IF_ERROR(Step());
+      RETURN_IF_ERROR(wrong_reply_);
     }
-    engine_.reset();
-    return Audit::Run(*store_, tuning_, dice_.Percent(50), nullptr).status();
+    return Finish();
   }
 
  private:
-  absl::Status Step() {
-    const int64_t choice = dice_.Between(0, 199);
-    if (choice < 30) {
-      Send();
-    } else if (choice < 50) {
-      MoveClock();
-    } else if (choice < 90) {
-      return Apply();
-    } else if (choice < 115) {
-      return Commit(dice_.Below(applied_.size() + 1));
-    } else if (choice < 150) {
-      return Deliver();
-    } else if (choice < 199) {
-      return engine_->Maintain().status();
-    } else if (scenario_.first_fault == 0) {
-      return Crash();
+  // At the end, every job must get its answer. Then all that was ever sent is sent again, and after
+  // a clean stop the books are audited.
+  absl::Status Finish() {
+    calm_ = true;
+    RETURN_IF_ERROR(Settle());
+    while (etcd_.DeliverDelayed()) {
+    }
+    for (Machine& machine : machines_) RETURN_IF_ERROR(Crash(machine));
+    Machine& last = machines_[dice_.Below(machines_.size())];
+    for (Machine& machine : machines_)
+      machine.node->wants_lead = machine.node->wants_handover = false;
+    last.node->wants_lead = true;
+    RETURN_IF_ERROR(Settle());
+    if (!last.node->leading()) return absl::InternalError("no node could take the lead");
+    to_resend_.insert(to_resend_.end(), sent_.begin(), sent_.end());
+    while (!to_resend_.empty()) Send(last);
+    RETURN_IF_ERROR(Settle());
+
+    for (Machine& machine : machines_) {
+      Scheduler& scheduler = machine.node->scheduler();
+      if (scheduler.head().seq != term_->last_seq())
+        return absl::InternalError("a standby is left behind");
+      scheduler.Close(now_);
+      while (!scheduler.closed()) {
+        for (size_t thread = 0; thread < SimulatedNode::kReplicaThread; ++thread)
+          RETURN_IF_ERROR(machine.node->Step(thread).status());
+      }
+      RETURN_IF_ERROR(
+          Audit::Run(machine.node->store(), machine.tuning, dice_.Percent(50), nullptr).status());
     }
     return absl::OkStatus();
   }
 
-  // The engine may fail only because the disk did. The simulator's own complaints are kInternal.
-  absl::Status Survive(const absl::Status& status) {
-    return status.ok() || absl::IsInternal(status) || !disk_.faulted() ? status : Crash();
+  // Runs every thread until none has anything to do, even after the longest wait for the feed.
+  absl::Status Settle() {
+    for (int idle_seconds = 0; idle_seconds < 100;) {
+      bool busy = false;
+      for (Machine& machine : machines_) {
+        for (Client& client : machine.clients) busy = ReadReplies(machine, client) || busy;
+        for (size_t thread = 0; thread < SimulatedNode::kThreads; ++thread) {
+          ASSIGN_OR_RETURN(const bool worked, machine.node->Step(thread));
+          busy = busy || worked;
+        }
+      }
+      RETURN_IF_ERROR(wrong_reply_);
+      const bool owed = std::any_of(machines_.begin(), machines_.end(), OwesReplies);
+      if (!busy && !owed) return absl::OkStatus();
+      if (busy) continue;
+      PassTime(milliseconds(1000));
+      ++idle_seconds;
+    }
+    return absl::InternalError("a job was never answered");
   }
 
-  void Send() {
-    std::vector<Command> commands;
-    Batch batch;
-    for (auto count = dice_.Among<int>({1, 2, 6, 20}); count > 0; --count) {
-      if (calm_ && unanswered_.empty()) break;
-      if (!unanswered_.empty() && (calm_ || dice_.Percent(50))) {
-        commands.push_back(unanswered_.front());
-        unanswered_.pop_front();
-      } else {
-        commands.push_back(sent_.emplace_back(source_.Next(model_.last_seq(), time_)));
-      }
-      batch.Add(commands.back());
+  static bool OwesReplies(const Machine& machine) {
+    return std::any_of(machine.clients.begin(), machine.clients.end(),
+                       [](const Client& client) { return !client.unanswered.empty(); });
+  }
+
+  absl::Status Step() {
+    Machine& machine = machines_[dice_.Below(machines_.size())];
+    const int64_t choice = dice_.Between(0, 199);
+    if (choice < 30) {
+      Send(leader_ != nullptr && dice_.Percent(90) ? *leader_ : machine);
+    } else if (choice < 45) {
+      MoveClock();
+    } else if (choice < 55) {
+      for (Client& client : machine.clients) ReadReplies(machine, client);
+    } else if (choice < 192) {
+      return Work(machine);
+    } else if (choice < 195) {
+      (machine.node->leading() ? machine.node->wants_handover : machine.node->wants_lead) = true;
+    } else if (choice < 198) {
+      if (leader_ == nullptr || !leader_->node->leading()) machine.node->wants_lead = true;
+    } else if (choice < 199) {
+      etcd_.DeliverDelayed();
+    } else if (scenario_.first_fault == 0) {
+      return Crash(machine);
     }
-    const auto job = std::make_shared<Job>(std::move(batch).bytes(), engine_->hasher());
-    job->caller = std::make_shared<Caller>(dice_.Percent(20) ? 100 : kMaxAmount);
-    commands_of_[job.get()] = std::move(commands);
-    queue_.push_back(job);
+    return absl::OkStatus();
+  }
+
+  // Some threads make a few steps each, while one is held up for a long time.
+  absl::Status Work(Machine& machine) {
+    if (dice_.Percent(5))
+      stalled_threads_ = dice_.Among<unsigned>({0, 0, 0, 1, 2, 4, 8 + 16, 8 + 16, 32, 64});
+    for (size_t turns = 4 * machines_.size(); turns > 0; --turns) {
+      const size_t thread = dice_.Below(SimulatedNode::kThreads);
+      if ((stalled_threads_ >> thread & 1) != 0) continue;
+      for (int64_t steps = dice_.Between(1, 6); steps > 0; --steps)
+        RETURN_IF_ERROR(machine.node->Step(thread).status());
+    }
+    // A node may fail only because its disk did. It then answers for a while, as a daemon does.
+    absl::Status failure = machine.node->scheduler().failure();
+    if (failure.ok() || !machine.node->disk().faulted()) return failure;
+    return dice_.Percent(40) ? Crash(machine) : absl::OkStatus();
+  }
+
+  FakeEtcd::Fault EtcdFault() {
+    using enum FakeEtcd::Fault;
+    return calm_ || !dice_.Percent(1) ? kNone
+                                      : dice_.Among({kLoseRequest, kLoseReply, kDelay, kRepeat});
+  }
+
+  void PassTime(milliseconds passed) {
+    now_.steady += passed;
+    now_.uptime += passed;
+    now_.wall += passed;
   }
 
   void MoveClock() {
-    const milliseconds passed(dice_.Among<int64_t>({0, 1, 3, 25, 600}));
-    now_.steady += passed;
-    now_.wall += passed + milliseconds(dice_.Percent(8) ? dice_.Between(-20'000, 10'000) : 0);
+    PassTime(milliseconds(dice_.Among<int64_t>({0, 1, 3, 25, 600})));
+    if (dice_.Percent(8)) now_.wall += milliseconds(dice_.Between(-20'000, 10'000));
   }
 
-  absl::Status Apply() {
-    Group group;
-    RETURN_IF_ERROR(engine_->Apply(queue_, now_, group));
-    if (group.time < time_) return absl::InternalError("time ran backwards");
-    time_ = group.time;
-    Turn turn{group.time, group.entries != nullptr ? group.entries->last_seq : model_.last_seq()};
-    // A group with commands must have left no hold overdue.
-    model_.PassTime(turn.time, group.answers.empty() ? turn.last_seq : kMaxAmount);
-
-    std::vector<Pending> answers;
-    for (Answer& answer : group.answers) {
-      answer.job->caller->room += answer.charge;
-      Pending& pending = answers.emplace_back(Pending{std::move(answer)});
-      const Job& job = *pending.answer.job;
-      for (size_t i = job.next - pending.answer.count; i < job.next; ++i) {
-        const Command& command = turn.commands.emplace_back(commands_of_.at(&job).at(i));
-        pending.commands.push_back(command);
-        pending.expected.push_back(Comparable(model_.Run(command)));
+  std::vector<Command> NextCommands() {
+    const Seq last_seq = term_ != nullptr ? term_->last_seq() : 0;
+    if (!calm_ && dice_.Percent(15)) return {Entries{.from_seq = last_seq + 1, .wait_ms = 1000}};
+    std::vector<Command> commands;
+    for (auto count = dice_.Among<int>({1, 2, 6, 20}); count > 0; --count) {
+      if (!to_resend_.empty() && (calm_ || dice_.Percent(50))) {
+        commands.push_back(to_resend_.front());
+        to_resend_.pop_front();
+      } else if (calm_) {
+        break;
+      } else if (dice_.Percent(4)) {
+        commands.push_back(dice_.Among<Command>({AdvanceClock{dice_.Among<int64_t>({0, 20, 6000})},
+                                                 SetClock{now_.wall, dice_.Percent(70)}, Position{},
+                                                 Position{now_.wall - milliseconds(30)},
+                                                 Entries{dice_.Between(1, last_seq + 2), 5},
+                                                 Open{fmt::format("new{}", last_seq)}}));
+      } else {
+        commands.push_back(sent_.emplace_back(
+            source_.Next(last_seq, term_ != nullptr ? term_->time() : now_.wall)));
       }
     }
-    std::erase_if(queue_, [](const auto& job) { return job->remaining() == 0; });
-    if (model_.last_seq() != turn.last_seq) {
-      return absl::InternalError(
-          fmt::format("a group ends at seq {}, not {}", turn.last_seq, model_.last_seq()));
-    }
-    if (group.entries != nullptr) turns_.push_back(std::move(turn));
-    applied_.push_back(std::move(group));
-    applied_answers_.push_back(std::move(answers));
-    return absl::OkStatus();
+    return commands;
   }
 
-  absl::Status Commit(size_t groups) {
-    RETURN_IF_ERROR(engine_->Commit(std::span(applied_).first(groups)));
-    for (size_t i = 0; i < groups; ++i, applied_answers_.pop_front()) {
-      if (applied_[i].entries != nullptr) acknowledged_seq_ = applied_[i].entries->last_seq;
-      for (Pending& pending : applied_answers_.front()) committed_.push_back(std::move(pending));
+  void Send(Machine& machine) {
+    machine.clients.remove_if([&](const Client& client) {
+      return client.unanswered.empty() && (client.caller->turned_away || dice_.Percent(20));
+    });
+    if (machine.clients.empty() || dice_.Percent(40)) {
+      machine.clients.push_back({std::make_shared<Caller>(dice_.Percent(20) ? 100 : kMaxAmount),
+                                 dice_.Among<ReferenceLedger::Sender>(
+                                     {{}, {"ops", true}, {"shop", false}, {"shop", false}})});
     }
-    applied_.erase(applied_.begin(), applied_.begin() + static_cast<ptrdiff_t>(groups));
-    return absl::OkStatus();
+    Client& client = *std::next(machine.clients.begin(),
+                                static_cast<ptrdiff_t>(dice_.Below(machine.clients.size())));
+    std::vector<Command> commands = NextCommands();
+    Batch batch;
+    for (const Command& command : commands) batch.Add(command);
+    const auto job = std::make_shared<Job>(std::move(batch).bytes(), machine.node->hasher());
+    job->SetAuthor(client.sender.token, client.sender.admin ? Role::kAdmin : Role::kSpend);
+    job->caller = client.caller;
+    job->deliver = [this, &machine, &client](Answer& answer) {
+      wrong_reply_.Update(Check(machine, client, answer));
+    };
+    client.unanswered.push_back({job, std::move(commands), client.sender});
+    machine.node->Send(job, /*lend=*/dice_.Percent(50));
   }
 
-  absl::Status Deliver() {
-    if (committed_.empty()) return absl::OkStatus();
-    Pending& pending = committed_.front();
-    RETURN_IF_ERROR(engine_->Resolve(pending.answer));
-    size_t i = 0;
-    for (const Reply& reply : Replies(pending.answer.replies, pending.answer.count)) {
+  static bool ReadReplies(Machine& machine, Client& client) {
+    const int64_t charge = std::exchange(client.unread_charge, 0);
+    if ((client.caller->reply_budget += charge) > 0)
+      machine.node->scheduler().Unpark(*client.caller);
+    return charge > 0;
+  }
+
+  absl::Status Check(Machine& machine, Client& client, const Answer& answer) {
+    if (client.unanswered.empty() || client.unanswered.front().job != answer.job) {
+      return absl::InternalError("a caller's answers are out of order");
+    }
+    client.unread_charge += answer.charge;
+    SentJob& sent = client.unanswered.front();
+    const bool lost = !calm_ && dice_.Percent(10);  // On their way to the caller.
+    for (const Reply& reply : Replies(answer.replies, answer.count)) {
       ++coverage_.replies;
       ++coverage_.statuses[reply.status];
-      if (Comparable(reply) != pending.expected.at(i)) {
-        return absl::InternalError(fmt::format("{}\n  got      {}\n  expected {}",
-                                               JsonOf(pending.commands[i]), JsonOf(reply),
-                                               pending.expected[i]));
-      }
-      ++i;
+      RETURN_IF_ERROR(CheckReply(machine, sent, reply));
+      if (lost || !IsFinal(reply.status)) to_resend_.push_back(sent.commands[sent.answered]);
+      ++sent.answered;
     }
-    if (i != pending.expected.size()) return absl::InternalError("replies are missing");
-    if (!calm_ && dice_.Percent(10))
-      Resend(pending.commands);  // The replies were lost on their way.
-    committed_.pop_front();
+    if (answer.last != (sent.answered == sent.commands.size()))
+      return absl::InternalError("replies are missing");
+    if (answer.last) client.unanswered.pop_front();
     return absl::OkStatus();
   }
 
-  void Resend(const std::vector<Command>& commands) {
-    unanswered_.insert(unanswered_.end(), commands.begin(), commands.end());
-  }
+  absl::Status CheckReply(Machine& machine, const SentJob& sent, const Reply& reply) {
+    const Command& command = sent.commands.at(sent.answered);
+    const bool applied = sent.answered < sent.expected.size();
+    const bool turned_away = sent.job->caller->turned_away;
+    if (reply.status == Status::kNotLeader && turned_away && !applied) return absl::OkStatus();
+    if (reply.status == Status::kOutcomeUnknown && (turned_away || machine.node->disk().faulted()))
+      return absl::OkStatus();
+    if (!applied)
+      return absl::InternalError("a command was answered without being applied: " + JsonOf(reply));
+    acknowledged_seq_ =
+        std::max(acknowledged_seq_, reply.page != nullptr ? reply.page->last_seq : reply.seq);
 
-  absl::Status Crash() {
-    for (const Pending& pending : committed_) Resend(pending.commands);
-    for (const auto& answers : applied_answers_) {
-      for (const Pending& pending : answers) Resend(pending.commands);
+    if (const auto* query = std::get_if<Entries>(&command);
+        query != nullptr && reply.page != nullptr) {
+      coverage_.waits_answered += static_cast<int64_t>(query->wait_ms > 0 && reply.page->count > 0);
+      return term_->CheckPage(*query, *reply.page);
     }
-    queue_.clear();
-    applied_.clear();
-    applied_answers_.clear();
-    committed_.clear();
-    Reboot();
-    return Start();
+    if (reply.ok() && TraitsOf(static_cast<Op>(command.index())).effect == Effect::kMovesClock) {
+      ++coverage_.clock_moves;
+      if (std::holds_alternative<AdvanceClock>(command) && machines_.size() == 1 &&
+          term_->HasHoldDueBy(reply.time)) {
+        return absl::InternalError("advance_clock was answered before a hold had expired");
+      }
+    }
+    if (Comparable(reply) == sent.expected[sent.answered]) return absl::OkStatus();
+    return absl::InternalError(fmt::format("{}\n  got      {}\n  expected {}", JsonOf(command),
+                                           JsonOf(reply), sent.expected[sent.answered]));
   }
 
-  void Reboot() {
+  Machine& MachineOf(const SimulatedNode& node) {
+    return *std::find_if(machines_.begin(), machines_.end(),
+                         [&](const Machine& one) { return one.node.get() == &node; });
+  }
+
+  absl::Status OnRan(SimulatedNode& node, const Task& task) override {
+    Machine& machine = MachineOf(node);
+    if (const auto* apply = std::get_if<ApplyTask>(&task); apply != nullptr && apply->status.ok()) {
+      return machine.term->Apply(*apply, [&](const Job& job) -> SentJob& {
+        for (Client& client : machine.clients) {
+          for (SentJob& sent : client.unanswered) {
+            if (sent.job.get() == &job) return sent;
+          }
+        }
+        AbortOnBrokenInvariant(__FILE__, __LINE__, "only unanswered jobs are applied");
+      });
+    }
+    const auto* commit = std::get_if<CommitTask>(&task);
+    if (commit != nullptr && commit->engine != nullptr && commit->status.ok() &&
+        machine.term != term_) {
+      return absl::InternalError("a deposed leader committed, so its reads may be stale");
+    }
+    coverage_.lost_leads += static_cast<int64_t>(std::holds_alternative<RecoverTask>(task));
+    return absl::OkStatus();
+  }
+
+  absl::Status OnLead(SimulatedNode& node, Seq last_seq) override {
+    if (last_seq < acknowledged_seq_) {
+      return absl::InternalError(fmt::format("a leader has {} entries, but {} were acknowledged",
+                                             last_seq, acknowledged_seq_));
+    }
+    coverage_.unacknowledged_survivors += static_cast<int64_t>(last_seq > acknowledged_seq_);
+    coverage_.failovers += static_cast<int64_t>(leader_ != nullptr && leader_ != &MachineOf(node));
+    acknowledged_seq_ = last_seq;  // From now on it can be replayed.
+    if (term_ == nullptr) term_ = std::make_shared<Term>(node.store().identity().test_clock);
+    ASSIGN_OR_RETURN(term_, term_->Next(last_seq));
+    leader_ = &MachineOf(node);
+    leader_->term = term_;
+    return absl::OkStatus();
+  }
+
+  absl::Status Crash(Machine& machine) {
+    Reboot(machine);
+    return Start(machine);
+  }
+
+  void Reboot(Machine& machine) {
+    for (Client& client : machine.clients) {
+      for (const SentJob& sent : client.unanswered) {
+        to_resend_.insert(to_resend_.end(), sent.commands.begin(), sent.commands.end());
+      }
+      client.caller->parked.clear();  // These two refer back to the caller.
+      client.caller->held.clear();
+    }
     ++coverage_.crashes;
-    coverage_.faults += static_cast<int64_t>(disk_.faulted());
-    disk_.Crash();
-    engine_.reset();
-    store_.reset();
-    disk_.Restart(dice_);
+    coverage_.faults += static_cast<int64_t>(machine.node->disk().faulted());
+    machine.node->Crash();
+    machine.clients.clear();
+    machine.node->disk().Restart(dice_);
     MoveClock();
   }
 
-  absl::Status Start() {
+  absl::Status Start(Machine& machine) {
+    Disk& disk = machine.node->disk();
     while (true) {
-      if (!calm_ && scenario_.first_fault == 0 && dice_.Percent(70)) {
-        disk_.Arm(dice_.Between(
+      if (!calm_ && scenario_.first_fault == 0 && dice_.Percent(machines_.size() == 1 ? 70 : 30)) {
+        disk.Arm(dice_.Between(
             1, dice_.Percent(20) ? scenario_.fault_spread / 8 : scenario_.fault_spread));
       }
-      absl::Status status = Recover();
-      if (status.ok() || absl::IsInternal(status) || !disk_.faulted()) return status;
+      machine.tuning = TinyTuning(dice_, dice_.Among({1, 1, 2, 3, 8}), key_hash_bits_);
+      absl::Status status = machine.node->Start(machine.tuning);
+      // The simulator's own complaints are kInternal.
+      if (status.ok() || absl::IsInternal(status) || !disk.faulted()) return status;
       ++coverage_.crashes_in_recovery;
-      Reboot();
+      Reboot(machine);
     }
-  }
-
-  // Takes the reference ledger back to where the store ends, which must be the end of a group.
-  absl::Status Recover() {
-    tuning_ = TinyTuning(dice_, dice_.Among({1, 1, 2, 3, 8}), key_hash_bits_);
-    ASSIGN_OR_RETURN(store_, disk_.Open());
-    ASSIGN_OR_RETURN(engine_, Engine::Open(*store_, tuning_));
-    Journal journal(*store_, 0);
-    RETURN_IF_ERROR(journal.Open());
-    const Seq recovered = journal.head().seq;
-    coverage_.unacknowledged_survivors += static_cast<int64_t>(recovered > acknowledged_seq_);
-
-    std::erase_if(turns_, [&](const Turn& turn) { return turn.last_seq > recovered; });
-    model_ = {};
-    for (const Turn& turn : turns_) {
-      model_.PassTime(turn.time, turn.last_seq);
-      for (const Command& command : turn.commands) {
-        if (static_cast<Op>(command.index()) < kOp<Expire>) model_.Run(command);
-      }
-    }
-    if (recovered < acknowledged_seq_ || recovered != model_.last_seq()) {
-      return absl::InternalError(fmt::format("recovered {} entries, but {} were acknowledged",
-                                             recovered, acknowledged_seq_));
-    }
-    acknowledged_seq_ = recovered;  // From now on it can be replayed.
-    time_ = journal.head().time;
-    return absl::OkStatus();
   }
 
   const Scenario scenario_;
-  Disk& disk_;
   Coverage& coverage_;
   Dice dice_;
   const int key_hash_bits_ = dice_.Among({3, 6, 48});
   RandomCommands source_{dice_, /*short_times=*/true};
-  ClockReading now_{Time(std::chrono::hours(500'000)), {}};
-  bool calm_ = false;
+  ClockReading now_{Time(std::chrono::hours(500'000))};
+  bool calm_ = true;              // No new command is made, and nothing more goes wrong.
+  unsigned stalled_threads_ = 0;  // A bit for each.
 
-  Tuning tuning_;
-  std::unique_ptr<Store> store_;
-  std::unique_ptr<Engine> engine_;
-  std::vector<std::shared_ptr<Job>> queue_;
-  std::vector<Group> applied_;
-  std::deque<std::vector<Pending>> applied_answers_;
-  std::deque<Pending> committed_;
-
-  ReferenceLedger model_;
-  std::vector<Turn> turns_;
-  Time time_{};
+  FakeEtcd etcd_;
+  std::vector<Machine> machines_;
+  Machine* leader_ = nullptr;   // The last to take the lead,
+  std::shared_ptr<Term> term_;  // and its term.
   Seq acknowledged_seq_ = 0;
   std::vector<Command> sent_;
-  std::deque<Command> unanswered_;
-  std::map<const Job*, std::vector<Command>> commands_of_;
+  std::deque<Command> to_resend_;
+  absl::Status wrong_reply_;
 };
 
 }  // namespace
 
-absl::Status Simulate(const Scenario& scenario, Disk& disk, Coverage& coverage) {
-  return Simulation(scenario, disk, coverage).Run();
+absl::Status Simulate(const Scenario& scenario, const std::vector<Disk*>& disks,
+                      Coverage& coverage) {
+  return Simulation(scenario, disks, coverage).Run();
 }
 
 }  // namespace hotledger

@@ -1,12 +1,15 @@
-// Drives the real engine, step by step, in an order that a seed picks: callers send and lose
-// replies, the clock jumps, writes fail, and the machine crashes, even while it recovers. Every
-// reply is compared with the reference ledger's.
+// Drives the real scheduler and engine, step by step, in an order that a seed picks. Callers send,
+// wait at the end of the feed, stop reading and lose replies. The clock jumps, writes fail, and
+// machines crash, even while they recover. In a cluster, nodes also follow, hand over and depose
+// one another, while etcd loses and delays requests. Every reply is compared with a reference
+// ledger's.
 
 #ifndef TESTS_SUPPORT_SIMULATOR_H_
 #define TESTS_SUPPORT_SIMULATOR_H_
 
 #include <cstdint>
 #include <map>
+#include <vector>
 
 #include "hotledger/reply.h"
 #include "tests/support/disk.h"
@@ -27,11 +30,17 @@ struct Coverage {
   int64_t crashes_in_recovery = 0;
   int64_t unacknowledged_survivors = 0;
   int64_t replies = 0;
+  int64_t failovers = 0;
+  int64_t lost_leads = 0;      // Those after which a node forgot what it had applied.
+  int64_t waits_answered = 0;  // Reads at the end of the feed that got entries after all.
+  int64_t clock_moves = 0;
   std::map<Status, int64_t> statuses;
 };
 
-// An error tells how the engine went wrong.
-absl::Status Simulate(const Scenario& scenario, Disk& disk, Coverage& coverage);
+// Simulates a ledger that runs alone on one disk, or a cluster with a node on each of several. An
+// error tells what went wrong.
+absl::Status Simulate(const Scenario& scenario, const std::vector<Disk*>& disks,
+                      Coverage& coverage);
 
 }  // namespace hotledger
 

@@ -66,10 +66,11 @@ class TestCluster {
     return Joined(urls);
   }
   Words etcd_flags(size_t node = 0) const {
-    return {"--etcd", etcd_urls(node), "--cluster", "test"};
+    return {"--etcd", etcd_proxy.empty() ? etcd_urls(node) : etcd_proxy, "--cluster", "test"};
   }
   Words serve_flags(size_t node) const {
-    return Words{"--data", data(node), "--listen", address(node), "--http", http(node)} +
+    return Words{"--data", data(node), "--listen", address(node),
+                 "--http", http(node), "--resp",   resp(node)} +
            etcd_flags(node) + node_flags;
   }
 
@@ -95,6 +96,7 @@ class TestCluster {
   std::string log(size_t node) const { return ReadFile(data(node) + ".log"); }
   std::string address(size_t node) const { return fmt::format("127.0.2.{}:{}", node + 1, port_); }
   std::string http(size_t node) const { return fmt::format("127.0.4.{}:{}", node + 1, port_); }
+  std::string resp(size_t node) const { return fmt::format("127.0.5.{}:{}", node + 1, port_); }
   std::string addresses() const { return Joined({address(0), address(1), address(2)}); }
 
   std::unique_ptr<Ledger> Client(
@@ -129,6 +131,7 @@ class TestCluster {
   }
 
   Words node_flags;
+  std::string etcd_proxy;  // If it is set, the nodes use this URL instead of the members'.
   std::string token = kToken;
 
  private:

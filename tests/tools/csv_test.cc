@@ -8,6 +8,7 @@
 #include "tests/support/fake_disk.h"
 #include "tests/support/program.h"
 #include "tests/support/random_history.h"
+#include "tests/support/stepping.h"
 #include "tools/common/retry.h"
 #include "tools/csv/snapshot.h"
 
@@ -126,8 +127,9 @@ TEST_F(CsvTest, FlowLimitsSlowAnImportAndAReadTokenExportsIt) {
 TEST_F(CsvTest, AnExportHoldsNoFormulaAndImportsBackToTheSame) {
   Amount amount = 1500;
   for (const char* name :
-       {"=1+1", "'=1+1", "''@x", "'tis", "+86", "-1", "@me", " =x", "＝x", "007", "7", "a", "a ",
-        "A", "x,\"y\";z", "1.2E+11", "total", "account", "x;=1;'=2;'y"}) {
+       {"=1+1",  "'=1+1",   "''@x",        "'tis",     "+86",  "-1",   "@me",       " =x",
+        "＝x",   "007",     "7",           "a",        "a ",   "A",    "x,\"y\";z", "1.2E+11",
+        "total", "account", "x;=1;'=2;'y", "=\"007\"", "'007", "`007", "`x",        "x;'007"}) {
     Fund(*ledger, name, amount++);
   }
   RunAll(*ledger,
@@ -330,8 +332,7 @@ TEST(DayClose, CountsEachLegInTheLocalDayOfItsEntry) {
       const auto job = std::make_shared<Job>(BatchOf(commands).bytes(), engine->hasher());
       job->caller = std::make_shared<Caller>();
       Group group;
-      ASSERT_OK(engine->Apply({&job, 1}, {time, {}}, group));
-      ASSERT_OK(engine->Commit({&group, 1}));
+      ASSERT_OK(ApplyAndCommit(*engine, job, time, group));
     }
   }
   const auto close = [&](const std::string& date, const std::string& zone) {

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "engine/base/check.h"
+#include "engine/base/cpus.h"
 #include "tools/cli/control.h"
 #include "tools/cli/flags.h"
 #include "tools/daemon/config_file.h"
@@ -41,10 +42,12 @@ class DaemonCommands {
       serve.add_option(name, value, help)->type_name(type)->capture_default_str();
     };
     add("--config", config_file_, "FILE", "TOML with any of these flags; the command line wins");
-    AddDataFlag(serve, serving_.data);
+    AddFolderFlags(serve, serving_.data, serving_.test_clock);
     add("--listen", serving_.listen, "HOST:PORT",
         "The binary protocol's address; port 0 picks one");
     add("--resp", serving_.resp, "HOST:PORT", "Also serve Redis clients");
+    add("--advertise-resp", serving_.advertise_resp, "HOST:PORT",
+        "The address that Sentinel discovery gives for this node, if it is not that of --resp");
     add("--http", serving_.http, "HOST:PORT", "Also serve HTTP, the metrics and the console");
     add("--tls-cert", serving_.tls_cert, "FILE", "Use TLS on every door; SIGHUP reads it again");
     add("--tls-key", serving_.tls_key, "FILE", "The certificate's key");
@@ -52,11 +55,17 @@ class DaemonCommands {
                    "Listen beyond loopback without TLS");
     AddShardsFlag(serve, serving_.shards);
     serve
-        .add_option("--busy-poll-us", serving_.busy_poll_us,
-                    "Poll this long for more work before sleeping; 0 saves CPU")
-        ->check(CLI::Range(0, 10'000).description(""))
-        ->type_name("N")
-        ->capture_default_str();
+        .add_option("--network-threads", serving_.network_threads,
+                    "Threads that serve connections; by default, to suit the usable CPUs")
+        ->check(CLI::Range(1, 64).description(""))
+        ->type_name("N");
+    const CLI::Option* busy_poll =
+        serve
+            .add_option("--busy-poll-us", serving_.busy_poll_us,
+                        "Poll this long for more work before sleeping; 0 under a CPU quota")
+            ->check(CLI::Range(0, 10'000).description(""))
+            ->type_name("N")
+            ->capture_default_str();
     AddTokenFlag(serve, serving_.token_file);
     AddEtcdFlags(serve);
     add("--advertise", serving_.cluster.advertise, "HOST:PORT",
@@ -69,8 +78,9 @@ class DaemonCommands {
         ->check(CLI::Range(1, 1 << 16).description(""))
         ->type_name("N")
         ->capture_default_str();
-    serve.callback([this, &serve] {
+    serve.callback([this, &serve, busy_poll] {
       const absl::Status status = ApplyConfigFile(serve);
+      if (busy_poll->empty() && CpuQuotaBinds()) serving_.busy_poll_us = 0;
       exit_ = Report(status.ok() ? Serve(serving_) : status);
     });
   }
@@ -90,7 +100,7 @@ class DaemonCommands {
   }
 
   void AddDissolve(CLI::App& dissolve) {
-    AddDataFlag(dissolve, serving_.data)->required();
+    AddFolderFlags(dissolve, serving_.data, serving_.test_clock)->required();
     AddEtcdFlags(dissolve);
     dissolve
         .add_flag("--etcd-is-lost", etcd_is_lost_, "Take the folder as it is, without asking etcd")
@@ -101,8 +111,7 @@ class DaemonCommands {
         "found a new cluster. The other folders are refused from then on.\n\n"
         "If etcd has lost its data, pick the folder for which `hotledger verify` counts the most\n"
         "entries, and pass --etcd-is-lost. It gets a new history id.");
-    dissolve.callback(
-        [this] { exit_ = Report(Dissolve(serving_.data, serving_.cluster, etcd_is_lost_)); });
+    dissolve.callback([this] { exit_ = Report(Dissolve(serving_, etcd_is_lost_)); });
   }
 
   absl::Status ApplyConfigFile(CLI::App& serve) const {

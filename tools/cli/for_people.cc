@@ -12,10 +12,20 @@ namespace {
 
 using std::to_string;
 
+// Which part of the command was refused.
+std::string CauseText(const Reply& reply) {
+  if (!reply.leg) return "";
+  std::string text = fmt::format(" (leg {}", *reply.leg);
+  if (!reply.account.empty()) text += ", account " + Inert(reply.account);
+  if (!reply.limit.empty()) text += ", limit " + Inert(reply.limit);
+  if (reply.available) text += fmt::format(", available {}", *reply.available);
+  return text + ')';
+}
+
 std::string Headline(const Reply& reply) {
   std::string line(StatusName(reply.status));
   if (!reply.message.empty()) line += ": " + Inert(reply.message);
-  if (reply.leg) line += fmt::format(" (leg {})", *reply.leg);
+  line += CauseText(reply);
   if (reply.seq != 0) {
     line += fmt::format(", {} seq {} at {}", reply.replayed ? "replayed from" : "recorded as",
                         reply.seq, TimeText(reply.time));
@@ -50,15 +60,22 @@ std::string AccountsText(const std::vector<AccountState>& accounts) {
                   one.held ? to_string(*one.held) : "", to_string(one.available),
                   to_string(one.version), SettingsText(one.settings.value_or(Settings{}))});
   }
-  return table.Text();
+  std::string text = table.Text();
+  for (const AccountState& one : accounts) {
+    if (!one.window_ends) continue;
+    text += fmt::format("this window: {} spent in {} commands; it ends at {}\n",
+                        one.window_spent.value_or(0), one.window_commands.value_or(0),
+                        TimeText(*one.window_ends));
+  }
+  return text;
 }
 
 std::string LinesText(const std::vector<StatementLine>& lines) {
-  Table table({">SEQ", "TIME", "OP", "KEY", ">CHANGE", ">BALANCE", ">VERSION", "MEMO"});
+  Table table({">SEQ", "TIME", "OP", "KEY", ">CHANGE", ">BALANCE", ">VERSION", "BY", "MEMO"});
   for (const StatementLine& line : lines) {
     table.AddRow({to_string(line.seq), std::string(TimeText(line.time)), line.op, line.key,
                   line.change == 0 ? "0" : fmt::format("{:+}", line.change),
-                  to_string(line.balance), to_string(line.version), line.memo});
+                  to_string(line.balance), to_string(line.version), line.by, line.memo});
   }
   return table.Text();
 }

@@ -70,7 +70,7 @@ std::vector<Verb> AllVerbs() {
     WithCommandType(op, [&](const auto& blank) {
       ForEachField(blank, [&]<class Field>(Field, const auto& value) {
         const FieldSchema& schema = kSchemaOf<Field>;
-        const bool required = !Allows(schema, value) || schema.kind == Kind::kLegs;
+        const bool required = IsRequired(schema, value);
         // A key is named, unless it is all that there is, so that it is never taken for an account.
         const bool positional = schema.name == "key" ? op == kOp<Cancel> || op == kOp<Lookup>
                                                      : required && schema.kind != Kind::kLegs &&

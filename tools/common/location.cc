@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "engine/format/status_traits.h"
 #include "engine/runtime/embedded_ledger.h"
 #include "hotledger/client.h"
 #include "net/protocol/frames.h"
@@ -21,7 +22,7 @@ namespace hotledger {
 Exit ExitFor(Status status) {
   if (status == Status::kOk) return Exit::kDone;
   if (status == Status::kInvalid) return Exit::kBadInput;
-  return status >= Status::kOutcomeUnknown ? Exit::kFailed : Exit::kRefused;
+  return IsFinal(status) ? Exit::kRefused : Exit::kFailed;
 }
 
 void Tell(const std::string& text) { std::fputs(text.c_str(), stderr); }
@@ -70,17 +71,21 @@ absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view 
   return token;
 }
 
-StoreOptions StoreOptionsFor(const std::string& folder, bool create) {
-  return {.create = create, .on_create = [folder] {
-            Tell(fmt::format("hotledger: created a new ledger in {}\n", folder));
-          }};
+StoreOptions StoreOptionsFor(const std::string& folder, bool create,
+                             std::optional<Time> test_clock) {
+  return {.create = create,
+          .on_create =
+              [folder] { Tell(fmt::format("hotledger: created a new ledger in {}\n", folder)); },
+          .test_clock = test_clock,
+          .access = StoreAccess::kWriteIfPossible};
 }
 
 absl::StatusOr<std::unique_ptr<Ledger>> OpenOrConnect(const Location& location, bool create) {
   if (location.server.empty()) {
-    ASSIGN_OR_RETURN(
-        std::unique_ptr<Pipeline> pipeline,
-        OpenPipeline(location.data, location.shards, StoreOptionsFor(location.data, create)));
+    StoreOptions options = StoreOptionsFor(location.data, create, location.test_clock);
+    if (location.read_only) options.access = StoreAccess::kRead;
+    ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
+                     OpenPipeline(location.data, location.shards, options));
     return Embed(std::move(pipeline));
   }
   ASSIGN_OR_RETURN(const std::string token, FindToken(location.token_file));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 #include <future>
 #include <thread>
@@ -36,6 +37,15 @@ class BusyBackoff {
   int pauses_ = 0;
 };
 
+// Calls `attempt` until it succeeds, or fails for another reason than a busy ledger.
+absl::Status RetryWhileBusy(absl::FunctionRef<absl::Status()> attempt) {
+  for (BusyBackoff backoff;;) {
+    absl::Status status = attempt();
+    if (status.ok()) return status;
+    RETURN_IF_ERROR(backoff.Pause(status));
+  }
+}
+
 struct Flight {
   std::vector<size_t> numbers{};
   std::future<Replies> replies{};
@@ -44,11 +54,12 @@ struct Flight {
 }  // namespace
 
 absl::StatusOr<Reply> RunWithRetries(Ledger& ledger, const Command& command) {
-  for (BusyBackoff backoff;;) {
-    Reply reply = ledger.Run(command);
-    if (reply.ok()) return reply;
-    RETURN_IF_ERROR(backoff.Pause(FailureOf(reply)));
-  }
+  Reply reply;
+  RETURN_IF_ERROR(RetryWhileBusy([&] {
+    reply = ledger.Run(command);
+    return reply.ok() ? absl::OkStatus() : FailureOf(reply);
+  }));
+  return reply;
 }
 
 absl::Status RunAllWithRetries(Ledger& ledger, size_t count,
@@ -84,7 +95,7 @@ absl::Status RunAllWithRetries(Ledger& ledger, size_t count,
     auto number = flights.front().numbers.begin();
     absl::Status busy;
     for (const Reply& reply : replies) {
-      if (ExitFor(reply.status) != Exit::kFailed) {
+      if (IsFinal(reply.status)) {
         backoff.NoteProgress();
         RETURN_IF_ERROR(take(*number++, reply));
         continue;
@@ -110,37 +121,21 @@ absl::StatusOr<FeedPosition> EndOf(Ledger& ledger) {
 
 absl::Status CheckPosition(Ledger& ledger, const FeedPosition& position) {
   Feed feed(ledger, position, position.seq);
-  for (BusyBackoff backoff;;) {
-    const absl::Status status = feed.Next([](const FeedEntry& /*entry*/) {});
-    if (status.ok()) return absl::OkStatus();
-    RETURN_IF_ERROR(backoff.Pause(status));
-  }
+  return RetryWhileBusy([&] { return feed.Next([](const FeedEntry& /*entry*/) {}); });
 }
 
 absl::StatusOr<Seq> SeqAt(Ledger& ledger, Time time, Seq last) {
-  Seq low = 0;  // The answer is from `low` to `last`.
-  while (low < last) {
-    const Seq middle = last - (last - low) / 2;
-    RETURN_IF_ERROR(ReadEntries(ledger, {middle - 1}, middle, [&](const FeedEntry& entry) {
-      if (entry.time <= time) {
-        low = middle;
-      } else {
-        last = middle - 1;
-      }
-    }));
-  }
-  return low;
+  ASSIGN_OR_RETURN(const Reply position, RunWithRetries(ledger, Position{time}));
+  return std::min(position.seq, last);
 }
 
 absl::Status ReadEntries(Ledger& ledger, const FeedPosition& after, Seq last,
                          absl::FunctionRef<void(const FeedEntry&)> visit) {
   Feed feed(ledger, after, last);
   std::optional<ProgressBar> bar;
-  for (BusyBackoff backoff; feed.position().seq < last;) {
-    const absl::Status status = feed.Next(visit);
-    if (status.ok()) backoff.NoteProgress();
-    RETURN_IF_ERROR(backoff.Pause(status));
-    if (status.ok() && feed.ledger_seq() < last) {
+  while (feed.position().seq < last) {
+    RETURN_IF_ERROR(RetryWhileBusy([&] { return feed.Next(visit); }));
+    if (feed.ledger_seq() < last) {
       return absl::FailedPreconditionError("the ledger was replaced while it was being read");
     }
     if (last - after.seq > Entries{}.limit) {

@@ -64,7 +64,7 @@ absl::StatusOr<absl::TimeZone> ZoneFrom(const std::string& name) {
                   Cited(name)));
 }
 
-// The day's first instant, which is not midnight where the clocks skip that.
+// The day's first instant. That is not midnight on a day when daylight saving time skips midnight.
 Time StartOf(absl::CivilDay day, const absl::TimeZone& zone) {
   return Time(Time::duration(absl::ToUnixMicros(absl::FromCivil(day, zone))));
 }
@@ -118,9 +118,10 @@ absl::Status CloseDay(const Location& location, const ExportFlags& flags) {
   ASSIGN_OR_RETURN(const absl::TimeZone zone, ZoneFrom(flags.zone));
   const Time start = StartOf(day, zone);
   const Time end = StartOf(day + 1, zone);
-  const bool over = end <= std::chrono::system_clock::now();
 
   ASSIGN_OR_RETURN(const auto ledger, OpenOrConnect(location, /*create=*/false));
+  ASSIGN_OR_RETURN(const Reply now, RunWithRetries(*ledger, Position{}));
+  const bool over = end <= now.time;
   ASSIGN_OR_RETURN(FeedPosition closing, EndOf(*ledger));
   FeedPosition opening = closing;
   ASSIGN_OR_RETURN(closing.seq, SeqAt(*ledger, end - Time::duration(1), closing.seq));

@@ -10,14 +10,17 @@
 #include "absl/strings/str_split.h"
 #include "engine/runtime/embedded_ledger.h"
 #include "hotledger/client.h"
+#include "storage/cluster/etcd_client.h"
+#include "storage/cluster/etcd_versions.h"
 #include "storage/files.h"
 #include "storage/small_files.h"
 #include "tools/common/location.h"
+#include "tools/daemon/listeners.h"
 
 namespace hotledger {
 namespace {
 
-// Nothing, if no file is named.
+// Returns the contents of the file, or an empty string if `path` is empty.
 absl::StatusOr<std::string> TextOfFile(const std::string& path) {
   if (path.empty()) return "";
   ASSIGN_OR_RETURN(const std::optional<std::string> text, ReadSmallFile(path));
@@ -25,7 +28,7 @@ absl::StatusOr<std::string> TextOfFile(const std::string& path) {
   return *text;
 }
 
-absl::StatusOr<std::unique_ptr<SharedLog>> LogOf(const ClusterFlags& flags) {
+absl::StatusOr<EtcdOptions> EtcdOptionsOf(const ClusterFlags& flags) {
   for (const auto& [names, one, other] :
        {std::tuple("--etcd and --cluster", &flags.etcd, &flags.name),
         {"--etcd-cert and --etcd-key", &flags.etcd_cert, &flags.etcd_key},
@@ -43,7 +46,42 @@ absl::StatusOr<std::unique_ptr<SharedLog>> LogOf(const ClusterFlags& flags) {
   if (!flags.etcd_password_file.empty()) {
     ASSIGN_OR_RETURN(options.password, FindToken(flags.etcd_password_file, "password"));
   }
-  return SharedLog::Make(std::move(options), flags.name);
+  return options;
+}
+
+absl::StatusOr<std::unique_ptr<SharedLog>> LogOf(
+    const ClusterFlags& flags, std::function<void()> on_auth_off = [] {}) {
+  ASSIGN_OR_RETURN(EtcdOptions options, EtcdOptionsOf(flags));
+  options.on_auth_off = std::move(on_auth_off);
+  ASSIGN_OR_RETURN(std::unique_ptr<Etcd> etcd, NewEtcdClient(std::move(options)));
+  return SharedLog::Make(std::move(etcd), flags.name);
+}
+
+// Checks the version of each member, because they differ during an upgrade. A member that is down,
+// or whose release tells its version only to root, must not keep the node from starting.
+absl::Status CheckEtcdMembers(const ClusterFlags& flags) {
+  ASSIGN_OR_RETURN(const EtcdOptions all, EtcdOptionsOf(flags));
+  for (const std::string& url : all.urls) {
+    EtcdOptions one = all;
+    one.urls = {url};
+    ASSIGN_OR_RETURN(const std::unique_ptr<Etcd> etcd, NewEtcdClient(std::move(one)));
+    const absl::StatusOr<Etcd::MemberStatus> member = etcd->Inspect();
+    if (!member.ok()) {
+      spdlog::warn("can't check the version of {}", std::string(member.status().message()));
+      continue;
+    }
+    const absl::StatusOr<std::string> warning = CheckEtcdVersion(member->version);
+    if (!warning.ok()) {
+      return absl::FailedPreconditionError(
+          fmt::format("etcd at {}: {}", url, std::string(warning.status().message())));
+    }
+    if (!warning->empty()) spdlog::warn("etcd at {}: {}", url, *warning);
+  }
+  return absl::OkStatus();
+}
+
+void WarnOfAuthOff() {
+  spdlog::warn("etcd's authentication is off, so --etcd-user protects nothing until it is enabled");
 }
 
 absl::Status WithEtcdHint(const absl::Status& status) {
@@ -55,20 +93,30 @@ absl::Status WithEtcdHint(const absl::Status& status) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags& flags,
-                                                               const Address& bound) {
+                                                               const Address& bound,
+                                                               std::optional<Address> resp) {
   std::unique_ptr<ClusterNode> node(new ClusterNode(flags));
   const ClusterFlags& cluster = flags.cluster;
   ASSIGN_OR_RETURN(const Address address,
                    cluster.advertise.empty() ? bound : ParseAddress(cluster.advertise));
-  if (address.host == "0.0.0.0" || address.host == "::" || address.port == 0) {
+  if (IsWildcard(address) || address.port == 0) {
     return absl::InvalidArgumentError(
         "pass --advertise HOST:PORT, at which clients and the other nodes reach this one");
   }
   node->address_ = address.Text();
-  ASSIGN_OR_RETURN(node->log_, LogOf(cluster));
+  if (resp) {
+    // If both protocols share an interface, the host of --advertise reaches both.
+    if (flags.advertise_resp.empty() && (IsWildcard(*resp) || resp->host == bound.host))
+      resp->host = address.host;
+    node->resp_address_ = resp->Text();
+  }
+  ASSIGN_OR_RETURN(node->log_, LogOf(cluster, WarnOfAuthOff));
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
-  auto replica = Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true), tuning,
-                               cluster.log_mb << 20);
+  RETURN_IF_ERROR(WithEtcdHint(node->log_->ReadHead().status()));  // This waits for etcd.
+  RETURN_IF_ERROR(CheckEtcdMembers(cluster));
+  auto replica =
+      Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true, flags.test_clock),
+                    tuning, cluster.log_mb << 20);
   RETURN_IF_ERROR(WithEtcdHint(replica.status()));
   node->replica_ = *std::move(replica);
   RETURN_IF_ERROR(WithEtcdHint(node->replica_->CheckPlace()));
@@ -85,12 +133,19 @@ void ClusterNode::Equip(Host& host) {
                         const std::string& after) { return log_->ReplacePolicy(before, after); }};
   host.describe = [this] {
     const Replica::State state = replica_->state();
-    return NodeState{state.leading ? "leader" : "standby",
-                     address_,
-                     state.leader,
-                     state.problem,
-                     state.lag,
-                     state.log_bytes};
+    return NodeState{.role = state.leading ? "leader" : "standby",
+                     .address = address_,
+                     .leader = state.leader,
+                     .problem = state.problem,
+                     .lag = state.lag,
+                     .log_bytes = state.log_bytes,
+                     .etcd_used_bytes = state.space.used_bytes,
+                     .etcd_compaction_overdue = state.space.compaction_overdue,
+                     .etcd_out_of_space = state.out_of_space,
+                     .writes_refused = state.writes_refused,
+                     .caught_up = state.caught_up,
+                     .leader_resp = state.leader_resp,
+                     .others_resp = state.others_resp};
   };
   host.hand_over = [this] { return replica_->HandOver(); };
 }
@@ -98,6 +153,7 @@ void ClusterNode::Equip(Host& host) {
 void ClusterNode::Start(Service& service, std::function<void(const absl::Status&)> give_up) {
   replica_->Start(
       {.address = address_,
+       .resp_address = resp_address_,
        .fetch = [this](const ClusterHead& leader, Seq from) { return Fetch(leader, from); },
        .adopt_policy = [&service](const std::string& packed) { return service.Adopt(packed); },
        .begin_term = [&service](const std::string& term) { service.AcceptStandbys(term); },
@@ -122,18 +178,22 @@ absl::StatusOr<std::string> ClusterNode::Fetch(const ClusterHead& leader, Seq fr
   return absl::UnavailableError(reply.message);
 }
 
-absl::Status Dissolve(const std::string& data, const ClusterFlags& flags, bool etcd_is_lost) {
+absl::Status Dissolve(const ServeFlags& serving, bool etcd_is_lost) {
+  const std::string& data = serving.data;
+  const ClusterFlags& flags = serving.cluster;
+  const StoreOptions options{.test_clock = serving.test_clock};
   if (!Exists(std::filesystem::path(data) / kClusterFile)) {
     return absl::InvalidArgumentError("there is no node of a cluster in " + data);
   }
   if (etcd_is_lost) {
-    RETURN_IF_ERROR(AbandonCluster(data));
+    RETURN_IF_ERROR(AbandonCluster(data, options));
     Tell("hotledger: it may have missed the last changes to tokens and flow rules; check both\n");
   } else if (flags.etcd.empty()) {
     return absl::InvalidArgumentError("pass --etcd and --cluster, or --etcd-is-lost");
   } else {
     ASSIGN_OR_RETURN(const std::unique_ptr<SharedLog> log, LogOf(flags));
-    ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica, Replica::Open(data, *log, {}, {}, 0));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica,
+                     Replica::Open(data, *log, options, {}, 0));
     RETURN_IF_ERROR(replica->Dissolve());
   }
   return Print(fmt::format("{} now stands alone\n", data));

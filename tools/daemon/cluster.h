@@ -1,11 +1,13 @@
-// Joins a cluster's node to the daemon's network side.
+// Runs the daemon as a node of a cluster, by connecting a Replica to etcd and to the Service.
 
 #ifndef TOOLS_DAEMON_CLUSTER_H_
 #define TOOLS_DAEMON_CLUSTER_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "hotledger/hotledger.h"
 #include "net/protocol/frames.h"
 #include "net/server/service.h"
 #include "storage/cluster/replica.h"
@@ -15,26 +17,33 @@ namespace hotledger {
 
 class ClusterNode {
  public:
-  // `bound` is the address of the binary door. `flags` must outlive the node.
+  // `bound` is the address of the binary protocol, and `resp` that for Redis clients, if they are
+  // served. `flags` must outlive the node.
   static absl::StatusOr<std::unique_ptr<ClusterNode>> Open(const ServeFlags& flags,
-                                                           const Address& bound);
+                                                           const Address& bound,
+                                                           std::optional<Address> resp);
 
   Pipeline& pipeline() { return replica_->pipeline(); }
+  const std::shared_ptr<const Folder>& folder() const { return replica_->folder(); }
 
-  // Fills in what a service needs of a cluster.
+  // Sets the callbacks by which a Service stores its policy, reports the node's state and hands
+  // over.
   void Equip(Host& host);
 
-  // Prints `ready` once it has caught up. Stop must be called before `service` ends.
+  // Starts replication, and prints `ready` once the node has caught up. `give_up` is called if the
+  // node can't go on. Stop must be called before `service` is destroyed.
   void Start(Service& service, std::function<void(const absl::Status&)> give_up);
   void Stop() { replica_->Stop(); }
 
  private:
   explicit ClusterNode(const ServeFlags& flags) : flags_(flags) {}
 
+  // Reads blocks from the leader, over a connection that is kept for the leader's term.
   absl::StatusOr<std::string> Fetch(const ClusterHead& leader, Seq from);
 
   const ServeFlags& flags_;
   std::string address_;
+  std::string resp_address_;
   std::unique_ptr<SharedLog> log_;
   std::unique_ptr<Ledger> leader_;
   std::string leaders_term_;

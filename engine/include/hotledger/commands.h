@@ -1,6 +1,7 @@
 // Everything that a ledger can be asked. docs/commands.md gives the rules in full.
 //
-// Commands only view their text. Ledger::Run and Batch::Add copy it before they return.
+// A command views the strings that it is given, and keeps a copy only of a temporary one (see
+// text.h). Ledger::Run and Batch::Add copy all of it before they return.
 
 #ifndef HOTLEDGER_COMMANDS_H_
 #define HOTLEDGER_COMMANDS_H_
@@ -13,6 +14,7 @@
 #include <variant>
 
 #include "absl/container/inlined_vector.h"
+#include "hotledger/text.h"
 
 namespace hotledger {
 
@@ -31,78 +33,78 @@ inline constexpr std::string_view kOutside = "@outside";  // The world beyond th
 enum class Frozen : uint8_t { kNone, kDebits, kAll };
 
 struct Leg {
-  std::string_view from{};
-  std::string_view to{};
+  Text from{};
+  Text to{};
   Amount amount = 0;
 };
 
 // Writes. A key names one attempt for good: sending it again gives the first reply again.
 
 struct Open {
-  std::string_view account{};
-  std::string_view asset = "default";
+  Text account{};
+  Text asset = "default";
 };
 
 struct Credit {
-  std::string_view key{};
-  std::string_view account{};
+  Text key{};
+  Text account{};
   Amount amount = 0;
   std::optional<int64_t> expected_version{};
-  std::string_view memo{};
+  Text memo{};
 };
 
 struct Deduct {
-  std::string_view key{};
-  std::string_view account{};
+  Text key{};
+  Text account{};
   Amount amount = 0;
   std::optional<int64_t> expected_version{};
   bool up_to = false;  // Take what is available, if that is less.
-  std::string_view memo{};
+  Text memo{};
 };
 
 struct Transfer {
-  std::string_view key{};
+  Text key{};
   List<Leg> legs{};
-  std::string_view memo{};
+  Text memo{};
 };
 
 struct Hold {
-  std::string_view key{};
+  Text key{};
   List<Leg> legs{};
   int64_t ttl_ms = 0;
-  std::string_view memo{};
+  Text memo{};
 };
 
 struct Capture {
-  std::string_view key{};
-  std::string_view hold{};  // The hold's key.
-  List<Amount> amounts{};   // One for each leg, or none for what was held.
+  Text key{};
+  Text hold{};             // The hold's key.
+  List<Amount> amounts{};  // One for each leg, or none for what was held.
   bool allow_excess = false;
-  std::string_view memo{};
+  Text memo{};
 };
 
 struct Release {
-  std::string_view key{};
-  std::string_view hold{};
-  std::string_view memo{};
+  Text key{};
+  Text hold{};
+  Text memo{};
 };
 
 struct Refund {
-  std::string_view key{};
-  std::string_view of{};   // The key of a credit, deduct, transfer or capture.
+  Text key{};
+  Text of{};               // The key of a credit, deduct, transfer or capture.
   List<Amount> amounts{};  // One for each leg, or none for all that remains.
-  std::string_view memo{};
+  Text memo{};
 };
 
 // Makes sure that a command which has not arrived yet never takes effect.
 struct Cancel {
-  std::string_view key{};
+  Text key{};
 };
 
 // Changes the settings given. kNoLimit clears a limit.
 struct Configure {
-  std::string_view key{};
-  std::string_view account{};
+  Text key{};
+  Text account{};
   std::optional<int64_t> expected_version{};
   std::optional<Amount> overdraft{};
   std::optional<Frozen> frozen{};
@@ -111,28 +113,39 @@ struct Configure {
   std::optional<int64_t> window_count{};
   std::optional<int64_t> window_ms{};
   std::optional<int64_t> window_offset_ms{};
-  std::string_view memo{};
+  Text memo{};
 };
 
 // Written by the ledger itself when a hold falls due. It can't be sent.
 struct Expire {
-  std::string_view hold{};
+  Text hold{};
+};
+
+// Moves a test clock forward, and is answered once all that fell due has expired.
+struct AdvanceClock {
+  int64_t ms = 0;
+};
+
+// Sets the ledger's time to its machine's wall clock, which it has refused to follow.
+struct SetClock {
+  std::optional<Time> time{};  // The time now, which must be within a minute of that wall clock.
+  bool rewind = false;         // Allows the ledger's time to go back.
 };
 
 // Reads.
 
 struct Balance {
-  std::string_view account{};
+  Text account{};
   std::optional<Seq> at_seq{};
   std::optional<Time> at_time{};
 };
 
 struct Lookup {
-  std::string_view key{};
+  Text key{};
 };
 
 struct Statement {
-  std::string_view account{};
+  Text account{};
   int64_t limit = 100;
   std::optional<Seq> before_seq{};
   std::optional<Time> since{};
@@ -140,15 +153,15 @@ struct Statement {
 };
 
 struct Holds {
-  std::string_view account{};
+  Text account{};
   int64_t limit = 100;
   std::optional<Seq> before_seq{};
 };
 
 struct Accounts {
-  std::string_view prefix{};
+  Text prefix{};
   int64_t limit = 100;
-  std::string_view after{};
+  Text after{};
   std::optional<Seq> at_seq{};
 };
 
@@ -169,10 +182,16 @@ struct Entries {
   int64_t wait_ms = 0;  // For a first entry, if there is none yet.
 };
 
-// A command's place here is its code on the wire and on disk, so new ones go last.
-using Command =
-    std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel, Configure,
-                 Expire, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks, Entries>;
+// Gives the ledger's present `time`, and in `seq` its last entry, or the last one at or before
+// `at_time`. It has no JSON form.
+struct Position {
+  std::optional<Time> at_time{};
+};
+
+// A command's place here is its code on the wire and on disk, so add new ones at the end.
+using Command = std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel,
+                             Configure, Expire, Balance, Lookup, Statement, Holds, Accounts, Totals,
+                             Blocks, Entries, Position, AdvanceClock, SetClock>;
 
 }  // namespace hotledger
 

@@ -46,6 +46,9 @@ struct FeedEntry {
   List<FeedAccount> accounts{};  // Each account named. None in a refusal or an `open`.
   std::optional<int64_t> leg{};  // The leg whose check failed.
   Seq original = 0;              // The hold that this closes, or the entry that this refunds.
+  std::string_view account{};    // These three explain a refusal, as in Reply.
+  std::string_view limit{};
+  std::optional<Amount> available{};
   Command command{};
 };
 

@@ -15,7 +15,8 @@
 
 namespace hotledger {
 
-// The values are codes on the wire and on disk, so new ones go last.
+// The values are codes on the wire and on disk, so add new ones at the end. Their order means
+// nothing else.
 enum class Status : uint8_t {
   kOk,
 
@@ -74,6 +75,11 @@ struct AccountState {
   std::string asset{};                 // Reads only.
   std::optional<Amount> held{};        // Reads only.
   std::optional<Settings> settings{};  // Reads of the present only.
+
+  // Given by `Balance` for the present, while the account has a window limit.
+  std::optional<Amount> window_spent{};
+  std::optional<int64_t> window_commands{};
+  std::optional<Time> window_ends{};
 };
 
 struct StatementLine {
@@ -85,6 +91,7 @@ struct StatementLine {
   Amount balance = 0;
   int64_t version = 0;
   std::string memo{};
+  std::string by{};  // The name of the token that wrote the entry, if one did.
 };
 
 struct HeldLeg {
@@ -111,7 +118,7 @@ struct AssetTotals {
 
 // A command as the ledger recorded it.
 struct RecordedCommand {
-  // The result views `bytes`. Empty if they hold no command.
+  // Empty if `bytes` hold no command. The result has its own copy of the text.
   std::optional<Command> Decode() const;
 
   std::string bytes{};
@@ -119,10 +126,11 @@ struct RecordedCommand {
 
 struct JournalPiece {
   int64_t format = 0;
-  int64_t ledger = 0;    // Tells ledgers apart. A restore keeps it.
-  int64_t history = 0;   // A restore changes it, as later seqs may be used again.
-  Seq last_seq = 0;      // Of the whole journal.
-  std::string blocks{};  // A record for each.
+  int64_t ledger = 0;                // Tells ledgers apart. A restore keeps it.
+  int64_t history = 0;               // A restore changes it, as later seqs may be used again.
+  Seq last_seq = 0;                  // Of the whole journal.
+  std::string blocks{};              // A record for each.
+  std::optional<Time> test_clock{};  // When the ledger started, if it has a test clock.
 };
 
 struct EntryPage {
@@ -165,6 +173,11 @@ struct Reply {
   std::string document{};      // The JSON that answers Batch::AddControl.
 
   std::shared_ptr<const EntryPage> page{};  // Entries.
+
+  // These explain a refusal that has a `leg`.
+  std::string account{};              // The account that failed the check.
+  std::string limit{};                // With kLimitExceeded: the setting, such as "max_debit".
+  std::optional<Amount> available{};  // With kInsufficientFunds: what it had available.
 };
 
 }  // namespace hotledger

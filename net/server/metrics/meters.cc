@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/format/command_codec.h"
+#include "engine/format/reply_codec.h"
 
 namespace hotledger {
 namespace {
@@ -23,13 +24,11 @@ size_t OpRowOf(const Request& request) {
 template <class Visit>
 void ForEachName(std::string_view bytes, Visit visit) {
   VisitCommand(bytes, [&](const auto& command) {
-    if constexpr (requires { command.account; }) visit(command.account);
-    if constexpr (requires { command.legs; }) {
-      List<std::string_view> names;
-      for (const Leg& leg : command.legs) names.insert(names.end(), {leg.from, leg.to});
-      std::sort(names.begin(), names.end());
-      std::for_each(names.begin(), std::unique(names.begin(), names.end()), visit);
-    }
+    List<std::string_view> names;
+    const auto add = [&](std::string_view name) { names.push_back(name); };
+    ForEachAccount(command, add, add);
+    std::sort(names.begin(), names.end());
+    std::for_each(names.begin(), std::unique(names.begin(), names.end()), visit);
   });
 }
 
@@ -65,7 +64,7 @@ int64_t Meters::Counts::Of(Status status) const {
 // One at random from each of a few stretches, which stands for all of its stretch.
 void Meters::Offered(const Job& job) {
   const size_t stretch = (job.requests.size() + kSamplesInAJob - 1) / kSamplesInAJob;
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Tally& tally = marks_.back().accounts;
   for (size_t first = 0; first < job.requests.size(); first += stretch) {
     const size_t size = std::min(stretch, job.requests.size() - first);
@@ -80,39 +79,33 @@ void Meters::Offered(const Job& job) {
 }
 
 void Meters::Answered(std::span<const Request> requests, std::string_view replies,
-                      Clock::duration took) {
-  const std::scoped_lock lock(mutex_);
-  // A reader of the feed asks to be kept waiting.
-  if (requests.size() != 1 || !requests[0].valid || OpOf(requests[0].command) != kOp<Entries>) {
-    totals_.latency.Add(took, std::ssize(requests));
-  }
+                      std::optional<Clock::duration> took) {
+  const MutexLock lock(mutex_);
+  if (took) totals_.latency.Add(*took, std::ssize(requests));
   Reader records(replies);
   for (const Request& request : requests) {
-    // A reply's mask starts with the bits of its status and of `replayed`.
-    Reader reply(records.Record());
-    const uint64_t mask = reply.Length();
-    const Status status = (mask & 1) != 0 ? reply.Next<Status>() : Status::kOk;
+    const auto [status, replayed] = PeekOutcome(records.Record());
     ++totals_.outcomes[OpRowOf(request)].at(static_cast<size_t>(status));
-    totals_.replays += static_cast<int64_t>((mask >> 1) & 1);
+    totals_.replays += static_cast<int64_t>(replayed);
   }
 }
 
 void Meters::Shed(std::span<const Request> requests, Status status) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Request& request : requests) {
     ++totals_.outcomes[OpRowOf(request)][static_cast<size_t>(status)];
   }
 }
 
 void Meters::Synced(Clock::duration took, int64_t entries) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   totals_.sync_time.Add(took);
   totals_.sync_entries.Add(entries);
   if (took > kSlowSync) ++totals_.slow_syncs;
 }
 
 void Meters::Tick(Clock::time_point now, Time wall) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   Counts last = totals_;
   last.Subtract(marks_.back().counts);
   const double seconds = std::chrono::duration<double>(now - marks_.back().time).count();
@@ -121,9 +114,9 @@ void Meters::Tick(Clock::time_point now, Time wall) {
                 .p99_us = last.latency.PercentileUs(99)};
   for (size_t code = 0; code < kStatusCount; ++code) {
     const auto status = static_cast<Status>(code);
-    int64_t& kind = status == Status::kOk              ? second.ok
-                    : status < Status::kOutcomeUnknown ? second.refused
-                                                       : second.shed;
+    int64_t& kind = status == Status::kOk ? second.ok
+                    : IsFinal(status)     ? second.refused
+                                          : second.shed;
     kind += std::llround(static_cast<double>(last.Of(status)) / seconds);
   }
   history_.push_back(second);
@@ -133,12 +126,12 @@ void Meters::Tick(Clock::time_point now, Time wall) {
 }
 
 Meters::Counts Meters::totals() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return totals_;
 }
 
 Meters::Recent Meters::recent(Clock::time_point now) const {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   Recent recent{.seconds = std::chrono::duration<double>(now - marks_.front().time).count(),
                 .counts = totals_,
                 .hottest = {},
@@ -148,7 +141,7 @@ Meters::Recent Meters::recent(Clock::time_point now) const {
   for (const Mark& mark : marks_) {
     for (const auto& [name, count] : mark.accounts) accounts[name] += count;
   }
-  lock.unlock();
+  lock.Unlock();
 
   recent.hottest.resize(std::min(accounts.size(), kHottestAccounts));
   std::partial_sort_copy(accounts.begin(), accounts.end(), recent.hottest.begin(),

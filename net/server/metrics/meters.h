@@ -6,13 +6,14 @@
 #include <array>
 #include <chrono>
 #include <deque>
-#include <mutex>
+#include <optional>
 #include <random>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "engine/base/mutex.h"
 #include "engine/sequencer/job.h"
 #include "net/server/metrics/histogram.h"
 
@@ -60,7 +61,9 @@ class Meters {
 
   // Samples the accounts that a new job names.
   void Offered(const Job& job);
-  void Answered(std::span<const Request> requests, std::string_view replies, Clock::duration took);
+  // `took` is empty if the caller asked to be kept waiting.
+  void Answered(std::span<const Request> requests, std::string_view replies,
+                std::optional<Clock::duration> took);
   void Shed(std::span<const Request> requests, Status status);
   void Synced(Clock::duration took, int64_t entries);
 
@@ -80,11 +83,11 @@ class Meters {
     Tally accounts{};  // Those sampled in it.
   };
 
-  mutable std::mutex mutex_;
-  Counts totals_;
-  std::deque<Mark> marks_;
-  std::deque<Second> history_;
-  std::minstd_rand random_;
+  mutable Mutex mutex_;
+  Counts totals_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Mark> marks_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Second> history_ ABSL_GUARDED_BY(mutex_);
+  std::minstd_rand random_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotledger

@@ -29,14 +29,24 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
       {"last_seq", size.entries, "The last durable entry"},
       {"accounts", size.accounts, "Accounts in the ledger"},
       {"open_holds", size.open_holds, "Holds that are not yet closed"},
-      {"connections", now.connections, "Open connections, on all doors"},
+      {"connections", now.connections, "Open connections, of all protocols"},
       {"in_flight_commands", now.in_flight, "Admitted and not yet answered"},
       {"queued_commands", now.pipeline.queued, "Admitted and not yet applied"},
       {"disk_used_bytes", now.disk.used_bytes, "The size of the ledger's folder"},
       {"disk_free_bytes", now.disk.free_bytes, "Free space on its disk"},
-      {"writes_refused", flag(size.writes_refused), "1 if writes are refused for lack of room"},
+      {"writes_refused", flag(size.writes_refused || now.node.writes_refused),
+       "1 if writes are refused for lack of space"},
+      {"clock_skew_seconds",
+       std::chrono::round<std::chrono::seconds>(now.pipeline.clock_skew).count(),
+       "How far the wall clock is ahead of the ledger's time, or 0 if they agree"},
+      {"test_clock", flag(now.pipeline.test_clock),
+       "1 if the ledger's time moves only when told to"},
       {"lag_entries", now.node.lag, "How far this standby is behind the cluster's log"},
       {"log_bytes", now.node.log_bytes, "The size of the cluster's log in etcd"},
+      {"etcd_used_bytes", now.node.etcd_used_bytes, "What etcd uses of its quota, on the leader"},
+      {"etcd_compaction_overdue", flag(now.node.etcd_compaction_overdue),
+       "1 on the leader while nothing compacts etcd's history"},
+      {"etcd_out_of_space", flag(now.node.etcd_out_of_space), "1 while etcd's NOSPACE alarm is on"},
       {"replays_total", totals.replays, "Commands whose key was known"},
       {"sync_stalls_total", totals.slow_syncs, "Syncs that took over 100 ms"},
   };
@@ -121,7 +131,8 @@ boost::json::object StatusJson(const Readings& readings, const Meters::Counts& t
   boost::json::object status = {{"role", readings.node.role},
                                 {"address", readings.node.address},
                                 {"leader", readings.node.leader},
-                                {"problem", readings.node.problem}};
+                                {"problem", readings.node.problem},
+                                {"time", TimeText(readings.pipeline.time)}};
   for (const Figure& figure : FiguresOf(readings, totals)) status[figure.name] = figure.value;
   status["upkeep_stall_ms_total"] = std::llround(MaintenanceStallSeconds(readings) * 1000);
 

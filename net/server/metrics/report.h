@@ -5,6 +5,7 @@
 
 #include <boost/json/fwd.hpp>
 #include <string>
+#include <vector>
 
 #include "engine/runtime/pipeline.h"
 #include "net/server/metrics/meters.h"
@@ -19,6 +20,15 @@ struct NodeState {
   std::string problem{};  // Why writes are held back, or why it can't follow.
   Seq lag = 0;
   int64_t log_bytes = 0;
+  int64_t etcd_used_bytes = 0;
+  bool etcd_compaction_overdue = false;
+  bool etcd_out_of_space = false;
+  bool writes_refused = false;  // The engine only learns of this with the next command.
+  bool caught_up = true;        // It has lately held every entry of the cluster.
+
+  // Where the leader, if it is known, and the other running nodes serve Redis clients.
+  std::string leader_resp{};
+  std::vector<std::string> others_resp{};
 };
 
 struct DiskUse {
@@ -30,7 +40,7 @@ struct DiskUse {
 struct Readings {
   NodeState node;
   DiskUse disk;
-  Pipeline::Gauges pipeline;
+  EngineGauges pipeline;
   int64_t connections = 0;
   int64_t in_flight = 0;
   int64_t uptime_s = 0;

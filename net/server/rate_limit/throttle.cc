@@ -30,7 +30,7 @@ Throttle::Pace Throttle::PaceOf(int64_t rate) {
 }
 
 void Throttle::Set(const FlowRules& rules) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   rate_ = rules.rate == kNoLimit ? 0 : static_cast<double>(rules.rate);
   burst_ = BurstOf(rate_);
   level_ = 2 * burst_;
@@ -81,12 +81,12 @@ Throttle::Payer Throttle::PayerOf(uint64_t hash) {
 
 void Throttle::FindPayers(const Job& job, const Request& request) {
   payers_.clear();
-  ForEachPayer(job, request, [&](uint64_t hash) {
-    if (hash == outside_) return;
+  for (const uint64_t hash : job.PayersOf(request)) {
+    if (hash == outside_) continue;
     const Payer payer = PayerOf(hash);
     const auto same = [&](const Payer& other) { return other.usage == payer.usage; };
     if (std::none_of(payers_.begin(), payers_.end(), same)) payers_.push_back(payer);
-  });
+  }
 }
 
 // `admitted` are in flight, but not yet counted.
@@ -115,7 +115,7 @@ Verdict Throttle::Judge(const Sender& sender, int64_t admitted) const {
 size_t Throttle::Admit(const Job& job, std::span<const Request> requests,
                        std::span<Verdict> verdicts, Sender& sender, Clock::time_point now,
                        bool stop_at_refusal) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   PassTime(now, sender);
   int64_t admitted = 0;
   uint64_t last_sole = 0;
@@ -128,8 +128,9 @@ size_t Throttle::Admit(const Job& job, std::span<const Request> requests,
         request.account_count == 1 ? job.account_hashes[request.first_account] : 0;
     if (std::exchange(last_sole, sole) != sole || sole == 0) {
       if (i + kUsagePrefetchDistance < requests.size()) {
-        ForEachPayer(job, requests[i + kUsagePrefetchDistance],
-                     [&](uint64_t hash) { StartFetching(&SetOf(hash)); });
+        for (const uint64_t hash : job.PayersOf(requests[i + kUsagePrefetchDistance])) {
+          StartFetching(&SetOf(hash));
+        }
       }
       FindPayers(job, request);
     }

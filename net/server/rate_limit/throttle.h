@@ -11,11 +11,11 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "engine/base/mutex.h"
 #include "engine/sequencer/job.h"
 #include "net/server/policy/policy.h"
 
@@ -30,15 +30,6 @@ struct Verdict {
   Cause cause = Cause::kAdmitted;
   int32_t retry_after_ms = 0;
 };
-
-// The hashes of the accounts that a request draws on or names alone. `visit` may get one twice.
-template <class Visit>
-void ForEachPayer(const Job& job, const Request& request, Visit visit) {
-  // A leg has two, of which its `from` is the first.
-  for (size_t i = 0; i < request.account_count; i += 2) {
-    visit(job.account_hashes[request.first_account + i]);
-  }
-}
 
 // For any thread. It reads no clock.
 class Throttle {
@@ -58,7 +49,6 @@ class Throttle {
 
   bool has_rules() const { return has_rules_.load(std::memory_order_relaxed); }
   int64_t in_flight() const { return in_flight_.load(std::memory_order_relaxed); }
-  uint64_t outside_hash() const { return outside_; }
 
   // Judges those of `requests` that are still admitted in `verdicts`, and counts what it admits as
   // in flight. With `stop_at_refusal` it looks no further than the first that it refuses. Returns
@@ -94,30 +84,32 @@ class Throttle {
   };
 
   static Pace PaceOf(int64_t rate);
-  void PassTime(Clock::time_point now, Sender& sender);
-  UsageSet& SetOf(uint64_t hash) { return usage_[hash & (usage_.size() - 1)]; }
-  Payer PayerOf(uint64_t hash);
-  void FindPayers(const Job& job, const Request& request);
-  Verdict Judge(const Sender& sender, int64_t admitted) const;
+  void PassTime(Clock::time_point now, Sender& sender) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  UsageSet& SetOf(uint64_t hash) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return usage_[hash & (usage_.size() - 1)];
+  }
+  Payer PayerOf(uint64_t hash) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void FindPayers(const Job& job, const Request& request) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Verdict Judge(const Sender& sender, int64_t admitted) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Hasher hasher_;
   const uint64_t outside_;
   std::atomic<bool> has_rules_ = false;
   std::atomic<int64_t> in_flight_ = 0;
 
-  std::mutex mutex_;
-  double rate_ = 0;  // 0 for no limit.
-  double burst_ = 0;
-  int64_t max_in_flight_ = kNoLimit;
-  Pace usual_pace_;
-  absl::flat_hash_map<uint64_t, Pace> own_paces_;
+  Mutex mutex_;
+  double rate_ ABSL_GUARDED_BY(mutex_) = 0;  // 0 for no limit.
+  double burst_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t max_in_flight_ ABSL_GUARDED_BY(mutex_) = kNoLimit;
+  Pace usual_pace_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<uint64_t, Pace> own_paces_ ABSL_GUARDED_BY(mutex_);
 
-  double now_s_ = 0;
-  int64_t period_ = 0;
-  double level_ = 0;
-  uint64_t used_ = 0;
-  std::vector<UsageSet> usage_;
-  std::vector<Payer> payers_;  // Of the command in hand.
+  double now_s_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t period_ ABSL_GUARDED_BY(mutex_) = 0;
+  double level_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t used_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::vector<UsageSet> usage_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Payer> payers_ ABSL_GUARDED_BY(mutex_);  // Of the command in hand.
 };
 
 }  // namespace hotledger

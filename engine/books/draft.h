@@ -1,0 +1,256 @@
+// An entry in the making, and the checks that each of its legs must pass. The rules are written in
+// these terms. It is all in this header, so that a rule compiles into one function.
+
+#ifndef ENGINE_BOOKS_DRAFT_H_
+#define ENGINE_BOOKS_DRAFT_H_
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+
+#include "engine/books/account_table.h"
+#include "engine/books/rules.h"
+#include "engine/journal/entry.h"
+
+namespace hotledger {
+
+inline constexpr Party kUnknownParty = -1;
+
+// Which checks a leg meets, and what it does to the account that pays.
+struct Terms {
+  bool meets_freeze = false;
+  bool meets_amount_limits = false;
+  bool is_counted = false;  // Meets, and adds to, the count of commands in a window.
+  bool needs_funds = false;
+  bool is_spent = false;  // Adds to what was spent in a window.
+  bool only_reserves = false;
+};
+
+inline constexpr Terms kPayment = {.meets_freeze = true,
+                                   .meets_amount_limits = true,
+                                   .is_counted = true,
+                                   .needs_funds = true,
+                                   .is_spent = true};
+inline constexpr Terms kReservation = {.meets_freeze = true,
+                                       .meets_amount_limits = true,
+                                       .is_counted = true,
+                                       .needs_funds = true,
+                                       .only_reserves = true};
+inline constexpr Terms kCoveredCapture = {.meets_freeze = true, .is_spent = true};
+inline constexpr Terms kExcessCapture = {
+    .meets_freeze = true, .meets_amount_limits = true, .needs_funds = true, .is_spent = true};
+inline constexpr Terms kReturn = {.needs_funds = true};
+
+// The entry's postings are working copies of the accounts that it names, so each leg sees the ones
+// before it, and a refusal has nothing to undo. Methods that return a bool return false once they
+// have refused.
+class Draft {
+ public:
+  Draft(const AccountTable& accounts, Entry& entry) : accounts_(accounts), entry_(entry) {
+    Reset(Status::kOk);
+  }
+
+  void Refuse(Status status) { Reset(status); }
+
+  // Refuses because of one leg, and names the account that pays it, or else the one that is paid.
+  void RefuseLeg(Status status, size_t leg) {
+    const Move& move = entry_.moves[leg];
+    Fail(status, leg, {NameOf(move.from != kOutsideParty ? move.from : move.to)});
+  }
+
+  Party Name(std::string_view name) {
+    if (name == kOutside) return kOutsideParty;
+    const AccountId id = accounts_.Find(name);
+    if (id == kNoAccount) {
+      if (unknown_name_.empty()) unknown_name_ = name;
+      return kUnknownParty;
+    }
+    const Party known = entry_.PartyOf(id);
+    return known != kOutsideParty ? known : AddPosting(id);
+  }
+
+  // Names the accounts of `original` and copies its moves, so that its parties hold here too.
+  void Follow(const Entry& original) {
+    for (const Posting& posting : original.postings) AddPosting(posting.account);
+    entry_.moves = original.moves;
+    entry_.original = original.seq;
+  }
+
+  bool CheckVersion(Party party, std::optional<int64_t> expected) {
+    Status status = Status::kOk;
+    if (party == kUnknownParty) {
+      status = Status::kUnknownAccount;
+    } else if (expected && *expected != entry_.posting(party).version - 1) {
+      status = Status::kVersionConflict;
+    }
+    if (status != Status::kOk) Refuse(status);
+    return status == Status::kOk;
+  }
+
+  bool AddLeg(Party from, Party to, Amount amount, const Terms& terms) {
+    entry_.moves.emplace_back() = {from, to, amount};
+    return RunLeg(entry_.moves.size() - 1, terms);
+  }
+
+  void AddLegs(const List<Leg>& legs, const Terms& terms) {
+    for (const Leg& leg : legs) {
+      const Party from = Name(leg.from);
+      if (!AddLeg(from, Name(leg.to), leg.amount, terms)) return;
+    }
+  }
+
+  // The order of the checks is documented in docs/commands.md.
+  bool RunLeg(size_t leg, const Terms& terms) {
+    const auto [from, to, amount] = entry_.moves[leg];
+    if (from == kUnknownParty || to == kUnknownParty) {
+      return Fail(Status::kUnknownAccount, leg, {unknown_name_});
+    }
+    const bool pays = from != kOutsideParty;
+    const bool paid = to != kOutsideParty;
+    if (pays && paid && AccountOf(from).asset != AccountOf(to).asset) {
+      return Fail(Status::kAssetMismatch, leg, {NameOf(to)});
+    }
+    if (amount == 0) return true;
+    if (terms.meets_freeze && pays && FreezeOf(from) != Frozen::kNone) {
+      return Fail(Status::kFrozen, leg, {NameOf(from)});
+    }
+    if (terms.meets_freeze && paid && FreezeOf(to) == Frozen::kAll) {
+      return Fail(Status::kFrozen, leg, {NameOf(to)});
+    }
+    if (pays && !Debit(leg, terms)) return false;
+    if (!paid) return true;
+    if (entry_.posting(to).balance + amount > kMaxAmount) {
+      return Fail(Status::kOverflow, leg, {NameOf(to)});
+    }
+    if (!terms.only_reserves) entry_.posting(to).balance += amount;
+    return true;
+  }
+
+  // Frees all that `hold` reserved, if it is open.
+  bool CloseHold(const Original& hold) {
+    if (!hold.open) {
+      const bool was_hold =
+          hold.entry != nullptr && hold.entry->effect() == Effect::kPlacesHold && hold.entry->ok();
+      Refuse(!was_hold                     ? Status::kUnknownHold
+             : hold.last_sequel != nullptr ? Status::kHoldExpired
+                                           : Status::kHoldClosed);
+      return false;
+    }
+    Follow(*hold.entry);
+    for (const Move& move : entry_.moves) entry_.posting(move.from).held -= move.amount;
+    return true;
+  }
+
+  bool CheckLegCount(const List<Amount>& amounts) {
+    if (amounts.empty() || amounts.size() == entry_.moves.size()) return true;
+    Refuse(Status::kLegMismatch);
+    return false;
+  }
+
+ private:
+  // Usage stops just above the highest limit, where it already refuses everything.
+  static int64_t AddUsage(int64_t used, int64_t more) {
+    return std::min(used + more, kMaxAmount + 1);
+  }
+
+  const Account& AccountOf(Party party) const { return accounts_[entry_.posting(party).account]; }
+  std::string_view NameOf(Party party) const { return AccountOf(party).name(); }
+
+  Frozen FreezeOf(Party party) const {
+    const Controls* const controls = AccountOf(party).controls;
+    return controls != nullptr ? controls->settings.frozen : Frozen::kNone;
+  }
+
+  void Reset(Status status) {
+    entry_.status = status;
+    entry_.leg.reset();
+    entry_.cause.reset();
+    entry_.rewind.reset();
+    // Unlike clear(), erase() keeps the memory for the next entry.
+    entry_.moves.erase(entry_.moves.begin(), entry_.moves.end());
+    entry_.postings.erase(entry_.postings.begin(), entry_.postings.end());
+    if (!entry_.refunded.empty()) entry_.refunded.clear();
+    entry_.original = 0;
+    entry_.sequel = 0;
+  }
+
+  bool Fail(Status status, size_t leg, const Cause& cause) {
+    Reset(status);
+    entry_.leg = leg;
+    entry_.cause = cause;
+    return false;
+  }
+
+  Party AddPosting(AccountId id) {
+    const Account& account = accounts_[id];
+    Posting& posting = entry_.postings.emplace_back();
+    posting.account = id;
+    posting.balance = account.balance;
+    posting.version = account.version + 1;
+    posting.back = entry_.seq - account.last_seq;
+    posting.held = account.held;
+    if (const Controls* const controls = account.controls) {
+      posting.overdraft = controls->settings.overdraft;
+      if (HasUsageAt(*controls, entry_.time)) {
+        posting.window_spent = controls->window_spent;
+        posting.window_commands = controls->window_commands;
+      }
+    }
+    return std::ssize(entry_.postings);
+  }
+
+  // Takes a leg's amount from the account that pays it, if its limits and its funds allow that.
+  bool Debit(size_t leg, const Terms& terms) {
+    const auto [party, to, amount] = entry_.moves[leg];
+    Posting& from = entry_.posting(party);
+    if (const Controls* const controls = AccountOf(party).controls) {
+      const Limit passed = CountUsage(party, controls->settings, amount, terms);
+      // An audit takes the limits' verdicts in format 1 as recorded, since those counted legs.
+      if (passed != Limit::kNone && entry_.author.kind != Author::Kind::kUnrecorded) {
+        return Fail(Status::kLimitExceeded, leg, {NameOf(party), passed});
+      }
+    }
+    if (terms.needs_funds && amount > from.available()) {
+      return Fail(Status::kInsufficientFunds, leg, {NameOf(party), Limit::kNone, from.available()});
+    }
+    if (terms.only_reserves) {
+      from.held += amount;
+    } else {
+      from.balance -= amount;
+    }
+    return true;
+  }
+
+  // Adds a leg to the usage of the account that pays it. Returns the first limit that this passes.
+  Limit CountUsage(Party party, const Settings& limits, Amount amount, const Terms& terms) {
+    Posting& from = entry_.posting(party);
+    taken_.resize(entry_.postings.size());
+    Amount& taken = taken_[static_cast<size_t>(party - 1)];
+    const bool counts = terms.is_counted && taken == 0;
+    taken = AddUsage(taken, amount);
+
+    Limit passed = Limit::kNone;
+    if (terms.meets_amount_limits && taken > limits.max_debit) {
+      passed = Limit::kMaxDebit;
+    } else if (terms.meets_amount_limits &&
+               from.window_spent + from.held + amount > limits.window_amount) {
+      passed = Limit::kWindowAmount;
+    } else if (counts && from.window_commands >= limits.window_count) {
+      passed = Limit::kWindowCount;
+    }
+    if (CountsUsage(limits)) {
+      if (terms.is_spent) from.window_spent = AddUsage(from.window_spent, amount);
+      if (counts) from.window_commands = AddUsage(from.window_commands, 1);
+    }
+    return passed;
+  }
+
+  const AccountTable& accounts_;
+  Entry& entry_;
+  std::string_view unknown_name_;  // The first name that is no account's.
+  List<Amount> taken_;  // By posting: what the legs so far take from each configured account.
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_BOOKS_DRAFT_H_

@@ -1,0 +1,53 @@
+// What only an admin may do, beyond the role that each command's traits ask for. Part of it shows
+// in the command itself, and part only once the entry that the command refers to has been found.
+
+#ifndef ENGINE_BOOKS_PERMISSIONS_H_
+#define ENGINE_BOOKS_PERMISSIONS_H_
+
+#include <optional>
+#include <string_view>
+
+#include "engine/books/rules.h"
+#include "engine/format/schema.h"
+
+namespace hotledger {
+
+// The ledger's own tools make these keys, and trust what they find under them.
+constexpr bool IsReservedKey(std::string_view key) {
+  return key.starts_with("import:") || key.starts_with("reconcile-");
+}
+
+// The least role that may send `command`.
+template <class T>
+Role RoleNeededFor(const T& command) {
+  if constexpr (Read<T>) return CommandSchema<T>::kTraits.role;
+  bool admin = false;
+  if constexpr (KeyedWrite<T>) admin = IsReservedKey(command.key);
+  ForEachAccount(
+      command, [&](std::string_view payer) { admin = admin || payer == kOutside; },
+      [](std::string_view /*payee*/) {});
+  return admin ? Role::kAdmin : CommandSchema<T>::kTraits.role;
+}
+
+bool WasWrittenByAdmin(const Entry& entry);
+bool DrawsOnFrozenAccount(const Refund& refund, const Original& of, const AccountTable& accounts);
+
+// Says why, if it takes an admin to send `command` about `original`.
+template <RefersBack T>
+std::optional<std::string_view> WhyOnlyAdminMay(const T& command, const Original& original,
+                                                const AccountTable& accounts) {
+  if (original.entry == nullptr) return std::nullopt;
+  if (WasWrittenByAdmin(*original.entry)) {
+    return "only an admin token may refund, capture or release what an admin wrote";
+  }
+  if constexpr (kEffectOf<T> == Effect::kRefunds) {
+    if (DrawsOnFrozenAccount(command, original, accounts)) {
+      return "only an admin token may refund out of a frozen account";
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace hotledger
+
+#endif  // ENGINE_BOOKS_PERMISSIONS_H_

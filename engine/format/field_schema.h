@@ -1,0 +1,104 @@
+// What each field of a command may hold. A field means the same in every command that has it.
+
+#ifndef ENGINE_FORMAT_FIELD_SCHEMA_H_
+#define ENGINE_FORMAT_FIELD_SCHEMA_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "hotledger/commands.h"
+
+namespace hotledger {
+
+enum class Kind : uint8_t {
+  kName,     // Text without control characters, of `min` to `max` bytes.
+  kAccount,  // A name other than kOutside.
+  kParty,    // An account, or kOutside.
+  kText,     // Any text, of `min` to `max` bytes.
+  kNumber,   // From `min` to `max`.
+  kLimit,    // A number, or kNoLimit.
+  kAmounts,  // A number for each leg.
+  kLegs,
+  kFlag,
+  kTime,
+  kFrozen,
+};
+
+struct FieldSchema {
+  std::string_view name;
+  Kind kind;
+  int64_t min;
+  int64_t max;
+  std::string_view help;
+  bool required = false;  // It must be given, although its default is a value that it may hold.
+};
+
+inline constexpr size_t kMaxLegs = 256;
+inline constexpr int64_t kMaxNameBytes = 128;
+inline constexpr int64_t kMaxWindowMs = 10'000'000'000'000;
+
+inline constexpr std::array kFields = std::to_array<FieldSchema>({
+    {"key", Kind::kName, 1, kMaxNameBytes, "The idempotency key: a repeat does nothing more"},
+    {"account", Kind::kAccount, 1, kMaxNameBytes, "The account's name"},
+    {"asset", Kind::kName, 1, 32, "What the account holds"},
+    {"amount", Kind::kNumber, 1, kMaxAmount, "Whole minor units, such as cents"},
+    {"expected_version", Kind::kNumber, 0, kMaxAmount,
+     "Refuse unless the account has this version"},
+    {"up_to", Kind::kFlag, 0, 0, "Take what is available, if that is less"},
+    {"memo", Kind::kText, 0, 256, "A note for statements"},
+    {"legs", Kind::kLegs, 0, 0, "One leg; repeat for more. @outside is the world beyond"},
+    {"from", Kind::kParty, 1, kMaxNameBytes, "Who pays"},
+    {"to", Kind::kParty, 1, kMaxNameBytes, "Who is paid"},
+    {"ttl_ms", Kind::kNumber, 1, int64_t{366} * 86'400'000, "Milliseconds until it frees itself"},
+    {"hold", Kind::kName, 1, kMaxNameBytes, "The hold's key"},
+    {"of", Kind::kName, 1, kMaxNameBytes, "The key of what is refunded"},
+    {"amounts", Kind::kAmounts, 0, kMaxAmount, "One amount for each leg; by default, all of it"},
+    {"allow_excess", Kind::kFlag, 0, 0, "Allow more than was held"},
+    {"overdraft", Kind::kNumber, 0, kMaxAmount, "How far below zero the account may go"},
+    {"frozen", Kind::kFrozen, 0, 0, "none, debits (nothing leaves) or all (nothing moves)"},
+    {"max_debit", Kind::kLimit, 1, kMaxAmount, "Most that one command may take, or none"},
+    {"window_amount", Kind::kLimit, 1, kMaxAmount, "Cap on spent in a window plus held, or none"},
+    {"window_count", Kind::kLimit, 1, kMaxAmount, "Cap on commands that take in a window, or none"},
+    {"window_ms", Kind::kNumber, 1, kMaxWindowMs, "A window's length"},
+    {"window_offset_ms", Kind::kNumber, 0, kMaxWindowMs, "Windows start at the epoch plus this"},
+    {"at_seq", Kind::kNumber, 0, kMaxAmount, "As it was after this entry"},
+    {"at_time", Kind::kTime, 0, 0, "As it was at this time, such as 2027-01-02T00:00:00Z"},
+    {"limit", Kind::kNumber, 1, 10'000, "How many to list"},
+    {"before_seq", Kind::kNumber, 0, kMaxAmount, "Start below this entry"},
+    {"since", Kind::kTime, 0, 0, "From this time on, such as 2027-01-02T00:00:00Z"},
+    {"until", Kind::kTime, 0, 0, "Before this time"},
+    {"from_seq", Kind::kNumber, 1, kMaxAmount, "Start at this entry"},
+    {"wait_ms", Kind::kNumber, 0, 1000, "How long to wait for an entry"},
+    {"prefix", Kind::kName, 0, kMaxNameBytes, "Only names that start with this"},
+    {"after", Kind::kName, 0, kMaxNameBytes, "Start after this name"},
+    {"ms", Kind::kNumber, 0, kMaxWindowMs, "Milliseconds to move forward", /*required=*/true},
+    {"time", Kind::kTime, 0, 0, "The time now, such as 2027-01-02T08:00:00Z", /*required=*/true},
+    {"rewind", Kind::kFlag, 0, 0, "Allow the ledger's time to go back"},
+});
+
+// Fails to compile for a field that kFields lacks.
+constexpr FieldSchema SchemaOf(std::string_view name) {
+  size_t row = 0;
+  while (kFields.at(row).name != name) ++row;
+  return kFields.at(row);
+}
+
+template <class Field>
+inline constexpr FieldSchema kSchemaOf = [] {
+  FieldSchema schema = SchemaOf(Field::name);
+  // The one exception: a leg may be 0, such as a fee that is rounded down.
+  if constexpr (std::is_same_v<decltype(Field::pointer), Amount Leg::*const>) {
+    schema.min = 0;
+    schema.required = true;
+  }
+  return schema;
+}();
+
+inline constexpr std::array<std::string_view, 3> kFrozenNames = {"none", "debits", "all"};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_FORMAT_FIELD_SCHEMA_H_

@@ -1,0 +1,110 @@
+// What each status is called, and what it tells its caller.
+
+#ifndef ENGINE_FORMAT_STATUS_TRAITS_H_
+#define ENGINE_FORMAT_STATUS_TRAITS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "hotledger/reply.h"
+
+namespace hotledger {
+
+enum class Fate : uint8_t {
+  kDone,
+  kRecorded,     // The write was refused, and its key is used up.
+  kNotRecorded,  // The command was refused, and would be again, but no key is used up.
+  kUnknown,      // It may or may not have taken effect.
+  kNotRun,       // This attempt did nothing, and another may succeed.
+};
+
+struct StatusTraits {
+  std::string_view name;
+  Fate fate;
+  std::string_view message;  // For people.
+};
+
+// A status without a case here fails to compile.
+constexpr StatusTraits DescribeStatus(Status status) {
+  using enum Fate;
+  switch (status) {
+    case Status::kOk:
+      return {"ok", kDone, ""};
+    case Status::kCancelled:
+      return {"cancelled", kRecorded, "this key was cancelled before it was used"};
+    case Status::kUnknownHold:
+      return {"unknown_hold", kRecorded, "no successful hold has that key"};
+    case Status::kHoldClosed:
+      return {"hold_closed", kRecorded, "the hold was already captured or released"};
+    case Status::kHoldExpired:
+      return {"hold_expired", kRecorded, "the hold has expired"};
+    case Status::kNotRefundable:
+      return {"not_refundable", kRecorded,
+              "no successful credit, deduct, transfer or capture has that key"};
+    case Status::kLegMismatch:
+      return {"leg_mismatch", kRecorded,
+              "\"amounts\" needs one amount for each leg of the original"};
+    case Status::kCaptureExceeds:
+      return {"capture_exceeds", kRecorded,
+              "more than was held; set \"allow_excess\" if that is meant"};
+    case Status::kRefundExceeds:
+      return {"refund_exceeds", kRecorded, "more than remains to be refunded"};
+    case Status::kUnknownAccount:
+      return {"unknown_account", kRecorded, "no such account; open it first"};
+    case Status::kVersionConflict:
+      return {"version_conflict", kRecorded, "the account is not at the expected version"};
+    case Status::kAssetMismatch:
+      return {"asset_mismatch", kRecorded, "the two accounts hold different assets"};
+    case Status::kFrozen:
+      return {"frozen", kRecorded, "the account is frozen"};
+    case Status::kLimitExceeded:
+      return {"limit_exceeded", kRecorded, "this would pass one of the account's limits"};
+    case Status::kInsufficientFunds:
+      return {"insufficient_funds", kRecorded, "not enough is available"};
+    case Status::kOverflow:
+      return {"overflow", kRecorded, "the balance would pass 10^18"};
+    case Status::kInvalid:
+      return {"invalid", kNotRecorded, "the command is malformed"};
+    case Status::kKeyConflict:
+      return {"key_conflict", kNotRecorded,
+              "this key was already used for another command; \"first\" is its reply"};
+    case Status::kAccountExists:
+      return {"account_exists", kNotRecorded, "the account already exists, with another asset"};
+    case Status::kNotFound:
+      return {"not_found", kNotRecorded, "nothing is recorded under that key"};
+    case Status::kOutcomeUnknown:
+      return {"outcome_unknown", kUnknown,
+              "the command may or may not have taken effect; send it again unchanged"};
+    case Status::kUnauthorized:
+      return {"unauthorized", kNotRun, "the token was not accepted"};
+    case Status::kUnreachable:
+      return {"unreachable", kNotRun, "the ledger could not be reached"};
+    case Status::kOverloaded:
+      return {"overloaded", kNotRun, "the ledger can't take this now; send it again later"};
+    case Status::kRateLimited:
+      return {"rate_limited", kNotRun, "over a rate limit; send it again later"};
+    case Status::kNotLeader:
+      return {"not_leader", kNotRun, "this node is not the leader"};
+  }
+  return {"unknown_status", kUnknown, ""};  // From a newer server.
+}
+
+inline constexpr size_t kStatusCount = [] {
+  size_t count = 0;
+  while (DescribeStatus(static_cast<Status>(count)).name != "unknown_status") ++count;
+  return count;
+}();
+
+constexpr Fate FateOf(Status status) { return DescribeStatus(status).fate; }
+
+// Whether the attempt was turned away, so that it did nothing and used up no key.
+constexpr bool DidNothing(Status status) { return FateOf(status) == Fate::kNotRun; }
+
+// Whether the ledger has answered the command itself, so that sending it again changes nothing.
+constexpr bool IsFinal(Status status) { return FateOf(status) < Fate::kUnknown; }
+
+}  // namespace hotledger
+
+#endif  // ENGINE_FORMAT_STATUS_TRAITS_H_

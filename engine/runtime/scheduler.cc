@@ -1,0 +1,334 @@
+#include "engine/runtime/scheduler.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "engine/format/reply_codec.h"
+
+namespace hotledger {
+namespace {
+
+// From this many queued requests on, applying them beside a sync gains more than the hand-off
+// costs.
+constexpr size_t kOverlapRequests = 128;
+constexpr size_t kSenderRequests = 512;  // More would keep a sender from its sockets for too long.
+constexpr size_t kLoneRequests = 8;
+constexpr size_t kMaxUncommittedGroups = 64;  // They share the next sync.
+
+// The ledger's time may step forward, so a deadline is looked at again this often.
+constexpr std::chrono::milliseconds kLongestExpiryWait{250};
+constexpr std::chrono::seconds kClosingMaintenance{3};
+
+Instant NowOrNever(bool now) { return now ? Instant::min() : Instant::max(); }
+
+void AnswerUnknown(Answer& answer, const absl::Status& failure) {
+  const std::string cause(Abridged(std::string(failure.message()), 256));
+  if (IsLostLead(failure)) answer.job->caller->turned_away = true;
+  answer.replies.clear();
+  answer.reads.clear();
+  answer.awaited_seq = 0;
+  AppendRefusal(
+      answer.replies, Status::kOutcomeUnknown,
+      IsLostLead(failure)
+          ? fmt::format("this node has lost the lead ({}); send the same command to the leader",
+                        cause)
+          : fmt::format(
+                "the ledger has stopped ({}); once it is restarted, send the same command again",
+                cause),
+      answer.count);
+}
+
+}  // namespace
+
+Scheduler::Scheduler(std::unique_ptr<Engine> engine, Store& store, Replication* replication,
+                     const Tuning& tuning, const ClockReading& now)
+    : store_(store),
+      replication_(replication),
+      tuning_(tuning),
+      engine_(std::move(engine)),
+      clock_(engine_->head().time, now),
+      mode_(Mode::kStandingBy),
+      dispatcher_(engine_->head().seq) {
+  if (replication == nullptr) Lead(now);
+}
+
+EngineGauges Scheduler::Gauges(const ClockReading& now) {
+  if (engine_ != nullptr) last_size_ = engine_->size();
+  const bool test_clock = store_.identity().test_clock.has_value();
+  const Time time = test_clock ? last_size_.last_time : clock_.Advance(now);
+  const bool skewed = !test_clock && std::chrono::abs(now.wall - time) > kClockTolerance;
+  return {.size = last_size_,
+          .queued = static_cast<int64_t>(queue_.requests()),
+          .maintenance_stall = maintenance_stall_,
+          .standing_by = mode_ == Mode::kStandingBy || mode_ == Mode::kDeposed,
+          .failed = mode_ == Mode::kFailed,
+          .time = time,
+          .clock_skew = skewed ? now.wall - time : Time::duration(),
+          .test_clock = test_clock};
+}
+
+bool Scheduler::MayApply() const {
+  return !applying_ && !close_by_ && uncommitted_.groups < kMaxUncommittedGroups &&
+         (mode_ != Mode::kLeading || !engine_->maintenance_behind());
+}
+
+Instant Scheduler::ReadyAt(TaskRunner runner) const {
+  switch (runner) {
+    case TaskRunner::kApplier:
+      if (!MayApply()) return Instant::max();
+      return queue_.requests() >= kOverlapRequests ? Instant::min() : next_expiry_;
+    case TaskRunner::kCommitter:
+      return NowOrNever(!committing_ &&
+                        (HasUncommitted() ||
+                         (MayApply() && !queue_.empty() && queue_.requests() < kOverlapRequests)));
+    case TaskRunner::kMaintainer:
+      return NowOrNever(maintenance_wanted_ && !maintaining_ && cause_.ok());
+    case TaskRunner::kReader:
+      break;
+  }
+  return dispatcher_.ReadyAt();
+}
+
+std::optional<Task> Scheduler::Next(TaskRunner runner, const ClockReading& now) {
+  if (ReadyAt(runner) > now.steady) return std::nullopt;
+  switch (runner) {
+    case TaskRunner::kApplier:
+      return StartApply(now, /*then_commit=*/false);
+    case TaskRunner::kCommitter:
+      return HasUncommitted() ? StartCommit() : StartApply(now, /*then_commit=*/true);
+    case TaskRunner::kMaintainer:
+      maintenance_wanted_ = false;
+      maintaining_ = true;
+      return MaintainTask{engine_.get(),
+                          engine_->maintenance_behind() ? std::optional(now.steady) : std::nullopt};
+    case TaskRunner::kReader:
+      break;
+  }
+  dispatcher_.EndWaits(now.steady);
+  return ReadTask{engine_.get(), dispatcher_.Take()};
+}
+
+std::optional<Task> Scheduler::NextForSender(const Job& job, const ClockReading& now) {
+  if (!MayApply() || queue_.empty() || queue_.requests() > kSenderRequests) return std::nullopt;
+  // After a busy commit more will follow, and the sender is better spent on those. A cluster's
+  // commit may take seconds, in which the sender could serve none of its other connections.
+  const bool lone = IsIdle() && !was_busy_ && queue_.HasOnly(job) &&
+                    queue_.requests() <= kLoneRequests && replication_ == nullptr;
+  return StartApply(now, /*then_commit=*/lone);
+}
+
+std::optional<Task> Scheduler::Finish(Task&& task, const ClockReading& now) {
+  return std::visit([&](auto& one) { return After(one, now); }, task);
+}
+
+std::optional<Task> Scheduler::StartApply(const ClockReading& now, bool then_commit) {
+  queue_.Take(tuning_.group_commands, taken_);
+  TurnAwayJobs();
+  if (mode_ != Mode::kLeading) return then_commit ? StartCommit() : std::nullopt;
+  applying_ = true;
+  committing_ = committing_ || then_commit;
+  ++unanswered_groups_;
+  return ApplyTask{engine_.get(), taken_, clock_.Advance(now), now, then_commit};
+}
+
+// A caller stays turned away, so that none of its commands runs without those before it.
+void Scheduler::TurnAwayJobs() {
+  std::erase_if(taken_, [&](const std::shared_ptr<Job>& job) {
+    if (mode_ == Mode::kLeading && !job->caller->turned_away) return false;
+    Answer& answer = uncommitted_.answers.emplace_back(
+        Answer{.job = job, .count = job->remaining(), .last = true, .never_applied = true});
+    if (mode_ == Mode::kFailed) {
+      AnswerUnknown(answer, cause_);
+    } else {
+      job->caller->turned_away = true;
+      AppendReply(answer.replies, NotLeader(leader_), answer.count);
+    }
+    return true;
+  });
+}
+
+std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& /*now*/) {
+  Group& group = task.group;
+  applying_ = false;
+  queue_.PutBack(taken_);
+  if (!task.status.ok()) Fail(task.status);
+  if (group.clock_set_to) clock_.Set(*group.clock_set_to, task.clocks);
+  if (mode_ == Mode::kLeading) ScheduleExpiry(group, task.clocks.steady);
+
+  // No command runs while a hold is overdue, so holding this answer back keeps every caller's
+  // order.
+  const bool overdue =
+      mode_ == Mode::kLeading && group.next_expiry_in && group.next_expiry_in->count() <= 0;
+  if (clock_answer_ && (!overdue || !group.answers.empty())) {
+    group.answers.insert(group.answers.begin(), *std::exchange(clock_answer_, std::nullopt));
+  }
+  if (overdue && group.clock_set_to) {
+    clock_answer_ = std::move(group.answers.back());
+    group.answers.pop_back();
+  }
+  AddToCommit(group);
+  return task.then_commit ? StartCommit() : std::nullopt;
+}
+
+void Scheduler::ScheduleExpiry(const Group& group, Instant now) {
+  const Instant planned = std::exchange(next_expiry_, Instant::max());
+  if (!group.next_expiry_in) return;
+  next_expiry_ = now + std::min<Time::duration>(*group.next_expiry_in, kLongestExpiryWait);
+  // Keeping an earlier plan spares the applier a wake-up for each group.
+  if (planned > now) next_expiry_ = std::min(next_expiry_, planned);
+}
+
+// The group is already counted as unanswered.
+void Scheduler::AddToCommit(Group& group) {
+  if (group.entries == nullptr && group.answers.empty()) {
+    --unanswered_groups_;
+    return;
+  }
+  ++uncommitted_.groups;
+  if (group.entries != nullptr) uncommitted_.segments.push_back(std::move(group.entries));
+  if (uncommitted_.answers.empty()) {
+    uncommitted_.answers = std::move(group.answers);
+  } else {
+    std::move(group.answers.begin(), group.answers.end(), std::back_inserter(uncommitted_.answers));
+  }
+}
+
+std::optional<Task> Scheduler::StartCommit() {
+  committing_ = HasUncommitted();
+  if (!committing_) return std::nullopt;
+  CommitTask task = std::exchange(uncommitted_, {});
+  was_busy_ = task.groups > 1 || task.answers.size() > 1;
+  task.status = cause_;
+  if (task.groups > 0 && cause_.ok()) task.engine = engine_.get();
+  return task;
+}
+
+std::optional<Task> Scheduler::After(CommitTask& task, const ClockReading& /*now*/) {
+  if (!task.status.ok()) {
+    if (task.engine != nullptr) Fail(task.status);
+    for (Answer& answer : task.answers) {
+      if (!answer.never_applied) AnswerUnknown(answer, task.status);
+    }
+  } else if (!task.segments.empty()) {
+    dispatcher_.Advance(task.segments.back()->last_seq);
+    WakeMaintenanceIfDue();
+  }
+  dispatcher_.Hold(task.answers);
+  return DeliverTask{std::move(task.answers), task.groups};
+}
+
+std::optional<Task> Scheduler::After(ReadTask& task, const ClockReading& /*now*/) {
+  if (!task.status.ok()) {
+    Fail(task.status);
+    AnswerUnknown(task.answer, task.status);
+  }
+  DeliverTask deliver{.answers = {}, .read_for = task.answer.job->caller};
+  deliver.answers.push_back(std::move(task.answer));
+  return deliver;
+}
+
+std::optional<Task> Scheduler::After(DeliverTask& task, const ClockReading& /*now*/) {
+  if (task.read_for != nullptr) {
+    dispatcher_.Delivered(std::move(task.read_for));
+  } else {
+    dispatcher_.Release(/*may_wait=*/mode_ == Mode::kLeading && !close_by_);
+    unanswered_groups_ -= task.groups;
+    committing_ = false;
+  }
+  return std::nullopt;
+}
+
+std::optional<Task> Scheduler::After(MaintainTask& task, const ClockReading& now) {
+  maintaining_ = false;
+  if (task.stalling_since) maintenance_stall_ += now.steady - *task.stalling_since;
+  if (!task.worked.ok()) Fail(task.worked.status());
+  maintenance_wanted_ = (maintenance_wanted_ || task.worked.value_or(false)) &&
+                        now.steady < close_by_.value_or(Instant::max());
+  return std::nullopt;
+}
+
+std::optional<Task> Scheduler::After(CopyTask& task, const ClockReading& /*now*/) {
+  if (task.copied.ok()) return PostTask{task.engine, *std::move(task.copied)};
+  Fail(task.copied.status());
+  return std::nullopt;
+}
+
+std::optional<Task> Scheduler::After(PostTask& task, const ClockReading& /*now*/) {
+  if (task.status.ok()) {
+    dispatcher_.Advance(task.copied->last_seq);
+    WakeMaintenanceIfDue();
+  } else {
+    Fail(task.status);
+  }
+  return std::nullopt;
+}
+
+Task Scheduler::Recover() {
+  INVARIANT(mode_ == Mode::kDeposed && may_recover());
+  last_size_ = engine_->size();
+  return RecoverTask{std::move(engine_), &store_, tuning_, replication_};
+}
+
+std::optional<Task> Scheduler::After(RecoverTask& task, const ClockReading& /*now*/) {
+  if (task.recovered.ok()) {
+    engine_ = *std::move(task.recovered);
+    Enter(Mode::kStandingBy);
+    dispatcher_.Advance(engine_->head().seq);
+    WakeMaintenanceIfDue();
+  } else {
+    Fail(task.recovered.status());
+  }
+  return std::nullopt;
+}
+
+void Scheduler::WakeMaintenanceIfDue() {
+  maintenance_wanted_ = maintenance_wanted_ || engine_->maintenance_due();
+}
+
+void Scheduler::Lead(const ClockReading& now) {
+  if (mode_ == Mode::kFailed) return;
+  INVARIANT(mode_ == Mode::kStandingBy && settled());
+  mode_ = Mode::kLeading;
+  leader_.clear();
+  clock_.Resume(engine_->head().time, now);
+  next_expiry_ = Instant::min();
+}
+
+void Scheduler::StandBy() {
+  if (mode_ == Mode::kLeading) Enter(Mode::kStandingBy);
+}
+
+void Scheduler::Fail(const absl::Status& status) {
+  if (mode_ != Mode::kFailed) Enter(IsLostLead(status) ? Mode::kDeposed : Mode::kFailed, status);
+}
+
+// For any mode but kLeading. No new entry will be applied here, so nothing may wait for one.
+void Scheduler::Enter(Mode mode, absl::Status cause) {
+  mode_ = mode;
+  cause_ = std::move(cause);
+  next_expiry_ = Instant::max();
+  dispatcher_.EndWaits();
+  if (!clock_answer_ || applying_) return;
+  Group group;
+  group.answers.push_back(*std::exchange(clock_answer_, std::nullopt));
+  ++unanswered_groups_;
+  AddToCommit(group);
+}
+
+void Scheduler::Close(const ClockReading& now) {
+  INVARIANT(drained());
+  close_by_ = now.steady + kClosingMaintenance;
+  dispatcher_.EndWaits();
+  if (!cause_.ok()) return;
+  engine_->PrepareToClose();
+  WakeMaintenanceIfDue();
+}
+
+bool Scheduler::closed() const {
+  return close_by_ && dispatcher_.empty() && !maintaining_ &&
+         ReadyAt(TaskRunner::kMaintainer) == Instant::max();
+}
+
+}  // namespace hotledger

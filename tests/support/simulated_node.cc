@@ -1,0 +1,113 @@
+#include "tests/support/simulated_node.h"
+
+#include <fmt/core.h>
+#include <utility>
+
+namespace hotledger {
+namespace {
+
+constexpr std::array kPipelineThreads = {TaskRunner::kApplier, TaskRunner::kCommitter,
+                                         TaskRunner::kMaintainer, TaskRunner::kReader,
+                                         TaskRunner::kReader};
+constexpr size_t kSenderThread = kPipelineThreads.size();
+
+}  // namespace
+
+absl::Status SimulatedNode::Start(const Tuning& tuning) {
+  ASSIGN_OR_RETURN(store_, disk_.Open());
+  if (log_ != nullptr)
+    replication_ = std::make_unique<ReplicatedJournal>(*store_, *log_, kMaxAmount);
+  ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
+                   Engine::Open(*store_, tuning, replication_.get()));
+  hasher_ = engine->hasher();
+  scheduler_.emplace(std::move(engine), *store_, replication_.get(), tuning, now_);
+  return log_ == nullptr ? watcher_.OnLead(*this, scheduler_->head().seq) : absl::OkStatus();
+}
+
+void SimulatedNode::Crash() {
+  disk_.Crash();
+  threads_ = {};
+  scheduler_.reset();
+  replication_.reset();
+  store_.reset();
+  in_term_ = false;
+}
+
+void SimulatedNode::Send(const std::shared_ptr<Job>& job, bool lend) {
+  job->arrived = now_.steady;
+  scheduler_->Enqueue(job);
+  std::optional<Task>& task = threads_[kSenderThread].task;
+  if (lend && !task) task = scheduler_->NextForSender(*job, now_);
+}
+
+absl::StatusOr<bool> SimulatedNode::Step(size_t thread) {
+  auto& [task, has_run] = threads_.at(thread);
+  if (!task) {
+    if (thread == kReplicaThread) return StepReplica();
+    if (thread == kSenderThread || scheduler_->ReadyAt(kPipelineThreads.at(thread)) > now_.steady)
+      return false;
+    task = scheduler_->Next(kPipelineThreads.at(thread), now_);
+    return true;
+  }
+  has_run = !has_run;
+  if (has_run) {
+    RunTask(*task);
+    RETURN_IF_ERROR(watcher_.OnRan(*this, *task));
+  } else {
+    task = scheduler_->Finish(*std::move(task), now_);
+  }
+  return true;
+}
+
+// The steps of Replica, in the same order.
+absl::StatusOr<bool> SimulatedNode::StepReplica() {
+  if (log_ == nullptr || !scheduler_->failure().ok()) return false;
+  if (leading()) {
+    if (!std::exchange(wants_handover, false) && replication_->Beat({}).ok()) return false;
+    scheduler_->StandBy();
+    return true;
+  }
+  if (in_term_) {
+    if (!scheduler_->settled()) return false;
+    replication_->EndTerm();
+    in_term_ = false;
+    return true;
+  }
+  if (scheduler_->mode() == Scheduler::Mode::kDeposed) {
+    if (!scheduler_->may_recover()) return false;
+    threads_[kReplicaThread].task = scheduler_->Recover();
+    return true;
+  }
+  if (!scheduler_->may_follow()) return false;
+  absl::StatusOr<bool> followed = Follow();
+  return absl::IsUnavailable(followed.status()) ? true : followed;
+}
+
+absl::StatusOr<bool> SimulatedNode::Follow() {
+  ASSIGN_OR_RETURN(Progress progress, ReadMissing(*log_, {}, scheduler_->head().seq, nullptr));
+  RETURN_IF_ERROR(progress.hindrance);
+  if (!progress.records.empty()) {
+    records_ = std::move(progress.records);
+    threads_[kReplicaThread].task = scheduler_->Follow(records_);
+    return true;
+  }
+  RETURN_IF_ERROR(CheckSameHistory(*log_, scheduler_->head(), progress.head));
+  if (!wants_lead) return false;
+  RETURN_IF_ERROR(Claim(progress.head, progress.log_bytes));
+  return true;
+}
+
+absl::Status SimulatedNode::Claim(const ClusterHead& before, int64_t held_bytes) {
+  ClusterHead head = before;
+  head.node = id_;
+  head.term = fmt::format("{}/{}", id_, ++head.beat);
+  ASSIGN_OR_RETURN(const bool won, log_->Advance(before, head));
+  if (!won) return absl::OkStatus();
+  wants_lead = false;
+  in_term_ = true;
+  replication_->BeginTerm(head, held_bytes);
+  scheduler_->Lead(now_);
+  return watcher_.OnLead(*this, head.seq);
+}
+
+}  // namespace hotledger
