@@ -151,11 +151,12 @@ int ChildProcess::Stop(int signal) {
 }
 
 absl::StatusOr<Daemon> Daemon::Start(const std::string& program, std::vector<std::string> flags,
-                                     const std::string& token, const std::string& error_file) {
+                                     const std::string& token, const std::string& error_file,
+                                     std::vector<std::string> environment) {
+  environment.push_back("HOTLEDGER_TOKEN=" + token);
   flags.insert(flags.begin(), {program, "serve"});
   Daemon daemon;
-  daemon.process =
-      std::make_unique<ChildProcess>(flags, std::vector{"HOTLEDGER_TOKEN=" + token}, error_file);
+  daemon.process = std::make_unique<ChildProcess>(flags, environment, error_file);
   while (const std::optional<std::string> line = daemon.process->ReadLine()) {
     if (*line == "ready") return daemon;
     std::string& address = line->starts_with("listening resp ")   ? daemon.resp

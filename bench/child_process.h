@@ -85,7 +85,8 @@ class ChildProcess {
 struct Daemon {
   // `flags` follow "serve".
   static absl::StatusOr<Daemon> Start(const std::string& program, std::vector<std::string> flags,
-                                      const std::string& token, const std::string& error_file);
+                                      const std::string& token, const std::string& error_file,
+                                      std::vector<std::string> environment = {});
 
   std::unique_ptr<ChildProcess> process;
   std::string address;  // Of the binary door.

@@ -13,6 +13,7 @@ add_executable(hotledger-tests ${tests})
 target_link_libraries(hotledger-tests PRIVATE hotledger_test_support Boost::json GTest::gtest_main)
 target_link_libraries(hotledger-tests PRIVATE hotledger_records)
 target_compile_definitions(hotledger-tests PRIVATE
+  HOTLEDGER_FAKETIME="/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/faketime/libfaketimeMT.so.1"
   HOTLEDGER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" HOTLEDGER_BIN_DIR="$<TARGET_FILE_DIR:hotledger_program>")
 add_dependencies(hotledger-tests hotledger_program hotledger-bench)
 gtest_discover_tests(hotledger-tests DISCOVERY_MODE PRE_TEST)

@@ -84,7 +84,11 @@ Instant Scheduler::ReadyAt(TaskRunner runner) const {
                         (HasUncommitted() ||
                          (MayApply() && !queue_.empty() && queue_.requests() < kOverlapRequests)));
     case TaskRunner::kMaintainer:
-      return NowOrNever(maintenance_wanted_ && !maintaining_ && cause_.ok());
+      if (maintaining_ || !cause_.ok()) return Instant::max();
+      // No commit can wake maintenance while commands wait for it, as when a full disk has been
+      // freed.
+      return NowOrNever(maintenance_wanted_ || (mode_ == Mode::kLeading && settled() &&
+                                                !close_by_ && engine_->maintenance_behind()));
     case TaskRunner::kReader:
       break;
   }

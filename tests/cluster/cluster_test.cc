@@ -170,11 +170,11 @@ TEST(Cluster, TheLogIsTrimmedOnlyBelowWhatTwoNodesHoldAndEtcdNeverFills) {
   Fund(*ledger, "a", kMaxAmount);
   const std::string memo(256, 'm');
   int64_t taken = 0;
+  int64_t keys = 0;
   const auto write = [&] {
     Batch batch;
     for (int64_t i = 0; i < 1000; ++i)
-      batch.Add(
-          Deduct{.key = std::to_string(taken + i), .account = "a", .amount = 1, .memo = memo});
+      batch.Add(Deduct{.key = std::to_string(keys++), .account = "a", .amount = 1, .memo = memo});
     Reply last;
     for (const Reply& reply : ledger->Run(std::move(batch)))
       taken += static_cast<int64_t>((last = reply).ok());

@@ -49,6 +49,32 @@ TEST(Access, EachRoleMaySendOnlyItsOwn) {
   }
 }
 
+TEST(Access, ASpendTokenCannotUndoWhatAnAdminDid) {
+  const TestDaemon daemon;
+  const auto admin = Connect(daemon.address(), {.token = daemon.AddToken("ops", "admin")}).value();
+  const auto shop = Connect(daemon.address(), {.token = daemon.AddToken("shop", "spend")}).value();
+  Fund(*admin, "a", 100);
+  shop->Run(Open{"b"});
+  ASSERT_TRUE(shop->Run(Transfer{"sale", {{"a", "b", 10}}}).ok());
+  for (const Reply& reply :
+       RunAll(*admin, {Deduct{"clawback", "a", 5}, Hold{"dispute", {{"a", "b", 5}}, 600'000},
+                       Configure{.key = "freeze", .account = "b", .frozen = Frozen::kDebits}})) {
+    ASSERT_TRUE(reply.ok());
+  }
+  for (const Command& command :
+       std::vector<Command>{Refund{"k", "clawback"}, Refund{"k", "fund-a"}, Refund{"k", "sale"},
+                            Release{"k", "dispute"}, Capture{"k", "dispute"}, Cancel{"import:c"},
+                            Deduct{"reconcile-1", "a", 1}}) {
+    EXPECT_EQ(shop->Run(command).status, Status::kUnauthorized) << JsonOf(command);
+  }
+  EXPECT_EQ(shop->Run(Lookup{"k"}).status, Status::kNotFound);
+  EXPECT_EQ(admin->Run(Refund{"k", "sale"}).status, Status::kOk);
+
+  Words authors;
+  for (const StatementLine& line : shop->Run(Statement{"a"}).lines) authors.push_back(line.by);
+  EXPECT_EQ(authors, (Words{"ops", "ops", "ops", "shop", "ops"}));
+}
+
 TEST(Access, ApplyRunsNothingBehindACommandThatItsRoleForbids) {
   const TestDaemon daemon;
   const Outcome outcome =

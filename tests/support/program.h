@@ -88,12 +88,16 @@ struct Certificate {
 // A daemon that can be killed, and started again on the same port.
 class TestDaemon {
  public:
-  explicit TestDaemon(Words flags = {}) : flags_(std::move(flags)) { Start(); }
+  explicit TestDaemon(Words flags = {}, Words environment = {})
+      : flags_(std::move(flags)), environment_(std::move(environment)) {
+    Start();
+  }
 
   void Start() {
     const Words place = {"--data", data(), "--listen",
                          daemon_.address.empty() ? "127.0.0.1:0" : daemon_.address};
-    daemon_ = Daemon::Start(kProgram, place + flags_, kToken, scratch_ / "log").value();
+    daemon_ =
+        Daemon::Start(kProgram, place + flags_, kToken, scratch_ / "log", environment_).value();
   }
   int Stop(int signal) const { return daemon_.process->Stop(signal); }
 
@@ -128,6 +132,7 @@ class TestDaemon {
  private:
   ScratchFolder scratch_;
   Words flags_;
+  Words environment_;
   Daemon daemon_;
 };
 

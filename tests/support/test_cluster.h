@@ -56,6 +56,9 @@ class TestCluster {
                                                               Words{"no_proxy=*", "NO_PROXY=*"},
                                                               member_data(member) + ".log");
   }
+  void SignalMember(size_t member, int signal) const {
+    kill(members_[member].process->pid(), signal);
+  }
   void KillMember(size_t member) { members_[member].process = nullptr; }
   std::string member_data(size_t member) const { return scratch_ / fmt::format("etcd-{}", member); }
 
@@ -77,7 +80,8 @@ class TestCluster {
   // Returns once it is ready. It gives up while etcd is starting, and is then started again.
   void Start(size_t node) {
     INVARIANT(Eventually([&] {
-      auto daemon = Daemon::Start(kProgram, serve_flags(node), token, data(node) + ".log");
+      auto daemon = Daemon::Start(kProgram, serve_flags(node), token, data(node) + ".log",
+                                  environments.at(node));
       if (daemon.ok()) nodes_.at(node) = std::move(daemon->process);
       if (!daemon.ok()) std::cout << log(node);
       return daemon.ok();
@@ -131,6 +135,7 @@ class TestCluster {
   }
 
   Words node_flags;
+  std::array<Words, kNodes> environments;
   std::string etcd_proxy;  // If it is set, the nodes use this URL instead of the members'.
   std::string token = kToken;
 
