@@ -224,6 +224,8 @@ void FollowPage(const std::string& page) {
 }
 
 TEST(Manual, TheReadmePrintsWhatItShows) { FollowPage("README.md"); }
+TEST(Manual, TheTutorialPrintsWhatItShows) { FollowPage("docs/tutorial.md"); }
+
 TEST(Manual, TheRecipesPrintWhatTheyShow) { FollowPage("docs/recipes.md"); }
 TEST(Manual, TheCsvPagePrintsWhatItShows) { FollowPage("docs/csv.md"); }
 
