@@ -87,7 +87,7 @@ absl::Status Audit::Replay(const Entry& entry) {
              : entry.time < before) {
     return JournalDamage(entry.seq, "time runs backwards");
   }
-  // Format 1 is judged by older rules, so no entry may pass for one of its after a later one.
+  // Entries of format 1 are checked by older rules, so none may follow an entry of a later format.
   if (IsOfFormat1(entry) && past_format_1_)
     return JournalDamage(entry.seq, "the entry has no author");
   past_format_1_ = !IsOfFormat1(entry);
@@ -116,7 +116,7 @@ absl::Status Audit::CheckDecision(const Entry& entry) {
         return MovesNothing(entry) ? absl::OkStatus() : wrong();
       }
       if constexpr (RefersBack<T>) {
-        // A refusal doesn't say which entry it was about. It moves nothing, and that is checked.
+        // A refusal doesn't say which entry it was about. So check only that it moved nothing.
         if (!entry.ok()) return MovesNothing(entry) ? absl::OkStatus() : wrong();
         ASSIGN_OR_RETURN(const Original original, OriginalOf(entry, OriginalKeyOf(command)));
         Decide(command, original, books_.accounts(), decided_);
@@ -202,7 +202,7 @@ absl::Status Audit::CheckAnchors() {
                           : DerivedDamage("the index of statements differs from the journal's");
 }
 
-// A slice of all hashes at a time, so that memory doesn't grow with history.
+// Checks one slice of the hash range at a time, so that memory doesn't grow with history.
 absl::Status Audit::CheckKeys() {
   const KeyIndex::View index(stored_.keys_);
   std::vector<KeyRecord> recent = index.RecentKeys();

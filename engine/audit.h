@@ -16,20 +16,20 @@ struct AuditReport {
   Seq entries = 0;
   AccountId accounts = 0;
   size_t open_holds = 0;
-  uint64_t checksum = 0;  // Stands for the whole history.
+  uint64_t checksum = 0;  // The last block's checksum, which covers the whole history.
 };
 
 class Audit {
  public:
   using Progress = std::function<void(Seq done, Seq total)>;
 
-  // Damage is absl::StatusCode::kDataLoss. With `settle`, the maintenance that is due is done
-  // first, which leaves a store whose derived state was missing ready to start.
+  // Damage is reported as absl::StatusCode::kDataLoss. With `settle`, the maintenance that is due
+  // is done first, which leaves a store whose derived state was missing ready to start.
   static absl::StatusOr<AuditReport> Run(Store& store, const Tuning& tuning, bool settle,
                                          const Progress& progress);
 
  private:
-  // Equal for two collections of pairs that are the same, in whatever order.
+  // A hash of a collection of pairs that doesn't depend on their order.
   struct Fingerprint {
     bool operator==(const Fingerprint&) const = default;
     void Add(uint64_t first, Seq second);

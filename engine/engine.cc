@@ -49,8 +49,8 @@ absl::Status Engine::Recover() {
   return CheckConservation();
 }
 
-// The books already have the entries up to `checkpoint_seq`, and the key index those up to
-// `sealed_seq`.
+// Applies a stored entry to the books and the key index. The books already have the entries up to
+// `checkpoint_seq`, and the key index those up to `sealed_seq`.
 void Engine::Replay(const Entry& entry, Seq checkpoint_seq, Seq sealed_seq) {
   if (entry.seq > checkpoint_seq) {
     shared_.for_applier().Post(entry);

@@ -1,5 +1,6 @@
 // The whole ledger as a set of steps. The engine has no clock, and no thread that acts by itself:
-// the Scheduler decides which step comes next.
+// the Scheduler decides which step comes next. Commands are applied and committed in groups. A
+// group is the commands that are applied in memory in one step, and that become durable together.
 
 #ifndef ENGINE_ENGINE_H_
 #define ENGINE_ENGINE_H_
@@ -18,15 +19,16 @@
 namespace hotledger {
 
 struct LedgerSize {
-  Seq entries = 0;  // Those that are durable.
+  Seq entries = 0;  // Counts only durable entries.
   int64_t accounts = 0;
   int64_t open_holds = 0;
   bool writes_refused = false;
-  Time last_time{};  // Of the last entry.
+  Time last_time{};  // The time of the last entry.
 };
 
-// Apply, Commit and Maintain each take one thread at a time, and may overlap one another. After an
-// error from any step, nothing more may be committed or answered: open the store again.
+// Apply, Commit and Maintain may each be called by one thread at a time, and may overlap one
+// another. After an error from any step, nothing more may be committed or answered: open the store
+// again.
 class Engine {
  public:
   // Recovers what `store` holds. It and `replication`, which is null outside a cluster, must
@@ -52,19 +54,20 @@ class Engine {
   }
   absl::Status Post(const Segment& copied);
 
-  // These two are for the thread that applies or copies.
+  // Only the thread that calls Apply or Copy may call the next two methods.
   const JournalHead& head() const { return journal_.head(); }
   // Gives Maintain the work that spares the next start a long replay.
   void PrepareToClose();
 
-  // Fills in the slow reads of a committed answer. For any thread.
+  // Fills in the slow reads of a committed answer. Any thread may call it.
   absl::Status Resolve(Answer& answer);
 
   // Does one short step of background work, if any can be done, and returns whether it did.
   absl::StatusOr<bool> Maintain();
 
-  // These three are for any thread. The first says whether a commit may have given Maintain work,
-  // and the second whether so much of it waits that Apply should too.
+  // Any thread may call the next three methods. `maintenance_due` says whether a commit may have
+  // given Maintain work. `maintenance_behind` says whether so much work has piled up that Apply
+  // should wait for it.
   bool maintenance_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
   bool maintenance_behind() const { return keys_.backlog() > 2 && !store_.read_only(); }
   LedgerSize size() const {

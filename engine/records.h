@@ -42,7 +42,7 @@ std::string RecordKey(RecordKind kind, Number... numbers) {
   return static_cast<char>(kind) + OrderedKey(numbers...);
 }
 
-// Damage that leaves the journal in no doubt.
+// The error for damage to derived state alone, which can be rebuilt from the journal.
 inline absl::Status DerivedDamage(std::string_view what) {
   return absl::DataLossError(fmt::format(
       "the state derived from the journal is damaged: {}; `hotledger rebuild` repairs it", what));

@@ -18,8 +18,8 @@ struct Obstacle {
   bool stops_expiries = false;  // Any append would fail, even that of an expiry.
 };
 
-// The leader's way to a journal that several nodes share. Once another node may have added to that
-// journal, Append and ConfirmEnd fail with LostLead.
+// How the leader writes to a journal that several nodes share. Once another node may have added to
+// that journal, Append and ConfirmEnd fail with LostLead.
 class Replication {
  public:
   virtual ~Replication() = default;
@@ -30,13 +30,15 @@ class Replication {
   // Takes the place of an append when a group only reads, so that no read is stale.
   virtual absl::Status ConfirmEnd() = 0;
 
-  // For any thread. It doesn't wait for the cluster.
+  // Says why writes can't be taken now, if they can't. Any thread may call it, and it doesn't wait
+  // for the cluster.
   virtual Obstacle obstacle() = 0;
 };
 
 inline constexpr const char* kLostLeadPayload = "hotledger/lost-lead";
 
-// The one failure that a node survives: it forgets what it had not committed, and stands by.
+// The error for a node that is no longer the leader. It is the one failure that a node survives:
+// the node forgets what it had not committed, and stands by.
 inline absl::Status LostLead(absl::string_view why) {
   absl::Status status = absl::UnavailableError(why);
   status.SetPayload(kLostLeadPayload, absl::Cord());

@@ -18,7 +18,8 @@
 
 namespace hotledger {
 
-// Of all that a ledger stores. See docs/storage.md before changing any stored byte.
+// The version of everything that a ledger stores. See docs/storage.md before changing any stored
+// byte.
 inline constexpr int kFormatVersion = 2;
 
 // Whether this build reads what was stored in `format`.
@@ -44,7 +45,7 @@ struct StoredBlock {
 // Gets each item of a scan, which is valid during the call. An error ends the scan.
 using VisitBytes = std::function<absl::Status(std::string_view bytes)>;
 
-// The journal's blocks, which are the truth.
+// The journal's blocks, from which all other stored state is derived.
 class JournalStore {
  public:
   virtual ~JournalStore() = default;
@@ -55,11 +56,12 @@ class JournalStore {
   // they may still turn up when the store is reopened, and it takes no more.
   virtual absl::Status AppendBlocks(std::span<const StoredBlock> blocks) = 0;
 
-  // Takes the place of an append when a group only reads. It fails if the journal is no longer in its
-// place, as when its folder has been deleted.
-virtual absl::Status ConfirmEnd() { return absl::OkStatus(); }
+  // Takes the place of an append when a group only reads. It fails if the journal is no longer in
+  // its
+  // place, as when its folder has been deleted.
+  virtual absl::Status ConfirmEnd() { return absl::OkStatus(); }
 
-// Reads the block that starts at `first_seq`. False if none does.
+  // Reads the block that starts at `first_seq`. False if none does.
   virtual absl::StatusOr<bool> GetBlock(Seq first_seq, std::string& bytes) = 0;
 
   // Reads the last block that starts at or before `seq`, at a higher cost. False if none does.
@@ -86,7 +88,7 @@ class RecordStore {
                                    const VisitRecord& visit) = 0;
 };
 
-// Numbered sets of pages that never change once written. They hold the sealed part of the key
+// Numbered sets of pages that never change once written. They hold the on-disk part of the key
 // index.
 class PageStore {
  public:
@@ -115,7 +117,8 @@ class Store : public JournalStore, public RecordStore, public PageStore {
  public:
   using Visit = VisitBytes;
 
-  // While this is true, nothing may be written, though KeepOnlyPageSets may still be called. It may turn false at any moment, but never turns true again.
+  // While this is true, nothing may be written, though KeepOnlyPageSets may still be called. It may
+  // turn false at any moment, but never turns true again.
   virtual bool read_only() const { return false; }
 
   // How much more may be written, besides what the store needs for itself. It may be negative, and

@@ -78,7 +78,8 @@ absl::Status Feed::Next(absl::FunctionRef<void(const FeedEntry&)> visit,
 
   ahead_seq_ = position_.seq + page.count;
   if (ahead_seq_ < std::min(last_, page.last_seq)) {
-    // Not with Submit, whose other callbacks would wait behind the read.
+    // Read the next page on a thread of its own. With Submit, the caller's other callbacks would
+    // wait behind the read.
     ahead_ = std::async(std::launch::async, [ledger = ledger_, next = Request(ahead_seq_)] {
       return ledger->Run(next);
     });

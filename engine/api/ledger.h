@@ -15,7 +15,8 @@ namespace hotledger {
 // Counts the batches that were submitted and are not yet answered.
 class Backlog {
  public:
-  // Waits while 64 MB are unanswered, unless this is a callback, which they would wait for.
+  // Blocks while 64 MB of batches are unanswered. A call from a callback never blocks, because
+  // those batches can't finish until the callback returns.
   void Add(size_t bytes);
 
   // Calls `done`, and then takes the batch off the count.

@@ -17,7 +17,8 @@ namespace hotledger {
 inline void StartFetching(const void* place) {
   __builtin_prefetch(place);
   asm volatile(
-      "");  // Or GCC finds that a function which only prefetches does nothing, and drops it.
+      // Without this, GCC finds that a function which only prefetches does nothing, and drops it.
+      "");
 }
 
 // A fixed array of zeros. It costs nothing until it is touched, asks for huge pages, since a TLB

@@ -6,9 +6,9 @@
 
 namespace hotledger {
 
-// Whether `found` comes true within `time`. A thread that has just been busy does this before it
-// sleeps, as waking it would cost more than a request does. Any other thread that is ready goes
-// first.
+// Polls `found` for up to `time`, and returns whether it came true. A thread that has just been
+// busy polls before it sleeps, because waking a thread costs more than a request does. Between
+// polls it yields to any other thread that is ready.
 template <class Found>
 bool PollFor(std::chrono::microseconds time, Found found) {
   for (const auto until = std::chrono::steady_clock::now() + time; !found();

@@ -12,16 +12,17 @@ namespace hotledger {
 // Assets are numbered from 0, in the order of their first accounts.
 using AssetId = uint32_t;
 
-// What only a configured account has.
+// An account's settings, and its usage of its limits. Only a configured account has them.
 struct Controls {
   Settings settings;
-  Amount window_spent = 0;  // Both in the window of `counted_at`.
+  // This and `window_commands` count the window that contains `counted_at`.
+  Amount window_spent = 0;
   int64_t window_commands = 0;
   Time counted_at{};
 };
 BOOST_DESCRIBE_STRUCT(Controls, (), (settings, window_spent, window_commands, counted_at))
 
-// One cache line, so that two shards never write to the same.
+// An account fills one cache line, so that two shards never write to the same line.
 struct alignas(64) Account {
   // These and `asset` never change, so any thread may read them.
   std::string_view name() const { return {label + sizeof(Seq), name_size}; }

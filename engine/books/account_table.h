@@ -36,7 +36,8 @@ class AccountTable {
     return kNoAccount;
   }
 
-  // False for nearly every new name, given its hash, and never for an account's.
+  // Given the hash of a name, returns true if an account has that name, and nearly always false if
+  // none has.
   bool MayContain(uint64_t hash) const { return Likely(hash) != nullptr; }
 
   // `name` must be new.
@@ -53,7 +54,7 @@ class AccountTable {
   Controls& ControlsOf(AccountId id);
 
   // Finding a name takes three dependent cache misses. Call this before finding the name whose
-  // hash is `hashes[index]`, and they are under way for the names that follow it.
+  // hash is `hashes[index]`, to prefetch for the names that follow it.
   void PrefetchAhead(std::span<const uint64_t> hashes, size_t index) const {
     constexpr size_t kStride = 6;
     if (index + 3 * kStride >= hashes.size() || size_ < kCachedAccounts) return;

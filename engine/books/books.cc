@@ -35,7 +35,7 @@ void Books::Post(const Entry& entry, size_t shard) {
   AddTurnover(entry, accounts_, tally.turnovers);
 }
 
-// All that an entry changes besides balances. No shard loop runs meanwhile.
+// Applies all that an entry changes besides balances. No shard loop runs meanwhile.
 void Books::PostEffect(const Entry& entry) {
   switch (entry.effect()) {
     case Effect::kOpensAccount: {
@@ -63,8 +63,9 @@ void Books::PostEffect(const Entry& entry) {
   }
 }
 
-// Open holds keep the life that they had left, and usage is counted in its true window. A time that
-// is already corrected stays as it is, so this too may be posted over a state that is too new.
+// Corrects the times in the books after the clock was set back. Open holds keep the life that they
+// had left, and usage is counted in its true window. A time that is already corrected stays as it
+// is, so a rewind, like any entry, may be replayed over a state that already reflects it.
 void Books::PostRewind(const Rewind& rewind) {
   Rewinds rewinds = *rewinds_;
   rewinds.push_back(rewind);
@@ -88,7 +89,7 @@ AccountId Books::AddAccount(std::string_view name, std::string_view asset, Seq o
 }
 
 void Books::MarkChanged(AccountId account) {
-  // Shards share pages. Looking first keeps the line in all their caches.
+  // Shards share these flags. Reading before writing keeps the cache line valid on every core.
   const std::atomic_ref changed(changed_pages_[static_cast<size_t>(account / kPageAccounts)]);
   if (changed.load(std::memory_order_relaxed) == 0) changed.store(1, std::memory_order_relaxed);
 }

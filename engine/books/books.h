@@ -19,7 +19,7 @@
 
 namespace hotledger {
 
-// What crossed the ledger's border, of one asset.
+// How much of one asset has entered the ledger from outside, and how much has left it.
 struct Turnover {
   Turnover& operator+=(const Turnover& other) {
     entered += other.entered;
@@ -33,7 +33,7 @@ struct Turnover {
 };
 BOOST_DESCRIBE_STRUCT(Turnover, (), (entered, left))
 
-// Adds what `entry` brought in or let out to `flows`, which is indexed by AssetId.
+// Adds what `entry` brought in or let out to `turnovers`, which is indexed by AssetId.
 inline void AddTurnover(const Entry& entry, const AccountTable& accounts,
                         std::vector<Turnover>& turnovers) {
   if (!entry.moves_money()) return;
@@ -51,7 +51,8 @@ struct Asset {
   Seq first_seq = 0;  // When its first account was opened.
 };
 
-// An entry of an account, from which its earlier entries can be reached without the later ones.
+// A bookmark in an account's history. Each entry points to the account's previous one, so a read of
+// the past can start at an anchor rather than walk back from the latest entry.
 struct Anchor {
   bool operator<(const Anchor& other) const {
     return std::pair(account, seq) < std::pair(other.account, other.seq);
@@ -64,14 +65,15 @@ struct Anchor {
 // Checkpoints store accounts in pages of this many, by id.
 inline constexpr AccountId kPageAccounts = 256;
 
-// Not thread-safe: threads share it as SharedBooks.
+// The accounts, open holds and totals. Not thread-safe: threads share it as SharedBooks.
 class Books {
  public:
   Books(uint64_t hash_seed, const Tuning& tuning);
 
   // The one way that the books change, for live traffic and recovery alike. An entry holds what its
-  // accounts became, so posting it over a state that is too new is safe if all later entries
-  // follow. Shard loops may post credits and deducts at the same time, each to its own accounts.
+  // accounts became, so it is safe to post it over a state that already reflects it, as long as all
+  // later entries are posted too. Shard loops may post credits and deducts at the same time, each
+  // to its own accounts.
   void Post(const Entry& entry, size_t shard = 0);
 
   const AccountTable& accounts() const { return accounts_; }
@@ -81,7 +83,7 @@ class Books {
   // Never null. A rewind replaces the list, so a reader may keep the one that it was given.
   const std::shared_ptr<const Rewinds>& rewinds() const { return rewinds_; }
 
-  // Since the ledger began, by AssetId.
+  // Each asset's turnover since the ledger began, indexed by AssetId.
   std::vector<Turnover> Turnovers() const;
 
   // The anchors that no checkpoint has stored yet.
@@ -90,7 +92,8 @@ class Books {
  private:
   friend class Checkpointer;
 
-  // What one shard adds up apart from the others. The outside world has no account to contend for.
+  // The turnover and anchors that one shard collects. Each shard has its own, so that credits and
+  // deducts don't contend for one @outside total.
   struct alignas(64) Tally {
     std::vector<Turnover> turnovers;
     std::vector<Anchor> anchors;
@@ -108,7 +111,8 @@ class Books {
   absl::flat_hash_map<std::string, AssetId> asset_ids_;
   std::shared_ptr<const Rewinds> rewinds_ = std::make_shared<const Rewinds>();
   std::vector<Tally> tallies_;
-  std::vector<uint8_t> changed_pages_;  // Since the last checkpoint began.
+  // A flag for each page: changed since the last checkpoint began.
+  std::vector<uint8_t> changed_pages_;
 };
 
 // The books of a running engine. Only the thread that applies commands changes them, and it holds
@@ -120,7 +124,8 @@ class SharedBooks {
   // Any thread may read the name, asset and opening seq of an account whose id it has learnt.
   const AccountTable& names() const ABSL_NO_THREAD_SAFETY_ANALYSIS { return books.accounts(); }
 
-  // For the thread that applies commands, which needs no lock to read what only it changes.
+  // Only the thread that applies commands may call this. It needs no lock to read the books,
+  // because no other thread changes them.
   Books& for_applier() ABSL_NO_THREAD_SAFETY_ANALYSIS { return books; }
 
   FairMutex mutex;

@@ -17,13 +17,14 @@ struct StoredAccount {
   int64_t version = 0;
   Seq last_seq = 0;
   Amount held = 0;
-  std::string_view asset;  // Empty if it is that of the account before it on the page.
+  std::string_view asset;  // Empty if the same as the previous account's on the page.
   std::optional<Controls> controls;
 };
 BOOST_DESCRIBE_STRUCT(StoredAccount, (),
                       (name, opened_seq, balance, version, last_seq, held, asset, controls))
 
-// Each checkpoint leaves a list of these, for good: the assets whose flow it changed.
+// Each checkpoint stores a list of these, which is never deleted: one for each asset whose turnover
+// has changed since the checkpoint before.
 struct StoredTurnover {
   int64_t asset = 0;
   Turnover turnover;
@@ -102,11 +103,11 @@ absl::Status Checkpointer::LoadAccounts(AccountId count, Books& books) {
     }
     for (Reader records(page); !records.empty();) {
       Reader account(records.Record());
-      account.Length();  // Its mask. The name comes first.
+      account.Length();  // Skip the mask. The name is the first field.
       accounts.PrefetchPlaceOf(account.Record());
     }
     std::string_view asset;
-    // Accounts opened after the checkpoint's seq are left to their entries.
+    // Accounts opened after the checkpoint's seq are skipped: replaying their `open` adds them.
     for (Reader records(page); !records.empty() && accounts.size() < count;) {
       if (!Decode(records.Record(), stored)) return DerivedDamage("an account is malformed");
       if (stored.last_seq > journal_.durable_seq()) {
@@ -145,8 +146,8 @@ absl::Status Checkpointer::LoadHolds(const Checkpoint& checkpoint, Books& books)
 }
 
 void Checkpointer::CountBytes(size_t posted_bytes) {
-  // Not an atomic addition, which recovery would pay for each entry. A lost reset only brings a
-  // checkpoint forward.
+  // This is a load and a store, because an atomic addition for each entry would slow recovery. If
+  // it overwrites Begin's reset of the count, the next checkpoint only comes sooner.
   const size_t bytes = bytes_since_.load(std::memory_order_relaxed) + posted_bytes;
   bytes_since_.store(bytes, std::memory_order_relaxed);
   if (bytes >= tuning_.replay_bytes) HastenIfBehind(0);

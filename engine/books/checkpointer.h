@@ -17,26 +17,27 @@
 
 namespace hotledger {
 
-// Written last, so that it names only what is whole.
+// The record that describes a checkpoint. It is written last, so it never refers to missing pages.
 struct Checkpoint {
   Seq seq = 0;
-  int64_t checksum = 0;  // Of the block that holds `seq`: ties this to one history.
+  // The checksum of the block that holds `seq`, which ties the checkpoint to one history.
+  int64_t checksum = 0;
   AccountId accounts = 0;
   std::vector<Seq> hold_gaps;  // Each open hold's seq, less that of the one before.
   Rewinds rewinds{};
 };
 BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps, rewinds))
 
-// The flows as of a checkpoint, by AssetId.
+// Each asset's turnover as of a checkpoint, indexed by AssetId.
 struct PastTurnover {
   Seq seq = 0;
   std::vector<Turnover> turnovers;
 };
 
-// Moves `past` on to the last checkpoint at or before `seq`. For any thread.
+// Moves `past` on to the last checkpoint at or before `seq`. Any thread may call it.
 absl::Status AdvanceTurnover(RecordStore& store, Seq seq, PastTurnover& past);
 
-// For one thread.
+// Only one thread at a time may call it, except where a method says otherwise.
 class Checkpointer {
  public:
   Checkpointer(SharedBooks& shared, RecordStore& store, const Journal& journal,
@@ -46,11 +47,11 @@ class Checkpointer {
   // Fills the new books from the store. The entries after the returned seq must be posted again.
   absl::StatusOr<Seq> Load();
 
-  // These three are for any thread. A checkpoint is due after a number of entries, or sooner if
-  // they are so large that a restart would take long to read them.
+  // Any thread may call the next three methods. A checkpoint is due after a number of entries, or
+  // sooner if they are so large that a restart would take long to read them.
   bool due() const { return shared_.posted_seq >= due_seq_; }
   void CountBytes(size_t posted_bytes);
-  // Makes one due now, if the last one is more than `entries` behind.
+  // Makes a checkpoint due now, if the last one is more than `entries` behind.
   void HastenIfBehind(Seq entries);
 
   // Does one step, if there is any to do, and returns whether it did.

@@ -16,11 +16,11 @@ namespace hotledger {
 
 inline constexpr Party kUnknownParty = -1;
 
-// Which checks a leg meets, and what it does to the account that pays.
+// Which checks apply to a leg, and what it does to the account that pays.
 struct Terms {
   bool meets_freeze = false;
   bool meets_amount_limits = false;
-  bool is_counted = false;  // Meets, and adds to, the count of commands in a window.
+  bool is_counted = false;  // Is checked against `window_count`, and counts towards it.
   bool needs_funds = false;
   bool is_spent = false;  // Adds to what was spent in a window.
   bool only_reserves = false;
@@ -69,7 +69,8 @@ class Draft {
     return known != kOutsideParty ? known : AddPosting(id);
   }
 
-  // Names the accounts of `original` and copies its moves, so that its parties hold here too.
+  // Names the accounts of `original` and copies its moves, so that its Party numbers mean the same
+  // in this entry.
   void Follow(const Entry& original) {
     for (const Posting& posting : original.postings) AddPosting(posting.account);
     entry_.moves = original.moves;
@@ -205,7 +206,8 @@ class Draft {
     Posting& from = entry_.posting(party);
     if (const Controls* const controls = AccountOf(party).controls) {
       const Limit passed = CountUsage(party, controls->settings, amount, terms);
-      // An audit takes the limits' verdicts in format 1 as recorded, since those counted legs.
+      // Only an audit decides entries of format 1. It doesn't check their limits again, because
+      // that format counted legs rather than commands.
       if (passed != Limit::kNone && entry_.author.kind != Author::Kind::kUnrecorded) {
         return Fail(Status::kLimitExceeded, leg, {NameOf(party), passed});
       }
@@ -221,7 +223,8 @@ class Draft {
     return true;
   }
 
-  // Adds a leg to the usage of the account that pays it. Returns the first limit that this passes.
+  // Adds a leg to the usage of the account that pays it. Returns the first limit that the leg
+  // exceeds.
   Limit CountUsage(Party party, const Settings& limits, Amount amount, const Terms& terms) {
     Posting& from = entry_.posting(party);
     taken_.resize(entry_.postings.size());

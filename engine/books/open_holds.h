@@ -38,13 +38,13 @@ class OpenHolds {
 
   bool Contains(Seq seq) const { return by_seq_.contains(seq); }
 
-  // The first in (deadline, seq) order.
+  // The hold that expires first. Among equal deadlines, the lowest seq comes first.
   std::optional<Due> Earliest() const;
 
-  // Up to `limit` that draw on `account`, newest first.
+  // The seqs of up to `limit` holds that draw on `account`, newest first.
   std::vector<Seq> DrawingOn(AccountId account, Seq before_seq, size_t limit) const;
 
-  // In rising order.
+  // The seqs of all open holds, in rising order.
   std::vector<Seq> All() const;
 
  private:

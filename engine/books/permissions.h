@@ -12,7 +12,8 @@
 
 namespace hotledger {
 
-// The ledger's own tools make these keys, and trust what they find under them.
+// Keys with these prefixes are reserved for admins, because the ledger's own tools write under them
+// and trust the entries that they find there.
 constexpr bool IsReservedKey(std::string_view key) {
   return key.starts_with("import:") || key.starts_with("reconcile-");
 }
@@ -32,7 +33,7 @@ Role RoleNeededFor(const T& command) {
 bool WasWrittenByAdmin(const Entry& entry);
 bool DrawsOnFrozenAccount(const Refund& refund, const Original& of, const AccountTable& accounts);
 
-// Says why, if it takes an admin to send `command` about `original`.
+// If only an admin may send `command`, given the entry that it refers to, returns the reason.
 template <RefersBack T>
 std::optional<std::string_view> WhyOnlyAdminMay(const T& command, const Original& original,
                                                 const AccountTable& accounts) {

@@ -25,7 +25,7 @@ inline Amount Unrefunded(const Original& original, size_t leg) {
 // Whether `entry` moved money that a refund can move back.
 bool IsRefundable(const Entry& entry);
 
-// Each is given an entry with its seq, time, author and command, and fills in the rest.
+// Each rule is given an entry with its seq, time, author and command, and fills in the rest.
 void Decide(const Open& open, const AccountTable& accounts, Entry& entry);
 void Decide(const Credit& credit, const AccountTable& accounts, Entry& entry);
 void Decide(const Deduct& deduct, const AccountTable& accounts, Entry& entry);

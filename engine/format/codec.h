@@ -65,7 +65,7 @@ template <class T>
   }
 }
 
-// No less than what Put writes for `value`.
+// An upper bound on the bytes that Put writes for `value`.
 template <class T>
 size_t MaxSize(const T& value) {  // NOLINT(misc-no-recursion): a reply may hold one other.
   size_t size = kMaxLengthBytes;
@@ -85,8 +85,8 @@ size_t MaxSize(const T& value) {  // NOLINT(misc-no-recursion): a reply may hold
 
 inline constexpr uint64_t kTopBitOfEachByte = 0x8080808080808080;
 
-// It may write all of kMaxLengthBytes. Times and balances take up to eight, so those go as one
-// word.
+// Writes `length` as LEB128, and returns its end. It may overwrite all kMaxLengthBytes at `out`.
+// Times and balances take up to eight bytes, so that many are written as one word.
 [[gnu::always_inline]] inline char* PutLength(char* out, uint64_t length) {
   if (length < 0x80) {
     *out = static_cast<char>(length);
@@ -176,7 +176,8 @@ inline void AppendText(std::string& out, std::string_view bytes) {
 // Appends `values`, one after another, to `out` as one record.
 template <class... T>
 void AppendRecord(std::string& out, const T&... values) {
-  // Written aside first, because the length goes in front and std::string grows slowly by bytes.
+  // The values go to a scratch buffer first, because the length goes in front and std::string grows
+  // slowly by bytes.
   std::array<char, 1024> small;  // NOLINT(*-member-init): only what is written gets read.
   std::string large;
   const size_t most_bytes = kMaxLengthBytes + (MaxSize(values) + ...);
@@ -317,7 +318,8 @@ class Reader {
 
   template <class T>
   void GetBoxed(std::shared_ptr<const T>& box) {
-    if (in_box_) return Fail();  // Nothing nests deeper, and the stack is not the sender's to fill.
+    // No valid value nests deeper, and a sender must not be able to overflow the stack.
+    if (in_box_) return Fail();
     in_box_ = true;
     box = std::make_shared<const T>(Next<T>());
     in_box_ = false;

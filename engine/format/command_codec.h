@@ -26,13 +26,13 @@ std::string EncodeCommand(const T& command) {
 // `bytes` must start with T's code. False if the rest is malformed.
 template <class T>
 bool DecodeCommand(std::string_view bytes, T& command) {
-  // One more than is allowed, so that validation can name the field.
+  // Accept one more list item than is allowed, so that validation can name the field.
   Reader reader(bytes.substr(1), kMaxLegs + 1);
   reader.Get(command);
   return reader.finished();
 }
 
-// Calls `visit` with the command in `bytes`, which are known to be sound.
+// Calls `visit` with the command in `bytes`, which are known to be well formed.
 template <class Visit>
 decltype(auto) VisitCommand(std::string_view bytes, Visit&& visit) {
   return WithCommandType(OpOf(bytes), [&](auto&& command) {
@@ -41,10 +41,10 @@ decltype(auto) VisitCommand(std::string_view bytes, Visit&& visit) {
   });
 }
 
-// Whether two sound commands ask for the same, however their senders encoded them.
+// Whether two well-formed commands ask for the same thing, however their senders encoded them.
 bool SameCommand(std::string_view one, std::string_view other);
 
-// The texts that a command has, or empty ones. They view its bytes.
+// A command's key and memo, each empty if the command has none. They view the command's bytes.
 struct CommandLabels {
   std::string_view key;  // For an expiry, the hold's key.
   std::string_view memo;

@@ -49,7 +49,7 @@ struct OpTraits {
 
   std::string_view name;
   Effect effect;
-  Role role;  // The least that may send it.
+  Role role;  // The lowest role that may send the command.
   Source source;
   std::string_view summary;
 };

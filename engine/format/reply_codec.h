@@ -16,8 +16,8 @@ namespace hotledger {
 // What a status means, for people. Empty for kOk.
 std::string_view StatusMessage(Status status);
 
-// For a caller that can't go on without the answer that it asked for. It is kResourceExhausted if
-// the command should be sent again after a pause.
+// Turns a refusal into an error, for a caller that can't go on without the answer that it asked
+// for. The error is kResourceExhausted if the command should be sent again after a pause.
 absl::Status FailureOf(const Reply& reply);
 
 void AppendReply(std::string& out, const Reply& reply, size_t count = 1);

@@ -18,7 +18,7 @@ class PackedUuid {
  public:
   static constexpr size_t kTextBytes = 36;
 
-  // False, leaving this unspecified, unless `text` is one that Unpack would write.
+  // Returns false, and leaves `words` unspecified, unless `text` is a lower-case UUID.
   bool Pack(std::string_view text) {
     if (text.size() != kTextBytes || text[8] != '-' || text[13] != '-' || text[18] != '-' ||
         text[23] != '-') {
@@ -50,7 +50,8 @@ class PackedUuid {
 
  private:
   static constexpr uint64_t kEachByte = 0x0101010101010101;
-  static constexpr std::array<size_t, 8> kQuads = {0, 4, 9, 14, 19, 24, 28, 32};  // Of digits.
+  // Where each run of four digits starts in the text.
+  static constexpr std::array<size_t, 8> kQuads = {0, 4, 9, 14, 19, 24, 28, 32};
 
   static uint64_t Digits(uint64_t values) {
     const uint64_t letters = (values + kEachByte * 6) >> 4 & kEachByte;

@@ -31,11 +31,11 @@ struct BlockHeader {
 };
 static_assert(sizeof(BlockHeader) == 32);
 
-// A block starts at every multiple of this, so under load a seq tells its block without a search.
+// A block starts at every multiple of this, so under load a seq's block is found without a search.
 // Blocks are small because a resend or refund of an old entry reads a whole one.
 inline constexpr Seq kBlockEntries = 32;
 
-// A block also ends once it has this much.
+// A block also ends once it holds this many bytes.
 inline constexpr size_t kBlockBytes = size_t{16} << 10;
 
 inline BlockHeader HeaderOf(std::string_view block) { return LoadFixed<BlockHeader>(block.data()); }

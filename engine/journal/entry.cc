@@ -6,7 +6,8 @@ namespace hotledger {
 namespace {
 
 // Every byte of the journal is checksummed, copied and written twice, so a key that is a UUID is
-// packed. The command is `start`, then if there is a `uuid` that as a text, then `rest`.
+// packed. The command's bytes are `start`, then `uuid` unpacked to a text if there is one, then
+// `rest`.
 struct StoredCommand {
   std::string_view start;
   std::string_view uuid{};

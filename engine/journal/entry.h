@@ -29,7 +29,8 @@ struct Posting {
   Seq back = 0;  // How far back the account's previous entry is, which may be its `open`.
   Amount held = 0;
   Amount overdraft = 0;
-  Amount window_spent = 0;  // Both in the window of the entry's time.
+  // This and `window_commands` count the window that contains the entry's time.
+  Amount window_spent = 0;
   int64_t window_commands = 0;
 };
 BOOST_DESCRIBE_STRUCT(Posting, (),
@@ -67,7 +68,7 @@ BOOST_DESCRIBE_STRUCT(Author, (), (kind, token))
 
 inline constexpr Author kNoToken = {Author::Kind::kAdmin};
 
-// The setting that a leg would have passed.
+// The setting that a leg would have exceeded.
 enum class Limit : uint8_t { kNone, kMaxDebit, kWindowAmount, kWindowCount };
 
 // Why a leg was refused.
@@ -118,7 +119,7 @@ struct Entry {
   int64_t sequel = 0;
   List<Amount> refunded;  // In a refund: what each leg has returned so far, this one included.
 
-  std::optional<Cause> cause;    // With `leg`, unless the entry is of format 1.
+  std::optional<Cause> cause;    // Set with `leg`, unless the entry is of format 1.
   std::optional<Rewind> rewind;  // In a `set_clock` that took the ledger's time back.
 };
 BOOST_DESCRIBE_STRUCT(Entry, (),

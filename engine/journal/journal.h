@@ -19,7 +19,7 @@
 
 namespace hotledger {
 
-// The blocks of one group.
+// The blocks of one group, which is the commands that were applied in one step.
 struct Segment {
   struct Start {
     Seq seq;
@@ -72,7 +72,8 @@ class Journal {
   // Finds where the stored history ends. Call it once, before all else.
   absl::Status Open();
 
-  // The sequencer's side, for one thread at a time. The head's checksum is current between groups.
+  // The methods from here to EndGroup are the sequencer's, and one thread at a time may call them.
+  // The head's checksum is current between groups.
   const JournalHead& head() const { return head_; }
   size_t group_bytes() const { return open_.bytes.size(); }
 
@@ -94,16 +95,17 @@ class Journal {
   // Null if the group has no entries.
   std::shared_ptr<const Segment> EndGroup();
 
-  // Makes `segments`, the oldest that are not yet durable, durable. For one thread at a time.
-  // `replication` is null unless the ledger is a cluster's.
+  // Makes `segments`, the oldest that are not yet durable, durable. One thread at a time may call
+  // it. `replication` is null unless the ledger is a cluster's.
   absl::Status Commit(std::span<const std::shared_ptr<const Segment>> segments,
                       Replication* replication);
 
-  // In place of a group and its commit: checks that the blocks in `records`, which another node has
-  // committed, follow the head, and makes them durable here. Nothing else may be uncommitted.
+  // A standby calls this rather than write and commit a group. It checks that the blocks in
+  // `records`, which another node has committed, follow the head, and makes them durable here.
+  // Nothing else may be uncommitted.
   absl::StatusOr<std::shared_ptr<const Segment>> Copy(std::string_view records);
 
-  // The rest is for any thread.
+  // Any thread may call the remaining methods.
   Seq durable_seq() const { return durable_seq_.load(std::memory_order_acquire); }
 
   // Visits the durable entries from `first` to `last`, and checks the chain through them.
@@ -111,7 +113,8 @@ class Journal {
   // The same, for the whole blocks that hold them.
   absl::Status ScanBlocks(Seq first, Seq last, const VisitBytes& visit) const;
 
-  // The checksum of the block that holds `seq`, or 0 for 0. It stands for all history up to there.
+  // The checksum of the block that holds `seq`, or 0 if `seq` is 0. It covers all history up to
+  // there.
   absl::StatusOr<int64_t> ChecksumAt(Seq seq) const;
 
  private:
@@ -126,7 +129,7 @@ class Journal {
   const size_t max_tail_bytes_;
 
   JournalHead head_;
-  const Author* author_ = nullptr;  // Of the open group's last entry.
+  const Author* author_ = nullptr;  // Who wrote the last entry of the group being written.
   Segment open_;
   size_t last_group_bytes_ = 0;
   std::atomic<Seq> durable_seq_ = 0;
@@ -144,11 +147,12 @@ absl::Status ReadEntry(const EncodedEntry& encoded, Entry& entry);
 absl::Status VisitEntries(std::string_view block, Seq first, Seq last, Entry& entry,
                           const Journal::VisitEntry& visit);
 
-// Fails unless `what`, which was derived from a journal up to `seq` and noted its ChecksumAt there,
-// was derived from this one.
+// Checks that derived state, such as a checkpoint, came from this journal. The state reaches `seq`,
+// and recorded `checksum` as ChecksumAt(seq). `what` names the state in the error.
 absl::Status CheckBelongs(const Journal& journal, std::string_view what, Seq seq, int64_t checksum);
 
-// Reads entries at random, for one thread. It stays on its block, so near reads are cheap.
+// Reads entries in any order. Not thread-safe. It keeps the last block that it read, so reads of
+// nearby entries are cheap.
 class JournalCursor {
  public:
   // Only the sequencer's own cursor may see the group that it is writing.
@@ -163,10 +167,10 @@ class JournalCursor {
   // The last entry from 1 to `last` whose corrected time is at most `time`, or 0.
   absl::StatusOr<Seq> SeqAt(Time time, Seq last, const Rewinds& rewinds);
 
-  // The entry still encoded, which is valid for as long as that of Read.
+  // Like Read, but leaves the entry encoded. The result is valid for just as long.
   absl::StatusOr<EncodedEntry> EncodedAt(Seq seq);
 
-  // Of the block that holds `seq`.
+  // The header of the block that holds `seq`.
   absl::StatusOr<BlockHeader> HeaderAt(Seq seq);
 
  private:

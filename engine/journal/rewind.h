@@ -20,14 +20,14 @@ struct Rewind {
     return time <= to ? time : std::clamp(time - (from - to), floor, to);
   }
 
-  Seq seq = 0;   // Of the entry that holds this.
+  Seq seq = 0;   // The seq of the entry that records this rewind.
   Time from{};   // The ledger's time just before that entry,
   Time to{};     // and from it on.
   Time floor{};  // The time of the last entry that is not beyond `to`.
 };
 BOOST_DESCRIBE_STRUCT(Rewind, (), (seq, from, to, floor))
 
-// All that a ledger has had, oldest first. Most have none.
+// All of a ledger's rewinds, oldest first. Most ledgers have none.
 using Rewinds = std::vector<Rewind>;
 
 // The true time of the entry at `seq`, which recorded `time`.

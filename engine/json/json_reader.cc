@@ -10,8 +10,8 @@
 
 namespace hotledger {
 
-// The legs of a command in an array are as deep as it goes. One more lets a misplaced value be
-// named by its field.
+// Valid JSON nests no deeper than the legs of a command in an array. One more level is allowed, so
+// that the error for a misplaced value can name its field.
 constexpr size_t kMaxDepth = 5;
 
 // The handler that Boost.JSON's parser calls.

@@ -33,7 +33,7 @@ Problem ReadCommand(std::span<const JsonToken> tokens, Command& command);
 // Reads `text` as the time of `field`, and returns whether it is one.
 bool ReadTime(const FieldSchema& field, std::string_view text, Time& time);
 
-// For one thread.
+// Parses commands from JSON text. Not thread-safe.
 class JsonReader {
  public:
   JsonReader();

@@ -124,7 +124,7 @@ void AppendJsonString(std::string& out, std::string_view text) {
 }
 
 std::string_view TimeText(Time time) {
-  // All entries of a group share a time.
+  // Cache the last result, because all entries of a group share a time.
   thread_local Time last;
   thread_local std::string text;
   if (time != last || text.empty()) {

@@ -1,4 +1,4 @@
-// Tells, with one cache miss, that a key is in no sealed run.
+// Tells, with one cache miss, that a key is in none of the key index's runs on disk.
 
 #ifndef ENGINE_KEYS_KEY_FILTER_H_
 #define ENGINE_KEYS_KEY_FILTER_H_
@@ -14,8 +14,8 @@
 namespace hotledger {
 
 // A blocked Bloom filter: a hash sets one bit in each of the eight words of one cache line. Lines
-// follow the order of hashes, as the pages of a run do, so filling it from a run streams.
-// One thread may add while others ask.
+// follow the order of hashes, as the pages of a run do, so filling the filter from a run writes
+// memory in order. One thread may add while others ask.
 class KeyFilter {
  public:
   static constexpr size_t kLineWords = 8;
@@ -27,7 +27,7 @@ class KeyFilter {
   int64_t lines() const { return static_cast<int64_t>(words_.size() / kLineWords); }
   int64_t capacity() const { return lines() * kLineKeys; }
 
-  // For the thread that adds, to save and load.
+  // The filter's memory, for saving and loading. Only the thread that adds may use it.
   std::span<char> bytes() { return {reinterpret_cast<char*>(words_.data()), words_.size_bytes()}; }
 
   void Prefetch(KeyHash hash) const { StartFetching(Line(hash)); }

@@ -1,8 +1,9 @@
-// Remembers every key for good, at two to three bytes of memory each.
+// The key index remembers every idempotency key for good, at two to three bytes of memory each.
 //
-// Recent keys sit in a table. A full table is frozen, then sealed to a run on disk, and a filter
-// over all runs keeps new keys away from them. The index only suggests seqs: its user compares the
-// whole key in the journal, so a collision costs a read and never a payment.
+// Recent keys sit in a table. A full table is frozen (it takes no more keys) and then sealed
+// (written to disk as an immutable run). A Bloom filter over all runs spares most new keys a read
+// of the disk. The index only suggests seqs: its user compares the whole key in the journal, so a
+// collision costs a read and never a wrong answer.
 
 #ifndef ENGINE_KEYS_KEY_INDEX_H_
 #define ENGINE_KEYS_KEY_INDEX_H_
@@ -25,7 +26,7 @@
 
 namespace hotledger {
 
-// The ledger's own seeded hashes. For any thread.
+// Hashes names and keys with the ledger's own seed. Thread-safe.
 class Hasher {
  public:
   Hasher(uint64_t seed, int key_bits) : seed_(seed), key_mask_(~uint64_t{0} << (64 - key_bits)) {}
@@ -58,7 +59,8 @@ struct KeySearch {
   std::string page;
 };
 
-// For the thread that applies commands. KeyMaintenance does the slow work on another.
+// Only the thread that applies commands may call this class, except where a method says otherwise.
+// KeyMaintenance does the slow work on another thread.
 class KeyIndex {
   struct Frozen {
     std::unique_ptr<KeyTable> table;
@@ -66,8 +68,9 @@ class KeyIndex {
   };
 
  public:
-  // All of the index, which KeyMaintenance leaves as it is for as long as this lives. The applying
-  // thread may lend it to others, and must add no key meanwhile.
+  // A read-only view of the whole index. It holds the index's lock, so KeyMaintenance changes
+  // nothing while the view lives. The applying thread may share the view with other threads, and
+  // must add no key meanwhile.
   class View {
    public:
     explicit View(KeyIndex& index) ABSL_NO_THREAD_SAFETY_ANALYSIS : lock_(index.mutex_),
@@ -130,7 +133,7 @@ class KeyIndex {
   void Add(KeyHash hash, Seq seq) { active_->Add(hash, seq); }
 
   // The seqs after `seq` that have `hash`. The table must not have been frozen since `seq`, which
-  // holds for the entries of the group in hand. The result is valid until the next call.
+  // holds for the entries of the group being applied. The result is valid until the next call.
   const std::vector<Seq>& SeqsAfter(Seq seq, KeyHash hash) {
     latest_.clear();
     active_->Find(hash, latest_);
@@ -152,7 +155,7 @@ class KeyIndex {
   // Freezes the table if it spans more than `entries`.
   void FreezeIfBehind(Seq last_seq, Seq entries);
 
-  // How many tables wait to be sealed. For any thread.
+  // How many tables wait to be written to disk. Any thread may call it.
   size_t backlog() const { return backlog_.load(std::memory_order_relaxed); }
 
  private:

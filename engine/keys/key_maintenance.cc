@@ -146,7 +146,8 @@ void KeyMaintenance::PlanNext() {
     merge_ = {.first_run = first, .output = output, .slice = {.bits = bits}};
     return;
   }
-  // A restart reads the runs that the saved filter lacks, so they are kept a fraction of the whole.
+  // A restart reads the runs that the saved filter lacks, so save the filter again once those runs
+  // hold over a quarter of all keys.
   const int64_t unsaved = KeysAfter(manifest_.filter_seq);
   if (unsaved > std::max(keys / 4, tuning_.key_table_size * 4) && HasDiskSpaceFor(keys / 2)) {
     filter_save_ = {.set = manifest_.next_set++, .seq = manifest_.sealed_seq()};
@@ -217,7 +218,7 @@ absl::Status KeyMaintenance::DropUnusedPages() {
   return store_.KeepOnlyPageSets(sets);
 }
 
-// Tidying can wait, so it must not be what fills the disk.
+// Merging runs and saving the filter can wait, so they must not be what fills the disk.
 bool KeyMaintenance::HasDiskSpaceFor(int64_t keys) const { return store_.SpareBytes() > 16 * keys; }
 
 // The keys in the runs that reach past `seq`.
@@ -227,7 +228,7 @@ int64_t KeyMaintenance::KeysAfter(Seq seq) const {
   return keys;
 }
 
-// Leaves room to grow by half, and by a few tables.
+// Sizes a filter for `keys`, with spare capacity for half as many again and for a few tables.
 int64_t KeyMaintenance::LinesFor(int64_t keys) const {
   return (keys + keys / 2 + 8 * tuning_.key_table_size) / KeyFilter::kLineKeys + 1;
 }

@@ -1,5 +1,6 @@
-// The key index's background work, in short steps for one thread: seal frozen tables, regrow the
-// filter, merge runs, and save the filter so that a restart need not read them.
+// The key index's background work, done in short steps on one thread: seal frozen tables (write
+// them to disk as runs), rebuild the filter at a larger size, merge runs, and save the filter so
+// that a restart need not read the runs.
 
 #ifndef ENGINE_KEYS_KEY_MAINTENANCE_H_
 #define ENGINE_KEYS_KEY_MAINTENANCE_H_
@@ -19,7 +20,8 @@ struct KeyManifest {
 
   std::vector<KeyRun> runs;
   int64_t next_set = 0;
-  int64_t sealed_checksum = 0;  // Of the block that holds `sealed_seq`: ties this to one history.
+  // The checksum of the block that holds `sealed_seq`, which ties the index to one history.
+  int64_t sealed_checksum = 0;
   Store::PageSet filter_set = 0;
   int64_t filter_lines = 0;  // 0 if no filter is saved.
   Seq filter_seq = 0;        // The saved filter has the keys up to here.
@@ -34,7 +36,8 @@ class KeyMaintenance {
   // Fills the new index from the store. The keys after the returned seq must be added again.
   absl::StatusOr<Seq> Load();
 
-  // Each does one step, if it has any to do, and returns whether it did.
+  // Each does one step, if it has any to do, and returns whether it did. Seal writes the oldest
+  // frozen table to disk as a run. Tidy grows the filter, merges runs or saves the filter.
   absl::StatusOr<bool> Seal();
   absl::StatusOr<bool> Tidy();
 
@@ -79,7 +82,8 @@ class KeyMaintenance {
   const Tuning tuning_;
 
   KeyManifest manifest_;
-  std::shared_ptr<KeyFilter> filter_;  // The index's. Keys are added while the index reads it.
+  // Shared with the index, which reads it while keys are added.
+  std::shared_ptr<KeyFilter> filter_;
   std::vector<KeyRecord> records_;
   // At most one of these is under way.
   std::optional<Regrowth> regrowth_;

@@ -65,7 +65,7 @@ absl::Status KeyRun::Write(PageStore& store, HashSlice slice, std::span<const Ke
   // A counting sort, straight into the pages.
   std::vector<size_t> next(size_t{1} << (page_bits - slice.bits));
   for (const KeyRecord& record : records) next[page_of(record)] += kRecordBytes;
-  // Kept, as fresh pages cost more than the sort.
+  // The buffer is reused, because faulting in fresh memory costs more than the sort.
   thread_local HugeArray<char> bytes;
   if (bytes.size() <= records.size() * kRecordBytes)
     bytes = HugeArray<char>(2 * records.size() * kRecordBytes + 1);

@@ -1,4 +1,4 @@
-// The keys of a stretch of history, sealed on disk as one page set.
+// The keys of a stretch of history, stored on disk as one immutable page set.
 //
 // The top `page_bits` of a hash are its page's number, so a lookup reads one page and needs no
 // index. A page is records of ten bytes, in no order: the hash (6), and the seq less `after_seq`
@@ -45,7 +45,8 @@ struct KeyRun {
   // Adds the records in `slice` to `records`.
   absl::Status Read(PageStore& store, HashSlice slice, std::vector<KeyRecord>& records) const;
 
-  // Stores the pages of `slice`, which is no finer than they are, given all its records.
+  // Writes the pages of `slice`, given all its records. The slice must cover at least one whole
+  // page.
   absl::Status Write(PageStore& store, HashSlice slice, std::span<const KeyRecord> records);
 
   // Fails unless the page set is this run's, and reaches its end.

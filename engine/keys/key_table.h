@@ -29,7 +29,8 @@ class KeyTable {
  public:
   explicit KeyTable(size_t capacity)
       : place_mask_(std::bit_ceil(static_cast<uint32_t>(capacity) + 1) - 1),
-        log_(capacity, /*huge_pages=*/false),  // It fills in order, and a huge fault is a stall.
+        // The log fills in order, and faulting in a huge page would stall a command.
+        log_(capacity, /*huge_pages=*/false),
         slots_(capacity * 2) {}
 
   size_t size() const { return size_; }

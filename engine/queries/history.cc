@@ -49,7 +49,8 @@ class History::Walk {
   const Entry& entry() const { return entry_; }
   bool at_open() const { return entry_.op() == kOp<Open>; }
 
-  // Goes to the account's last entry up to `seq`, given a later one. It was open by `seq`.
+  // Goes to the account's last entry at or before `seq`, walking back from its entry at `from`. The
+  // account must have been open by `seq`.
   absl::Status Seek(AccountId account, Seq from, Seq seq) {
     constexpr int kStepsWorthAnAnchor = 2;
     account_ = account;
@@ -67,7 +68,7 @@ class History::Walk {
 
   absl::Status Back() { return Enter(Previous()); }
 
-  // Overwrites what changes with time.
+  // Sets the balances and version in `state` to those that the current entry left.
   void CopyTo(AccountState& state) const {
     const Posting posting = at_open() ? Posting{} : entry_.posting(entry_.PartyOf(account_));
     state.balance = posting.balance;
@@ -167,7 +168,7 @@ absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& 
 absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read) {
   const AccountTable& accounts = shared_.names();
   const Seq seq = query.at_seq.value_or(read.seq);
-  AccountId count = 0;  // Of the accounts that were open by `seq`.
+  AccountId count = 0;  // How many accounts were open by `seq`.
   for (AccountId beyond = read.accounts; count < beyond;) {
     const AccountId middle = count + (beyond - count) / 2;
     if (accounts[middle].opened_seq() <= seq) {
@@ -185,7 +186,8 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
     reply.next_account = accounts[ids.back()].name();
   }
 
-  // The books have moved on since the pin. Those that changed are then taken back to it.
+  // Copy the accounts' present state. Any that has changed since `seq` is then read from the
+  // journal instead.
   constexpr size_t kAccountsPerLock = 2048;
   std::vector<Seq> last_seqs;
   reply.accounts.reserve(ids.size());

@@ -22,13 +22,13 @@ struct PinnedRead {
   Seq seq = 0;
   Time time{};
   std::shared_ptr<const Rewinds> rewinds{};
-  AccountId accounts = 0;          // How many there were.
+  AccountId accounts = 0;          // How many accounts there were.
   AccountId account = kNoAccount;  // The one that the command names,
   Seq account_seq = 0;             // and its latest entry.
   size_t offset = 0;               // Where its reply belongs among the others of its Answer.
 };
 
-// For any thread.
+// Answers pinned reads from the journal. Thread-safe.
 class History {
  public:
   History(SharedBooks& shared, const Journal& journal, Store& store)

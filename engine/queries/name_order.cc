@@ -17,8 +17,9 @@ struct Named {
   uint64_t word = 0;
 };
 
-// The names differ, and agree in their first `depth` bytes. They are sorted by the next eight, kept
-// beside them, as going to the names for each byte would miss the cache each time.
+// Sorts distinct names that agree in their first `depth` bytes. The next eight bytes of each are
+// copied into `word` and sorted there, because following the pointer for each byte would miss the
+// cache each time.
 void SortNames(std::span<Named> names, size_t depth) {
   constexpr size_t kAhead = 16;
   for (size_t i = 0; i < names.size(); ++i) {
@@ -79,8 +80,8 @@ void NameOrder::CatchUp(AccountId count) {
   if (recent_.size() * recent_.size() > 256 * old_.size()) MergeInto(old_, recent_);
 }
 
-// Empties `more`. Each of its names is placed by a search, as comparing with all would miss the
-// cache for every account.
+// Merges `more` into `sorted`, and empties `more`. Each new name is placed by binary search,
+// because a linear merge would miss the cache for every account.
 void NameOrder::MergeInto(std::vector<uint32_t>& sorted, std::vector<uint32_t>& more) const {
   const auto before = [&](uint32_t a, uint32_t b) {
     return accounts_[a].name() < accounts_[b].name();

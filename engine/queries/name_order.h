@@ -12,8 +12,8 @@
 
 namespace hotledger {
 
-// Sorted by the readers who need it, so opening an account costs nothing here, and neither does a
-// ledger that is never listed. For any thread.
+// The names are sorted only when a listing needs them, so opening an account costs nothing here,
+// and neither does a ledger that is never listed. Thread-safe.
 class NameOrder {
  public:
   explicit NameOrder(const AccountTable& accounts) : accounts_(accounts) {}

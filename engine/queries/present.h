@@ -17,7 +17,8 @@ AccountState FullState(const Books& books, AccountId id, Time now);
 
 Reply ReadHolds(const Books& books, AccountId account, const Holds& query);
 
-// `flows` is indexed like `assets`, and may be shorter. Assets that came after `seq` are left out.
+// `turnovers` is indexed like `assets`, and may be shorter. Assets that came after `seq` are left
+// out.
 Reply ReadTotals(std::span<const Asset> assets, std::span<const Turnover> turnovers, Seq seq);
 
 }  // namespace hotledger

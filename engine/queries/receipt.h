@@ -17,7 +17,7 @@ void AppendReceipt(std::string& out, const Entry& entry, const AccountTable& acc
 // The same first reply, to be put inside another.
 Reply ReceiptOf(const Entry& entry, const AccountTable& accounts);
 
-// Appends a record of the change feed for each, in which accounts go by name.
+// Appends a record of the change feed for each entry, with account names in place of ids.
 void AppendFeedEntries(std::string& out, std::span<const Entry> entries,
                        const AccountTable& accounts);
 

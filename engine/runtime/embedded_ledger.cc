@@ -32,7 +32,7 @@ class EmbeddedLedger final : public Ledger {
  private:
   Replies Await(Batch batch) override {
     ReplySlot slot;
-    // A caller of its own, so that it waits for no other thread's slow read.
+    // Each call gets its own Caller, so that it waits for no other thread's slow read.
     const auto job = Enqueue(std::move(batch), std::make_shared<Caller>(),
                              [&](Replies replies) { slot.Fill(std::move(replies)); });
     pipeline_->Lend(*job);
@@ -72,8 +72,8 @@ absl::StatusOr<Tuning> TuningFor(int shards) {
     return absl::InvalidArgumentError(
         fmt::format("shards must be 1 to {}, or 0 to suit the machine", kMaxShards));
   }
-  // The doors, the sequencer, the journal and the chores each want a core before a second loop
-  // does.
+  // Set four cores aside, for the network threads, the sequencer, the journal and background
+  // maintenance, before adding a second shard loop.
   const int spare_cores = UsableCpus() - 4;
   return Tuning{.shards = shards != 0 ? shards : std::clamp(spare_cores / 2, 1, 8)};
 }

@@ -24,11 +24,12 @@ struct ClockReading {
 // Clocks that differ by no more than this are taken to agree.
 inline constexpr Time::duration kClockTolerance = std::chrono::seconds(5);
 
-// Not thread-safe. It works with offsets, which are a time less the uptime: a sound wall clock's
+// Not thread-safe. It works with offsets, each a time minus the uptime: a correct wall clock's
 // offset stays the same, and a jump changes it.
 class LedgerClock {
  public:
-  // The wall clock is believed at first, because a ledger may have rested for any length of time.
+  // The wall clock is believed at first, because a ledger may have been stopped for any length of
+  // time.
   LedgerClock(Time last_entry, const ClockReading& now);
 
   // The ledger's time now. Readings must come in order.
@@ -46,7 +47,7 @@ class LedgerClock {
  private:
   void Believe(Time time, const ClockReading& now, Time::duration largest_step_back);
 
-  Time::duration followed_offset_{};  // The last one that was believed.
+  Time::duration followed_offset_{};  // The last offset that was believed.
   Time::duration highest_offset_{};   // A wall clock that was set back may return to this.
   Time::duration largest_step_back_{};
   Time::duration read_at_{};

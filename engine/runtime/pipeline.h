@@ -17,7 +17,7 @@
 
 namespace hotledger {
 
-// For any thread. Jobs take effect in the order in which they are queued, except that a caller
+// Thread-safe. Jobs take effect in the order in which they are queued, except that a caller
 // whose reply budget is used up waits. After storage has failed, every answer is `outcome_unknown`.
 class Pipeline {
  public:
@@ -59,7 +59,8 @@ class Pipeline {
 
   EngineGauges gauges();
 
-  // The rest is for one thread of a cluster's node. See the Scheduler's methods of the same names.
+  // The remaining methods are for a node of a cluster, and only one thread may call them. See the
+  // Scheduler's methods of the same names.
 
   void PointTo(std::string leader);
   void WitnessTime(Time time);
@@ -71,7 +72,7 @@ class Pipeline {
   // After StandBy: if the lead was lost during a commit, recovers from the store.
   absl::Status ForgetUncommitted();
 
-  // After that: adds the leader's blocks. `records` may be empty.
+  // After ForgetUncommitted: adds the leader's blocks. `records` may be empty.
   absl::Status Follow(std::string_view records);
   JournalHead head();
 
@@ -101,7 +102,7 @@ class Pipeline {
   Mutex mutex_;
   Scheduler scheduler_ ABSL_GUARDED_BY(mutex_);
   std::array<Sleepers, kTaskRunners.size()> sleepers_ ABSL_GUARDED_BY(mutex_);
-  std::condition_variable changed_;  // For the threads that are not runners.
+  std::condition_variable changed_;  // Wakes threads that wait in a method, such as StandBy.
   std::function<void(const absl::Status&)> on_failure_ ABSL_GUARDED_BY(mutex_);
   std::function<void(Clock::duration, int64_t)> on_sync_ ABSL_GUARDED_BY(mutex_);
 

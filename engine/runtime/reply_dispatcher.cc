@@ -16,7 +16,8 @@ void ReplyDispatcher::Hold(std::vector<Answer>& answers) {
     if (held.empty()) {
       unreleased_.push_back(caller);
     } else if (waiting_.erase({held.front().wait_until, caller}) != 0) {
-      ready_.push_back(caller);  // A read never waits in front of another answer.
+      // End the read's wait for new entries, so that it doesn't delay this answer.
+      ready_.push_back(caller);
     }
     held.push_back(std::move(answer));
     ++held_;

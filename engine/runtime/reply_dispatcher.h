@@ -21,8 +21,8 @@ class ReplyDispatcher {
  public:
   explicit ReplyDispatcher(Seq visible_seq) : visible_seq_(visible_seq) {}
 
-  // Takes out of `answers` those that can't be delivered at once. Call Release when the rest have
-  // been, so that none of them is overtaken.
+  // Takes out of `answers` those that can't be delivered at once. Call Release once the others have
+  // been delivered, so that no held answer overtakes them.
   void Hold(std::vector<Answer>& answers);
   void Release(bool may_wait);
 

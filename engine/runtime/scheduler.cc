@@ -10,10 +10,12 @@
 namespace hotledger {
 namespace {
 
-// From this many queued requests on, applying them beside a sync gains more than the hand-off
-// costs.
+// With at least this many requests queued, applying them on the applier thread during a sync gains
+// more than the hand-off between threads costs.
 constexpr size_t kOverlapRequests = 128;
-constexpr size_t kSenderRequests = 512;  // More would keep a sender from its sockets for too long.
+// The most requests that a sender's thread applies. More would keep it from its sockets for too
+// long.
+constexpr size_t kSenderRequests = 512;
 constexpr size_t kLoneRequests = 8;
 constexpr size_t kMaxUncommittedGroups = 64;  // They share the next sync.
 
@@ -85,8 +87,8 @@ Instant Scheduler::ReadyAt(TaskRunner runner) const {
                          (MayApply() && !queue_.empty() && queue_.requests() < kOverlapRequests)));
     case TaskRunner::kMaintainer:
       if (maintaining_ || !cause_.ok()) return Instant::max();
-      // No commit can wake maintenance while commands wait for it, as when a full disk has been
-      // freed.
+      // While commands wait for maintenance, no commit comes to wake it, so it must start by
+      // itself. That happens when space is freed on a full disk.
       return NowOrNever(maintenance_wanted_ || (mode_ == Mode::kLeading && settled() &&
                                                 !close_by_ && engine_->maintenance_behind()));
     case TaskRunner::kReader:
@@ -116,8 +118,9 @@ std::optional<Task> Scheduler::Next(TaskRunner runner, const ClockReading& now) 
 
 std::optional<Task> Scheduler::NextForSender(const Job& job, const ClockReading& now) {
   if (!MayApply() || queue_.empty() || queue_.requests() > kSenderRequests) return std::nullopt;
-  // After a busy commit more will follow, and the sender is better spent on those. A cluster's
-  // commit may take seconds, in which the sender could serve none of its other connections.
+  // The sender also commits only if its job is alone. After a commit of several jobs, more are
+  // likely to arrive, and the sender's thread is better spent receiving them. A cluster's commit
+  // may take seconds, in which the sender could serve none of its other connections.
   const bool lone = IsIdle() && !was_busy_ && queue_.HasOnly(job) &&
                     queue_.requests() <= kLoneRequests && replication_ == nullptr;
   return StartApply(now, /*then_commit=*/lone);
@@ -137,7 +140,9 @@ std::optional<Task> Scheduler::StartApply(const ClockReading& now, bool then_com
   return ApplyTask{engine_.get(), taken_, clock_.Advance(now), now, then_commit};
 }
 
-// A caller stays turned away, so that none of its commands runs without those before it.
+// Answers the jobs that can't run, because this node has failed or doesn't lead. A caller that was
+// told `not_leader` is refused from then on, so that none of its commands runs without those before
+// it.
 void Scheduler::TurnAwayJobs() {
   std::erase_if(taken_, [&](const std::shared_ptr<Job>& job) {
     if (mode_ == Mode::kLeading && !job->caller->turned_away) return false;
@@ -161,8 +166,8 @@ std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& /*now*
   if (group.clock_set_to) clock_.Set(*group.clock_set_to, task.clocks);
   if (mode_ == Mode::kLeading) ScheduleExpiry(group, task.clocks.steady);
 
-  // No command runs while a hold is overdue, so holding this answer back keeps every caller's
-  // order.
+  // The answer to a command that moved the clock waits until all overdue holds have expired. No
+  // command runs while a hold is overdue, so this keeps every caller's answers in order.
   const bool overdue =
       mode_ == Mode::kLeading && group.next_expiry_in && group.next_expiry_in->count() <= 0;
   if (clock_answer_ && (!overdue || !group.answers.empty())) {
@@ -308,7 +313,7 @@ void Scheduler::Fail(const absl::Status& status) {
   if (mode_ != Mode::kFailed) Enter(IsLostLead(status) ? Mode::kDeposed : Mode::kFailed, status);
 }
 
-// For any mode but kLeading. No new entry will be applied here, so nothing may wait for one.
+// Enters any mode but kLeading. No new entry will be applied here, so nothing may wait for one.
 void Scheduler::Enter(Mode mode, absl::Status cause) {
   mode_ = mode;
   cause_ = std::move(cause);

@@ -8,7 +8,8 @@
 //
 // One group is applied while the one before it is committed. No timer forms a group: it is whatever
 // arrived during the last sync. Waking a thread costs more than applying a few commands, so a small
-// group is applied by its sender or by the committer, and a lone request never leaves its sender.
+// group is applied by its sender or by the committer, and a lone request is applied and committed
+// on its sender's thread.
 
 #ifndef ENGINE_RUNTIME_SCHEDULER_H_
 #define ENGINE_RUNTIME_SCHEDULER_H_
@@ -37,7 +38,7 @@ struct EngineGauges {
   Instant::duration maintenance_stall{};  // How long, in all, commands have waited for maintenance.
   bool standing_by = false;
   bool failed = false;
-  Time time{};                  // The ledger's.
+  Time time{};                  // The ledger's time.
   Time::duration clock_skew{};  // How far the wall clock is ahead of that, or 0 if they agree.
   bool test_clock = false;
 };
@@ -62,14 +63,14 @@ class Scheduler {
   EngineGauges Gauges(const ClockReading& now);
 
   void Enqueue(std::shared_ptr<Job> job) { queue_.Add(std::move(job)); }
-  // For when a caller has reply budget again.
+  // Queues a caller's parked jobs again, once it has reply budget.
   void Unpark(Caller& caller) { queue_.PutBack(caller.parked); }
 
   // When Next will have a task, if nothing else happens: Instant::min() for now, and Instant::max()
   // for never.
   Instant ReadyAt(TaskRunner runner) const;
   std::optional<Task> Next(TaskRunner runner, const ClockReading& now);
-  // For the thread that has just enqueued `job`, and can spare a moment.
+  // Offers a task to the thread that has just enqueued `job`, which saves waking another thread.
   std::optional<Task> NextForSender(const Job& job, const ClockReading& now);
   // Takes a task that has run. The result, if any, must run next, on the same runner.
   std::optional<Task> Finish(Task&& task, const ClockReading& now);
@@ -79,15 +80,17 @@ class Scheduler {
   void Close(const ClockReading& now);
   bool closed() const;
 
-  // The rest is for one runner on a node of a cluster. To stop leading, it calls StandBy and waits
-  // until all is `settled`. If the mode is then kDeposed, it waits until it `may_recover`.
+  // The remaining methods are for a node of a cluster, and only one runner may call them. To stop
+  // leading, the runner calls StandBy and waits until all is `settled`. If the mode is then
+  // kDeposed, it waits until it `may_recover`.
   void Lead(const ClockReading& now);
   void StandBy();
   bool settled() const { return unanswered_groups_ == 0; }
   bool may_recover() const { return settled() && dispatcher_.empty() && !maintaining_; }
   Task Recover();
 
-  // While it stands by. `records` are blocks that follow `head`, and must outlive the task.
+  // Following the leader, while the node is a standby. `records` are blocks that follow `head`, and
+  // must outlive the task.
   bool may_follow() const { return mode_ == Mode::kFailed || !engine_->maintenance_behind(); }
   Task Follow(std::string_view records) { return CopyTask{engine_.get(), records}; }
   JournalHead head() const { return engine_->head(); }
@@ -125,16 +128,17 @@ class Scheduler {
   LedgerClock clock_;
 
   Mode mode_;
-  absl::Status cause_;  // Of kDeposed or kFailed.
+  absl::Status cause_;  // The error that led to kDeposed or kFailed.
   std::string leader_;
   std::optional<Instant> close_by_;
 
   // Applying.
   JobQueue queue_;
   bool applying_ = false;
-  std::vector<std::shared_ptr<Job>> taken_;  // Those of the ApplyTask that is running.
+  std::vector<std::shared_ptr<Job>> taken_;  // The jobs of the ApplyTask that is running.
   Instant next_expiry_ = Instant::max();
-  std::optional<Answer> clock_answer_;  // It moved the clock, and some hold is still overdue.
+  // The answer to a command that moved the clock, held back while some hold is still overdue.
+  std::optional<Answer> clock_answer_;
 
   // Committing, which includes the delivery after it.
   CommitTask uncommitted_;

@@ -60,11 +60,11 @@ struct DeliverTask {
   }
 
   std::vector<Answer> answers;
-  size_t groups = 0;                   // Those of the commit that this follows.
-  std::shared_ptr<Caller> read_for{};  // Set if it follows a read instead.
+  size_t groups = 0;                   // How many groups the commit before this had.
+  std::shared_ptr<Caller> read_for{};  // The caller, if this follows a read instead.
 };
 
-// Does one step of sealing keys, checkpointing or merging.
+// Does one step of writing keys to disk, checkpointing or merging key runs.
 struct MaintainTask {
   void Run() { worked = engine->Maintain(); }
 

@@ -32,7 +32,8 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
   next_taken_ = next_fetched_ = fetched_bytes_ = 0;
 
   const KeyIndex::View keys(keys_);
-  // A sealed key takes two or more reads of the disk, which are worth waking other threads for.
+  // A key that is no longer in memory takes two or more disk reads, which are worth waking other
+  // threads for.
   const bool parallel = ListItems(jobs, keys) >= pool_.size();
   if (sets_clock_) RETURN_IF_ERROR(FindLastTrueTime(wall));
   if (size_ == 0) return absl::OkStatus();
@@ -45,8 +46,8 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
   return absl::OkStatus();
 }
 
-// Lists the requests that may have precedents, from memory alone. Returns how many of them may be
-// in the sealed part of the key index.
+// Lists the requests that may depend on earlier entries, from memory alone. Returns how many of
+// them may be in the on-disk part of the key index.
 size_t Fetcher::ListItems(std::span<const std::shared_ptr<Job>> jobs, const KeyIndex::View& keys) {
   size_ = request_count_ = 0;
   sets_clock_ = false;

@@ -59,8 +59,9 @@ inline auto HasKey(std::string_view key) {
   };
 }
 
-// Replaces `last` with the latest sequel of the entry at `original`, if `find` knows a later one.
-// `find(hash, wanted, into)` returns whether it has kept such an entry in `into`.
+// Replaces `last` with the latest sequel (expiry or refund) of the entry at `original`, if `find`
+// knows a later one. `find(hash, wanted, into)` returns whether it has kept such an entry in
+// `into`.
 template <class Find>
 absl::Status FindLastSequel(const Hasher& hasher, Seq original, int64_t known, KeptEntry& last,
                             KeptEntry& scratch, Find find) {
@@ -78,7 +79,7 @@ absl::Status FindLastSequel(const Hasher& hasher, Seq original, int64_t known, K
   return absl::OkStatus();
 }
 
-// For the thread that applies commands.
+// Only the thread that applies commands may call this class.
 class Fetcher {
  public:
   Fetcher(const Books& books, KeyIndex& keys, const Hasher& hasher, const Journal& journal,
@@ -88,9 +89,9 @@ class Fetcher {
   // their entries take much memory. `wall` is the time that a `set_clock` would accept.
   absl::Status Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wall);
 
-  // The rest describes the last Fetch. It covers this many requests,
+  // The remaining methods describe the last Fetch. This is how many requests it covered.
   size_t request_count() const { return request_count_; }
-  // and the entries up to this one.
+  // The last entry that it could see.
   Seq last_seq() const { return last_seq_; }
 
   // Null if nothing was found for `request`. Requests must be asked about in their order.
@@ -105,7 +106,7 @@ class Fetcher {
  private:
   struct Item {
     const Request* request = nullptr;
-    size_t place = 0;  // Among the requests of the group.
+    size_t place = 0;  // The request's index in the group.
     Precedents precedents;
   };
 

@@ -27,11 +27,12 @@ struct Caller;
 struct Request {
   std::string_view command;
   KeyHash key_hash = 0;
-  KeyHash original_hash = 0;   // Of the key that it refers back to.
+  KeyHash original_hash = 0;   // The hash of the key in its `hold` or `of` field.
   uint32_t first_account = 0;  // Where its part of Job::account_hashes starts.
   uint16_t account_count = 0;
-  uint16_t payer_count = 0;  // How many of those, from the first, it draws on or names alone.
-  Role role = Role::kRead;   // The least that may send it.
+  // How many of those accounts, from the first, pay a leg or are in the `account` field.
+  uint16_t payer_count = 0;
+  Role role = Role::kRead;  // The lowest role that may send the command.
   bool valid = false;
   bool has_key = false;
   bool refers_back = false;
@@ -44,14 +45,15 @@ struct Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
-  // A job is an embedding program's, unless this names the token that sent it.
+  // Names the token that sent the job. Without this call, the job counts as an embedding program's.
   void SetAuthor(std::string token, Role role) {
     token_ = std::move(token);
     author_ = {role == Role::kAdmin ? Author::Kind::kAdmin : Author::Kind::kNonAdmin, token_};
   }
   const Author& author() const { return author_; }
 
-  // The hashes of the accounts that `request` draws on or names alone. One may be there twice.
+  // The hashes of the accounts that `request` draws on or has in its `account` field. An account
+  // may appear twice.
   std::span<const uint64_t> PayersOf(const Request& request) const {
     return std::span(account_hashes).subspan(request.first_account, request.payer_count);
   }
@@ -105,18 +107,21 @@ struct Caller {
   // Once this many bytes are used up, its commands wait until Pipeline::Repay returns some.
   std::atomic<int64_t> reply_budget;
 
-  // Its commands depend on one another, so once one write is turned away, all later ones are.
+  // The caller's commands depend on one another, so once one write is refused as overloaded or
+  // unauthorized, all later ones are.
   std::atomic<bool> in_order = false;
-  // Nobody waits for its answers.
+  // The caller has gone, so nobody waits for its answers.
   std::atomic<bool> abandoned = false;
-  // It was told that this node doesn't lead, or has lost the lead. Its later commands never run.
+  // The caller was told that this node doesn't lead, or has lost the lead. Its later commands never
+  // run.
   std::atomic<bool> turned_away = false;
 
-  // These two are the sequencer's.
-  std::chrono::steady_clock::time_point refused_until{};  // For the jobs that arrive before it.
+  // Only the sequencer uses the next two fields.
+  // New writes in jobs that arrive before this time are refused.
+  std::chrono::steady_clock::time_point refused_until{};
   bool unauthorized = false;
 
-  // These two are the scheduler's.
+  // Only the scheduler uses the next two fields.
   std::list<std::shared_ptr<Job>> parked;  // Jobs that wait for reply budget.
   std::list<Answer> held;                  // An answer with a slow read, and those behind it.
 };

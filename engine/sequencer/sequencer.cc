@@ -197,7 +197,8 @@ absl::Status Sequencer::Take(const SetClock& set, const Request& request) {
   if (now_.test_clock) {
     return Refuse(Status::kInvalid, "this ledger has a test clock, which advance_clock moves");
   }
-  // This also keeps a resend from accepting the wrong clock of another node.
+  // Requiring the time now also keeps a resend that reaches another node from accepting that node's
+  // wrong clock.
   if (*set.time < now_.wall - seconds(60) || *set.time > now_.wall + seconds(60)) {
     return Refuse(
         Status::kInvalid,
@@ -249,9 +250,9 @@ absl::Status Sequencer::Refuse(Status status, std::string_view message) {
   return absl::OkStatus();
 }
 
-// Answers a write that must not be recorded now. Expiries, replays and reads go on regardless. A
-// caller stays refused for a moment after the cause has gone, so that the commands that it had
-// already sent don't run without the ones before them.
+// Refuses a new write if it must not be recorded now, and returns whether it did. Expiries, replays
+// and reads go on regardless. A caller stays refused for a moment after the cause has gone, so that
+// the commands that it had already sent don't run without the ones before them.
 inline bool Sequencer::RefusesNewWrite() {
   Caller& caller = *answer_->job->caller;
   if (caller.unauthorized) {

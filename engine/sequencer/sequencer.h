@@ -26,26 +26,26 @@ struct Group {
   std::vector<Answer> answers;
   // When the next hold falls due, unless that never comes by itself. 0 or less if one is overdue.
   std::optional<Time::duration> next_expiry_in;
-  std::optional<Time> clock_set_to;  // By the group's last command.
+  std::optional<Time> clock_set_to;  // Set if the group's last command moved the clock.
 };
 
 // The clocks as a group sees them.
 struct GroupTime {
   Time ledger{};
-  Time wall{};  // The machine's, which `set_clock` accepts.
+  Time wall{};  // The machine's wall clock, which `set_clock` accepts.
   std::chrono::steady_clock::time_point steady{};
 };
 
 // The circumstances in which a group is applied.
 struct GroupConditions {
-  Time time{};  // The ledger's.
+  Time time{};  // The ledger's time.
   Time wall{};
   std::chrono::steady_clock::time_point steady{};
   bool test_clock = false;
   Obstacle obstacle{};
 };
 
-// For the thread that applies commands, with the books locked.
+// Only the thread that applies commands may call this class, with the books locked.
 class Sequencer {
  public:
   Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal& journal, Fetcher& fetcher,
@@ -91,14 +91,14 @@ class Sequencer {
   bool RefusesNewWrite();
   void AnswerKnownKey(const Entry& first, std::string_view command);
 
-  // These add what this group has written to what was fetched. The results are valid until the
-  // next request.
+  // These search what this group has written, as well as what the Fetcher read. The results are
+  // valid until the next request.
   template <class Wanted>
   absl::StatusOr<bool> FindInGroup(KeyHash hash, const Wanted& wanted, KeptEntry& into);
   absl::StatusOr<const Entry*> FindFirst(std::string_view key, const Request& request);
   absl::StatusOr<Original> FindOriginal(std::string_view key, const Request& request);
 
-  // Waits for the shard loops, and gives the replies of the job in hand, complete up to here.
+  // Waits for the shard loops, and gives the replies of the current job, complete up to here.
   std::string& Barrier() {
     shards_.Finish(now_.time);
     return answer_->replies;
@@ -114,15 +114,15 @@ class Sequencer {
   JournalCursor open_group_;
   std::string_view last_refusal_;  // Why writes were last refused.
 
-  // Of the group in hand.
+  // The state of the group being applied.
   GroupConditions now_;
   size_t taken_ = 0;  // Its commands and expiries.
   size_t requests_left_ = 0;
   bool clock_moved_ = false;
 
-  // Of the request in hand.
+  // The state of the request being applied.
   Answer* answer_ = nullptr;
-  const Precedents* fetched_ = nullptr;  // Null if there are none.
+  const Precedents* fetched_ = nullptr;  // Null if nothing was fetched for it.
   Precedents in_group_;
   KeptEntry scratch_;
 };

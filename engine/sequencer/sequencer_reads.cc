@@ -59,7 +59,8 @@ absl::Status Sequencer::Take(const Accounts& query, const Request& request) {
 }
 
 absl::Status Sequencer::Take(const Totals& query, const Request& request) {
-  // The past takes a replay, so it is charged as if it were long, and other callers get their turn.
+  // Past totals need a replay of the journal, so the read is charged as if its reply were long, and
+  // other callers get their turn.
   constexpr int64_t kReplayRows = 2048;
   if (query.at_seq) return Pin(request, query.at_seq, std::ssize(books_.assets()) + kReplayRows);
   std::string& replies = Barrier();
@@ -74,7 +75,8 @@ absl::Status Sequencer::Take(const Blocks& /*query*/, const Request& request) {
 absl::Status Sequencer::Take(const Entries& query, const Request& request) {
   const Job& job = *answer_->job;
   Barrier();
-  // Only alone, so that it holds up no other reply.
+  // The read waits for a new entry only if it is alone in its batch, so that it holds up no other
+  // reply.
   if (query.wait_ms > 0 && query.from_seq == journal_.head().seq + 1 && job.requests.size() == 1) {
     answer_->awaited_seq = query.from_seq;
     answer_->wait_until = job.arrived + std::chrono::milliseconds(query.wait_ms);

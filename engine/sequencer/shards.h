@@ -57,16 +57,17 @@ class Shard {
   Reply reply_;
 };
 
-// Collects a run of ShardLocal commands whose keys are settled and whose seqs are given out, and
-// spreads it over the loops. Results are stitched back in order, so the number of shards never
-// shows. For the sequencer alone.
+// Collects a run of ShardLocal commands whose keys have been checked and whose seqs are given out,
+// and spreads it over the loops. Results are stitched back in order, so the number of shards never
+// shows. Only the sequencer may call this class.
 class Shards {
  public:
   Shards(Books& books, Journal& journal, const Tuning& tuning);
 
   bool several() const { return loops_.size() > 1; }
 
-  // Runs whatever is a barrier. Only the sequencer may use it, after Finish.
+  // The shard for commands that can't run side by side with others. Only the sequencer may use it,
+  // after Finish.
   Shard& serial() { return loops_.front().shard; }
 
   // The seq of the latest write, counting those that wait here.

@@ -38,7 +38,8 @@ struct Leg {
   Amount amount = 0;
 };
 
-// Writes. A key names one attempt for good: sending it again gives the first reply again.
+// Writes. `key` is an idempotency key. It names one attempt for good: sending the command again
+// gives the first reply again.
 
 struct Open {
   Text account{};
@@ -126,7 +127,8 @@ struct AdvanceClock {
   int64_t ms = 0;
 };
 
-// Sets the ledger's time to its machine's wall clock, which it has refused to follow.
+// Sets the ledger's time to its machine's wall clock, after a jump of that clock which the ledger
+// refused to follow.
 struct SetClock {
   std::optional<Time> time{};  // The time now, which must be within a minute of that wall clock.
   bool rewind = false;         // Allows the ledger's time to go back.
@@ -179,7 +181,7 @@ struct Blocks {
 struct Entries {
   Seq from_seq = 1;
   int64_t limit = 10'000;
-  int64_t wait_ms = 0;  // For a first entry, if there is none yet.
+  int64_t wait_ms = 0;  // How long to wait if there is no entry at `from_seq` yet.
 };
 
 // Gives the ledger's present `time`, and in `seq` its last entry, or the last one at or before

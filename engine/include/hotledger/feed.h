@@ -31,7 +31,7 @@ struct FeedAccount {
   Amount held = 0;
 };
 
-// It only views its text, which is valid while it is being visited.
+// One entry of the feed. Its strings are views, valid only during the call that visits it.
 struct FeedEntry {
   // False if the legs only reserve or free.
   bool moves_money() const;
@@ -58,10 +58,10 @@ struct FeedPosition {
   Seq seq = 0;
   std::optional<int64_t> ledger{};
   std::optional<int64_t> history{};
-  std::optional<Time> time{};  // Of that entry.
+  std::optional<Time> time{};  // The time of the entry at `seq`.
 };
 
-// For one thread at a time. The ledger must outlive it.
+// Reads the feed. Only one thread at a time may use a Feed, and the ledger must outlive it.
 class Feed {
  public:
   // Gives the entries after `after`, and none beyond `last`.

@@ -128,8 +128,8 @@ struct JournalPiece {
   int64_t format = 0;
   int64_t ledger = 0;                // Tells ledgers apart. A restore keeps it.
   int64_t history = 0;               // A restore changes it, as later seqs may be used again.
-  Seq last_seq = 0;                  // Of the whole journal.
-  std::string blocks{};              // A record for each.
+  Seq last_seq = 0;                  // The last seq of the whole journal, not of this piece.
+  std::string blocks{};              // A record for each block.
   std::optional<Time> test_clock{};  // When the ledger started, if it has a test clock.
 };
 
@@ -137,9 +137,9 @@ struct EntryPage {
   int64_t ledger = 0;  // These three are as in JournalPiece.
   int64_t history = 0;
   Seq last_seq = 0;
-  Time previous_time{};  // Of the entry before the page, if there is one.
+  Time previous_time{};  // The time of the entry before the page, if there is one.
   int64_t count = 0;
-  std::string entries{};  // A record for each.
+  std::string entries{};  // A record for each entry.
 };
 
 // Which list of a reply is the answer to a read, even when it is empty.
@@ -154,25 +154,25 @@ struct Reply {
   Time time{};
   std::vector<Amount> amounts{};         // What each leg moved, reserved or freed.
   std::vector<AccountState> accounts{};  // Each account named, as the command left it.
-  std::string message{};                 // For people, unless ok.
+  std::string message{};                 // Explains a refusal to people. Empty if ok.
   std::optional<int64_t> leg{};          // The leg whose check failed, from 0.
   std::shared_ptr<const Reply> first{};  // With kKeyConflict: the reply that the key first got.
 
-  RecordedCommand command{};             // Lookup.
-  std::shared_ptr<const Reply> reply{};  // Lookup.
+  RecordedCommand command{};             // Answers `Lookup`.
+  std::shared_ptr<const Reply> reply{};  // Answers `Lookup`.
   Listed listed = Listed::kNothing;
   std::vector<StatementLine> lines{};
   std::vector<OpenHold> holds{};
   std::vector<AssetTotals> assets{};
   std::optional<Seq> next{};                    // The next page's `before_seq`, if there is one.
   std::string next_account{};                   // The next page's `after`, if there is one.
-  std::shared_ptr<const JournalPiece> piece{};  // Blocks.
+  std::shared_ptr<const JournalPiece> piece{};  // Answers `Blocks`.
 
   int64_t retry_after_ms = 0;  // With kRateLimited or kOverloaded: how long to wait at least.
   std::string leader{};        // With kNotLeader: the leader's HOST:PORT, if there is one.
   std::string document{};      // The JSON that answers Batch::AddControl.
 
-  std::shared_ptr<const EntryPage> page{};  // Entries.
+  std::shared_ptr<const EntryPage> page{};  // Answers `Entries`.
 
   // These explain a refusal that has a `leg`.
   std::string account{};              // The account that failed the check.
