@@ -23,7 +23,9 @@ enum class Fate : uint8_t {
 struct StatusTraits {
   std::string_view name;
   Fate fate;
-  std::string_view message;  // For people.
+  // For people. Advice after a recorded refusal must say "under a new key", because the same key
+  // only replays the refusal.
+  std::string_view message;
 };
 
 // A status without a case here fails to compile.
@@ -42,17 +44,21 @@ constexpr StatusTraits DescribeStatus(Status status) {
       return {"hold_expired", kRecorded, "the hold has expired"};
     case Status::kNotRefundable:
       return {"not_refundable", kRecorded,
-              "no successful credit, deduct, transfer or capture has that key"};
+              "no successful credit, deduct, transfer or capture has that key; for a captured "
+              "hold, refund the capture's key, not the hold's, under a new key"};
     case Status::kLegMismatch:
       return {"leg_mismatch", kRecorded,
-              "\"amounts\" needs one amount for each leg of the original"};
+              "\"amounts\" needs one amount for each leg of the original; try again under a "
+              "new key"};
     case Status::kCaptureExceeds:
       return {"capture_exceeds", kRecorded,
-              "more than was held; set \"allow_excess\" if that is meant"};
+              "more than was held; set \"allow_excess\" if that is meant, and try again under a "
+              "new key"};
     case Status::kRefundExceeds:
       return {"refund_exceeds", kRecorded, "more than remains to be refunded"};
     case Status::kUnknownAccount:
-      return {"unknown_account", kRecorded, "no such account; open it first"};
+      return {"unknown_account", kRecorded,
+              "no such account; open it first, and send a refused write again under a new key"};
     case Status::kVersionConflict:
       return {"version_conflict", kRecorded, "the account is not at the expected version"};
     case Status::kAssetMismatch:
@@ -69,7 +75,8 @@ constexpr StatusTraits DescribeStatus(Status status) {
       return {"invalid", kNotRecorded, "the command is malformed"};
     case Status::kKeyConflict:
       return {"key_conflict", kNotRecorded,
-              "this key was already used for another command; \"first\" is its reply"};
+              "this key was already used for another command; \"first\" is its reply; "
+              "send a different command under a new key"};
     case Status::kAccountExists:
       return {"account_exists", kNotRecorded, "the account already exists, with another asset"};
     case Status::kNotFound:

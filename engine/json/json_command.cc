@@ -108,6 +108,15 @@ Problem ReadField(Cursor& cursor, const FieldSchema& field, T& value) {
   return Requirement(field);
 }
 
+// An ID from a database is often sent as a number, so the message shows the string to send.
+Problem ReadField(Cursor& cursor, const FieldSchema& field, Text& text) {
+  const JsonToken& token = Cursor(cursor).Take();
+  if (ReadValue(cursor, field, text)) return std::nullopt;
+  if (token.type != Type::kNumber) return Requirement(field);
+  return fmt::format("{} must be a string, not a number: write {}", Quoted(field.name),
+                     Quoted(token.text));
+}
+
 Problem ReadField(Cursor& cursor, const FieldSchema& field, List<Leg>& legs) {
   if (cursor.Take().type != Type::kArray) return Requirement(field);
   while (!cursor.TakeEnd()) {

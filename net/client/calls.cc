@@ -49,7 +49,7 @@ absl::Status Calls::Receive(std::string_view replies) {
       return absl::InternalError("the server sent a reply to nothing");
     }
     Call& call = calls_.front();
-    // The ledger's own answers are copied in one piece.
+    // Consecutive final replies are copied in one piece.
     const std::string_view start = records.rest();
     size_t size = 0;
     std::optional<std::string_view> other;
@@ -68,14 +68,14 @@ absl::Status Calls::Receive(std::string_view replies) {
   return absl::OkStatus();
 }
 
-// For a reply that is about the attempt.
+// Handles a reply that is not final, such as kOverloaded or kNotLeader.
 absl::Status Calls::TakeReply(Call& call, std::string_view record) {
   Reply reply;
   if (!DecodeReply(record, reply))
     return absl::UnavailableError("the server sent a malformed reply");
   if (reply.status == Status::kOutcomeUnknown) return absl::UnavailableError(reply.message);
   if (reply.status == Status::kNotLeader) {
-    // A node runs nothing behind such a reply.
+    // After such a reply, a node runs no later command from the same connection.
     for (Call& later : calls_) later.sent = false;
     redirect_ = reply.leader;
     return absl::UnavailableError(reply.message);

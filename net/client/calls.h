@@ -1,4 +1,4 @@
-// A client's unanswered batches: what to send next, and whose replies have come.
+// Tracks a client's unanswered batches: what to send next, and which replies have arrived.
 
 #ifndef NET_CLIENT_CALLS_H_
 #define NET_CLIENT_CALLS_H_
@@ -22,11 +22,11 @@ struct Call {
 
   std::string replies{};
   size_t answered = 0;
-  bool sent = false;      // On this connection, in part or whole.
-  bool in_doubt = false;  // It was sent on an earlier one, so it may have landed.
+  bool sent = false;      // Some of it was sent on the current connection.
+  bool in_doubt = false;  // It was sent on an earlier connection, so it may have run.
 };
 
-// Uses no socket, clock or thread.
+// The queue of calls. It uses no socket, clock or thread, so that it can be tested alone.
 class Calls {
  public:
   bool empty() const { return calls_.empty(); }
@@ -37,14 +37,15 @@ class Calls {
   // Appends a frame of the next unsent commands, if there are any.
   void AppendNextFrame(std::string& out);
 
-  // Gives reply records to their calls. Fails at one that only a resend can settle, or that was
-  // not asked for.
+  // Hands each reply to its call. Fails at a reply after which the command must be sent again, and
+  // at a reply to no command.
   absl::Status Receive(std::string_view replies);
 
-  // Once, after Receive has failed at a kNotLeader: the leader that it named, which may be empty.
+  // After Receive has failed at a kNotLeader reply, returns the leader's address once. The address
+  // is empty if the node knows of no leader.
   std::optional<std::string> TakeRedirect() { return std::exchange(redirect_, std::nullopt); }
 
-  // Everything unanswered is to be sent again, on a new connection.
+  // Marks every unanswered command to be sent again, on a new connection.
   void Rewind();
 
   // Ends every call, with `unsent` as the status if it can't have taken effect.

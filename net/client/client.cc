@@ -28,21 +28,22 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 constexpr milliseconds kLongestDial{3000};
-// With several addresses, the next is tried after a dial or a silence this long.
+// With several addresses, the client tries the next one when connecting takes kLongestRedial, or
+// when a server stays silent for kFirstSilence.
 constexpr milliseconds kLongestRedial{1000};
 constexpr milliseconds kFirstSilence{1500};
 constexpr milliseconds kFirstBackoff{5};
 constexpr milliseconds kLongestBackoff{150};
 
-// From 1 to 2 times `least`, so that clients that failed together don't all return at once.
+// Returns 1 to 2 times `least`, so that clients that failed together don't all return at once.
 Clock::duration Jittered(milliseconds least) {
   thread_local std::minstd_rand random(std::random_device{}());
   return std::chrono::duration_cast<Clock::duration>(
       least * std::uniform_real_distribution(1.0, 2.0)(random));
 }
 
-// How long to wait, if a flow limit refused every command. Otherwise a resend would change their
-// order.
+// Returns how long to wait before a retry, if a rate limit or overload turned away every command.
+// If only some were turned away it returns nothing, because resending those would reorder them.
 std::optional<milliseconds> WaitBeforeRetry(const Replies& replies) {
   int64_t longest_ms = 0;
   for (const Reply& reply : replies) {
@@ -54,7 +55,7 @@ std::optional<milliseconds> WaitBeforeRetry(const Replies& replies) {
   return std::clamp<milliseconds>(milliseconds(longest_ms), kFirstBackoff, std::chrono::hours(24));
 }
 
-// All but Start, Submit, Await and Queue runs on the client's own thread.
+// Start, Submit, Await and Queue run on the caller's thread, and the rest on the client's own.
 class Client final : public Ledger, private ClientConnection::Owner {
  public:
   Client(std::vector<Address> addresses, ClientOptions options, std::shared_ptr<Tls> tls)
@@ -139,7 +140,8 @@ class Client final : public Ledger, private ClientConnection::Owner {
                              : calls_.first_deadline();
   }
 
-  // A machine that has died closes no connection. The limit doubles, so that a slow read does end.
+  // A machine that has died closes no connection, so a long silence counts as a failure. The limit
+  // doubles each time, so that a read that is merely slow can finish.
   Clock::time_point SilenceLimit() const {
     if (addresses_.size() == 1) return Clock::time_point::max();
     const Clock::time_point since = connection_ != nullptr && connection_->welcomed()
@@ -148,7 +150,8 @@ class Client final : public Ledger, private ClientConnection::Owner {
     return since + kFirstSilence * (1 << std::min(silences_, 12));
   }
 
-  // The timer is left to run out, as setting it for each call would cost a system call.
+  // The timer is never reset before it fires, because setting it for each call would cost a system
+  // call.
   void WatchDeadline() {
     if (watching_ || calls_.empty()) return;
     watching_ = true;
@@ -202,7 +205,8 @@ class Client final : public Ledger, private ClientConnection::Owner {
       if (connection == connection_ && !connection->welcomed())
         OnBroken(absl::UnavailableError("no answer to a hello of the binary protocol"));
     });
-    connection_->Dial(address_, {.token = options_.token, .paced = options_.in_order});
+    connection_->Dial(address_, {.token = options_.token, .paced = options_.in_order},
+                      /*identify_peer=*/starting_.has_value());
   }
 
   void OnWelcome() override {
@@ -223,7 +227,7 @@ class Client final : public Ledger, private ClientConnection::Owner {
     return absl::OkStatus();
   }
 
-  // Gives up the line, and tries the next address if anything waits.
+  // Closes the connection, and tries the next address if any call is waiting.
   void OnBroken(const absl::Status& why) override {
     last_failure_ = fmt::format("{}: {}", address_.Text(), std::string(why.message()));
     MoveOn();
@@ -272,7 +276,7 @@ class Client final : public Ledger, private ClientConnection::Owner {
 
   asio::io_context io_{1};
   asio::steady_timer deadline_{io_};
-  asio::steady_timer pause_{io_};  // Limits a dial, or waits between two.
+  asio::steady_timer pause_{io_};  // Times a connection attempt, or the pause after one.
   Calls calls_;
   Breaker breaker_{options_.breaker_timeouts};
   std::shared_ptr<ClientConnection> connection_;
@@ -283,7 +287,7 @@ class Client final : public Ledger, private ClientConnection::Owner {
   int silences_ = 0;     // Likewise.
   Clock::time_point last_reply_;
   Clock::time_point waiting_since_;
-  bool turned_away_ = false;  // The last line ended at a standby.
+  bool turned_away_ = false;  // The last connection reached a node that is not the leader.
   std::string last_failure_ = "no answer";
   std::string refusal_;
   bool failed_ = false;

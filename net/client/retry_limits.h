@@ -1,4 +1,5 @@
-// What keeps a client from adding to a server's trouble. Neither reads a clock.
+// A retry budget and a circuit breaker, which keep a client from adding load to a struggling
+// server. Neither reads a clock.
 
 #ifndef NET_CLIENT_RETRY_LIMITS_H_
 #define NET_CLIENT_RETRY_LIMITS_H_
@@ -9,7 +10,7 @@
 namespace hotledger {
 
 // Allows a few retries at once, and beyond those only a share of the calls that succeed. So when
-// nearly all are refused, retries all but stop. For any thread.
+// nearly all are refused, retries all but stop. It is thread-safe.
 class RetryBudget {
  public:
   explicit RetryBudget(double share) : share_(share), left_(share > 0 ? kMost : 0) {}

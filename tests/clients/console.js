@@ -9,15 +9,16 @@ const token = process.env.HOTLEDGER_TOKEN;
 const NAME = '<img src=x onerror="document.title=1"> & "co"';
 const MEMO = "</td><script>document.title=2</script> 12345678901234567";
 
-async function post(door, body) {
+async function post(endpoint, body) {
   const headers = { Authorization: `Bearer ${token}` };
-  return (await fetch(`${url}/v1/${door}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  return (await fetch(`${url}/v1/${endpoint}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
 await post("commands", [
   { op: "open", account: NAME },
   { op: "open", account: "stock" },
   { op: "credit", key: "fund", account: NAME, amount: "999999999999999999" },
+  { op: "configure", key: "cap", account: "stock", window_amount: 5000, window_ms: 86_400_000 },
   { op: "credit", key: "restock", account: "stock", amount: 900 },
   ...Array.from({ length: 30 }, (_, i) => ({ op: "deduct", key: `<b>${i}`, account: NAME, amount: "20000000000000000", memo: MEMO })),
 ]);
@@ -75,6 +76,19 @@ try {
   await page.screenshot({ path: `${shots}/console-narrow.png`, fullPage: true });
   await page.click("#own-rates button");
   await page.locator("#own-rates table").waitFor({ state: "detached" });
+  await submit("#account", { account: "stock" });
+  await shows("#window", /Spent in this window.*5,000/);
+  await shows("#statement td:nth-child(7)", /^\w+$/);
+
+  // The daemon's clock is right, so the other cases are made by editing its answer.
+  assert.ok(await page.locator("#clock").isHidden());
+  let clock = {};
+  await page.route("**/v1/control", async (route) => route.fulfill({ json: { ...await post("control", route.request().postDataJSON()), ...clock } }));
+  clock = { test_clock: 1 };
+  await shows("#clock", "has a test clock");
+  clock = { clock_skew_seconds: -7200 };
+  await shows("#clock", /7,200 s behind.*set-clock now --rewind/);
+
   await submit("#account", { account: "nobody" });
   await shows("#account output", "unknown_account");
 

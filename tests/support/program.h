@@ -34,7 +34,8 @@ inline Outcome RunProgram(const Words& words, const std::string& input = "",
                           const std::string& token = kToken) {
   std::signal(SIGPIPE, SIG_IGN);
   const ScratchFolder scratch;
-  ChildProcess child(words, {"HOTLEDGER_TOKEN=" + token}, scratch / "errors");
+  // A developer's own HOTLEDGER_SERVER must never receive a test's commands.
+  ChildProcess child(words, {"HOTLEDGER_TOKEN=" + token, "HOTLEDGER_SERVER="}, scratch / "errors");
   std::jthread feeder([&] {
     child.Write(input);
     child.CloseInput();

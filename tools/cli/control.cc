@@ -4,8 +4,10 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <cstdlib>
 #include <functional>
 
+#include "absl/time/time.h"
 #include "net/server/access/access.h"
 #include "tools/cli/for_people.h"
 #include "tools/common/table.h"
@@ -16,7 +18,7 @@ namespace {
 using Json = boost::json::value;
 using Render = std::function<std::string(const Json&)>;
 
-// `render` may throw at an answer that it doesn't expect.
+// Sends `request` and prints the answer. `render` may throw if the answer is malformed.
 Exit SendControlRequest(const Location& location, const boost::json::object& request, bool json,
                         const Render& render) {
   const auto ledger = OpenOrConnect(location, /*create=*/false);
@@ -64,6 +66,17 @@ std::string StatusText(const Json& status) {
                                 of("lag_entries"), Megabytes(status.at("log_bytes"))));
   }
   if (status.at("problem") != "") line("problem", of("problem"));
+  line("time", of("time") + (status.at("test_clock") == 1
+                                 ? ", on a test clock: only `hotledger advance-clock` moves it"
+                                 : ""));
+  if (const int64_t skew = status.at("clock_skew_seconds").as_int64(); skew != 0) {
+    line("clock", fmt::format("the daemon's wall clock is {} {} the ledger's time",
+                              absl::FormatDuration(absl::Seconds(std::abs(skew))),
+                              skew > 0 ? "ahead of" : "behind"));
+    line("", fmt::format(
+                 "correct that machine's clock, or if it is right, run `hotledger set-clock now{}`",
+                 skew > 0 ? "" : " --rewind"));
+  }
   line("ledger", fmt::format("{} entries, {} accounts, {} open holds", of("last_seq"),
                              of("accounts"), of("open_holds")));
   line("disk", fmt::format("{} used, {} free{}", Megabytes(status.at("disk_used_bytes")),
@@ -71,8 +84,8 @@ std::string StatusText(const Json& status) {
                            status.at("writes_refused") == 1 ? "; writes are refused" : ""));
   line("load", fmt::format("{} connections, {} commands in flight, {} of them queued",
                            of("connections"), of("in_flight_commands"), of("queued_commands")));
-  line("stalls", fmt::format("{} syncs over 100 ms, and {} ms for upkeep", of("sync_stalls_total"),
-                             of("upkeep_stall_ms_total")));
+  line("stalls", fmt::format("{} syncs over 100 ms, and {} ms for maintenance",
+                             of("sync_stalls_total"), of("upkeep_stall_ms_total")));
 
   text += fmt::format("\nOver the last {:.0f} s:\n", seconds);
   if (recent.at("outcomes").as_object().empty()) return text + "no commands\n";

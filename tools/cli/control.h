@@ -1,4 +1,4 @@
-// The commands that manage a running daemon. With `json` they print its answer as it is.
+// The commands that manage a running daemon. With `json`, they print its answer unchanged.
 
 #ifndef TOOLS_CLI_CONTROL_H_
 #define TOOLS_CLI_CONTROL_H_
@@ -14,10 +14,10 @@ namespace hotledger {
 
 Exit ShowStatus(const Location& location, bool json);
 
-// Asks the leader to give up the lead.
+// Asks the leader to step down.
 Exit RunHandover(const Location& location, bool json);
 
-// As typed. What is not given stays as it is.
+// The limits as they were typed. A limit that is not given is left unchanged.
 struct FlowFlags {
   std::optional<std::string> rate;
   std::optional<std::string> account_rate;
@@ -25,7 +25,7 @@ struct FlowFlags {
   std::vector<std::pair<std::string, std::string>> accounts;
 };
 
-// Changes what is given, and shows the rules.
+// Changes the limits that `flags` gives, and prints all the limits.
 Exit RunFlow(const Location& location, const FlowFlags& flags, bool json);
 
 // Makes the token here and prints it. The daemon gets only its hash.

@@ -1,4 +1,4 @@
-// The command lines that run and manage a daemon. Like flags.h, this is a header so that CLI11 is
+// The verbs that run and manage a daemon. Like flags.h, this is a header so that CLI11 is
 // compiled once for each program.
 
 #ifndef TOOLS_CLI_DAEMON_FLAGS_H_
@@ -24,14 +24,14 @@ class DaemonCommands {
     AddServe(*app.add_subcommand("serve", "Run the daemon")->group("Running"));
     AddControl(app, "status", "Show how a daemon is doing, and its hottest accounts",
                [this] { return ShowStatus(location_, json_); });
-    AddFlow(AddControl(app, "flow", "Show or change the limits on traffic",
+    AddFlow(AddControl(app, "flow", "Show or change the rate limits",
                        [this] { return RunFlow(location_, flow_, json_); }));
     AddTokens(*app.add_subcommand("token", "Add, list or revoke tokens")->group(kGroup));
     AddControl(app, "handover", "Have a cluster's leader step down for a standby",
                [this] { return RunHandover(location_, json_); });
     AddDissolve(
         *app.add_subcommand("dissolve", "End a stopped cluster, and keep its ledger in one folder")
-             ->group("Upkeep"));
+             ->group("Maintenance"));
   }
 
  private:
@@ -49,7 +49,8 @@ class DaemonCommands {
     add("--advertise-resp", serving_.advertise_resp, "HOST:PORT",
         "The address that Sentinel discovery gives for this node, if it is not that of --resp");
     add("--http", serving_.http, "HOST:PORT", "Also serve HTTP, the metrics and the console");
-    add("--tls-cert", serving_.tls_cert, "FILE", "Use TLS on every door; SIGHUP reads it again");
+    add("--tls-cert", serving_.tls_cert, "FILE",
+        "Use TLS with this certificate on every port; SIGHUP reloads it");
     add("--tls-key", serving_.tls_key, "FILE", "The certificate's key");
     serve.add_flag("--allow-plaintext", serving_.allow_plaintext,
                    "Listen beyond loopback without TLS");
@@ -71,7 +72,7 @@ class DaemonCommands {
     add("--advertise", serving_.cluster.advertise, "HOST:PORT",
         "This node's address for others, if not that of --listen");
     add("--tls-ca", serving_.cluster.tls_ca, "FILE",
-        "Who signed the other nodes' certificates, if not the system's authorities");
+        "The authorities that signed the other nodes' certificates, if not the system's");
     serve
         .add_option("--etcd-log-mb", serving_.cluster.log_mb,
                     "Refuse writes while etcd holds this much of the journal")
@@ -89,13 +90,15 @@ class DaemonCommands {
     ClusterFlags& flags = serving_.cluster;
     app.add_option("--etcd", flags.etcd, "Replicate through these etcd members, with commas")
         ->type_name("URLS");
-    app.add_option("--cluster", flags.name, "The cluster's name there")->type_name("NAME");
-    app.add_option("--etcd-ca", flags.etcd_ca, "Who signed etcd's certificates")->type_name("FILE");
+    app.add_option("--cluster", flags.name, "The cluster's name in etcd")->type_name("NAME");
+    app.add_option("--etcd-ca", flags.etcd_ca, "The authorities that signed etcd's certificates")
+        ->type_name("FILE");
     app.add_option("--etcd-cert", flags.etcd_cert, "A certificate to show to etcd")
         ->type_name("FILE");
-    app.add_option("--etcd-key", flags.etcd_key, "Its key")->type_name("FILE");
+    app.add_option("--etcd-key", flags.etcd_key, "The key of that certificate")->type_name("FILE");
     app.add_option("--etcd-user", flags.etcd_user, "A user of etcd")->type_name("NAME");
-    app.add_option("--etcd-password-file", flags.etcd_password_file, "Holds that user's password")
+    app.add_option("--etcd-password-file", flags.etcd_password_file,
+                   "A file with that user's password")
         ->type_name("FILE");
   }
 
@@ -108,7 +111,7 @@ class DaemonCommands {
     dissolve.footer(
         "Stop every node first. The folder takes what etcd holds, and can then be served alone, "
         "or\n"
-        "found a new cluster. The other folders are refused from then on.\n\n"
+        "start a new cluster. The other folders are refused from then on.\n\n"
         "If etcd has lost its data, pick the folder for which `hotledger verify` counts the most\n"
         "entries, and pass --etcd-is-lost. It gets a new history id.");
     dissolve.callback([this] { exit_ = Report(Dissolve(serving_, etcd_is_lost_)); });
@@ -141,7 +144,7 @@ class DaemonCommands {
   CLI::App& AddControl(CLI::App& parent, const char* name, const char* summary,
                        const std::function<Exit()>& action) {
     CLI::App& command = *parent.add_subcommand(name, summary)->group(kGroup);
-    AddServerFlag(command, location_)->required();
+    AddServerFlag(command, location_);
     AddClientFlags(command, location_);
     command.add_flag("--json", json_, "Print the answer as JSON");
     return *command.callback([this, action] { exit_ = action(); });
@@ -156,7 +159,7 @@ class DaemonCommands {
     add("--rate", flow_.rate, "Commands a second, over all connections");
     add("--account-rate", flow_.account_rate, "Commands a second on any one account");
     add("--in-flight", flow_.in_flight, "Commands that are admitted and not yet answered");
-    // Not bound to a list, from whose items CLI11 would strip brackets.
+    // This is not bound to a vector, because CLI11 would strip brackets from an account's name.
     const auto keep = [this](const CLI::results_t& words) {
       for (size_t i = 0; i + 1 < words.size(); i += 2)
         flow_.accounts.emplace_back(words[i], words[i + 1]);
@@ -177,9 +180,9 @@ class DaemonCommands {
     add.add_option("--role", role_, "read, spend (no credits, no settings) or admin")->required();
     AddControl(token, "list", "List names and roles",
                [this] { return ListTokens(location_, json_); });
-    AddControl(token, "revoke", "End a token, and the connections that use it",
+    AddControl(token, "revoke", "Revoke a token, and close the connections that use it",
                [this] { return RunRevokeToken(location_, name_, json_); })
-        .add_option("name", name_, "As it is listed")
+        .add_option("name", name_, "The token's name, as `token list` shows it")
         ->required();
   }
 

@@ -1,4 +1,4 @@
-// What the command lines of hotledger and hotledger-bench share.
+// The flags and the setup that hotledger and hotledger-bench share.
 
 #ifndef TOOLS_CLI_FLAGS_H_
 #define TOOLS_CLI_FLAGS_H_
@@ -15,19 +15,26 @@
 
 #include "engine/json/json_reader.h"
 #include "tools/common/location.h"
+#include "tools/common/time_flag.h"
 
 namespace hotledger {
 
+// Makes `option` take every form that ExpandTime does. Its callback gets an RFC 3339 time.
+inline CLI::Option* AcceptTimes(CLI::Option* option) {
+  return option->type_name("TIME")->transform([](const std::string& word) {
+    const absl::StatusOr<std::string> time = ExpandTime(word);
+    if (!time.ok()) throw CLI::ValidationError(std::string(time.status().message()));
+    return *time;
+  });
+}
+
 inline CLI::Option* AddTestClockFlag(CLI::App& app, std::optional<Time>& test_clock) {
   const auto keep = [&test_clock](const std::string& word) {
-    if (!ReadTime(SchemaOf("at_time"), word, test_clock.emplace())) {
-      throw CLI::ValidationError("--test-clock", "must be a time such as 2027-01-02T00:00:00Z");
-    }
+    ReadTime(SchemaOf("at_time"), word, test_clock.emplace());
   };
-  return app
-      .add_option_function<std::string>(
-          "--test-clock", keep, "For tests: a new ledger's time starts here and stands still")
-      ->type_name("TIME");
+  return AcceptTimes(app.add_option_function<std::string>(
+      "--test-clock", keep,
+      "For tests: a new ledger's time starts here, and only advance-clock moves it"));
 }
 
 inline CLI::Option* AddDataFlag(CLI::App& app, std::string& data) {
@@ -43,19 +50,23 @@ inline CLI::Option* AddFolderFlags(CLI::App& app, std::string& data,
 }
 
 inline CLI::Option* AddShardsFlag(CLI::App& app, int& shards) {
-  return app.add_option("--shards", shards, "Account shards; by default, to suit the machine")
+  return app
+      .add_option("--shards", shards,
+                  "How many shards the accounts are split into; the default suits the machine")
       ->check(CLI::Range(1, 256).description(""))
       ->type_name("N");
 }
 
 inline CLI::Option* AddTokenFlag(CLI::App& app, std::string& file) {
-  return app.add_option("--token-file", file, "Holds the token, in place of HOTLEDGER_TOKEN")
+  return app
+      .add_option("--token-file", file, "Read the token from this file, not from HOTLEDGER_TOKEN")
       ->type_name("FILE");
 }
 
 inline CLI::Option* AddServerFlag(CLI::App& app, Location& location) {
   return app
-      .add_option("--server", location.server, "Connect to a daemon; commas separate several")
+      .add_option("--server", location.server,
+                  "Connect to a daemon's --listen address; commas separate several")
       ->type_name("HOST:PORT")
       ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
 }
@@ -73,19 +84,19 @@ inline void AddClientFlags(CLI::App& app, Location& location) {
       ->capture_default_str();
 }
 
-// Returns the group of flags of which one says where the ledger is.
+// Adds the flags that reach a ledger. Returns the group that holds --data and --server.
 inline CLI::App* AddLocationFlags(CLI::App& app, Location& location) {
-  CLI::App* place = app.add_option_group("Where");
+  CLI::App* place = app.add_option_group("Location");
   CLI::Option* data = AddDataFlag(*place, location.data);
   data->description("Open the ledger in this folder, in this process");
   AddServerFlag(*place, location);
   AddShardsFlag(app, location.shards)->needs(data);
   AddTestClockFlag(app, location.test_clock)->needs(data);
   AddClientFlags(app, location);
-  return place->require_option(1);
+  return place->require_option(0, 1);
 }
 
-// What a program may set for its whole process, and a library may not.
+// Applies the process-wide settings, which a program may change but a library may not.
 inline void SetUpProcess() {
   // A ledger's file must never take the number of a standard stream that was closed.
   int file = 0;
@@ -93,19 +104,24 @@ inline void SetUpProcess() {
   }
   close(file);
   std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is reported, like any failed write.
-  // Batches and memtables come and go by the megabyte. By default each would be fresh pages.
+  // Batches and memtables are allocated and freed by the megabyte. With malloc's defaults, each
+  // would fault in fresh pages.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread has started.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
   mallopt(M_TOP_PAD, 16 << 20);         // NOLINT(concurrency-mt-unsafe)
 }
 
-// Returns the exit status if the program has nothing more to do.
-inline std::optional<Exit> ParseFlags(CLI::App& app, int argc, char** argv) {
+inline void AddVersionFlag(CLI::App& app) {
   app.set_version_flag("--version", app.get_name() + " " HOTLEDGER_VERSION);
-  // CLI11 takes them last first, and would give `--memo=` the next word as its value.
+}
+
+// Parses the words after the program's name, and runs the callbacks. Returns an exit status after
+// a usage error, --help or --version.
+inline std::optional<Exit> ParseFlags(CLI::App& app, const std::vector<std::string>& arguments) {
+  // CLI11 takes the words in reverse order, and would give `--memo=` the next word as its value.
   std::vector<std::string> words;
-  for (int i = argc - 1; i > 0; --i) {
-    std::string word = argv[i];
+  for (auto next = arguments.rbegin(); next != arguments.rend(); ++next) {
+    std::string word = *next;
     if (word.starts_with("--") && word.find('=') == word.size() - 1) {
       words.emplace_back();
       word.pop_back();
@@ -118,6 +134,12 @@ inline std::optional<Exit> ParseFlags(CLI::App& app, int argc, char** argv) {
     return app.exit(error) == 0 ? Exit::kDone : Exit::kBadInput;
   }
   return std::nullopt;
+}
+
+// The same for a program without verbs, straight from main's arguments.
+inline std::optional<Exit> ParseFlags(CLI::App& app, int argc, char** argv) {
+  AddVersionFlag(app);
+  return ParseFlags(app, {argv + 1, argv + argc});
 }
 
 }  // namespace hotledger

@@ -7,7 +7,7 @@
 
 namespace hotledger {
 
-// A reply as lines and tables for a terminal.
+// Formats a reply as lines and tables for a terminal.
 std::string ForPeople(const Reply& reply);
 
 }  // namespace hotledger

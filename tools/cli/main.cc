@@ -1,32 +1,49 @@
 // The hotledger program's command line.
 
-#include <algorithm>
+#include <cstdlib>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "tools/cli/apply.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/completion.h"
 #include "tools/cli/daemon_flags.h"
+#include "tools/cli/describe.h"
 #include "tools/cli/flags.h"
 #include "tools/cli/maintenance.h"
+#include "tools/cli/man_page.h"
 #include "tools/cli/record_flags.h"
 #include "tools/cli/verb.h"
 
 namespace hotledger {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
-  hotledger open --data wallets alice
-  hotledger credit --data wallets alice 100 --key top-up-1
-  hotledger serve --data wallets &
-  hotledger deduct --server 127.0.0.1:7411 --token-file wallets/admin.token alice 80 --key order-17
+constexpr const char* kFooter =
+    R"(Run `hotledger help VERB` for a verb's flags and examples. Flags may come before or after the verb.
+A TIME is a date such as 2027-01-02 (midnight UTC), a time such as 2027-01-02T08:00:00Z, or now.
 
-Exit status: 0 done; 1 refused, or damage or differences found; 2 bad usage or input;
-             3 unreachable, unauthorized, storage failure or outcome unknown.)";
+Examples:
+  hotledger open alice --data wallets
+  hotledger credit alice 100 --key top-up-1 --data wallets
+  hotledger serve --data wallets &
+  export HOTLEDGER_SERVER=127.0.0.1:7411 HOTLEDGER_TOKEN=$(cat wallets/admin.token)
+  hotledger deduct alice 80 --key order-17
+
+Environment:
+  HOTLEDGER_SERVER    The daemon to use when neither --server nor --data is given
+  HOTLEDGER_TOKEN     The token to use when --token-file is not given
+  HOTLEDGER_DATABASE  The SQL mirror's URL, when none is given
+
+Exit status:
+  0  Done
+  1  Refused, or damage or differences found
+  2  Bad usage or input
+  3  Unreachable, unauthorized, storage failure or outcome unknown)";
 
 void AddField(CLI::App& app, VerbField& field) {
   const Kind kind = field.schema.kind;
-  std::string name(kind == Kind::kLegs ? "leg" : field.schema.name);
-  std::replace(name.begin(), name.end(), '_', '-');
+  const std::string name = FlagNameOf(field.schema);
   const std::string names = (field.positional ? name + ",--" : "--") + name;
   const std::string help(field.schema.help);
   if (kind == Kind::kFlag) {
@@ -39,17 +56,12 @@ void AddField(CLI::App& app, VerbField& field) {
     return true;
   };
   CLI::Option* option = app.add_option(names, keep, help)->required(field.required);
-  // As after `--key $UNSET`, which would otherwise move money under the key "--memo".
-  option->check([&app](const std::string& word) {
-    const bool is_flag = word.starts_with("--") &&
-                         app.get_option_no_throw(word.substr(0, word.find('='))) != nullptr;
-    return is_flag ? "needs a value, but is followed by " + word : "";
-  });
   if (kind == Kind::kLegs) {
     option->type_name("FROM TO AMOUNT")->type_size(3)->take_all();
   } else if (kind == Kind::kAmounts) {
-    // Not with commas, which would read 1,000 as two amounts.
-    option->type_name("N")->expected(1, -1)->allow_extra_args()->take_all();
+    // NormalizeArguments repeats the flag for each number. A comma is no separator, because 1,000
+    // would then be two amounts.
+    option->type_name(std::string(kNumberList))->take_all();
   } else {
     option->type_name(kind == Kind::kNumber || kind == Kind::kLimit ? "N"
                       : kind == Kind::kTime                         ? "TIME"
@@ -81,48 +93,72 @@ Exit Main(int argc, char** argv) {
   AddLocationFlags(apply, location);
 
   CLI::App& verify = add("verify", "Audit everything stored, against the journal and the rules",
-                         "Upkeep", [&] { return VerifyLedger(location); });
+                         "Maintenance", [&] { return VerifyLedger(location); });
   AddFolderFlags(verify, location.data, location.test_clock)->required();
 
   bool trust_journal_end = false;
-  CLI::App& rebuild = add("rebuild", "Make balances and indexes again from a sound journal",
-                          "Upkeep", [&] { return RebuildLedger(location, trust_journal_end); });
+  CLI::App& rebuild =
+      add("rebuild", "Rebuild the balances and indexes from an intact journal", "Maintenance",
+          [&] { return RebuildLedger(location, trust_journal_end); });
   AddFolderFlags(rebuild, location.data, location.test_clock)->required();
   rebuild.add_flag("--trust-journal-end", trust_journal_end,
                    "Take the journal as it ends now, though acknowledged entries may be gone");
 
   std::string backup_folder;
   CLI::App& backup =
-      add("backup", "Copy the ledger to a folder, or add what is new to an earlier copy", "Upkeep",
-          [&] { return BackUpLedger(location, backup_folder); });
+      add("backup", "Copy the ledger to a folder, or add what is new to an earlier copy",
+          "Maintenance", [&] { return BackUpLedger(location, backup_folder); });
   backup.add_option("dest", backup_folder, "A folder on this machine")
       ->required()
       ->type_name("DIR");
   AddLocationFlags(backup, location);
 
-  CLI::App& restore = add("restore", "Make a new ledger from a backup, and audit it", "Upkeep",
+  CLI::App& restore = add("restore", "Make a new ledger from a backup, and audit it", "Maintenance",
                           [&] { return RestoreLedger(backup_folder, location); });
   restore.add_option("source", backup_folder, "The backup's folder")->required()->type_name("DIR");
   AddFolderFlags(restore, location.data, location.test_clock)
       ->required()
       ->description("A new or empty folder");
 
-  RecordCommands money(app, location, exit);
+  RecordCommands record_commands(app, location, exit);
 
   bool json = false;
   std::vector<Verb> verbs = AllVerbs();
   for (Verb& verb : verbs) {
     const OpTraits& op = kOps.at(static_cast<size_t>(verb.op));
     const bool reads = WithCommandType(verb.op, []<class T>(const T&) { return Read<T>; });
-    CLI::App& command = add(op.name, op.summary, reads ? "Reads" : "Writes",
+    CLI::App& command = add(Dashed(op.name), op.summary, reads ? "Reads" : "Writes",
                             [&] { return RunVerb(verb, location, json); });
     for (VerbField& field : verb.fields) AddField(command, field);
     command.add_flag("--json", json, "Print the reply as JSON");
     AddLocationFlags(command, location);
   }
 
+  CommandSpec spec;
+  const std::map<std::string, std::string (*)(const CommandSpec&)> completions = {
+      {"bash", BashCompletion}, {"zsh", ZshCompletion}, {"fish", FishCompletion}};
+  std::string shell;
+  add("completion", "Print the script that completes verbs and flags in a shell", "Help",
+      [&] { return Report(Print(completions.at(shell)(spec))); })
+      .add_option("shell", shell, "bash, zsh or fish")
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""));
+  add("man", "Print the man page, in roff", "Help", [&] { return Report(Print(ManPage(spec))); });
+
+  // These come last, because a verb inherits the footer that its parent has when it is added.
+  FinishHelp(app, app.get_name());
   app.footer(kFooter);
-  if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;
+  AddVersionFlag(app);
+  app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+    return WithoutUrl(CLI::FailureMessage::simple(failed, error));
+  });
+  spec = Describe(app, app.get_name());
+
+  const char* server = std::getenv("HOTLEDGER_SERVER");  // NOLINT(concurrency-mt-unsafe)
+  const auto words =
+      NormalizeArguments(spec, {argv + 1, argv + argc}, server != nullptr ? server : "");
+  if (!words.ok()) return Report(words.status());
+  if (const std::optional<Exit> early = ParseFlags(app, *words)) return *early;
   if (app.get_subcommands().empty()) std::cerr << app.help();
   return exit;
 }

@@ -1,4 +1,4 @@
-// The commands that look after a whole ledger.
+// The verbs that verify, rebuild, back up and restore a whole ledger.
 
 #ifndef TOOLS_CLI_MAINTENANCE_H_
 #define TOOLS_CLI_MAINTENANCE_H_

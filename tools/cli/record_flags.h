@@ -1,4 +1,4 @@
-// The command lines that move money's records in and out: import, export, day-close, reconcile,
+// The verbs that move records into and out of a ledger: import, export, day-close, reconcile,
 // feed and mirror.
 
 #ifndef TOOLS_CLI_RECORD_FLAGS_H_
@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "tools/cli/flags.h"
+#include "tools/cli/verb.h"
 #include "tools/common/feed_follower.h"
 #include "tools/common/retry.h"
 #include "tools/csv/decimal.h"
@@ -24,12 +25,6 @@ class RecordCommands {
   // The chosen command sets `exit`.
   RecordCommands(CLI::App& app, Location& location, Exit& exit)
       : app_(app), location_(location), exit_(exit) {
-    app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
-      std::string text = CLI::FailureMessage::simple(failed, error);
-      const size_t url = text.find("://");  // It may hold a password.
-      return url == std::string::npos ? text
-                                      : text.replace(url, text.find('\n', url) - url, "://...");
-    });
     AddImport();
     AddExport();
     AddDayClose();
@@ -40,7 +35,7 @@ class RecordCommands {
 
  private:
   CLI::App& Add(const std::string& name, const std::string& summary, std::function<Exit()> action) {
-    CLI::App& command = *app_.add_subcommand(name, summary)->group("In and out");
+    CLI::App& command = *app_.add_subcommand(name, summary)->group("Import and export");
     command.callback([this, action = std::move(action)] { exit_ = action(); });
     AddLocationFlags(command, location_);
     return command;
@@ -48,13 +43,18 @@ class RecordCommands {
 
   static CLI::Option* AddText(CLI::App& app, const std::string& name, const std::string& type,
                               std::string& text, const std::string& help) {
-    // As after `--at-time "$UNSET"`, which would otherwise mean the present.
+    // An empty value, as in `--prefix "$UNSET"`, would otherwise act as if the flag were absent.
     return app.add_option(name, text, help)->type_name(type)->check([](const std::string& word) {
       return word.empty() ? "is empty" : "";
     });
   }
 
-  // Not as CLI11 reads one, which takes 010 for 8.
+  static CLI::Option* AddTime(CLI::App& app, std::string_view field, std::string& time) {
+    return AcceptTimes(
+        app.add_option("--" + Dashed(field), time, std::string(SchemaOf(field).help)));
+  }
+
+  // Reads the number in decimal. CLI11's own parser would read 010 as octal.
   template <class Target>
   static CLI::Option* AddNumber(CLI::App& app, const std::string& name, Target& target, int64_t max,
                                 const std::string& help) {
@@ -80,7 +80,7 @@ class RecordCommands {
   }
 
   static void AddMoment(CLI::App& app, Moment& at) {
-    AddText(app, "--at-time", "TIME", at.time, std::string(SchemaOf("at_time").help))
+    AddTime(app, "at_time", at.time)
         ->excludes(
             AddNumber(app, "--at-seq", at.seq, kMaxAmount, std::string(SchemaOf("at_seq").help)));
   }
@@ -102,7 +102,8 @@ class RecordCommands {
   }
 
   static void AddTablePrefix(CLI::App& app, MirrorPlace& place) {
-    AddText(app, "--table-prefix", "TEXT", place.table_prefix, "Starts the mirror's table names")
+    AddText(app, "--table-prefix", "TEXT", place.table_prefix,
+            "The prefix of the mirror's table names")
         ->capture_default_str();
   }
 
@@ -127,10 +128,8 @@ class RecordCommands {
     CLI::Option* statement = AddText(app, "--statement", "ACCOUNT", export_.statement,
                                      "Print this account's entries instead, newest first")
                                  ->excludes("--prefix");
-    AddText(app, "--since", "TIME", export_.since, std::string(SchemaOf("since").help))
-        ->needs(statement);
-    AddText(app, "--until", "TIME", export_.until, std::string(SchemaOf("until").help))
-        ->needs(statement);
+    AddTime(app, "since", export_.since)->needs(statement);
+    AddTime(app, "until", export_.until)->needs(statement);
   }
 
   void AddDayClose() {
@@ -144,15 +143,16 @@ class RecordCommands {
   }
 
   void AddReconcile() {
-    CLI::App& app = Add("reconcile", "List where a CSV file or the SQL mirror differs", [this] {
-      FillInUrl(reconcile_.mirror);
-      return Reconcile(location_, reconcile_);
-    });
+    CLI::App& app =
+        Add("reconcile", "Compare the ledger with a CSV file or the SQL mirror", [this] {
+          FillInUrl(reconcile_.mirror);
+          return Reconcile(location_, reconcile_);
+        });
     CLI::Option* file = AddFile(app, reconcile_.file);
     AddPrefix(app, reconcile_.prefix);
     AddMoment(app, reconcile_.at);
     AddText(app, "--corrections", "FILE", reconcile_.corrections,
-            "Write there, for `apply`, the commands that make the ledger match the file");
+            "Write to this file the commands for `apply` that make the ledger match");
     CLI::Option* mirror =
         app.add_option("--mirror", reconcile_.mirror.url,
                        "Compare this mirror, at its own seq; by default, HOTLEDGER_DATABASE")
@@ -172,7 +172,7 @@ class RecordCommands {
     app.add_flag("--follow", feed_.follow,
                  "With --server, go on with new entries as they become durable");
     AddText(app, "--history", "ID", feed_.history,
-            "Refuse unless this is still the history that the lines showed");
+            "Refuse unless the ledger still has this history id, as shown on each line");
   }
 
   void AddMirror() {
@@ -184,7 +184,7 @@ class RecordCommands {
         app, "database", "URL", mirror_.url,
         "postgresql://USER@HOST/NAME or mysql://USER@HOST/NAME; by default, HOTLEDGER_DATABASE");
     AddTablePrefix(app, mirror_);
-    app.add_flag("--once", once_, "Stop at the entry that is the last now, as with --data");
+    app.add_flag("--once", once_, "Copy the entries that exist now, and then exit");
   }
 
   CLI::App& app_;

@@ -2,9 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "absl/strings/str_replace.h"
 #include "engine/json/json_reader.h"
 #include "engine/json/json_writer.h"
+#include "tools/cli/advice.h"
 #include "tools/cli/for_people.h"
+#include "tools/common/time_flag.h"
 
 namespace hotledger {
 namespace {
@@ -22,7 +27,8 @@ void AppendLegs(const std::vector<std::string>& words, std::vector<JsonToken>& t
   }
 }
 
-// The words go through the JSON rules, which take numbers as strings too.
+// Turns the words into JSON tokens, so that they are validated as JSON is. That accepts a number
+// in a string.
 std::vector<JsonToken> TokensOf(const Verb& verb) {
   std::vector<JsonToken> tokens = {
       {Type::kObject}, {Type::kKey, "op"}, {Type::kString, OpName(verb.op)}};
@@ -46,12 +52,36 @@ std::vector<JsonToken> TokensOf(const Verb& verb) {
   return tokens;
 }
 
-Exit Show(const Reply& reply, Exit exit, bool json) {
+// Replaces each date and "now" among the verb's words with an RFC 3339 time.
+Problem ExpandTimes(Verb& verb) {
+  for (VerbField& field : verb.fields) {
+    if (field.schema.kind != Kind::kTime || field.words.empty()) continue;
+    const absl::StatusOr<std::string> time = ExpandTime(field.words.front());
+    if (!time.ok()) {
+      return fmt::format("\"{}\" {}", field.schema.name, std::string(time.status().message()));
+    }
+    field.words = {*time};
+  }
+  return std::nullopt;
+}
+
+// Messages name fields as JSON does. This turns "ttl_ms" into the --ttl-ms that a person types.
+std::string WithFlagNames(std::string message, const Verb& verb) {
+  for (const VerbField& field : verb.fields) {
+    if (field.positional || field.schema.kind == Kind::kLegs) continue;
+    absl::StrReplaceAll(
+        {{fmt::format("\"{}\"", field.schema.name), "--" + FlagNameOf(field.schema)}}, &message);
+  }
+  return message;
+}
+
+Exit Show(const Verb& verb, Reply reply, Exit exit, bool json) {
   std::string text;
   if (json) {
     AppendJson(text, reply);
     text += '\n';
   } else if (exit != Exit::kDone) {
+    reply.message = WithFlagNames(std::move(reply.message), verb);
     Tell(ForPeople(reply));
   } else {
     text = ForPeople(reply);
@@ -60,6 +90,16 @@ Exit Show(const Reply& reply, Exit exit, bool json) {
 }
 
 }  // namespace
+
+std::string Dashed(std::string_view name) {
+  std::string dashed(name);
+  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  return dashed;
+}
+
+std::string FlagNameOf(const FieldSchema& field) {
+  return field.kind == Kind::kLegs ? "leg" : Dashed(field.name);
+}
 
 std::vector<Verb> AllVerbs() {
   std::vector<Verb> verbs;
@@ -71,7 +111,8 @@ std::vector<Verb> AllVerbs() {
       ForEachField(blank, [&]<class Field>(Field, const auto& value) {
         const FieldSchema& schema = kSchemaOf<Field>;
         const bool required = IsRequired(schema, value);
-        // A key is named, unless it is all that there is, so that it is never taken for an account.
+        // A key needs its flag, so that it is never mistaken for an account, unless it is the
+        // verb's only field.
         const bool positional = schema.name == "key" ? op == kOp<Cancel> || op == kOp<Lookup>
                                                      : required && schema.kind != Kind::kLegs &&
                                                            schema.name != "ttl_ms";
@@ -82,10 +123,12 @@ std::vector<Verb> AllVerbs() {
   return verbs;
 }
 
-Exit RunVerb(const Verb& verb, const Location& location, bool json) {
+Exit RunVerb(Verb verb, const Location& location, bool json) {
   Command command;
-  if (const Problem problem = ReadCommand(TokensOf(verb), command)) {
-    return Show({.status = Status::kInvalid, .message = *problem}, Exit::kBadInput, json);
+  Problem problem = ExpandTimes(verb);
+  if (!problem) problem = ReadCommand(TokensOf(verb), command);
+  if (problem) {
+    return Show(verb, {.status = Status::kInvalid, .message = *problem}, Exit::kBadInput, json);
   }
   Location alone = location;
   alone.in_order = false;
@@ -94,7 +137,9 @@ Exit RunVerb(const Verb& verb, const Location& location, bool json) {
     const Reply reply = (*ledger)->Run(command);
     const bool as_asked =
         reply.ok() || (verb.op == kOp<Cancel> && reply.status == Status::kCancelled);
-    return Show(reply, as_asked ? Exit::kDone : ExitFor(reply.status), json);
+    const Exit exit = Show(verb, reply, as_asked ? Exit::kDone : ExitFor(reply.status), json);
+    if (!as_asked && !json) Tell(AdviceAfter(**ledger, command, reply));
+    return exit;
   }
 
   const Exit exit = Report(ledger.status());
@@ -102,7 +147,7 @@ Exit RunVerb(const Verb& verb, const Location& location, bool json) {
     const Status status = absl::IsUnauthenticated(ledger.status()) ? Status::kUnauthorized
                           : exit == Exit::kBadInput                ? Status::kInvalid
                                                                    : Status::kUnreachable;
-    Show({.status = status, .message = std::string(ledger.status().message())}, exit, json);
+    Show(verb, {.status = status, .message = std::string(ledger.status().message())}, exit, json);
   }
   return exit;
 }

@@ -1,4 +1,5 @@
-// One command from the command line. The flags come from the command's schema.
+// Runs one ledger command from the command line. Each verb and its flags come from the command's
+// schema.
 
 #ifndef TOOLS_CLI_VERB_H_
 #define TOOLS_CLI_VERB_H_
@@ -15,7 +16,7 @@ struct VerbField {
   FieldSchema schema;
   bool required = false;
   bool positional = false;
-  std::vector<std::string> words{};  // As they were typed. A flag that was given has one.
+  std::vector<std::string> words{};  // The typed values. A switch that was given has one.
 };
 
 struct Verb {
@@ -23,10 +24,16 @@ struct Verb {
   std::vector<VerbField> fields{};
 };
 
-// A verb for each command that may be sent.
+// Returns a verb for each command that has a text form.
 std::vector<Verb> AllVerbs();
 
-Exit RunVerb(const Verb& verb, const Location& location, bool json);
+// Spells an op or a field as the command line does: set_clock is set-clock.
+std::string Dashed(std::string_view name);
+
+// Returns the name of the field's flag, without its leading dashes.
+std::string FlagNameOf(const FieldSchema& field);
+
+Exit RunVerb(Verb verb, const Location& location, bool json);
 
 }  // namespace hotledger
 

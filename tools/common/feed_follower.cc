@@ -28,7 +28,7 @@ void AppendFeedLine(std::string& out, const FeedEntry& entry, std::string_view h
   out.append(R"(,"history":")").append(history).append("\"}\n");
 }
 
-// Or `feed --follow | head` would stay until the next entry.
+// Without this check, `feed --follow | head` would keep running until the next entry.
 bool ReaderHasGone() {
   pollfd output{.fd = STDOUT_FILENO, .events = 0, .revents = 0};
   return poll(&output, 1, 0) > 0;

@@ -30,14 +30,14 @@ class Outage {
 // Reads the feed through restarts of the daemon.
 class FeedFollower {
  public:
-  // Unless it is `live`, it ends where the ledger ends now. So does one on a folder, to which
-  // nobody else can write.
+  // A `live` follower waits for new entries. Any other stops at the ledger's current end, and so
+  // does one that opens a folder, because nobody else can write to that.
   static absl::StatusOr<FeedFollower> Start(const Location& location, bool live);
 
   bool live() const { return live_; }
   const FeedPosition& start_end() const { return start_end_; }
 
-  // Call it before the rest.
+  // Sets where to read from. Call this before the methods below.
   void Seek(const FeedPosition& after);
 
   const FeedPosition& position() const { return feed_->position(); }
@@ -45,7 +45,7 @@ class FeedFollower {
   bool heard() const { return heard_; }  // The ledger has answered the last Next.
   bool done() const { return !live_ && heard_ && position().seq >= start_end_.seq; }
 
-  // As Feed::Next, but returns within about a second, and an outage is no failure.
+  // Like Feed::Next, but it returns within about a second, and waits out an outage.
   absl::Status Next(absl::FunctionRef<void(const FeedEntry&)> visit);
 
  private:
@@ -72,7 +72,7 @@ struct FeedFlags {
 // Prints each entry as a line of JSON.
 absl::Status PrintFeed(const Location& location, const FeedFlags& flags);
 
-// A ledger's or a history's id, in hex.
+// Convert a ledger id or a history id to and from 16 hex digits.
 std::string IdText(int64_t id);
 std::optional<int64_t> IdFrom(std::string_view text);
 

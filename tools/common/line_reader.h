@@ -13,7 +13,8 @@
 
 namespace hotledger {
 
-// Where the first LF or CR of `text` is, or its size. A line ends with either, or with CRLF.
+// Returns the offset of the first LF or CR in `text`, or else its size. A line ends with either, or
+// with CRLF.
 inline size_t LineLength(std::string_view text) {
   const auto ends = [](char c) { return c == '\n' || c == '\r'; };
   return static_cast<size_t>(std::find_if(text.begin(), text.end(), ends) - text.begin());
@@ -23,10 +24,10 @@ inline size_t LineLength(std::string_view text) {
 // byte order mark, and white space at either end, are dropped.
 class LineReader {
  public:
-  // A longer line is given cut short, but still longer than `max_bytes`.
+  // A line over `max_bytes` is truncated, but stays over `max_bytes` so that the caller can tell.
   explicit LineReader(size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  // Of the line being visited, from 1.
+  // The number of the line being visited, counted from 1.
   size_t number() const { return number_; }
 
   // Calls `visit` with each line that `piece` completes. An empty piece is the end of the text.

@@ -55,7 +55,7 @@ absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view 
     text.assign(2 * kMaxTokenBytes, '\0');
     stream.read(text.data(), std::ssize(text));
     if (stream.bad() || !stream.is_open()) {
-      // Without its name, which by mistake may be the secret itself.
+      // The message leaves out the file's name, in case the secret itself was passed by mistake.
       return absl::InvalidArgumentError(
           fmt::format("can't read the {} file: {}", what, std::generic_category().message(errno)));
     }

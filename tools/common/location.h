@@ -25,16 +25,16 @@ Exit ExitFor(Status status);
 // Writes `text` to standard error, if it can: the disk under a log may be full.
 void Tell(const std::string& text);
 
-// Prints `failure` on standard error, unless it is ok.
+// Prints `failure` on standard error unless it is ok, and returns its exit status.
 Exit Report(const absl::Status& failure);
 
-// The same, for a command whose job is to look for damage.
+// Like Report, for a verb whose job is to look for damage: finding some gives kRefused.
 Exit ReportDamage(const absl::Status& failure);
 
 // Writes all of `text` to standard output now.
 absl::Status Print(std::string_view text);
 
-// Exactly one of `data` and `server` is set.
+// How to reach a ledger. Exactly one of `data` and `server` is set.
 struct Location {
   std::string data;
   std::optional<Time> test_clock;  // As in Options.
@@ -45,10 +45,11 @@ struct Location {
   bool tls = false;
   std::string tls_ca;
   double timeout_s = 10;
-  bool in_order = true;  // As in ClientOptions. Otherwise a flow limit's refusal is shown at once.
+  bool in_order = true;  // See ClientOptions. If false, a rate limit fails a command at once.
 };
 
-// From `file` if one is named, or else from HOTLEDGER_TOKEN. Empty if there is neither.
+// Reads the token from `file` if one is named, or else from HOTLEDGER_TOKEN. Returns "" if there is
+// neither. Errors call the secret `what`.
 absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view what = "token");
 
 // With `create`, a new ledger is made if there is none, and standard error says so.

@@ -13,7 +13,7 @@
 
 namespace hotledger {
 
-// On standard error, if that is a terminal.
+// Draws a progress bar on standard error, if that is a terminal.
 class ProgressBar {
  public:
   explicit ProgressBar(std::string_view label) : label_(label) { Show(0, 1); }

@@ -1,4 +1,4 @@
-// Long jobs against a ledger. These wait and send again while it answers that it is busy.
+// Helpers for long jobs, such as an export. They wait and retry while the ledger is busy.
 
 #ifndef TOOLS_COMMON_RETRY_H_
 #define TOOLS_COMMON_RETRY_H_
@@ -20,20 +20,20 @@ absl::Status RunAllWithRetries(Ledger& ledger, size_t count,
                                absl::FunctionRef<void(size_t, Batch&)> add,
                                absl::FunctionRef<absl::Status(size_t, const Reply&)> take);
 
-// The ledger's ids and its last seq.
+// Returns the ledger's ids and its last seq.
 absl::StatusOr<FeedPosition> EndOf(Ledger& ledger);
 
 // Fails with kAborted unless `position` is in this ledger's history.
 absl::Status CheckPosition(Ledger& ledger, const FeedPosition& position);
 
-// The last entry up to `last` whose time is at most `time`, or 0.
+// Returns the seq of the last entry up to `last` whose time is at most `time`, or 0.
 absl::StatusOr<Seq> SeqAt(Ledger& ledger, Time time, Seq last);
 
 // Visits the entries after `after`, up to `last`, which exists.
 absl::Status ReadEntries(Ledger& ledger, const FeedPosition& after, Seq last,
                          absl::FunctionRef<void(const FeedEntry&)> visit);
 
-// As Report, for a job that the ledger's state may refuse, which it says with kAborted.
+// Like Report, but kAborted, which means that the ledger's state refused the job, gives kRefused.
 Exit ReportRefusal(const absl::Status& failure);
 
 }  // namespace hotledger

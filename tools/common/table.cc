@@ -10,10 +10,10 @@
 namespace hotledger {
 namespace {
 
-// In a terminal's columns, as fmt reckons them when it pads.
+// Returns the width of `text` in terminal columns, as fmt counts it when it pads.
 size_t WidthOf(const std::string& text) {
-  const size_t room = 2 * text.size() + 1;
-  return room - (fmt::formatted_size("{:{}}", text, room) - text.size());
+  const size_t padded = 2 * text.size() + 1;
+  return padded - (fmt::formatted_size("{:{}}", text, padded) - text.size());
 }
 
 }  // namespace

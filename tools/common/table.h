@@ -7,12 +7,12 @@
 
 namespace hotledger {
 
-// `text` with its control characters escaped, so that it can't move a terminal's cursor or forge
-// a line.
+// Returns `text` with its control characters escaped, so that it can't move a terminal's cursor or
+// forge a line.
 std::string Inert(std::string_view text);
 
-// Columns for a terminal. One whose title starts with '>' is set to the right, and one with nothing
-// in it is left out.
+// Lays out columns for a terminal. A column whose title starts with '>' is right-aligned, and an
+// empty column is left out.
 class Table {
  public:
   explicit Table(std::vector<std::string> titles) : titles_(std::move(titles)) {}

@@ -13,6 +13,23 @@ install(DIRECTORY docs/ TYPE DOC)
 if(NOT TARGET hotledger_program)
   return()
 endif()
+
+# Installs what `hotledger ARGN` prints as `file`, so that it always matches the program.
+function(install_program_output file)
+  set(generated ${PROJECT_BINARY_DIR}/generated/${file})
+  cmake_path(GET generated PARENT_PATH generated_dir)
+  cmake_path(GET file PARENT_PATH destination)
+  install(CODE "
+    file(MAKE_DIRECTORY \"${generated_dir}\")
+    execute_process(COMMAND \"$<TARGET_FILE:hotledger_program>\" ${ARGN}
+                    OUTPUT_FILE \"${generated}\" COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${generated} DESTINATION ${destination})
+endfunction()
+install_program_output(${CMAKE_INSTALL_MANDIR}/man1/hotledger.1 man)
+install_program_output(${CMAKE_INSTALL_DATADIR}/bash-completion/completions/hotledger completion bash)
+install_program_output(${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions/_hotledger completion zsh)
+install_program_output(${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d/hotledger.fish completion fish)
+
 install(FILES ${here}/hotledger.service DESTINATION lib/systemd/system)
 install(FILES ${here}/hotledger.sysusers DESTINATION lib/sysusers.d RENAME hotledger.conf)
 # Only in the package, as dpkg keeps the settings in use and `cmake --install` would overwrite them.

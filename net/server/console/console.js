@@ -5,11 +5,13 @@ import { plot } from "./plot.js";
 /**
  * A whole number. One that a double can't hold is kept as its digits.
  * @typedef {number | string} Whole
- * @typedef {{seq: Whole, time: string, op: string, key: string, change: Whole, balance: Whole, memo?: string}} Line
+ * @typedef {{seq: Whole, time: string, op: string, key: string, change: Whole, balance: Whole,
+ *     by?: string, memo?: string}} Line
  * @typedef {{time: string, ok: number, refused: number, shed: number, p50_us: number, p99_us: number}} Second
  * @typedef {{rate: Whole, account_rate: Whole, in_flight: Whole, accounts: Record<string, Whole>}} FlowRules
  * @typedef {{ms: number, hottest: {account: string, commands: number}[]}} Recent
  * @typedef {{role: string, problem: string, last_seq: Whole, accounts: Whole, connections: Whole,
+ *     time: string, test_clock: number, clock_skew_seconds: number,
  *     disk_free_bytes: number, recent: Recent, history: Second[]}} Status
  */
 
@@ -37,12 +39,12 @@ const grouped = (number) => (number === "none" ? number : BigInt(number).toLocal
 /**
  * Throws unless the answer is `ok`.
  * @template Answer
- * @param {"commands" | "control"} door
+ * @param {"commands" | "control"} endpoint
  * @param {object} request
  * @returns {Promise<Answer>}
  */
-async function ask(door, request) {
-  const response = await fetch(`v1/${door}`, {
+async function post(endpoint, request) {
+  const response = await fetch(`v1/${endpoint}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_ITEM)}` },
     body: JSON.stringify(request),
@@ -121,10 +123,25 @@ function onSubmit(form, action) {
   };
 }
 
+/**
+ * Explains why the ledger's time is not the wall clock's, or returns "" if it is.
+ * @param {Status} status
+ * @returns {string}
+ */
+function clockNotice({ time, test_clock: testClock, clock_skew_seconds: skew }) {
+  if (testClock) return `This ledger has a test clock. Its time is ${time}, and only "hotledger advance-clock" moves it.`;
+  if (skew === 0) return "";
+  return `The daemon's wall clock is ${grouped(Math.abs(skew))} s ${skew > 0 ? "ahead of" : "behind"} the ledger's time, ${time}. ` +
+    `Correct that machine's clock, or if it is right, run "hotledger set-clock now${skew > 0 ? "" : " --rewind"}".`;
+}
+
 /** @returns {Promise<string>} */
 async function showStatus() {
   /** @type {Status} */
-  const status = await ask("control", { op: "status" });
+  const status = await post("control", { op: "status" });
+  const notice = clockNotice(status);
+  if (find("#clock").textContent !== notice) find("#clock").textContent = notice;
+  find("#clock").hidden = notice === "";
   const { history, recent } = status;
   const last = history[history.length - 1];
   const clock = (/** @type {Second | undefined} */ second) => (second ? `${second.time.slice(11, 19)} UTC` : "");
@@ -166,7 +183,7 @@ async function showStatus() {
  */
 async function showFlow(request) {
   /** @type {FlowRules} */
-  const rules = await ask("control", request);
+  const rules = await post("control", request);
   for (const name of /** @type {const} */ (["rate", "account_rate", "in_flight"])) {
     input("#flow", name).value = String(rules[name]);
   }
@@ -188,22 +205,27 @@ async function showStatement(account, newer, before) {
   const turn = ++statementsAsked;
   /** @type {[{accounts: Record<string, Whole>[]}, {lines: Line[], next?: Whole}]} */
   const [{ accounts: [state] }, page] = await Promise.all([
-    ask("commands", { op: "balance", account }),
-    ask("commands", { op: "statement", account, limit: 25, before_seq: before }),
+    post("commands", { op: "balance", account }),
+    post("commands", { op: "statement", account, limit: 25, before_seq: before }),
   ]);
   if (turn !== statementsAsked) return;
   const lines = [...newer, ...page.lines];
   showTable("#account-state", ["Asset", ">Balance", ">Held", ">Available", ">Overdraft", "Frozen"], [[
     String(state.asset), ...[state.balance, state.held, state.available, state.overdraft].map(grouped), String(state.frozen),
   ]]);
+  showTable("#window", [">Spent in this window", ">Amount limit", ">Commands", ">Count limit", "Window ends"],
+    state.window_ends === undefined ? [] : [[
+      ...[state.window_spent ?? 0, state.window_amount, state.window_commands ?? 0, state.window_count].map(grouped),
+      String(state.window_ends),
+    ]]);
   if (lines.length > 0) {
     const values = lines.map((line) => Number(line.balance)).reverse();
     const ends = /** @type {[string, string]} */ ([`seq ${lines[lines.length - 1].seq}`, `seq ${lines[0].seq}`]);
     plot(find("#balance-plot"), [{ label: "balance after each entry", values }], ends, { steps: true });
   }
-  showTable("#statement", [">Seq", "Time", "Op", "Key", ">Change", ">Balance", "Memo"], lines.map((line) => [
+  showTable("#statement", [">Seq", "Time", "Op", "Key", ">Change", ">Balance", "By", "Memo"], lines.map((line) => [
     String(line.seq), line.time, line.op, shortcut(line.key, "#lookup", { key: line.key }),
-    grouped(line.change), grouped(line.balance), line.memo ?? "",
+    grouped(line.change), grouped(line.balance), line.by ?? "", line.memo ?? "",
   ]));
   find("#older").hidden = page.next === undefined;
   find("#older").onclick = () => report(find("#account output"), () => showStatement(account, lines, page.next));
@@ -211,7 +233,7 @@ async function showStatement(account, newer, before) {
 
 /** @returns {void} */
 function clearStatement() {
-  for (const part of ["#account-state", "#balance-plot", "#statement"]) find(part).replaceChildren();
+  for (const part of ["#account-state", "#window", "#balance-plot", "#statement"]) find(part).replaceChildren();
   find("#older").hidden = true;
 }
 
@@ -261,7 +283,7 @@ onSubmit("#account", (field) => {
 onSubmit("#lookup", async (field) => {
   find("#recorded").replaceChildren();
   /** @type {Record<string, object>} */
-  const found = await ask("commands", { op: "lookup", key: field("key") });
+  const found = await post("commands", { op: "lookup", key: field("key") });
   showTable("#recorded", ["Part", "Field", "Value"], ["command", "reply"].flatMap((part) =>
     Object.entries(found[part]).map(([name, value]) => [part, name, typeof value === "string" ? value : JSON.stringify(value)])));
 });

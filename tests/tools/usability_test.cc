@@ -1,0 +1,243 @@
+// The command line as a newcomer uses it: help, mistakes, and the advice that follows them.
+
+#include <filesystem>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "engine/format/schema.h"
+#include "tests/support/program.h"
+
+namespace hotledger {
+namespace {
+
+class Usability : public testing::Test {
+ protected:
+  Outcome Run(const std::string& line) const {
+    return Hotledger(Split(line) + Words{"--data", data});
+  }
+  static Words Split(const std::string& line) {
+    return absl::StrSplit(line, ' ', absl::SkipEmpty());
+  }
+  void Prepare(const Words& lines) const {
+    for (const std::string& line : lines) ASSERT_EQ(Run(line).status, 0) << line;
+  }
+  static std::string UsageErrorOf(const std::string& line) {
+    const Outcome outcome = Hotledger(Split(line));
+    EXPECT_EQ(outcome.status, 2) << line;
+    return outcome.errors;
+  }
+
+  ScratchFolder scratch;
+  std::string data = scratch / "ledger";
+};
+
+TEST_F(Usability, FlagsMayComeBeforeTheVerb) {
+  const TestDaemon daemon;
+  EXPECT_EQ(Hotledger(daemon.location() + Words{"open", "u"}).status, 0);
+  EXPECT_HAS(Hotledger({"--json", "--server=" + daemon.address(), "balance", "u"}).output,
+             R"("account":"u")");
+  EXPECT_EQ(Hotledger(Words{"token"} + daemon.location() + Words{"list"}).status, 0);
+  // A value that is also a verb's name stays a value.
+  EXPECT_EQ(Hotledger({"--asset", "hold", "--data", data, "open", "help"}).status, 0);
+  EXPECT_HAS(Run("balance help --json").output, R"("asset":"hold")");
+}
+
+TEST_F(Usability, TheEnvironmentNamesTheServerUnlessAFlagDoes) {
+  const TestDaemon daemon;
+  const Words program = {"env", "HOTLEDGER_SERVER=" + daemon.address(), kProgram};
+  EXPECT_EQ(RunProgram(program + Words{"open", "remote"}).status, 0);
+  EXPECT_EQ(RunProgram(program + Words{"open", "local", "--data", data}).status, 0);
+  EXPECT_HAS(RunProgram(program + Words{"status"}).output, "1 accounts");
+  EXPECT_HAS(daemon.Tell({"accounts"}), "remote");
+  const TestDaemon other;
+  EXPECT_EQ(RunProgram(program + Words{"accounts"} + other.location()).output, "none\n");
+  EXPECT_HAS(UsageErrorOf("balance u"),
+             "--data DIR or --server HOST:PORT, or set HOTLEDGER_SERVER");
+}
+
+TEST_F(Usability, HelpIsAVerb) {
+  for (const std::string verb : {"", "hold", "token add", "set-clock"}) {
+    const Outcome help = Hotledger(Split("help " + verb));
+    EXPECT_EQ(help.status, 0) << verb;
+    EXPECT_EQ(help.output, Hotledger(Split(verb + " --help")).output);
+    EXPECT_HAS(help.output, "Examples:\n  hotledger " + verb);
+  }
+}
+
+TEST_F(Usability, AMistakeGetsASuggestion) {
+  for (const auto& [line, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"balnace u --data x", "no verb \"balnace\". Did you mean balance?"},
+           {"help hlod", "Did you mean hold?"},
+           {"set_clock now", "Did you mean set-clock?"},
+           {"token lst", "Did you mean list?"},
+           {"token", "a verb is missing: one of add, list, revoke"},
+           {"--sever x balance u", "no flag --sever. Did you mean --server?"},
+           {"hold --ttl 5", "Did you mean --ttl-ms?"},
+           {"credit a 5 -key k", "Did you mean --key?"},
+           {"balance u one two --data x", "did not expect: one two\n"},
+           {"transfer a b 5 --key k --data x", "It needs --leg FROM TO AMOUNT."},
+           {"hold --leg a b --ttl-ms 5", "--leg needs FROM TO AMOUNT, but is followed by --ttl-ms"},
+           {"totals --data --json", "--data needs a value, but is followed by --json"},
+           {"balance --data x", "the argument \"account\" is missing"},
+           {"balance u --server", "--server must be followed by HOST:PORT"}}) {
+    EXPECT_HAS(UsageErrorOf(line), expected);
+  }
+  EXPECT_EQ(UsageErrorOf("xyzzy").find("Did you mean"), std::string::npos);
+  for (const char* line : {"totals --token=secret", "totals --token secret", "mysql://u:secret@h/d",
+                           "totals mysql://u:secret@h/d"}) {
+    EXPECT_EQ(UsageErrorOf(line).find("secret"), std::string::npos) << line;
+  }
+}
+
+TEST_F(Usability, AmountsMayComeBeforeTheHold) {
+  Prepare({"open a", "credit a 100 --key c", "hold --leg a @outside 9 --ttl-ms 600000 --key h4",
+           "hold --leg a @outside 9 --leg a @outside 9 --ttl-ms 600000 --key 7"});
+  EXPECT_HAS(Run("capture --amounts 5 h4 --key k1 --json").output, R"("amounts":[5])");
+  EXPECT_HAS(Run("capture --amounts 5 6 7 --key k2").errors,
+             "--amounts took every number after it, so \"hold\" is missing");
+  EXPECT_HAS(Run("capture 7 --amounts 5 6 --key k2 --json").output, R"("amounts":[5,6])");
+  EXPECT_HAS(Run("refund --amounts 1 2 k2 --key r --json").output, R"("amounts":[1,2])");
+}
+
+TEST_F(Usability, ARefundOfAHoldNamesItsCapture) {
+  Prepare({"open a", "credit a 100 --key c"});
+  for (const std::string key : {"h1", "h2", "h3", "h4"}) {
+    Prepare({"hold --leg a @outside 9 --ttl-ms 600000 --key " + key});
+  }
+  Prepare({"capture h1 --key paid-1", "capture h2 --key paid-2", "release h3 --key freed"});
+  const Outcome refused = Run("refund h1 --key r1");
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_HAS(refused.errors, R"("h1" is a hold, and "paid-1" captured it: refund "paid-1")");
+  EXPECT_HAS(Run("refund h1 --key r1 --json").output, "refund the capture's key, not the hold's");
+  EXPECT_HAS(Run("refund h3 --key r3").errors, "is a closed hold");
+  EXPECT_HAS(Run("refund h4 --key r4").errors, "still open");
+  EXPECT_EQ(Run("refund paid-1 --key r5").status, 0);
+}
+
+TEST_F(Usability, AdviceAfterARecordedRefusalSaysUnderANewKey) {
+  for (size_t code = 0; code < kStatusCount; ++code) {
+    const StatusTraits status = DescribeStatus(static_cast<Status>(code));
+    // Advice follows a semicolon.
+    if (status.fate == Fate::kRecorded && status.message.find(';') != std::string_view::npos) {
+      EXPECT_HAS(std::string(status.message), "under a new key");
+    }
+  }
+  Prepare({"open a", "credit a 9 --key c", "hold --leg a @outside 9 --ttl-ms 600000 --key h"});
+  EXPECT_HAS(Run("deduct a 5 --key d").errors, "under a new key");
+  EXPECT_HAS(Run("capture h --amounts 10 --key k").errors, "set --allow-excess");
+  EXPECT_EQ(Run("cancel unused").errors, "");
+}
+
+TEST_F(Usability, APortOfAnotherProtocolIsNamedWithoutWaitingForTheTimeout) {
+  const Certificate certificate;
+  for (const bool tls : {false, true}) {
+    const TestDaemon daemon(kAllProtocols + (tls ? certificate.serving() : Words{}));
+    const auto errors = [&](const std::string& address) {
+      const Outcome outcome = Hotledger(Words{"totals", "--server", address} +
+                                        (tls ? Words{"--tls-ca", certificate.file} : Words{}));
+      EXPECT_EQ(outcome.status, 3);
+      return outcome.errors;
+    };
+    EXPECT_HAS(errors(daemon.resp()), "this port speaks the Redis protocol");
+    EXPECT_HAS(errors(daemon.http()), "this port speaks HTTP");
+  }
+}
+
+TEST_F(Usability, ADaemonThatIsOnlySlowIsStillReached) {
+  const TestDaemon daemon;
+  daemon.Pause();
+  const std::jthread resume([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(700));
+    kill(daemon.pid(), SIGCONT);
+  });
+  EXPECT_EQ(daemon.Tell({"totals"}), "none\n");
+}
+
+TEST_F(Usability, EveryTimeFlagTakesADateAndNow) {
+  const TestDaemon daemon({"--test-clock", "2020-01-01"});
+  for (const char* line :
+       {"open a", "credit a 5 --key first", "advance-clock 86400001", "credit a 7 --key second"}) {
+    daemon.Tell(Split(line));
+  }
+  EXPECT_HAS(daemon.Tell({"status"}), "2020-01-02T00:00:00.001000Z, on a test clock");
+  EXPECT_HAS(daemon.Tell(Split("balance a --at-time 2020-01-02 --json")), R"("balance":5,)");
+  EXPECT_HAS(daemon.Tell(Split("export --at-time 2020-01-02")), ",5");
+  for (const std::string verb : {"statement a", "export --statement a"}) {
+    const std::string lines = daemon.Tell(Split(verb + " --since 2020-01-02 --until now"));
+    EXPECT_HAS(lines, "second");
+    EXPECT_EQ(lines.find("first"), std::string::npos);
+    EXPECT_HAS(UsageErrorOf(verb + " --since 2020-02-30 --data x"), "must be a date such as");
+  }
+  const TestDaemon real;
+  real.Tell({"open", "a"});
+  EXPECT_HAS(real.Tell(Split("balance a --at-time now --json")), R"("balance":0,)");
+}
+
+TEST_F(Usability, StatusShowsASkewAndTheCommandThatEndsIt) {
+  TestDaemon daemon;
+  daemon.Tell({"set-clock", "now"});
+  daemon.Stop(SIGTERM);
+  // This ledger was written in the year 2200.
+  std::filesystem::remove_all(daemon.data());
+  std::filesystem::copy(HOTLEDGER_SOURCE_DIR "/tests/released/format-2/ledger", daemon.data(),
+                        std::filesystem::copy_options::recursive);
+  daemon.Start();
+  const std::string status = daemon.Tell({"status"});
+  EXPECT_HAS(status, "behind the ledger's time");
+  EXPECT_HAS(status, "run `hotledger set-clock now --rewind`");
+  daemon.Tell({"set-clock", "now", "--rewind"});
+  EXPECT_EQ(daemon.Tell({"status"}).find("set-clock"), std::string::npos);
+}
+
+TEST_F(Usability, TheExamplesWork) {
+  const std::string page = Hotledger({"man"}).output;
+  size_t ran = 0;
+  for (const absl::string_view line : absl::StrSplit(page.substr(page.find(".SH VERBS")), '\n')) {
+    if (!absl::StartsWith(line, "\\&  hotledger ")) continue;
+    std::string example(line.substr(14));
+    std::erase(example, '\\');
+    Words words = Split(example);
+    const bool on_the_ledger = std::any_of(kOps.begin(), kOps.end(),
+                                           [&](const OpTraits& op) { return op.name == words[0]; });
+    if (on_the_ledger && words.back() == "wallets") {
+      words.back() = data;
+      ++ran;
+    } else if (words[0] != "man") {
+      words.emplace_back("--help");  // This checks its flags, and reaches no server or file.
+    } else {
+      continue;
+    }
+    const Outcome outcome = Hotledger(words);
+    EXPECT_EQ(outcome.status, 0) << example << '\n' << outcome.errors;
+  }
+  EXPECT_GE(ran, 20U);
+}
+
+TEST_F(Usability, TheManPageAndCompletionKnowEveryCommand) {
+  std::string page = Hotledger({"man"}).output;
+  std::erase(page, '\\');
+  EXPECT_HAS(page, "--ttl-ms N");
+  WriteFile(scratch / "script", Hotledger({"completion", "bash"}).output);
+  const auto complete = [&](const Words& words) {
+    return RunProgram(Words{"bash", "-c",
+                            R"(. "$0"; COMP_WORDS=(hotledger "$@") COMP_CWORD=$#; _hotledger
+                               echo "${COMPREPLY[*]}")",
+                            scratch / "script"} +
+                      words)
+        .output;
+  };
+  const std::string verbs = complete({""});
+  for (size_t code = 0; code < kOpCount; ++code) {
+    if (!HasTextForm(static_cast<Op>(code))) continue;
+    std::string verb(kOps.at(code).name);
+    std::replace(verb.begin(), verb.end(), '_', '-');
+    EXPECT_HAS(page, ".SS \"&hotledger " + verb);
+    EXPECT_HAS(verbs, ' ' + verb + ' ');
+  }
+  EXPECT_EQ(complete({"--server", "x", "hold", "--tt"}), "--ttl-ms\n");
+  EXPECT_EQ(complete({"token", "re"}), "revoke\n");
+  EXPECT_EQ(complete({"balance", "--se"}), "--server\n");
+}
+
+}  // namespace
+}  // namespace hotledger

@@ -1,0 +1,80 @@
+#include "tools/cli/advice.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+#include <variant>
+
+#include "engine/format/schema.h"
+#include "tools/common/table.h"
+
+namespace hotledger {
+namespace {
+
+// No index leads from a hold to its capture, so the search reads the payer's statement. These
+// bound that search on a busy account.
+constexpr int64_t kLinesPerPage = 2000;
+constexpr int kPagesSearched = 10;
+
+// Returns the key of the capture that settled the hold, if the search reaches it.
+std::optional<std::string> FindCapture(Ledger& ledger, const Hold& hold, Time placed) {
+  Statement query{.account = hold.legs[0].from,
+                  .limit = kLinesPerPage,
+                  .since = placed,
+                  .until = placed + std::chrono::milliseconds(hold.ttl_ms + 1)};
+  for (int page = 0; page < kPagesSearched; ++page) {
+    const Reply statement = ledger.Run(query);
+    Batch lookups;
+    for (const StatementLine& line : statement.lines) {
+      if (line.op == OpName(kOp<Capture>)) lookups.Add(Lookup{line.key});
+    }
+    const Replies replies = ledger.Run(std::move(lookups));
+    for (const Reply& found : replies) {
+      const std::optional<Command> command = found.command.Decode();
+      const Capture* capture = command ? std::get_if<Capture>(&*command) : nullptr;
+      if (capture != nullptr && std::string_view(capture->hold) == std::string_view(hold.key) &&
+          found.reply && found.reply->ok()) {
+        return std::string(std::string_view(capture->key));
+      }
+    }
+    if (!statement.next) break;
+    query.before_seq = statement.next;
+  }
+  return std::nullopt;
+}
+
+// Explains a refund that names a hold. Returns "" if it names anything else.
+std::string AdviceOnRefundOfHold(Ledger& ledger, const Refund& refund) {
+  const Reply found = ledger.Run(Lookup{refund.of});
+  const std::optional<Command> original = found.command.Decode();
+  const Hold* hold = original ? std::get_if<Hold>(&*original) : nullptr;
+  if (hold == nullptr || !found.reply || !found.reply->ok()) return "";
+  const std::string key = Inert(hold->key);
+  const Reply open = ledger.Run(
+      Holds{.account = hold->legs[0].from, .limit = 1, .before_seq = found.reply->seq + 1});
+  if (!open.holds.empty() && open.holds.front().seq == found.reply->seq) {
+    return fmt::format("\"{}\" is a hold that is still open, so no money has moved: release it.\n",
+                       key);
+  }
+  if (const std::optional<std::string> capture = FindCapture(ledger, *hold, found.reply->time)) {
+    return fmt::format("\"{0}\" is a hold, and \"{1}\" captured it: refund \"{1}\".\n", key,
+                       Inert(*capture));
+  }
+  return fmt::format(
+      "\"{}\" is a closed hold. If it was captured, the statement of \"{}\" shows the capture's "
+      "key. If it was released or has expired, there is nothing to refund.\n",
+      key, Inert(hold->legs[0].from));
+}
+
+}  // namespace
+
+std::string AdviceAfter(Ledger& ledger, const Command& command, const Reply& reply) {
+  if (FateOf(reply.status) != Fate::kRecorded || reply.seq == 0) return "";
+  const Refund* refund = std::get_if<Refund>(&command);
+  return (refund != nullptr && reply.status == Status::kNotRefundable
+              ? AdviceOnRefundOfHold(ledger, *refund)
+              : "") +
+         "This key will always get this refusal. To try again, send the command under a new key.\n";
+}
+
+}  // namespace hotledger

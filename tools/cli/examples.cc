@@ -1,0 +1,71 @@
+#include "tools/cli/examples.h"
+
+#include <array>
+
+namespace hotledger {
+namespace {
+
+// Each example belongs to the verb that it runs. A test runs those of the reads and writes in the
+// order of `hotledger --help`, on one ledger, so each may rely on the earlier ones.
+constexpr auto kExamples = std::to_array<std::string_view>({
+    "hotledger serve --data wallets",
+    "hotledger serve --data wallets --resp 127.0.0.1:6380 --http 127.0.0.1:8080",
+    "hotledger apply commands.jsonl --data wallets",
+    "hotledger status --server 127.0.0.1:7411 --token-file wallets/admin.token",
+    "hotledger flow --rate 50000 --account shop 2000 --server 127.0.0.1:7411",
+    "hotledger token add checkout --role spend --server 127.0.0.1:7411",
+    "hotledger token list --server 127.0.0.1:7411",
+    "hotledger token revoke checkout --server 127.0.0.1:7411",
+    "hotledger handover --server node1:7411,node2:7411",
+    "hotledger dissolve --data wallets --etcd http://127.0.0.1:2379 --cluster wallets",
+    "hotledger verify --data wallets",
+    "hotledger rebuild --data wallets",
+    "hotledger backup wallets-backup --server 127.0.0.1:7411",
+    "hotledger restore wallets-backup --data restored",
+    "hotledger import balances.csv --scale 2 --dry-run --data wallets",
+    "hotledger export --at-time 2027-01-02 --data wallets",
+    "hotledger export --statement alice --since 2027-01-01 --data wallets",
+    "hotledger day-close 2027-01-02 --zone Asia/Shanghai --data wallets",
+    "hotledger reconcile balances.csv --scale 2 --data wallets",
+    "hotledger feed --after 100 --follow --server 127.0.0.1:7411",
+    "hotledger mirror postgresql://ledger@localhost/reports --server 127.0.0.1:7411",
+    "hotledger open alice --data wallets",
+    "hotledger open shop --data wallets",
+    "hotledger credit alice 1000 --key top-up-1 --data wallets",
+    "hotledger deduct alice 80 --key order-17 --memo coffee --data wallets",
+    "hotledger transfer --leg alice shop 95 --leg alice @outside 5 --key order-18 --data wallets",
+    "hotledger hold --leg alice shop 50 --ttl-ms 900000 --key ride-1 --data wallets",
+    "hotledger hold --leg alice @outside 20 --ttl-ms 60000 --key ride-2 --data wallets",
+    "hotledger capture ride-1 --amounts 42 --key ride-1-fare --data wallets",
+    "hotledger release ride-2 --key ride-2-release --data wallets",
+    "hotledger refund order-17 --key refund-1 --data wallets",
+    "hotledger refund ride-1-fare --amounts 10 --key refund-2 --data wallets",
+    "hotledger cancel order-19 --data wallets",
+    "hotledger configure alice --overdraft 500 --key settings-1 --data wallets",
+    "hotledger configure shop --frozen debits --key settings-2 --data wallets",
+    "hotledger balance alice --data wallets",
+    "hotledger balance alice --at-seq 3 --data wallets",
+    "hotledger lookup order-17 --data wallets",
+    "hotledger statement alice --since 2027-01-01 --until now --data wallets",
+    "hotledger holds alice --data wallets",
+    "hotledger accounts --prefix a --limit 20 --data wallets",
+    "hotledger totals --data wallets",
+    "hotledger advance-clock 60000 --server 127.0.0.1:7411",
+    "hotledger set-clock now --server 127.0.0.1:7411",
+    "hotledger set-clock now --rewind --server 127.0.0.1:7411",
+    "hotledger completion bash > ~/.local/share/bash-completion/completions/hotledger",
+    "hotledger man | man -l -",
+});
+
+}  // namespace
+
+std::string ExamplesOf(std::string_view path) {
+  const std::string start = std::string(path) + ' ';
+  std::string text;
+  for (const std::string_view example : kExamples) {
+    if (example.starts_with(start)) text.append("\n  ").append(example);
+  }
+  return text.empty() ? "" : "Examples:" + text;
+}
+
+}  // namespace hotledger
