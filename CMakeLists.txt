@@ -18,8 +18,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion
                     # A new status or effect must be handled wherever its kind is switched over.
                     -Werror=switch
                     $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>
-                    # GCC 12 gives false alarms inside absl::InlinedVector.
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
+                    # GCC 12 gives false alarms inside absl::InlinedVector and std::string.
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>"
                     $<$<BOOL:${HOTLEDGER_WARNINGS_AS_ERRORS}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR})
 
