@@ -42,6 +42,8 @@ struct StoredBlock {
   std::string_view bytes;
 };
 
+class TieredJournal;
+
 // Gets each item of a scan, which is valid during the call. An error ends the scan.
 using VisitBytes = std::function<absl::Status(std::string_view bytes)>;
 
@@ -81,6 +83,8 @@ class RecordStore {
 
   // Writes all of `records` or none. A crash may lose the latest calls, back to a SyncRecords.
   virtual absl::Status PutRecords(const Records& records) = 0;
+  // Deletes records, with the same durability.
+  virtual absl::Status EraseRecords(std::span<const std::string> keys) = 0;
   virtual absl::Status SyncRecords() = 0;
 
   // Visits, in key order, up to `limit` records with keys from `first` to `last`.
@@ -116,6 +120,13 @@ class PageStore {
 class Store : public JournalStore, public RecordStore, public PageStore {
  public:
   using Visit = VisitBytes;
+
+  // The store's own blocks are only the journal's tail. This reads all of the journal.
+  virtual TieredJournal& history() = 0;
+
+  // Deletes the blocks that start before `seq`, which must be the start of a block. After a crash
+  // they may be back. It may overlap an append.
+  virtual absl::Status TrimBlocks(Seq seq) = 0;
 
   // While this is true, nothing may be written, though KeepOnlyPageSets may still be called. It may
   // turn false at any moment, but never turns true again.

@@ -81,6 +81,16 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"after", Kind::kName, 0, kMaxNameBytes, "Start after this name"},
     {"ms", Kind::kNumber, 0, kMaxWindowMs, "Milliseconds to move forward", /*required=*/true},
     {"time", Kind::kTime, 0, 0, "The time now, such as 2027-01-02T08:00:00Z", /*required=*/true},
+    {"happened_at", Kind::kTime, 0, 0,
+     "When the event took place, so that no delay makes it run twice"},
+    {"keep_key", Kind::kFlag, 0, 0, "Remember this key for good, whatever the retention"},
+    {"keys_ms", Kind::kLimit, 1, kMaxWindowMs,
+     "For how long a key stops a repeat, or none for good"},
+    {"history_ms", Kind::kLimit, 1, kMaxWindowMs,
+     "For how long entries stay on a node, or none for good"},
+    {"discard", Kind::kFlag, 0, 0, "Allow old entries to be deleted without an archive"},
+    {"object", Kind::kName, 0, kMaxNameBytes, "The name of a history file"},
+    {"offset", Kind::kNumber, 0, kMaxAmount, "Start at this byte"},
     {"rewind", Kind::kFlag, 0, 0, "Allow the ledger's time to go back"},
 });
 

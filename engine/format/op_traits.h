@@ -28,6 +28,7 @@ enum class Effect : uint8_t {
   kChangesSettings,
   kOnlyUsesKey,
   kMovesClock,
+  kSetsRetention,
 };
 
 // Where a command can be sent from.
@@ -86,6 +87,7 @@ constexpr LegEffect LegEffectOf(Effect effect) {
     case Effect::kChangesSettings:
     case Effect::kOnlyUsesKey:
     case Effect::kMovesClock:
+    case Effect::kSetsRetention:
       break;
   }
   return LegEffect::kNoLegs;

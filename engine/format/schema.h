@@ -38,25 +38,30 @@ BOOST_DESCRIBE_STRUCT(Leg, (), (from, to, amount))
 
 HOTLEDGER_COMMAND(Open, (account, asset), "open", kOpensAccount, kSpend, kAnyProtocol,
                   "Create an empty account")
-HOTLEDGER_COMMAND(Credit, (key, account, amount, expected_version, memo), "credit", kMovesMoney,
-                  kAdmin, kAnyProtocol, "Add money to an account, from outside")
-HOTLEDGER_COMMAND(Deduct, (key, account, amount, expected_version, up_to, memo), "deduct",
-                  kMovesMoney, kSpend, kAnyProtocol, "Take money from an account, to outside")
-HOTLEDGER_COMMAND(Transfer, (key, legs, memo), "transfer", kMovesMoney, kSpend, kAnyProtocol,
-                  "Move money along one or more legs, all or none")
-HOTLEDGER_COMMAND(Hold, (key, legs, ttl_ms, memo), "hold", kPlacesHold, kSpend, kAnyProtocol,
-                  "Reserve money until it is captured, released or expires")
-HOTLEDGER_COMMAND(Capture, (key, hold, amounts, allow_excess, memo), "capture", kCapturesHold,
-                  kSpend, kAnyProtocol, "Settle a hold, for what was held or another amount")
-HOTLEDGER_COMMAND(Release, (key, hold, memo), "release", kFreesHold, kSpend, kAnyProtocol,
-                  "Free a hold without moving money")
-HOTLEDGER_COMMAND(Refund, (key, of, amounts, memo), "refund", kRefunds, kSpend, kAnyProtocol,
+HOTLEDGER_COMMAND(Credit, (key, account, amount, expected_version, memo, happened_at, keep_key),
+                  "credit", kMovesMoney, kAdmin, kAnyProtocol,
+                  "Add money to an account, from outside")
+HOTLEDGER_COMMAND(Deduct,
+                  (key, account, amount, expected_version, up_to, memo, happened_at, keep_key),
+                  "deduct", kMovesMoney, kSpend, kAnyProtocol,
+                  "Take money from an account, to outside")
+HOTLEDGER_COMMAND(Transfer, (key, legs, memo, happened_at, keep_key), "transfer", kMovesMoney,
+                  kSpend, kAnyProtocol, "Move money along one or more legs, all or none")
+HOTLEDGER_COMMAND(Hold, (key, legs, ttl_ms, memo, happened_at, keep_key), "hold", kPlacesHold,
+                  kSpend, kAnyProtocol, "Reserve money until it is captured, released or expires")
+HOTLEDGER_COMMAND(Capture, (key, hold, amounts, allow_excess, memo, happened_at, keep_key),
+                  "capture", kCapturesHold, kSpend, kAnyProtocol,
+                  "Settle a hold, for what was held or another amount")
+HOTLEDGER_COMMAND(Release, (key, hold, memo, happened_at, keep_key), "release", kFreesHold, kSpend,
+                  kAnyProtocol, "Free a hold without moving money")
+HOTLEDGER_COMMAND(Refund, (key, of, amounts, memo, happened_at, keep_key), "refund", kRefunds,
+                  kSpend, kAnyProtocol,
                   "Move back all or part of a credit, deduct, transfer or capture")
 HOTLEDGER_COMMAND(Cancel, (key), "cancel", kOnlyUsesKey, kSpend, kAnyProtocol,
                   "Make sure that an unused key never takes effect")
 HOTLEDGER_COMMAND(Configure,
                   (key, account, expected_version, overdraft, frozen, max_debit, window_amount,
-                   window_count, window_ms, window_offset_ms, memo),
+                   window_count, window_ms, window_offset_ms, memo, happened_at, keep_key),
                   "configure", kChangesSettings, kAdmin, kAnyProtocol,
                   "Change an account's overdraft, freeze or limits")
 HOTLEDGER_COMMAND(Expire, (hold), "expire", kFreesHold, kAdmin, kLedgerOnly,
@@ -84,13 +89,23 @@ HOTLEDGER_COMMAND(AdvanceClock, (ms), "advance_clock", kMovesClock, kAdmin, kAny
 HOTLEDGER_COMMAND(SetClock, (time, rewind), "set_clock", kMovesClock, kAdmin, kAnyProtocol,
                   "Accept the machine's wall clock as the ledger's time")
 
+HOTLEDGER_COMMAND(Adopt, (key, memo), "adopt", kOnlyUsesKey, kAdmin, kAnyProtocol,
+                  "Mark a key as done by the system before this one")
+HOTLEDGER_COMMAND(Retain, (key, keys_ms, history_ms, discard), "retain", kSetsRetention, kAdmin,
+                  kAnyProtocol, "Set how long keys and history are kept")
+HOTLEDGER_COMMAND(Digest, (at_seq), "digest", kReads, kRead, kAnyProtocol,
+                  "Show a cryptographic hash of all history")
+HOTLEDGER_COMMAND(HistoryFile, (object, offset), "history_file", kReads, kRead, kBinaryOnly,
+                  "Read a snapshot as it is stored")
+
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (overdraft, frozen, max_debit, window_amount, window_count, window_ms,
                        window_offset_ms))
 BOOST_DESCRIBE_STRUCT(AccountState, (),
                       (account, balance, available, version, asset, held, settings, window_spent,
                        window_commands, window_ends))
-BOOST_DESCRIBE_STRUCT(StatementLine, (), (seq, time, op, key, change, balance, version, memo, by))
+BOOST_DESCRIBE_STRUCT(StatementLine, (),
+                      (seq, time, op, key, change, balance, version, memo, by, happened_at))
 BOOST_DESCRIBE_STRUCT(HeldLeg, (), (from, to, amount))
 BOOST_DESCRIBE_STRUCT(OpenHold, (), (seq, time, key, deadline, legs, memo))
 BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left))
@@ -100,7 +115,7 @@ BOOST_DESCRIBE_STRUCT(EntryPage, (), (ledger, history, last_seq, previous_time, 
 BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
                        reply, listed, lines, holds, assets, next, next_account, piece,
-                       retry_after_ms, leader, document, page, account, limit, available))
+                       retry_after_ms, leader, document, page, account, limit, available, digest))
 
 // A command's code, which is its place in Command.
 enum class Op : uint8_t {};

@@ -71,6 +71,15 @@ constexpr StatusTraits DescribeStatus(Status status) {
       return {"insufficient_funds", kRecorded, "not enough is available"};
     case Status::kOverflow:
       return {"overflow", kRecorded, "the balance would pass 10^18"};
+    case Status::kAdopted:
+      return {"adopted", kRecorded,
+              "the system before this ledger has already done this key's work"};
+    case Status::kTooLate:
+      return {"too_late", kNotRecorded,
+              "\"happened_at\" is so old that this key may have been forgotten, so the command may "
+              "already have run; check the account's statement"};
+    case Status::kHistoryGone:
+      return {"history_gone", kNotRecorded, "this needs entries that have been discarded"};
     case Status::kInvalid:
       return {"invalid", kNotRecorded, "the command is malformed"};
     case Status::kKeyConflict:

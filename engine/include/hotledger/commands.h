@@ -41,6 +41,10 @@ struct Leg {
 // Writes. `key` is an idempotency key. It names one attempt for good: sending the command again
 // gives the first reply again.
 
+// Two fields matter once a ledger forgets old keys (see Retain). `happened_at` is when the event
+// took place by the caller's clock: with it, no delay can make a command run twice. `keep_key`
+// makes the ledger remember this key for good.
+
 struct Open {
   Text account{};
   Text asset = "default";
@@ -52,6 +56,8 @@ struct Credit {
   Amount amount = 0;
   std::optional<int64_t> expected_version{};
   Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
 };
 
 struct Deduct {
@@ -61,12 +67,16 @@ struct Deduct {
   std::optional<int64_t> expected_version{};
   bool up_to = false;  // Take what is available, if that is less.
   Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
 };
 
 struct Transfer {
   Text key{};
   List<Leg> legs{};
   Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
 };
 
 struct Hold {
@@ -74,6 +84,8 @@ struct Hold {
   List<Leg> legs{};
   int64_t ttl_ms = 0;
   Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
 };
 
 struct Capture {
@@ -82,12 +94,16 @@ struct Capture {
   List<Amount> amounts{};  // One for each leg, or none for what was held.
   bool allow_excess = false;
   Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
 };
 
 struct Release {
   Text key{};
   Text hold{};
   Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
 };
 
 struct Refund {
@@ -95,6 +111,8 @@ struct Refund {
   Text of{};               // The key of a credit, deduct, transfer or capture.
   List<Amount> amounts{};  // One for each leg, or none for all that remains.
   Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
 };
 
 // Makes sure that a command which has not arrived yet never takes effect.
@@ -115,6 +133,8 @@ struct Configure {
   std::optional<int64_t> window_ms{};
   std::optional<int64_t> window_offset_ms{};
   Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
 };
 
 // Written by the ledger itself when a hold falls due. It can't be sent.
@@ -132,6 +152,20 @@ struct AdvanceClock {
 struct SetClock {
   std::optional<Time> time{};  // The time now, which must be within a minute of that wall clock.
   bool rewind = false;         // Allows the ledger's time to go back.
+};
+
+// Like Cancel, for a migration: the system before this one has already done this key's work.
+struct Adopt {
+  Text key{};
+  Text memo{};
+};
+
+// Bounds what a node keeps. It changes the lengths given, and kNoLimit means for good.
+struct Retain {
+  Text key{};
+  std::optional<int64_t> keys_ms{};
+  std::optional<int64_t> history_ms{};
+  bool discard = false;  // With `history_ms`: old entries may be deleted without an archive.
 };
 
 // Reads.
@@ -190,10 +224,23 @@ struct Position {
   std::optional<Time> at_time{};
 };
 
+// Gives, in `digest`, a hash of all history up to `seq`: the last entry, or `at_seq`.
+struct Digest {
+  std::optional<Seq> at_seq{};
+};
+
+// Part of one of the node's history files, such as a snapshot, in `piece`. With no `object` it
+// gives the node's base instead. Backups and new standbys use it. It has no JSON form.
+struct HistoryFile {
+  Text object{};
+  int64_t offset = 0;
+};
+
 // A command's place here is its code on the wire and on disk, so add new ones at the end.
-using Command = std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel,
-                             Configure, Expire, Balance, Lookup, Statement, Holds, Accounts, Totals,
-                             Blocks, Entries, Position, AdvanceClock, SetClock>;
+using Command =
+    std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel, Configure,
+                 Expire, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks, Entries,
+                 Position, AdvanceClock, SetClock, Adopt, Retain, Digest, HistoryFile>;
 
 }  // namespace hotledger
 

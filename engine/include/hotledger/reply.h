@@ -52,6 +52,10 @@ enum class Status : uint8_t {
   kOverloaded,
   kRateLimited,
   kNotLeader,
+
+  kAdopted,      // Recorded, like kCancelled: the work was done before this ledger.
+  kTooLate,      // Not recorded: `happened_at` is so old that the key may have been forgotten.
+  kHistoryGone,  // The read needs entries that were discarded.
 };
 
 // The name that JSON uses, such as "insufficient_funds".
@@ -92,6 +96,7 @@ struct StatementLine {
   int64_t version = 0;
   std::string memo{};
   std::string by{};  // The name of the token that wrote the entry, if one did.
+  std::optional<Time> happened_at{};
 };
 
 struct HeldLeg {
@@ -178,6 +183,8 @@ struct Reply {
   std::string account{};              // The account that failed the check.
   std::string limit{};                // With kLimitExceeded: the setting, such as "max_debit".
   std::optional<Amount> available{};  // With kInsufficientFunds: what it had available.
+
+  std::string digest{};  // Digest.
 };
 
 }  // namespace hotledger

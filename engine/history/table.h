@@ -1,0 +1,91 @@
+// The one file format of segments, snapshots and kept entries: values in the order of their keys,
+// in compressed and checksummed frames, then an index of the frames. Any value can be read with one
+// ranged read. A table's name ends in a hash of its contents, so a changed or swapped one is
+// noticed.
+
+#ifndef ENGINE_HISTORY_TABLE_H_
+#define ENGINE_HISTORY_TABLE_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/history/object_store.h"
+#include "hotledger/commands.h"
+
+namespace hotledger {
+
+inline constexpr std::string_view kSegmentFolder = "segments/";
+inline constexpr std::string_view kSnapshotFolder = "snapshots/";
+inline constexpr std::string_view kKeptFolder = "kept/";
+
+// A table is named FOLDER/LAST-FIRST-HASH, with both seqs padded to 19 digits. So the first name
+// after NameBefore(folder, seq) is that of the first table that reaches `seq`.
+struct TableName {
+  static std::optional<TableName> Parse(std::string_view name);
+
+  Seq first_seq = 0;
+  Seq last_seq = 0;
+};
+std::string NameBefore(std::string_view folder, Seq seq);
+
+// Builds one table in memory. The same calls always give the same bytes.
+class TableWriter {
+ public:
+  TableWriter();
+  TableWriter(TableWriter&&) noexcept;
+  TableWriter& operator=(TableWriter&&) noexcept;
+  ~TableWriter();
+
+  // Keys must rise, and must not be negative.
+  void Add(int64_t key, std::string_view value);
+
+  // The size of the values so far, before compression.
+  size_t value_bytes() const;
+
+  struct Finished {
+    std::string name;
+    std::string bytes;
+  };
+  // `header` is what a reader gets without reading any frame.
+  Finished Finish(std::string_view folder, TableName seqs, std::string_view header) &&;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Thread-safe. Damage is kDataLoss, with a message that names the object and its store. The store's
+// own errors are passed on.
+class Table {
+ public:
+  using Visit = std::function<absl::Status(int64_t key, std::string_view value)>;
+
+  // Reads the index, and checks it against the name. `store` must outlive the table.
+  static absl::StatusOr<std::shared_ptr<const Table>> Open(ObjectStore& store,
+                                                           const ObjectInfo& object);
+  ~Table();
+
+  const ObjectInfo& object() const;
+  std::string_view header() const;
+
+  // Reads the value with the highest key that is at most `key`, and returns that key, if there is
+  // one.
+  absl::StatusOr<std::optional<int64_t>> Find(int64_t key, std::string& value) const;
+
+  // Visits, in order, the values whose keys are from `first` to `last`. An error ends the scan.
+  absl::Status Scan(int64_t first, int64_t last, const Visit& visit) const;
+
+ private:
+  struct State;
+  explicit Table(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hotledger
+
+#endif  // ENGINE_HISTORY_TABLE_H_
