@@ -72,7 +72,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& words,
                            const std::string& error_file) {
   std::vector<char*> arguments = Pointers(words);
   arguments.push_back(nullptr);
-  std::vector<char*> environment = Pointers(settings);  // The first of a name counts.
+  std::vector<char*> environment = Pointers(settings);  // If a name repeats, the first wins.
   for (char** inherited = environ; *inherited != nullptr; ++inherited)
     environment.push_back(*inherited);
   environment.push_back(nullptr);

@@ -17,7 +17,7 @@
 
 namespace hotledger {
 
-// On loopback, for a server that can't pick its own.
+// Returns a free port on loopback, for a server that can't pick its own.
 int FreePort();
 
 class ScratchFolder {
@@ -41,8 +41,8 @@ std::string SiblingProgram();
 // root, so root gives the folder and the script to the user nobody.
 std::vector<std::string> SqlServerCommand(const ScratchFolder& folder, const std::string& script);
 
-// Has pipes to its standard input and output. It is killed when this object, or the thread that
-// made it, ends.
+// A child process, with pipes to its standard input and output. It is killed when this object, or
+// the thread that made it, ends.
 class ChildProcess {
  public:
   // `settings` are NAME=value, added to the environment. Standard error goes to `error_file`, or
@@ -59,11 +59,11 @@ class ChildProcess {
   bool Write(std::string_view text) const;
   void CloseInput();
 
-  // Without its newline. Empty at the end of the output.
+  // Returns the next line without its newline, or nothing at the end of the output.
   std::optional<std::string> ReadLine();
   std::string ReadAll();
 
-  // Returns once it has stopped. SIGCONT lets it go on.
+  // Suspends the process, and returns once it has stopped. SIGCONT lets it go on.
   void Pause() const;
 
   // Sends `signal`, unless it is 0, and returns the exit status, or 128 plus the fatal signal.
@@ -89,7 +89,7 @@ struct Daemon {
                                       std::vector<std::string> environment = {});
 
   std::unique_ptr<ChildProcess> process;
-  std::string address;  // Of the binary door.
+  std::string address;  // The address of the binary protocol.
   std::string resp;
   std::string http;
 };

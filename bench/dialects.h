@@ -16,7 +16,8 @@ class Dialect {
  public:
   virtual ~Dialect() = default;
 
-  // What a connection sends first, and then whether `input` holds the answer, which it takes.
+  // Greeting is what a connection sends first. TakeWelcome returns whether `input` holds the
+  // server's answer to it, and removes that answer.
   virtual std::string Greeting() { return ""; }
   virtual absl::StatusOr<bool> TakeWelcome(std::string_view& /*input*/) { return true; }
 

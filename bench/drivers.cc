@@ -194,7 +194,7 @@ void DriveLedger(Trial& trial, Ledger& ledger) {
 void DriveApply(Trial& trial, const std::vector<std::string>& words) {
   DriveThreads(trial, [&] {
     auto apply = std::make_shared<ChildProcess>(words);
-    // So that its start is not timed.
+    // Wait for one reply, so that the program's start is not timed.
     apply->Write("{\"op\":\"totals\"}\n");
     apply->ReadLine();
     return [apply](Lane& lane) {

@@ -13,7 +13,8 @@
 
 namespace hotledger {
 
-// One socket for each lane, all on this thread, so that the load takes one core at most.
+// Uses one socket for each lane (one connection's traffic), all on this thread, so that the load
+// takes one core at most.
 void DriveSockets(Trial& trial, const std::string& address, const std::shared_ptr<Tls>& tls,
                   const std::function<std::unique_ptr<Dialect>()>& make_dialect);
 

@@ -125,7 +125,7 @@ absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Location& location,
   }
   if (address.empty()) {
     return absl::InvalidArgumentError(
-        fmt::format("with --server, that door needs --{} HOST:PORT", protocol));
+        fmt::format("with --server, --interface {0} needs --{0} HOST:PORT", protocol));
   }
   ASSIGN_OR_RETURN(const std::string token, FindToken(location.token_file));
   std::shared_ptr<Tls> tls;

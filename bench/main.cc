@@ -45,15 +45,15 @@ Exit Main(int argc, char** argv) {
   app.add_option("--beat-us", plan.shape.beat_us,
                  "At a fixed rate, a socket sends what is due this often; the wait counts")
       ->check(from_one_to(100'000));
-  app.add_option("--door", plan.protocols,
+  app.add_option("--interface,--door", plan.protocols,
                  "One or more; client is the C++ client, with a thread for each connection")
       ->delimiter(',')
       ->check(CLI::IsMember({"binary", "client", "apply", "resp", "http", "embedded"}))
       ->excludes(app.get_option("--data"));
-  app.add_option("--resp", plan.resp, "That door's address")
+  app.add_option("--resp", plan.resp, "The server's RESP address")
       ->type_name("HOST:PORT")
       ->needs(app.get_option("--server"));
-  app.add_option("--http", plan.http, "That door's address")
+  app.add_option("--http", plan.http, "The server's HTTP address")
       ->type_name("HOST:PORT")
       ->needs(app.get_option("--server"));
   app.add_flag("--read-history", plan.read_history,
@@ -75,10 +75,10 @@ Exit Main(int argc, char** argv) {
   app.add_option("--key-bytes", plan.key_bytes, "The length of each key; 36 is a UUID")
       ->check(CLI::Range(20, 128).description(""));
   app.add_flag("--every-op", plan.every_op,
-               "In place of workloads, time each op alone through each --door")
+               "In place of workloads, time each op alone through each --interface")
       ->excludes("--workload", "--tigerbeetle");
   app.add_flag("--ramp", plan.ramp,
-               "Then raise a fixed rate step by step, find the knee, and suggest a flow limit")
+               "Then raise a fixed rate step by step, find the knee, and suggest a rate limit")
       ->excludes("--rate", "--every-op");
   app.add_option("--p99-ms", plan.p99_ms, "The most that the ramp accepts")
       ->check(CLI::PositiveNumber.description(""));

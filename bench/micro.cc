@@ -1,4 +1,5 @@
-// The parts of a command's way, each on its own. Times are for one command, key or entry.
+// Microbenchmarks of each stage that a command goes through. Times are for one command, key or
+// entry.
 
 #include <benchmark/benchmark.h>
 
@@ -138,8 +139,8 @@ void WriteJson(benchmark::State& state) {
 }
 BENCHMARK(WriteJson);
 
-// The sequencer and the shards, on groups of 8,192. The time is the clock's; the CPU column is the
-// sequencer's thread, which also runs the first shard.
+// The sequencer and the shards, on groups of 8,192. The time is wall-clock time; the CPU column is
+// the sequencer's thread, which also runs the first shard.
 void Apply(benchmark::State& state, Mix mix) {
   constexpr int64_t kJobs = 8;
   Rig rig(mix, static_cast<int>(state.range(0)));

@@ -16,7 +16,8 @@
 namespace hotledger {
 namespace {
 
-// A limit this far below the knee leaves room for a slow minute.
+// The suggested rate limit is this share of the highest rate that met the p99, which leaves a
+// margin for when the machine is slower.
 constexpr double kSuggestedShare = 0.8;
 
 absl::StatusOr<Daemon> StartOwnDaemon(const ScratchFolder& scratch, Plan& plan) {
@@ -62,7 +63,8 @@ absl::StatusOr<Targets> MakeTargets(const Plan& plan, const ScratchFolder& scrat
 // Runs the plan's main study, with its probe beside it.
 absl::StatusOr<std::vector<Series>> Study(const Plan& plan, const Workload& workload,
                                           const Targets& targets, ProbeTimes& times) {
-  std::unique_ptr<Ledger> aside;  // A connection of its own, which a flow limit refuses.
+  // The probe's own connection, on which a rate limit refuses commands rather than delays them.
+  std::unique_ptr<Ledger> aside;
   if (plan.quiet_account && !plan.location.server.empty()) {
     Location location = plan.location;
     location.in_order = false;
@@ -99,7 +101,8 @@ absl::Status RunPlan(Plan plan) {
   const ScratchFolder scratch(plan.scratch);
   Daemon daemon;
   if (plan.location.data.empty() && plan.location.server.empty()) {
-    // Ctrl-C stops the daemon too, which ends the run and so removes its files. A second ends this.
+    // Ctrl-C stops the daemon too, which ends the run and so removes its files. A second Ctrl-C
+    // ends this program at once.
     std::signal(SIGINT, [](int /*signal*/) { std::signal(SIGINT, SIG_DFL); });
     ASSIGN_OR_RETURN(daemon, StartOwnDaemon(scratch, plan));
   }
@@ -109,7 +112,7 @@ absl::Status RunPlan(Plan plan) {
 
   ProbeTimes times;
   ASSIGN_OR_RETURN(std::vector<Series> all, Study(plan, workload, targets, times));
-  targets.resize(1);  // An idle peer still has chores.
+  targets.resize(1);  // Stop the other targets: an idle peer still does background work.
   Ramp ramp;
   if (plan.ramp) {
     SettleDisk(plan);

@@ -12,9 +12,9 @@
 namespace hotledger {
 
 struct Plan {
-  Location location;  // With neither place, a daemon is started.
+  Location location;  // If it names no folder and no server, a daemon is started.
   std::vector<std::string> protocols = {"binary"};
-  std::string resp;  // The addresses of the other doors of `where.server`.
+  std::string resp;  // This and `http` are the other addresses of `location.server`.
   std::string http;
   std::vector<std::string> peers;
   std::vector<std::string> workloads = {"hot"};

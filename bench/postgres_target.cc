@@ -42,7 +42,8 @@ BEGIN
   RETURN rest;
 END $$)sql";
 
-// Each update of a row steps over the versions that its own transaction has left.
+// The most commands in one transaction. More would be slower, because each update of a row steps
+// over the row versions that its own transaction has left.
 constexpr int64_t kSqlBurst = 64;
 
 class Postgres final : public Target {

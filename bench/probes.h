@@ -19,8 +19,8 @@ using ProbeTimes = std::map<std::string, Histogram>;
 absl::Status ProbeHistory(Ledger& ledger, int32_t crowd, const std::stop_token& stop,
                           ProbeTimes& times);
 
-// Until it is stopped, deducts 500 times a second from an account that no workload uses. Those that
-// a flow limit turns away are timed apart.
+// Until it is stopped, deducts 500 times a second from an account that no workload uses. Deducts
+// that a rate limit refuses are timed separately.
 absl::Status ProbeQuietAccount(Ledger& ledger, const std::stop_token& stop, ProbeTimes& times);
 
 }  // namespace hotledger

@@ -76,7 +76,7 @@ double TickFor(double most) {
   return power * (steps <= 1 ? 1 : steps <= 2 ? 2 : steps <= 5 ? 5 : 10);
 }
 
-// Both axes start at 0. What passes `y_limit` is drawn at it.
+// Both axes start at 0. A value above `y_limit` is drawn at `y_limit`.
 std::string Curves(std::string_view title, std::string_view across,
                    const std::vector<Curve>& curves, double y_limit) {
   constexpr double kLeft = 60;

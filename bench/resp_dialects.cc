@@ -86,7 +86,7 @@ class RespDialect final : public HiredisDialect {
   absl::StatusOr<bool> TakeWelcome(std::string_view& input) override {
     if (!input.ends_with('\n')) return false;
     if (std::exchange(input, {}) == "+OK\r\n") return true;
-    return absl::UnauthenticatedError("the RESP door refused the token");
+    return absl::UnauthenticatedError("the RESP interface refused the token");
   }
 
   void AppendCommands(Lane& lane, std::string& out) override {

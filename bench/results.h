@@ -23,7 +23,7 @@ struct Round {
 
 // One workload on one target.
 struct Series {
-  // By rate, or at a fixed rate by p99.
+  // The round with the median rate or, if the rate was fixed, with the median p99.
   const Round& Median() const;
 
   std::string target;

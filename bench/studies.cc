@@ -68,14 +68,14 @@ absl::StatusOr<Workload> Prepare(const Plan& plan, const Targets& targets) {
           fmt::format("{} does not run {}", target->name(), plan.every_op ? "every op" : name));
     }
   }
-  bool daemon_done = false;  // Its doors share one ledger.
+  bool daemon_done = false;  // All of the daemon's interfaces share one ledger.
   for (const auto& target : targets) {
     if (target->is_protocol() && std::exchange(daemon_done, true)) continue;
     RETURN_IF_ERROR(target->Fund(accounts));
     if (!needs_history && !plan.every_op) continue;
     Workload old = workload.History();
     if (plan.every_op) old.mix = Mix::kSpread;
-    // More follow, to push the last of them out of the table of recent keys.
+    // Extra entries follow the history, to push its last keys out of the table of recent keys.
     const int64_t more = plan.every_op ? 0 : std::min(plan.history, 2 * Tuning{}.key_table_size);
     Series series{target->name(), "history", {.count = plan.history + more}};
     RETURN_IF_ERROR(RunAudited(*target, old, series));

@@ -1,4 +1,4 @@
-// Something that is measured: hotledger by one of its ways in, or a peer.
+// Something that is measured: hotledger through one of its interfaces, or a peer.
 
 #ifndef BENCH_TARGET_H_
 #define BENCH_TARGET_H_
@@ -23,7 +23,7 @@ class Target {
   // Null for a peer.
   virtual Ledger* ledger() { return nullptr; }
 
-  // Whether it is a way into the daemon.
+  // Whether the target is one of the daemon's interfaces.
   virtual bool is_protocol() const { return false; }
 
   virtual bool Runs(Mix /*mix*/) const { return true; }
@@ -31,7 +31,7 @@ class Target {
   // Makes sure that the first `count` accounts exist, and funds all but kEmptyAccount.
   virtual absl::Status Fund(int32_t count) = 0;
 
-  // Of the first `count` accounts.
+  // Reads the standing of each of the first `count` accounts.
   virtual absl::StatusOr<std::vector<Standing>> Standings(int32_t count) = 0;
 
   virtual void Drive(Trial& trial) = 0;
@@ -40,8 +40,8 @@ class Target {
   virtual absl::Status CheckRecords(const Trial& trial) = 0;
 };
 
-// A daemon's traffic goes to `address`, by the `door` binary, resp or http; or through one
-// hotledger::client, or through `hotledger apply`.
+// Measures hotledger. If `protocol` is binary, resp or http, the traffic goes to `address`. It can
+// also go through the C++ client, or through `hotledger apply`.
 absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Location& location,
                                                      const std::string& protocol,
                                                      const std::string& address);

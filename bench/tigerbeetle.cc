@@ -43,10 +43,12 @@ absl::StatusOr<Round> TigerBeetleRound(const Plan& plan, const Series& series,
 }  // namespace
 
 absl::Status RunTigerBeetle(const Plan& plan, const std::string& file, std::vector<Series>& all) {
-  // Its clients each keep one batch in flight. It takes no larger one, and with 50 it hangs.
+  // TigerBeetle's clients each keep one batch in flight. It takes no batch larger than
+  // kLargestBatch, and hangs with 50 clients.
   constexpr int64_t kMostClients = 32;
   constexpr int64_t kLargestBatch = 8189;
-  // It can't be told to stop after a time, so it gets as many batches as take a few seconds.
+  // Its benchmark can't be told to stop after a time, so it gets as many batches as take a few
+  // seconds.
   constexpr int64_t kBatches = 5000;
   constexpr int64_t kMostTransfers = 2'000'000;
   Shape shape{std::min(plan.shape.connections, kMostClients),

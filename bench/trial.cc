@@ -16,7 +16,7 @@ namespace {
 using Movement = Expected::Movement;
 using Seconds = std::chrono::duration<double>;
 
-constexpr int64_t kReceiptEvery = 4093;  // A prime, so that it meets every kind of command.
+constexpr int64_t kReceiptEvery = 4093;  // A prime, so that every kind of command is sampled.
 
 }  // namespace
 

@@ -45,7 +45,7 @@ struct Receipt {
 
 class Trial;
 
-// One connection's traffic. For one thread at a time.
+// One connection's traffic. Not thread-safe.
 class Lane {
  public:
   Lane(Trial& trial, int64_t number);
@@ -93,7 +93,7 @@ class Lane {
   int64_t sent_ = 0;
   int64_t answered_ = 0;
   int64_t settled_ = 0;
-  int64_t shed_ = 0;  // Of those that are not settled.
+  int64_t shed_ = 0;  // Commands shed since the last Settle.
   Seq last_seq_ = 0;
   std::vector<Expected> in_flight_;
   std::deque<Burst> bursts_;
@@ -115,13 +115,14 @@ class Trial {
   void Start() { start_ = BenchClock::now(); }
   void Finish();
 
-  // Keeps the first failure, and lets nothing more be sent. For any thread.
+  // Keeps the first failure, and lets nothing more be sent. Any thread may call it.
   void Fail(absl::Status failure);
 
-  // The rest is for after Finish.
+  // Call the remaining methods only after Finish.
   const absl::Status& failure() const { return failure_; }
   int64_t answered() const { return answered_; }
-  int64_t shed() const { return shed_; }  // By a flow limit. They count in no rate.
+  // Commands that a rate limit refused. They don't count towards the measured rate.
+  int64_t shed() const { return shed_; }
   double per_second() const;
   const Histogram& latencies() const { return latencies_; }
   const std::vector<int64_t>& each_second() const { return each_second_; }  // Whole seconds only.

@@ -149,7 +149,8 @@ void Generator::MakeHoldOrCapture(std::string_view key, int64_t step, Expected& 
   }
 }
 
-// Half are new, a quarter repeat one of the lane's last 4,096, and a quarter any old one.
+// Half of the commands are new, a quarter repeat one of the lane's last 4,096, and a quarter any
+// old one.
 void Generator::MakeRetry(std::string_view key, int64_t step, uint64_t random, Expected& expected) {
   if (step % 2 == 0) return MakeDeduct(key, kHotAccount, expected);
   if (step % 4 == 1) {
@@ -162,7 +163,7 @@ void Generator::MakeRetry(std::string_view key, int64_t step, uint64_t random, E
   expected = {.replayed = true};
 }
 
-// Of a thousand: 700 deducts, 100 gifts, 199 balances and one statement.
+// Of every thousand commands: 700 deducts, 100 gifts, 199 balances and one statement.
 void Generator::MakeMixed(std::string_view key, uint64_t random, Expected& expected) {
   const uint64_t share = Random(random, 1) % 1000;
   if (share < 700) return MakeDeduct(key, AnyOfCrowd(random), expected);

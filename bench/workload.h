@@ -12,7 +12,7 @@
 
 namespace hotledger {
 
-// kOneOp has no name, as it goes by its op's.
+// kOneOp has no entry in kMixNames, because it is shown under the name of its op.
 enum class Mix : uint8_t { kHot, kSpread, kGift, kHold, kRefund, kSoldOut, kRetry, kMixed, kOneOp };
 inline constexpr std::array<std::string_view, 8> kMixNames = {
     "hot", "spread", "gift", "hold", "refund", "sold-out", "retry", "mixed"};
@@ -21,7 +21,7 @@ inline constexpr std::string_view kBenchAsset = "bench";
 inline constexpr size_t kUuidBytes = 36;
 inline constexpr int64_t kListedRows = 20;  // The `limit` of each read that lists.
 
-// Accounts go by number: these four, then the crowd.
+// Accounts are numbered: these four come first, and then the crowd of ordinary accounts.
 inline constexpr int32_t kHotAccount = 0;
 inline constexpr int32_t kEmptyAccount = 1;  // Never funded.
 inline constexpr int32_t kFeeAccount = 2;
@@ -65,12 +65,12 @@ struct Workload {
   // Whether it first needs `history` deducts on the hot account, old enough to have left memory.
   bool needs_history() const { return mix == Mix::kRefund || mix == Mix::kRetry; }
 
-  // Whether no command depends on an earlier one, so that a flow limit may turn some away.
+  // Whether no command depends on an earlier one, so that a rate limit may refuse some.
   bool survives_shedding() const {
     return !needs_history() && mix != Mix::kHold && mix != Mix::kOneOp;
   }
 
-  // The workload that writes those.
+  // The workload that writes the `history` deducts.
   Workload History() const {
     return {.mix = Mix::kHot, .seed = history_seed, .key_bytes = key_bytes, .crowd = crowd};
   }
@@ -81,7 +81,7 @@ struct Workload {
   int32_t crowd = 1'000'000;
   uint64_t history_seed = 0;
   int64_t history = 0;
-  int64_t refunded_before = 0;  // By earlier runs on the same history.
+  int64_t refunded_before = 0;  // Entries that earlier runs on this history refunded.
   Op op{};                      // For kOneOp,
   uint64_t earlier_seed = 0;    // with the seed of the run that it refers back to.
 };

@@ -9,7 +9,8 @@
 namespace hotledger {
 namespace {
 
-// So that the refusals of one stretch are small, and the flow rules' lock is held briefly.
+// The most commands that one Step screens. This bounds the size of their refusals, and the time for
+// which the Throttle's lock is held.
 constexpr size_t kStretchCommands = 8192;
 
 bool IsControl(const Request& request) {
@@ -55,7 +56,8 @@ bool Admission::Step(Clock::time_point now) {
     Screen({stretch.begin(), std::find_if(stretch.begin() + 1, stretch.end(), IsControl)}, now);
     return true;
   }
-  if (!running_.empty()) return false;  // It takes effect after the commands before it.
+  // A control request waits until the commands before it are answered.
+  if (!running_.empty()) return false;
   control_pending_ = true;
   exits_.SubmitControl(std::string(Reader(rest.front().command.substr(1)).Record()),
                        grant_->token.role);
@@ -93,7 +95,7 @@ void Admission::Screen(std::span<const Request> requests, Clock::time_point now)
   if (!replies.empty()) exits_.Deliver(replies);
 }
 
-// Returns whether all are allowed.
+// Marks the requests that the token may not send. Returns whether it may send them all.
 bool Admission::JudgeRoles(std::span<const Request> requests) {
   if (grant_->revoked) {
     verdicts_.assign(requests.size(), {Verdict::Cause::kRevoked});
@@ -112,7 +114,7 @@ bool Admission::JudgeRoles(std::span<const Request> requests) {
   return all;
 }
 
-// Makes a job of those that are admitted, and gaps of the others.
+// Runs the admitted requests as one job, and queues refusals for the others in `gaps_`.
 void Admission::Sort(std::span<const Request> requests) {
   std::string commands;
   for (size_t i = 0, end = 0; i < requests.size(); i = end) {
@@ -155,7 +157,7 @@ void Admission::MoveOn(size_t count) {
   waiting_ = nullptr;
 }
 
-// Appends the gap whose turn it is, if any.
+// Appends the next queued refusals, if every command before them has been answered.
 void Admission::TakeGaps(std::string& replies) {
   if (gaps_.empty() || gaps_.front().after != answered_) return;
   replies += gaps_.front().replies;

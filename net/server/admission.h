@@ -1,6 +1,6 @@
-// Stands between one connection and the ledger. It lets through what the token's role and the flow
-// rules allow, answers the rest itself, and gives all replies back in the order of their commands.
-// What it turns away never reaches the sequencer, so it costs no write and uses up no key.
+// Stands between one connection and the ledger. It lets through what the token's role and the rate
+// limits allow, answers the rest itself, and gives all replies back in the order of their commands.
+// A command that it refuses never reaches the sequencer, so it costs no write and uses up no key.
 
 #ifndef NET_SERVER_ADMISSION_H_
 #define NET_SERVER_ADMISSION_H_
@@ -24,7 +24,7 @@ class Admission {
    public:
     virtual ~Exits() = default;
 
-    virtual void Run(std::shared_ptr<Job> job) = 0;  // Its answers go to OnAnswer.
+    virtual void Run(std::shared_ptr<Job> job) = 0;  // The job's answers go to OnAnswer.
     virtual void SubmitControl(std::string request,
                                Role role) = 0;  // Its reply goes to OnControlReply.
     virtual void Deliver(std::string_view replies) = 0;
@@ -35,16 +35,17 @@ class Admission {
   // See Link::Pace.
   void Pace() { paced_ = true; }
 
-  // It must not be blocked(). Nothing happens until Step.
+  // Queues a batch. Don't call this while blocked(). Nothing happens until Step.
   void Add(std::string commands, std::shared_ptr<const Grant> grant);
 
-  // Takes the next stretch of what was added. False if there is none that can be taken now.
+  // Admits or refuses the next part of the queued batch. Returns false if nothing can be done now.
   bool Step(Clock::time_point now);
 
   void OnAnswer(const Answer& answer, Clock::time_point now);
   void OnControlReply(const Reply& reply);
 
-  // Forgets the commands that wait for a flow limit, or all that are unanswered.
+  // DropPaced forgets the commands that wait for a rate limit. DropAll forgets all that are
+  // unanswered.
   void DropPaced();
   void DropAll();
 
@@ -54,7 +55,8 @@ class Admission {
   size_t held_bytes() const { return held_bytes_; }
 
  private:
-  // The replies to commands that were turned away, to follow the `after` first that were admitted.
+  // The replies to commands that were refused here. They are delivered after the replies to the
+  // first `after` admitted commands.
   struct Gap {
     size_t after;
     std::string replies;
@@ -72,11 +74,12 @@ class Admission {
   Exits& exits_;
   Throttle::Sender sender_;
   bool paced_ = false;
-  bool barred_ = false;  // It is paced, and a command was refused for its role.
+  // Set once a paced connection sends a command beyond its role. All later ones are refused.
+  bool barred_ = false;
 
   std::shared_ptr<Job> waiting_;
   std::shared_ptr<const Grant> grant_;
-  size_t next_ = 0;  // The first of its requests that is not yet taken.
+  size_t next_ = 0;  // The first request of `waiting_` that is not yet screened.
   std::vector<Verdict> verdicts_;
   std::optional<Clock::time_point> paced_until_;
   bool control_pending_ = false;

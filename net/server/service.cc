@@ -161,7 +161,7 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
                                                 const boost::json::object& request) {
   if (op == "set_flow") {
     RETURN_IF_ERROR(Change([&](Policy& policy) { return SetFlow(request, policy); }));
-    spdlog::info("the flow rules were changed");
+    spdlog::info("the rate limits were changed");
   } else if (op == "add_token" || op == "revoke_token") {
     const auto add = [&](Policy& policy) { return AddToken(request, startup_hash_, policy); };
     RETURN_IF_ERROR(op == "add_token" ? Change(add) : Revoke(request));

@@ -26,9 +26,9 @@ TEST(Bench, EveryWorkloadAndTargetPassesItsAudit) {
   for (const auto& [flags, results] : std::vector<std::pair<Words, size_t>>{
            {all, 8},
            {all + Words{"--data", scratch / "ledger", "--shards", "2"}, 8},
-           {{"--door", "resp,http", "--workload", "gift,hold,retry,mixed"}, 8},
-           {{"--door", "binary,client,resp,http", "--rate", "50000"}, 4},
-           {{"--workload", "hot,spread", "--beside", "redis", "--door", "embedded,apply"}, 6},
+           {{"--interface", "resp,http", "--workload", "gift,hold,retry,mixed"}, 8},
+           {{"--interface", "binary,client,resp,http", "--rate", "50000"}, 4},
+           {{"--workload", "hot,spread", "--beside", "redis", "--interface", "embedded,apply"}, 6},
            {{"--workload", "hot,sold-out", "--beside",
              "postgres-update,postgres-lock,postgres-version"},
             8}}) {
@@ -53,16 +53,17 @@ TEST(Bench, ItsAuditNoticesMoneyThatItsRepliesDoNotExplain) {
 }
 
 TEST(Bench, EveryOpRunsThroughEveryInterface) {
-  const auto results =
-      BenchResults({"--every-op", "--door", "embedded,client,apply,resp,http", "--count", "400",
-                    "--depth", "50", "--accounts", "50", "--history", "500", "--key-bytes", "100"});
+  const auto results = BenchResults({"--every-op", "--interface", "embedded,client,apply,resp,http",
+                                     "--count", "400", "--depth", "50", "--accounts", "50",
+                                     "--history", "500", "--key-bytes", "100"});
   ASSERT_EQ(results.size(), 16U * 5);
   EXPECT_EQ(results.back().at("workload"), "totals");
   EXPECT_EQ(results.back().at("count"), 400);
 }
 
 TEST(Bench, AFixedRateCountsLatencyFromWhenEachCommandWasDue) {
-  // One at a time, so the last of these is late by nearly the whole run.
+  // All commands fall due at once but go one at a time, so the last is late by nearly the whole
+  // run.
   const auto late =
       BenchResults({"--rate", "1e9", "--count", "500", "--connections", "1", "--depth", "1"}).at(0);
   EXPECT_GT(late.at("p99_us").to_number<double>(),

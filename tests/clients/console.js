@@ -9,9 +9,9 @@ const token = process.env.HOTLEDGER_TOKEN;
 const NAME = '<img src=x onerror="document.title=1"> & "co"';
 const MEMO = "</td><script>document.title=2</script> 12345678901234567";
 
-async function post(door, body) {
+async function post(endpoint, body) {
   const headers = { Authorization: `Bearer ${token}` };
-  return (await fetch(`${url}/v1/${door}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  return (await fetch(`${url}/v1/${endpoint}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
 await post("commands", [

@@ -3,7 +3,7 @@
 namespace hotledger {
 namespace {
 
-// Why the node won't serve.
+// Starts a node that must refuse to serve, and returns its reason.
 std::string RefusalOf(const TestCluster& cluster, size_t node) {
   const Outcome outcome = Hotledger(Words{"serve"} + cluster.serve_flags(node));
   EXPECT_EQ(outcome.status, 3);
@@ -40,7 +40,7 @@ TEST(Cluster, AStandbyPointsToTheLeaderAndRunsNothing) {
   EXPECT_HAS(Hotledger({"handover", "--server", cluster.address(1)}).errors, "no standby");
 }
 
-// With no write beside it, whose failure would give the leader away first.
+// The read is sent alone, because a failed write would tell the leader that it is deposed.
 TEST(Cluster, ADeposedLeaderAnswersNoReadFromWhatItHolds) {
   TestCluster cluster(1);
   cluster.Start(0);
@@ -106,7 +106,8 @@ TEST(Cluster, ALedgerFoundsOneAndLeavesItWithNothingLostAndNoFork) {
   EXPECT_HAS(RefusalOf(cluster, 2), "another history");
   EXPECT_EQ(alone(1, {"totals"}).status, 0);
 
-  // The fork is now no longer than the cluster's history, so only its checksum tells.
+  // The fork is now no longer than the cluster's history, so only its checksum shows that it
+  // differs.
   ASSERT_TRUE(cluster.Client()->Run(Credit{"during", "a", 5}).ok());
   EXPECT_HAS(RefusalOf(cluster, 2), "another history");
   const int64_t history = HistoryOf(*cluster.Client());
@@ -120,7 +121,7 @@ TEST(Cluster, ALedgerFoundsOneAndLeavesItWithNothingLostAndNoFork) {
   EXPECT_EQ(cluster.Stop(0, SIGTERM), 0);
   const std::string marker = ReadFile(cluster.data(1) + "/CLUSTER");
   EXPECT_EQ(alone(1, Words{"dissolve"} + cluster.etcd_flags()).status, 0);
-  WriteFile(cluster.data(1) + "/CLUSTER", marker);  // As if it had been cut short.
+  WriteFile(cluster.data(1) + "/CLUSTER", marker);  // As if `dissolve` had been cut short.
   EXPECT_EQ(alone(1, Words{"dissolve"} + cluster.etcd_flags()).status, 0);
   EXPECT_HAS(alone(0, Words{"dissolve"} + cluster.etcd_flags()).errors, "was dissolved");
   EXPECT_HAS(alone(1, {"balance", "a", "--json"}).output, R"("balance":16)");
@@ -194,7 +195,7 @@ TEST(Cluster, TheLogIsTrimmedOnlyBelowWhatTwoNodesHoldAndEtcdNeverFills) {
   cluster.Stop(0, SIGTERM);
   EXPECT_EQ(BalanceOf(*ledger, "a"), kMaxAmount - taken);
 
-  // One that is behind what the log holds can't lead.
+  // A node that is behind what the log holds can't lead.
   cluster.Stop(2, SIGTERM);
   std::filesystem::remove_all(cluster.data(1));
   const ChildProcess behind(Words{kProgram, "serve"} + cluster.serve_flags(1), {},
@@ -235,7 +236,7 @@ TEST(Cluster, EtcdAndTheNodesMayUseTlsAndCredentials) {
   EXPECT_HAS(refusal, "invalid user ID or password");
   EXPECT_EQ(refusal.find("secret"), std::string::npos);
 
-  // What was there before the cluster reaches a standby only from the leader.
+  // Entries from before the cluster was founded reach a standby only from the leader.
   WriteFile(password, "ledger-secret\r\n");
   Hotledger({"open", "a", "--data", cluster.data(0)});
   cluster.Start(0);

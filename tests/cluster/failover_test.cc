@@ -16,7 +16,8 @@ namespace {
 using Steady = std::chrono::steady_clock;
 using std::chrono_literals::operator""ms;
 
-// For this thread and all that it starts. Another user than root also needs a user namespace.
+// Makes a network namespace for this thread and all that it starts. A user other than root also
+// needs a user namespace.
 bool EnterOwnNetwork() {
   const uid_t user = geteuid();
   if (unshare(user == 0 ? CLONE_NEWNET : CLONE_NEWNET | CLONE_NEWUSER) != 0) return false;
@@ -49,7 +50,8 @@ class Failovers {
     }
   }
 
-  // Each fault returns once it is mended. Those that count cost the leader its place.
+  // Causes one fault, and returns once it is mended. The result is 1 if the fault cost the leader
+  // its place.
   int64_t Strike(size_t fault) {
     leader_ = cluster_.Leader();
     const std::string host = std::to_string(leader_ + 1);
@@ -125,7 +127,7 @@ class Failovers {
   }
 
  private:
-  // Until each is answered.
+  // Sends `commands` again and again until each is answered.
   void Send(Ledger& ledger, const std::vector<Command>& commands) {
     const Seq known = history_.known();
     for (bool answered = false; !answered;) {
@@ -139,7 +141,7 @@ class Failovers {
     }
   }
 
-  // It rests between faults, as the reference ledger is slow.
+  // One client's traffic. It pauses between faults, because the reference ledger is slow.
   void Shop(Ledger& ledger, Dice& dice, const std::string& key) {
     const auto first = static_cast<size_t>(dice.Between(0, 2));
     const std::string& one = accounts_[first];

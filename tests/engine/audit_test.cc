@@ -23,7 +23,7 @@ class AuditTest : public testing::Test {
     ledger->Run(Hold{"hold", {{"b", "a", 5}}, 86'400'000});
     for (int i = 10; i < 70; ++i) {
       if (i % 20 == 0) {
-        ledger.reset();  // Which finishes the seals and the checkpoint that are due.
+        ledger.reset();  // Closing writes the key runs and the checkpoint that are due.
         ledger = LedgerOn(disk.Open(), kTuning);
       }
       ledger->Run(Deduct{fmt::format("key{}", i), "a", 1});

@@ -30,7 +30,7 @@ TEST(Feed, GivesEveryEntryAsItWasAnsweredAndLegsThatAddUpToTheBalances) {
   const ScratchFolder scratch;
   WriteRandomHistory(scratch / "ledger", 1);
   const auto ledger = OpenLedger(scratch / "ledger").value();
-  std::map<std::string, Amount> sums;  // Of the legs.
+  std::map<std::string, Amount> sums;  // What the legs add up to, by account.
   std::set<size_t> ops;
   Words lines;
   ReadFeed(*ledger, 0, [&](const FeedEntry& entry) {
@@ -89,8 +89,8 @@ TEST(Feed, AWaitEndsWithTheNextEntryOrItsTimeAndHoldsUpNobody) {
   EXPECT_EQ(ledger->Run(Entries{.from_seq = 3, .wait_ms = 60}).page->count, 0);
   EXPECT_GE(std::chrono::steady_clock::now() - start, 60ms);
 
-  // More of them than there are threads for slow reads. Had any read below waited for their time
-  // to run out, they would come back empty.
+  // More clients wait on the feed than there are threads for slow reads. If any read below had to
+  // wait for those clients to time out, they would come back empty.
   std::vector<std::unique_ptr<Ledger>> clients(12);
   for (auto& client : clients) client = daemon.Client();
   std::atomic<int64_t> entries = 0;

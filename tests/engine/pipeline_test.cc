@@ -96,7 +96,7 @@ TEST(Pipeline, NoReplyLeavesBeforeWhatItReflectsIsOnDisk) {
   std::vector<std::future<Replies>> waiting;
   waiting.push_back(Later(*ledger, BatchOf({deduct})));
   ASSERT_TRUE(Eventually([&] { return syncs_begun == 3; }));
-  // Enough of each that they are applied while that sync is stuck.
+  // Send enough copies of each command that they are applied while the sync is stuck.
   for (const Command& command :
        std::vector<Command>{deduct, Balance{"a"}, Lookup{"k"}, Statement{"a"}, Totals{}}) {
     waiting.push_back(

@@ -143,7 +143,7 @@ void FuzzControl(std::string_view input) {
   INVARIANT(FlowJson(UnpackPolicy(PackPolicy(policy)).value().flow) == FlowJson(policy.flow));
 }
 
-// The fuzzer can't forge a checksum, so its bytes are tried bare and inside sound frames.
+// The fuzzer can't forge a checksum, so its bytes are tried bare and inside valid frames.
 void FuzzServer(std::string_view input) {
   std::string as_hello;
   AppendFrame(as_hello, FrameType::kHello, input);

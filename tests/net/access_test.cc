@@ -173,7 +173,7 @@ TEST(Tls, EveryProtocolUsesItAndTheClientChecksTheCertificate) {
   EXPECT_HAS(failure("localhost", {.tls_ca_file = certificate.file}), "hostname mismatch");
   EXPECT_EQ(Exchange(daemon.resp(), RespAuth()).find("OK"), std::string::npos);
   EXPECT_EQ(Exchange(daemon.http(), HttpPost("[]")).find("HTTP"), std::string::npos);
-  const Outcome bench = RunProgram(Words{kProgram + "-bench", "--count", "20000", "--door",
+  const Outcome bench = RunProgram(Words{kProgram + "-bench", "--count", "20000", "--interface",
                                          "binary,client,resp,http", "--resp", daemon.resp(),
                                          "--http", daemon.http(), "--tls-ca", certificate.file} +
                                    daemon.location());

@@ -82,7 +82,7 @@ TEST(Client, RetriesWhatIsRateLimitedOnlyWithinItsBudget) {
   const auto ledger = daemon.Client();
   Fund(*ledger, "a", 1000);
   daemon.Tell({"flow", "--account", "a", "20"});
-  // Past the burst each call needs one retry, and ten calls earn one.
+  // Past the burst each call needs one retry, and the retry budget earns one for every ten calls.
   int calls = 0;
   while (ledger->Run(Deduct{std::to_string(calls), "a", 1}).ok()) ASSERT_LT(++calls, 900);
   EXPECT_GE(calls, 30);

@@ -1,4 +1,4 @@
-// The flow rules, in a daemon.
+// Rate limits, in a daemon.
 
 #include <filesystem>
 

@@ -1,4 +1,4 @@
-// The flow rules, on a clock that the test moves.
+// Rate limits, on a clock that the test moves.
 
 #include "net/server/rate_limit/throttle.h"
 

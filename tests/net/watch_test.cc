@@ -56,7 +56,7 @@ TEST(Watch, StatusFindsTheHottestAccountsAmongMany) {
     EXPECT_HAS(text, part);
 }
 
-// Its screenshots are left beside the programs.
+// The test's screenshots are left beside the programs.
 TEST(Watch, TheConsoleWorksInABrowser) {
   const TestDaemon daemon(kAllProtocols);
   const Outcome outcome = RunProgram({"node", HOTLEDGER_SOURCE_DIR "/tests/clients/console.js",

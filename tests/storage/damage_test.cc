@@ -28,7 +28,7 @@ void CopyFolder(const std::string& from, const std::string& to) {
 
 class DamageTest : public testing::Test {
  protected:
-  // Leaves a ledger with sorted files, a live WAL, sealed keys and a checkpoint, and older copies.
+  // Leaves a ledger with sorted files, a live WAL, keys on disk and a checkpoint, and older copies.
   void SetUp() override {
     for (int opening = 0; opening < 3; ++opening) {
       const auto ledger = LedgerOn(OpenStore(sound, {.create = true}), kSmall);

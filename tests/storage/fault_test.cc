@@ -13,7 +13,8 @@ namespace {
 
 using Fault = FaultyDisk::Fault;
 
-// Runs one story again and again, with the fault at every `stride`th step, until it ends before it.
+// Runs one scenario again and again, moving the fault `stride` steps later each time, until the
+// scenario ends before the fault strikes.
 void StrikeInTurn(Fault fault, int64_t stride) {
   Coverage coverage;
   int64_t struck = 0;
@@ -52,7 +53,8 @@ TEST(Faults, RandomIoErrorsLoseNothing) {
   StrikeAtRandom(Fault::kIoError, 600, Setting("HOTLEDGER_FAULTS", 60));
 }
 
-// With the real threads, and entries so large that RocksDB flushes and changes its WAL meanwhile.
+// This test uses the real threads, and entries so large that RocksDB flushes and changes its WAL
+// meanwhile.
 TEST(Faults, PowerCutUnderLoadLosesNothingAcknowledged) {
   const std::string name(128, 'n');
   const List<Leg> legs(256, {kOutside, name, 1});

@@ -110,7 +110,7 @@ TEST_F(FullDiskTest, TokensRevokedOnAFullDiskStayRevokedAfterACrash) {
     EXPECT_TRUE(absl::IsUnauthenticated(Connect(daemon.address, {.token = token}).status()));
 }
 
-// Runs a command that once never ended.
+// Runs a command under a time limit, so that a hang fails the test.
 Outcome WithTimeLimit(const TestDaemon& daemon, const Words& words) {
   return RunProgram(Words{"timeout", "20", kProgram} + words + daemon.location());
 }

@@ -15,7 +15,7 @@ class ReadOnlyTest : public testing::Test {
       .key_table_size = 16, .key_page_size = 16, .checkpoint_entries = 40};
   static constexpr int kDeducts = 200;
 
-  // Leaves sealed keys, a checkpoint and a write-ahead log, on a disk that is then full.
+  // Leaves key runs, a checkpoint and a write-ahead log, on a disk that is then full.
   void SetUp() override {
     const auto ledger = LedgerOn(disk.Open(), kTiny);
     Fund(*ledger, "a", 1000);

@@ -16,8 +16,8 @@ namespace {
 
 const std::filesystem::path kReleased = HOTLEDGER_SOURCE_DIR "/tests/released";
 
-// With small sizes, so that it has every kind of record, and as of a time far ahead, so that its
-// open holds stay open.
+// Writes a sample ledger. Its sizes are small, so that it has every kind of record, and its time is
+// far ahead, so that its open holds stay open.
 void WriteSample(const std::filesystem::path& folder) {
   const Tuning tuning = {.key_table_size = 16, .key_page_size = 16, .checkpoint_entries = 100};
   Time now = std::chrono::sys_days(std::chrono::year(2200) / 1 / 1);

@@ -13,7 +13,7 @@
 
 namespace hotledger {
 
-// Takes writes and reads of present balances. For any thread.
+// Records writes, and reads of present balances. Thread-safe.
 class ClientHistory {
  public:
   // The last seq that any client has been told of. Read it before a command is first sent.

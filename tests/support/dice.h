@@ -8,7 +8,7 @@
 
 namespace hotledger {
 
-// A seed gives the same throws with every standard library.
+// Random numbers. A seed gives the same ones with every standard library.
 class Dice {
  public:
   explicit Dice(uint64_t seed) : engine_(seed) {}

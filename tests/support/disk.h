@@ -18,13 +18,13 @@ class Disk {
   // Whether a fault has struck since the last Restart. If not, an error is a bug.
   virtual bool faulted() const = 0;
 
-  // Strikes now.
+  // Crashes the disk now.
   virtual void Crash() = 0;
 
-  // After the store is destroyed: loses what a crash may lose, and works again.
+  // Call this after the store is destroyed. The disk loses what a crash may lose, and works again.
   virtual void Restart(Dice& dice) = 0;
 
-  // Lets the next fault strike at the `nth` step that it could. 0 is never.
+  // Schedules the next fault for the `nth` operation at which one could strike. 0 means never.
   virtual void Arm(int64_t nth) = 0;
 };
 

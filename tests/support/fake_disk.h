@@ -1,4 +1,4 @@
-// A Store in memory that forgets all that the interface lets it.
+// A Store in memory that loses, in a crash, everything that the Store interface allows it to lose.
 
 #ifndef TESTS_SUPPORT_FAKE_DISK_H_
 #define TESTS_SUPPORT_FAKE_DISK_H_

@@ -153,7 +153,7 @@ class FaultyDisk::Files final : public rocksdb::FileSystemWrapper {
  private:
   enum class Step { kRead, kWrite, kSync };
 
-  // By descriptor, as the file may be renamed.
+  // Tracks a written file by its descriptor, because the file may be renamed.
   struct Written {
     explicit Written(const std::string& path) : file(open(path.c_str(), O_RDWR | O_CLOEXEC)) {
       INVARIANT(file >= 0);

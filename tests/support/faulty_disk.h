@@ -19,11 +19,12 @@ namespace hotledger {
 class FaultyDisk final : public Disk {
  public:
   enum class Fault {
-    // At a sync, and nothing works after it. Unsynced bytes are then dropped, torn or kept, and so
+    // Strikes at a sync, and nothing works after it. Unsynced bytes are then dropped, torn or kept,
+    // and so
     // are the latest unsynced changes to each folder.
     kPowerCut,
-    kIoError,  // At any operation, reads too, and that one only.
-    kNoSpace,  // At any operation that writes, and all such after it.
+    kIoError,  // Fails one operation of any kind, reads included.
+    kNoSpace,  // Fails one operation that writes, and every write after it.
   };
 
   explicit FaultyDisk(Fault fault);

@@ -10,7 +10,8 @@ RandomCommands::RandomCommands(Dice& dice, bool short_times)
     : dice_(dice), short_times_(short_times) {
   const std::array<std::string_view, 7> names = {"a", "ab", "b", "a b", "主播", "gems:1", "gems:2"};
   accounts_.assign(names.begin(), names.begin() + dice_.Between(3, names.size()));
-  // Now and then, enough idle accounts between them to fill several pages of a checkpoint.
+  // Now and then, open enough idle accounts between the active ones to fill several pages of a
+  // checkpoint.
   const int64_t idle = dice_.Percent(3) ? 90 : 0;
   for (const std::string_view name : accounts_) {
     if (dice_.Percent(10)) continue;

@@ -18,7 +18,8 @@ class RandomCommands {
   // Without `short_times`, no hold expires and no window ends while a test runs.
   RandomCommands(Dice& dice, bool short_times);
 
-  // `last_seq` and `now` are roughly the ledger's. The command is valid as long as this is.
+  // `last_seq` and `now` are roughly the ledger's. The command is valid as long as this object
+  // lives.
   Command Next(Seq last_seq, Time now);
 
  private:
@@ -55,7 +56,8 @@ class RandomCommands {
   std::deque<Command> opening_;
 };
 
-// Sizes so small that seals, merges, checkpoints and collisions happen all the time.
+// Sizes so small that writes and merges of key runs, checkpoints and hash collisions happen all the
+// time.
 Tuning TinyTuning(Dice& dice, int shards, int key_hash_bits);
 
 }  // namespace hotledger

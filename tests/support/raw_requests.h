@@ -1,4 +1,4 @@
-// Requests for the RESP and HTTP doors, as bytes.
+// Requests for the RESP and HTTP protocols, as bytes.
 
 #ifndef TESTS_SUPPORT_RAW_REQUESTS_H_
 #define TESTS_SUPPORT_RAW_REQUESTS_H_

@@ -24,7 +24,8 @@ bool IsRefundable(const Record& record) {
                                record.op == "transfer" || record.op == "capture");
 }
 
-// A refusal that is about a leg as a whole names who pays it, or else who is paid.
+// A refusal that is about a leg as a whole names the account that pays it, or else the one that is
+// paid.
 Reply RefusalOfLeg(Status status, const HeldLeg& leg, size_t place) {
   return {.status = status, .leg = place, .account = leg.from != kOutside ? leg.from : leg.to};
 }

@@ -59,7 +59,7 @@ absl::StatusOr<bool> SimulatedNode::Step(size_t thread) {
   return true;
 }
 
-// The steps of Replica, in the same order.
+// Takes the steps that the real Replica takes, in the same order.
 absl::StatusOr<bool> SimulatedNode::StepReplica() {
   if (log_ == nullptr || !scheduler_->failure().ok()) return false;
   if (leading()) {

@@ -76,7 +76,7 @@ class SimulatedNode {
   std::optional<Scheduler> scheduler_;
   std::array<Thread, kThreads> threads_;
   bool in_term_ = false;
-  std::string records_;  // Those of the CopyTask.
+  std::string records_;  // The blocks that the running CopyTask views.
 };
 
 }  // namespace hotledger

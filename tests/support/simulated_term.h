@@ -30,7 +30,8 @@ class Term {
     model_.test_clock = test_clock.has_value();
   }
 
-  // The next leader's, which starts after the entry at `seq`. That must be the end of a group.
+  // Returns the next leader's term, which starts after the entry at `seq`. That must be the end of
+  // a group.
   absl::StatusOr<std::shared_ptr<Term>> Next(Seq seq) const;
 
   // Notes the replies that a task which has run must give. `find` gives the SentJob of a job.

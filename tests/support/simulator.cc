@@ -30,7 +30,7 @@ struct Machine {
   std::unique_ptr<SharedLog> log;
   std::unique_ptr<SimulatedNode> node{};
   Tuning tuning{};
-  std::shared_ptr<Term> term{};  // The last in which it led.
+  std::shared_ptr<Term> term{};  // The last term in which this machine led.
   std::list<Client> clients{};
 };
 
@@ -245,7 +245,8 @@ class Simulation final : private SimulatedNode::Watcher {
     }
     client.unread_charge += answer.charge;
     SentJob& sent = client.unanswered.front();
-    const bool lost = !calm_ && dice_.Percent(10);  // On their way to the caller.
+    // Whether the replies are lost on their way to the caller.
+    const bool lost = !calm_ && dice_.Percent(10);
     for (const Reply& reply : Replies(answer.replies, answer.count)) {
       ++coverage_.replies;
       ++coverage_.statuses[reply.status];
@@ -373,7 +374,7 @@ class Simulation final : private SimulatedNode::Watcher {
   RandomCommands source_{dice_, /*short_times=*/true};
   ClockReading now_{Time(std::chrono::hours(500'000))};
   bool calm_ = true;              // No new command is made, and nothing more goes wrong.
-  unsigned stalled_threads_ = 0;  // A bit for each.
+  unsigned stalled_threads_ = 0;  // A bit for each thread.
 
   FakeEtcd etcd_;
   std::vector<Machine> machines_;

@@ -25,13 +25,13 @@ struct Scenario {
 
 // What simulations have been through.
 struct Coverage {
-  int64_t faults = 0;  // That Disk::Arm set off.
+  int64_t faults = 0;  // Faults that Disk::Arm set off.
   int64_t crashes = 0;
   int64_t crashes_in_recovery = 0;
   int64_t unacknowledged_survivors = 0;
   int64_t replies = 0;
   int64_t failovers = 0;
-  int64_t lost_leads = 0;      // Those after which a node forgot what it had applied.
+  int64_t lost_leads = 0;      // Times that a deposed node forgot what it had applied.
   int64_t waits_answered = 0;  // Reads at the end of the feed that got entries after all.
   int64_t clock_moves = 0;
   std::map<Status, int64_t> statuses;

@@ -42,7 +42,8 @@ class SqlServer {
   }
   SqlServer(const SqlServer&) = delete;
   SqlServer& operator=(const SqlServer&) = delete;
-  ~SqlServer() { process_->Stop(postgres() ? SIGQUIT : SIGKILL); }  // That frees shared memory.
+  // SIGQUIT makes PostgreSQL free its shared memory.
+  ~SqlServer() { process_->Stop(postgres() ? SIGQUIT : SIGKILL); }
 
   void Start(const std::string& flags = "") {
     const std::string command =
@@ -64,7 +65,7 @@ class SqlServer {
     })) << ReadFile(scratch_ / "log");
   }
 
-  // With all its processes, at once.
+  // Kills the server and all its processes at once.
   void Kill() {
     const pid_t pid = process_->pid();
     process_->Pause();
@@ -82,7 +83,7 @@ class SqlServer {
     ASSERT_OK(ConnectDatabase(url()).value()->Run(sql).status());
   }
 
-  // Each with its cells joined by |. None if the query fails.
+  // Returns the rows, each with its cells joined by |, or none if the query fails.
   Words Rows(const std::string& sql) const {
     Words rows;
     const auto database = ConnectDatabase(url());

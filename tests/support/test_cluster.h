@@ -77,7 +77,8 @@ class TestCluster {
            etcd_flags(node) + node_flags;
   }
 
-  // Returns once it is ready. It gives up while etcd is starting, and is then started again.
+  // Starts a node, and returns once it is ready. A node gives up while etcd is starting, and is
+  // then started again.
   void Start(size_t node) {
     INVARIANT(Eventually([&] {
       auto daemon = Daemon::Start(kProgram, serve_flags(node), token, data(node) + ".log",
@@ -118,7 +119,7 @@ class TestCluster {
     return boost::json::parse(response.substr(response.find("\r\n\r\n")));
   }
 
-  // As a load balancer finds it. None of the running nodes may be paused.
+  // Finds the leader as a load balancer would. None of the running nodes may be paused.
   size_t Leader() const {
     size_t found = 0;
     INVARIANT(Eventually([&] {

@@ -51,7 +51,8 @@ TEST_F(CsvTest, ImportingAgainAfterAReSaveAndTrafficCreditsNobodyTwice) {
   EXPECT_EQ(LastSeq(*ledger), last + 2);
   EXPECT_EQ(BalanceOf(*ledger, "a"), 6);
   EXPECT_EQ(ledger->Run(Lookup{"import:a"}).status, Status::kOk);
-  // Pinned, as another hash would credit those with long names again.
+  // The key is pinned, because with another hash a repeated import would credit accounts with long
+  // names again.
   EXPECT_EQ(ledger->Run(Statement{longest + "1"}).lines.at(0).key,
             "import#1a49c01a8543d1d345fdcfae8b187f67");
 }
@@ -214,7 +215,7 @@ TEST_F(CsvTest, ReconcileListsEachKindAndItsCorrectionsApplyOnce) {
   const Seq corrected = LastSeq(*ledger);
   Run({"apply", fixes});
   EXPECT_EQ(Run({"reconcile", file}).status, 0);
-  // The same past gives the same keys.
+  // Reconciling at the same seq gives the same keys, so nothing is applied twice.
   Run({"reconcile", file, "--at-seq", std::to_string(last), "--corrections", fixes});
   Run({"apply", fixes});
   EXPECT_EQ(LastSeq(*ledger), corrected);
@@ -290,7 +291,8 @@ TEST(Snapshot, AgreesWithEachAccountsOwnHistoryAtAnySeq) {
     const auto ledger = OpenLedger(scratch / "ledger").value();
     const Seq last = LastSeq(*ledger);
     for (Seq seq = 0; seq <= last; seq += seq < 20 ? 1 : 37) {
-      // With few accounts and many entries since, it searches instead of undoing.
+      // With few accounts and many entries since, the snapshot reads each account's past instead of
+      // undoing those entries.
       const std::string one = ledger->Run(Accounts{}).accounts.back().account;
       for (const std::string& prefix : {std::string(), one}) {
         std::string wanted;

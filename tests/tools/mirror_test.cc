@@ -32,7 +32,7 @@ class MirrorTest : public testing::TestWithParam<const char*> {
     }
   }
 
-  // Every cell of every row.
+  // Compares every cell of every row with the ledger.
   void ExpectSameAs(Ledger& ledger) const {
     Words entries;
     Words legs;
@@ -88,7 +88,7 @@ TEST_P(MirrorTest, HoldsEveryKindOfEntryAndAnyTextAndReconciles) {
                        "x'); DROP TABLE hotledger_legs; --",
                        "{\"q\",\\}",
                        std::string(128, '\\')};
-  // Once as new rows, and once as changes to them.
+  // The names are mirrored once as new rows, and once as changes to those rows.
   for (const std::string_view round : {"a", "b"}) {
     auto ledger = OpenLedger(data).value();
     for (size_t i = 0; i < names.size(); ++i) {
@@ -109,7 +109,7 @@ TEST_P(MirrorTest, HoldsEveryKindOfEntryAndAnyTextAndReconciles) {
   ExpectSameAs(*OpenLedger(data).value());
   EXPECT_EQ(sql->Rows("SELECT balance FROM hotledger_accounts WHERE account = 'bob'"), Words{"2"});
 
-  // It is compared at its own seq, so lag is no difference.
+  // The mirror is compared at its own seq, so lag doesn't count as a difference.
   Fund(*OpenLedger(data).value(), "bob-later", 5);
   const Words reconcile = {"reconcile", "--data", data, "--mirror", sql->url()};
   EXPECT_EQ(Hotledger(reconcile).status, 0);
@@ -225,7 +225,7 @@ TEST_P(MirrorTest, RefusesTablesThatAreNotThisHistorysAndNeverShowsAPassword) {
   ExpectSameAs(*OpenLedger(data).value());
   EXPECT_EQ(MirrorOnce(scratch / "restored", {"--table-prefix", "second_"}).status, 0);
   EXPECT_EQ(MirrorOnce(data, {"--table-prefix", "x; --"}).status, 2);
-  // A row that is in the way stops it, and takes nothing of that transaction in.
+  // A conflicting row stops the mirror, and nothing of that transaction is committed.
   sql->Run("INSERT INTO hotledger_accounts VALUES ('c', 'default', 0, 0, 0, 0, 0)");
   Fund(*OpenLedger(data).value(), "c", 5);
   EXPECT_EQ(MirrorOnce(data).status, 3);
@@ -268,7 +268,7 @@ TEST_P(MirrorTest, TwoAtOnceAgreeWithTheLedgerThoughEverythingIsKilledUnderLoad)
       return !cursor.empty() && std::stoll(cursor[0]) >= seq;
     });
   };
-  // One that can't connect as it starts gives up, so nothing else is killed before it has.
+  // A mirror that can't connect as it starts gives up, so kill nothing else until it has connected.
   const auto await_start = [&](size_t which) {
     EXPECT_TRUE(
         Eventually([&] { return !ReadFile(scratch / fmt::format("log-{}", which)).empty(); }));

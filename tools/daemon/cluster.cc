@@ -187,7 +187,7 @@ absl::Status Dissolve(const ServeFlags& serving, bool etcd_is_lost) {
   }
   if (etcd_is_lost) {
     RETURN_IF_ERROR(AbandonCluster(data, options));
-    Tell("hotledger: it may have missed the last changes to tokens and flow rules; check both\n");
+    Tell("hotledger: it may have missed the last changes to tokens and rate limits; check both\n");
   } else if (flags.etcd.empty()) {
     return absl::InvalidArgumentError("pass --etcd and --cluster, or --etcd-is-lost");
   } else {

@@ -37,7 +37,7 @@ std::string TokenHash(std::string_view token) {
 
 std::string BeyondRole(Role role) {
   return role == Role::kRead
-             ? "a read token may only read the ledger, its status and its flow rules"
+             ? "a read token may only read the ledger, its status and its rate limits"
              : "a spend token can't bring money from outside, change settings, use a key that "
                "starts with import: or reconcile-, or manage the daemon";
 }

@@ -32,7 +32,7 @@ class Histogram {
     return std::accumulate(counts_.data(), counts_.data() + BucketOf(value) + 1, int64_t{0});
   }
 
-  // Rounded up. 0 if it is empty.
+  // The result is rounded up to the top of its bucket. It is 0 if the histogram is empty.
   int64_t Percentile(double percent) const {
     auto rank = static_cast<int64_t>(std::ceil(static_cast<double>(count()) * percent / 100));
     size_t bucket = 0;

@@ -32,7 +32,7 @@ void ForEachName(std::string_view bytes, Visit visit) {
   });
 }
 
-// Forgets those that are no hotter than the average, so memory is bounded.
+// Forgets the accounts whose count is no higher than the average, so memory is bounded.
 void Thin(absl::flat_hash_map<std::string, int64_t>& tally) {
   int64_t sum = 0;
   for (const auto& [name, count] : tally) sum += count;
@@ -61,7 +61,8 @@ int64_t Meters::Counts::Of(Status status) const {
   return sum;
 }
 
-// One at random from each of a few stretches, which stands for all of its stretch.
+// Splits the job into a few equal parts, and samples one request at random from each. That
+// request's accounts are counted once for every request in its part.
 void Meters::Offered(const Job& job) {
   const size_t stretch = (job.requests.size() + kSamplesInAJob - 1) / kSamplesInAJob;
   const MutexLock lock(mutex_);

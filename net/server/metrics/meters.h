@@ -19,14 +19,14 @@
 
 namespace hotledger {
 
-// For any thread. It reads no clock.
+// Thread-safe. It reads no clock.
 class Meters {
  public:
   using Clock = std::chrono::steady_clock;
 
   static constexpr std::chrono::milliseconds kSlowSync{100};
 
-  // Since the start, or between two moments.
+  // Counts since the daemon started, or between two moments.
   struct Counts {
     void Subtract(const Counts& earlier);
     int64_t Of(Status status) const;
@@ -35,7 +35,7 @@ class Meters {
     std::array<std::array<int64_t, kStatusCount>, kOpCount + 1> outcomes{};
     int64_t replays = 0;
     int64_t slow_syncs = 0;
-    Histogram latency;  // Of admitted commands, from arrival until the reply is ready.
+    Histogram latency;  // From an admitted command's arrival until its reply is ready.
     Histogram sync_time;
     Histogram sync_entries;
   };
@@ -43,8 +43,8 @@ class Meters {
   struct Second {
     Time end{};
     int64_t ok = 0;
-    int64_t refused = 0;  // By the ledger.
-    int64_t shed = 0;     // Turned away, or with an unknown outcome.
+    int64_t refused = 0;  // Refused by the ledger's rules.
+    int64_t shed = 0;     // Refused without being run, or with an unknown outcome.
     double p50_us = 0;
     double p99_us = 0;
   };
@@ -53,8 +53,9 @@ class Meters {
   struct Recent {
     double seconds = 0;
     Counts counts;
-    std::vector<std::pair<std::string, int64_t>> hottest;  // Commands offered, estimated.
-    std::vector<Second> history;                           // Two minutes of it.
+    // The busiest accounts, each with an estimate of the commands sent for it.
+    std::vector<std::pair<std::string, int64_t>> hottest;
+    std::vector<Second> history;  // The last two minutes.
   };
 
   explicit Meters(Clock::time_point now) : marks_{{.time = now}} {}
@@ -76,11 +77,11 @@ class Meters {
  private:
   using Tally = absl::flat_hash_map<std::string, int64_t>;
 
-  // Where a second began.
+  // The counts at the start of one second.
   struct Mark {
     Clock::time_point time;
     Counts counts{};
-    Tally accounts{};  // Those sampled in it.
+    Tally accounts{};  // The accounts sampled during that second.
   };
 
   mutable Mutex mutex_;

@@ -69,7 +69,8 @@ class Exposition {
     fmt::format_to(std::back_inserter(text), "hotledger_{}{} {}\n", name_, suffix, value);
   }
 
-  // Its bounds are 1, 2 and 5 times each power of ten from `first`, and are divided by `unit`.
+  // Writes a histogram. Its bucket bounds are 1, 2 and 5 times each power of ten from `first`, and
+  // are divided by `unit`.
   void Buckets(std::string_view name, std::string_view help, const Histogram& histogram,
                int64_t first, double unit) {
     Family(name, "histogram", help);

@@ -12,19 +12,19 @@
 
 namespace hotledger {
 
-// What only the program that joins the parts knows.
+// The node's place in its cluster, which the daemon supplies because the server can't see it.
 struct NodeState {
   std::string role = "single";  // Or "leader" or "standby".
-  std::string address{};        // Its own, in a cluster.
+  std::string address{};        // This node's address, in a cluster.
   std::string leader{};
-  std::string problem{};  // Why writes are held back, or why it can't follow.
+  std::string problem{};  // Why writes are held back, or why this node can't follow.
   Seq lag = 0;
   int64_t log_bytes = 0;
   int64_t etcd_used_bytes = 0;
   bool etcd_compaction_overdue = false;
   bool etcd_out_of_space = false;
   bool writes_refused = false;  // The engine only learns of this with the next command.
-  bool caught_up = true;        // It has lately held every entry of the cluster.
+  bool caught_up = true;        // This node recently held every entry of the cluster.
 
   // Where the leader, if it is known, and the other running nodes serve Redis clients.
   std::string leader_resp{};
@@ -36,7 +36,7 @@ struct DiskUse {
   int64_t free_bytes = 0;
 };
 
-// Of one moment.
+// The gauges, all read at one moment.
 struct Readings {
   NodeState node;
   DiskUse disk;
@@ -46,7 +46,7 @@ struct Readings {
   int64_t uptime_s = 0;
 };
 
-// In the text format, version 0.0.4. No label holds a name that a user chose.
+// The metrics in Prometheus's text format, version 0.0.4. No label holds a name that a user chose.
 std::string PrometheusText(const Readings& readings, const Meters::Counts& totals);
 
 boost::json::object StatusJson(const Readings& readings, const Meters::Counts& totals,

@@ -26,7 +26,7 @@ absl::StatusOr<Policy> UnpackPolicy(std::string_view bytes) {
     return policy;
   }
   return absl::DataLossError(
-      "POLICY, which holds the tokens and flow rules, is damaged or from a newer hotledger; put "
+      "POLICY, which holds the tokens and rate limits, is damaged or from a newer hotledger; put "
       "back a copy, or delete it and set them again");
 }
 

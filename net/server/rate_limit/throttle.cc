@@ -10,10 +10,11 @@ constexpr size_t kUsageSets = size_t{1} << 15;
 constexpr size_t kUsagePrefetchDistance = 8;
 constexpr double kPeriodS = 0.5;
 
-// A sooner retry would only be part of the same flood.
+// The lowest `retry_after_ms`. A sooner retry would only be part of the same flood.
 constexpr int32_t kShortestHintMs = 10;
 
-// A tenth of a second's worth, but a whole second's up to 100.
+// The burst is a tenth of a second's worth of commands. At low rates it is 100 commands, or one
+// second's worth if that is less.
 double BurstOf(double rate) { return std::max(rate / 10, std::min(rate, 100.0)); }
 
 int32_t HintFor(double seconds) {
@@ -25,7 +26,8 @@ int32_t HintFor(double seconds) {
 Throttle::Pace Throttle::PaceOf(int64_t rate) {
   if (rate == kNoLimit) return {};
   const auto per_second = static_cast<double>(rate);
-  // Half a command more, so that rounding never takes the last of a burst.
+  // The slack has half a command to spare, so that rounding never refuses the last command of a
+  // burst.
   return {1 / per_second, (BurstOf(per_second) - 0.5) / per_second};
 }
 
@@ -89,7 +91,8 @@ void Throttle::FindPayers(const Job& job, const Request& request) {
   }
 }
 
-// `admitted` are in flight, but not yet counted.
+// `admitted` is how many commands this call of Admit has let through, which `in_flight` doesn't
+// count yet.
 Verdict Throttle::Judge(const Sender& sender, int64_t admitted) const {
   uint32_t account_used = 0;
   for (const auto& [usage, pace] : payers_) {
@@ -97,7 +100,8 @@ Verdict Throttle::Judge(const Sender& sender, int64_t admitted) const {
     if (early_s > 0) return {Verdict::Cause::kAccountRate, HintFor(early_s)};
     account_used = std::max(account_used, usage->used);
   }
-  // Far from either limit, nobody's part matters.
+  // Far from both the global rate and the cap on commands in flight, there is no need to work out
+  // shares.
   const int64_t all = in_flight() + admitted;
   if ((rate_ == 0 || level_ >= 1 + burst_) && all + all / 8 < max_in_flight_) return {};
 
@@ -123,7 +127,8 @@ size_t Throttle::Admit(const Job& job, std::span<const Request> requests,
   for (; i < requests.size(); ++i) {
     if (verdicts[i].cause != Verdict::Cause::kAdmitted) continue;
     const Request& request = requests[i];
-    // A flood names one account again and again.
+    // A flood names one account again and again, so reuse the last lookup if the account is the
+    // same.
     const uint64_t sole =
         request.account_count == 1 ? job.account_hashes[request.first_account] : 0;
     if (std::exchange(last_sole, sole) != sole || sole == 0) {

@@ -1,9 +1,10 @@
-// Holds all connections to the flow rules, and shares out what they allow.
+// Enforces the rate limits across all connections, and shares out fairly what they allow.
 //
-// The global rate is a bucket of twice the burst. A command may not draw it below a floor, which
-// rises with the part that its account and its connection have had of late. So the bucket sinks
-// until it stops the heaviest, and whoever asks for less than they get is never refused. The cap on
-// work in flight keeps its last places for the light in the same way.
+// The global rate is a token bucket that holds twice the burst. A command may not draw the bucket
+// below a floor, which is higher the larger the share of recent traffic that its account and its
+// connection have had. Under overload the level sinks until it stops the heaviest senders, and a
+// sender that asks for less than they get is never refused. In the same way, the cap on commands in
+// flight keeps its last places for light senders.
 
 #ifndef NET_SERVER_RATE_LIMIT_THROTTLE_H_
 #define NET_SERVER_RATE_LIMIT_THROTTLE_H_
@@ -31,12 +32,12 @@ struct Verdict {
   int32_t retry_after_ms = 0;
 };
 
-// For any thread. It reads no clock.
+// Thread-safe. It reads no clock.
 class Throttle {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // One connection's part.
+  // One connection's commands in flight and recent usage.
   struct Sender {
     int64_t in_flight = 0;
     uint64_t used = 0;
@@ -56,7 +57,7 @@ class Throttle {
   size_t Admit(const Job& job, std::span<const Request> requests, std::span<Verdict> verdicts,
                Sender& sender, Clock::time_point now, bool stop_at_refusal);
 
-  // For commands that need no judging, and with a negative count, for those that are answered.
+  // Counts commands that skip Admit as in flight. A negative `count` takes answered commands off.
   void CountInFlight(Sender& sender, int64_t count) {
     sender.in_flight += count;
     in_flight_.fetch_add(count, std::memory_order_relaxed);
@@ -68,12 +69,13 @@ class Throttle {
     double slack_s = 0;     // How far ahead of its pace an account may run.
   };
 
-  // Memory is fixed: an account that is new takes the place of the least used of its set, which
-  // thereby starts afresh. So with too many at once, the limit errs towards admitting.
+  // One account's recent usage, kept in a set-associative cache of fixed size. A new account evicts
+  // the least used of its set, whose usage is forgotten. So with too many active accounts, the
+  // limit errs towards admitting.
   struct Usage {
     uint32_t tag = 0;
-    uint32_t used = 0;  // Admitted of late: it halves every period.
-    double due_s = 0;   // When it will have kept its pace.
+    uint32_t used = 0;  // Commands admitted recently. It halves every period.
+    double due_s = 0;   // When the account's admitted commands will be paid off at its rate.
   };
   struct alignas(64) UsageSet {
     std::array<Usage, 4> ways;
@@ -109,7 +111,7 @@ class Throttle {
   double level_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t used_ ABSL_GUARDED_BY(mutex_) = 0;
   std::vector<UsageSet> usage_ ABSL_GUARDED_BY(mutex_);
-  std::vector<Payer> payers_ ABSL_GUARDED_BY(mutex_);  // Of the command in hand.
+  std::vector<Payer> payers_ ABSL_GUARDED_BY(mutex_);  // The accounts that pay the current command.
 };
 
 }  // namespace hotledger
