@@ -115,6 +115,10 @@ absl::Status Folder::Publish() {
   return hotledger::Publish(env(), std::exchange(unpublished_label_, {}), path() / kLabel);
 }
 
+absl::Status Folder::Unpublish() const {
+  return hotledger::Publish(env(), path() / kLabel, path() / kCreatingLabel);
+}
+
 int64_t Folder::SpareBytes() const {
   uint64_t free = 0;
   // If the disk won't report its free space, the next write will find out.

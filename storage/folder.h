@@ -43,6 +43,10 @@ class Folder {
   bool is_new() const { return !unpublished_label_.empty(); }
   absl::Status Publish();
 
+  // Durably turns the folder into one whose creation was interrupted, so that the next creation
+  // deletes the ledger and keeps the other files. Its store must be closed.
+  absl::Status Unpublish() const;
+
   // Draws a new history id. Call it when seqs that were once acknowledged may be used again.
   absl::Status StartNewHistory();
 

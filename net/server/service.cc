@@ -7,6 +7,7 @@
 #include <boost/json/serialize.hpp>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "engine/format/reply_codec.h"
 #include "net/server/policy/policy_requests.h"
 
@@ -26,6 +27,7 @@ constexpr std::array kControlOps = std::to_array<ControlOp>({
     {"tokens", Role::kAdmin},
     {"add_token", Role::kAdmin, true},
     {"revoke_token", Role::kAdmin, true},
+    {"policy", Role::kAdmin},
     {"handover", Role::kAdmin, true},
 });
 
@@ -178,6 +180,8 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
 
   const MutexLock lock(policy_mutex_);
   if (op.ends_with("flow")) return FlowJson(policy_.flow);
+  if (op == "policy")
+    return boost::json::object{{"policy", absl::Base64Escape(PackForBackup(policy_))}};
   return boost::json::object{{"tokens", TokensJson(AcceptedTokens(policy_, startup_hash_))}};
 }
 

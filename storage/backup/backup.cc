@@ -2,113 +2,198 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
-#include <thread>
+#include <algorithm>
+#include <utility>
 
-#include "storage/backup/backup_files.h"
-#include "storage/rocksdb/rocks_store.h"
+#include "engine/history/archive_label.h"
+#include "storage/archive/folder_objects.h"
+#include "storage/backup/format1_backup.h"
+#include "storage/backup/node_objects.h"
+#include "storage/files.h"
+#include "storage/small_files.h"
 
 namespace hotledger {
 namespace {
 
-absl::StatusOr<std::shared_ptr<const JournalPiece>> Fetch(Ledger& ledger, Seq from_seq) {
-  const Reply reply = ledger.Run(Blocks{from_seq});
-  if (reply.piece == nullptr) return absl::UnavailableError(reply.message);
-  if (!IsKnownFormat(reply.piece->format)) {
-    return absl::FailedPreconditionError(fmt::format(
-        "the ledger has format {}, but this hotledger backs up formats 1 to {}; upgrade it",
-        reply.piece->format, kFormatVersion));
-  }
-  return reply.piece;
+// Whether a first run that was interrupted before it wrote the label could have left this file.
+bool IsLeftOver(std::string_view name) {
+  return name == kBackupRangeObject || name.starts_with(".partial-") || name == "lost+found";
 }
 
-// Checks that the ledger continues the backup's history. `piece` starts at the backup's last block.
-absl::Status CheckContinues(const BackupFiles& files, const JournalPiece& piece) {
-  const BackupLabel& label = files.label();
-  if (files.is_new()) return absl::OkStatus();
-  if (label.ledger != static_cast<uint64_t>(piece.ledger)) {
-    return absl::InvalidArgumentError("that folder holds the backup of another ledger");
+// Fails unless `names`, the contents of a place without a label, may be written over.
+absl::Status CheckUnused(const std::vector<std::string>& names, const std::string& location) {
+  const bool interrupted_format_1 = std::ranges::count(names, "BACKUP.new") != 0;
+  for (const std::string& name : names) {
+    if (IsLeftOver(name) || (interrupted_format_1 && IsFormat1File(name))) continue;
+    return absl::InvalidArgumentError(
+        fmt::format("{} is not a backup, and is not empty: it holds {}", location, name));
   }
-  const std::string_view block = Reader(piece.blocks).Record();
-  if (label.entries == 0 ||
-      (block.size() > sizeof(BlockHeader) && HeaderOf(block).checksum == label.chain)) {
+  return absl::OkStatus();
+}
+
+// Where a copy ends, after a check of all that it holds.
+absl::StatusOr<JournalPoint> CheckedEnd(HistorySource& copy, const BackupOptions& options) {
+  const HistorySource::Extent& extent = copy.extent();
+  RETURN_IF_ERROR(CheckStoredCopy(copy, extent.start_seq, options.check, options.progress));
+  if (extent.last_seq == extent.start_seq) {
+    ASSIGN_OR_RETURN(const HistoryBase base, copy.BaseAt(extent.start_seq));
+    return PointOf(base);
+  }
+  ASSIGN_OR_RETURN(const std::optional<SealedSegment> last, copy.SegmentWith(extent.last_seq));
+  if (last) return last->header.after;
+  return copy.Read({}, extent.last_seq,
+                   [](std::string_view, const JournalPoint&) { return absl::OkStatus(); });
+}
+
+// Checks that `ledger` has the block that ends at `end`, or the one that follows it.
+absl::Status CheckContinues(Ledger& ledger, Seq last_seq, const JournalPoint& end,
+                            const std::string& location) {
+  if (end.seq == 0) return absl::OkStatus();
+  const bool has_more = last_seq > end.seq;
+  const auto piece = FetchPiece(ledger, Blocks{end.seq + (has_more ? 1 : 0)});
+  if (IsHistoryGone(piece.status())) {
+    return absl::InvalidArgumentError(fmt::format(
+        "{} can't be continued, as that would leave a gap: it ends at seq {}, and the ledger has "
+        "dropped the entries that follow. Keep it, back up to a new place, and from then on back up "
+        "more often than `history_ms`. If a folder's ledger has an archive, pass --archive instead",
+        location, end.seq));
+  }
+  RETURN_IF_ERROR(piece.status());
+  if (const std::string_view block = Reader((*piece)->blocks).Record();
+      block.size() > sizeof(BlockHeader) &&
+      (has_more ? HeaderOf(block).previous : HeaderOf(block).checksum) == end.checksum) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(
-      "that folder holds entries that this ledger lacks, as it would after a restore of an older "
-      "backup; keep it, and back up to a new folder");
+      fmt::format("{} holds entries that this ledger lacks, as it would after a restore to an "
+                  "earlier point; keep it, and back up to a new place",
+                  location));
 }
 
-absl::Status CopyBlocks(const BackupFiles& files, Store& store, const Audit::Progress& progress) {
-  constexpr size_t kBlocksAtOnce = 1024;
-  const auto entries = static_cast<Seq>(files.label().entries);
-  Chain chain(files.label().ledger);
-  RETURN_IF_ERROR(files.Read([&](std::string_view bytes) {
-    std::vector<StoredBlock> blocks;
-    for (Reader records(bytes); !records.empty();) {
-      const std::string_view block = records.Record();
-      RETURN_IF_ERROR(chain.Add(block));
-      blocks.push_back({HeaderOf(block).first_seq, chain.last_seq(), block});
-      if (blocks.size() == kBlocksAtOnce || records.empty()) {
-        RETURN_IF_ERROR(store.AppendBlocks(std::exchange(blocks, {})));
-        progress(chain.last_seq(), 2 * entries);
-      }
-    }
-    return absl::OkStatus();
-  }));
-  if (chain.last_seq() == entries && chain.checksum() == files.label().chain)
-    return absl::OkStatus();
-  return JournalDamage(chain.last_seq() + 1, "the backup does not end where its label says");
+// Writes the blocks of `source` after `start` as segments, and returns where they end.
+absl::StatusOr<JournalPoint> WriteSegments(HistorySource& source, const JournalPoint& start,
+                                           ObjectStore& backup, const BackupOptions& options) {
+  const HistorySource::Extent& extent = source.extent();
+  SegmentWriter writer(extent.identity.ledger, start);
+  const auto flush = [&] {
+    if (writer.empty()) return absl::OkStatus();
+    options.progress(writer.end().seq - start.seq, extent.last_seq - start.seq);
+    const TableWriter::Finished segment =
+        std::exchange(writer, SegmentWriter(extent.identity.ledger, writer.end())).Finish();
+    return backup.Put(segment.name, segment.bytes);
+  };
+  const auto add = [&](std::string_view block, const JournalPoint& /*before*/) {
+    RETURN_IF_ERROR(writer.Add(block));
+    return writer.block_bytes() < options.segment_bytes ? absl::OkStatus() : flush();
+  };
+  RETURN_IF_ERROR(source.Read(start, extent.last_seq, add).status());
+  RETURN_IF_ERROR(flush());
+  return writer.end();
+}
+
+// Rewrites a backup of format 1 in the present format, beside its own files. Those are the ones
+// that are read until they are deleted, and a second attempt writes the same objects again.
+absl::Status MoveUp(HistorySource& old, ObjectStore& backup, const BackupOptions& options) {
+  RETURN_IF_ERROR(WriteArchiveLabel(backup, old.extent().identity));
+  ASSIGN_OR_RETURN(const JournalPoint end, WriteSegments(old, {}, backup, options));
+  return BackupRange{.finished = 1, .last_seq = static_cast<uint64_t>(end.seq)}.Write(backup);
+}
+
+absl::Status CopyNewSnapshots(HistorySource& node, Seq start_seq, ObjectStore& backup) {
+  ASSIGN_OR_RETURN(const auto snapshots, node.Snapshots(start_seq, node.extent().last_seq));
+  ASSIGN_OR_RETURN(const auto held, ListTables(backup, kSnapshotFolder));
+  for (const ObjectInfo& snapshot : snapshots) {
+    if (std::ranges::count(held, snapshot) != 0) continue;
+    // The node may delete a snapshot at any moment. The backup has the blocks that it stood for.
+    const absl::Status status = CopySnapshot(node.objects(), snapshot, backup);
+    if (!absl::IsNotFound(status)) RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+// Opens what `backup` holds, in either format. Null if it holds nothing yet.
+absl::StatusOr<std::unique_ptr<HistorySource>> OpenEarlier(ObjectStore& backup, bool& is_format_1) {
+  ASSIGN_OR_RETURN(std::unique_ptr<HistorySource> earlier, OpenFormat1Backup(backup));
+  is_format_1 = earlier != nullptr;
+  if (is_format_1) return earlier;
+  ASSIGN_OR_RETURN(earlier, OpenArchiveSource(backup));
+  if (earlier != nullptr) return earlier;
+  ASSIGN_OR_RETURN(const std::vector<ObjectInfo> objects, backup.List("", "", SIZE_MAX));
+  std::vector<std::string> names;
+  for (const ObjectInfo& object : objects) names.push_back(object.name);
+  RETURN_IF_ERROR(CheckUnused(names, backup.location()));
+  return nullptr;
+}
+
+absl::Status WithAdvice(const absl::Status& status) {
+  if (!absl::IsDataLoss(status)) return status;
+  return absl::DataLossError(std::string(status.message()) +
+                             "; this backup was not extended, so back up to a new place");
 }
 
 }  // namespace
 
-absl::StatusOr<BackupReport> Backup(Ledger& ledger, const std::filesystem::path& folder,
-                                    const Audit::Progress& progress) {
-  ASSIGN_OR_RETURN(BackupFiles files, BackupFiles::Open(folder, /*create=*/true));
-  const auto had = static_cast<Seq>(files.label().entries);
-  ASSIGN_OR_RETURN(const auto start, Fetch(ledger, std::max<Seq>(had, 1)));
-  RETURN_IF_ERROR(CheckContinues(files, *start));
-
-  Identity source{.ledger = static_cast<uint64_t>(start->ledger),
-                  .test_clock = start->test_clock,
-                  .format = static_cast<int>(start->format)};
-  Chain chain(source.ledger, had + 1, files.label().chain);
-  for (Seq head = start->last_seq; chain.last_seq() < start->last_seq;) {
-    const auto began = std::chrono::steady_clock::now();
-    ASSIGN_OR_RETURN(const auto piece, Fetch(ledger, chain.last_seq() + 1));
-    // An upgraded node may have taken the lead meanwhile.
-    source.format = std::max(source.format, static_cast<int>(piece->format));
-    Reader records(piece->blocks);
-    do {
-      RETURN_IF_ERROR(chain.Add(records.Record()));
-    } while (!records.empty());
-    RETURN_IF_ERROR(files.Append(piece->blocks));
-    progress(std::min(chain.last_seq(), start->last_seq) - had, start->last_seq - had);
-    // While the ledger is taking writes, pause for half of the time, so as to slow them less.
-    if (piece->last_seq != std::exchange(head, piece->last_seq)) {
-      std::this_thread::sleep_for(std::chrono::steady_clock::now() - began);
+absl::StatusOr<BackupReport> Backup(Ledger& ledger, ObjectStore& backup,
+                                    const BackupOptions& options) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<HistorySource> node, OpenNodeSource(ledger));
+  const HistorySource::Extent& extent = node->extent();
+  bool is_format_1 = false;
+  ASSIGN_OR_RETURN(const auto earlier, OpenEarlier(backup, is_format_1));
+  BackupReport report;
+  JournalPoint end;
+  if (earlier == nullptr) {
+    RETURN_IF_ERROR(BackupRange().Write(backup));
+    RETURN_IF_ERROR(WriteArchiveLabel(backup, extent.identity));
+  } else {
+    if (earlier->extent().identity.ledger != extent.identity.ledger) {
+      return absl::InvalidArgumentError(backup.location() + " holds the backup of another ledger");
     }
+    const absl::StatusOr<JournalPoint> checked = CheckedEnd(*earlier, options);
+    RETURN_IF_ERROR(WithAdvice(checked.status()));
+    end = *checked;
+    report.start_seq = earlier->extent().start_seq;
+    RETURN_IF_ERROR(CheckContinues(ledger, extent.last_seq, end, backup.location()));
+    if (is_format_1) RETURN_IF_ERROR(MoveUp(*earlier, backup, options));
   }
-  RETURN_IF_ERROR(files.Commit(source, static_cast<uint64_t>(chain.last_seq()), chain.checksum()));
-  return BackupReport{chain.last_seq(), chain.last_seq() - had};
+  RETURN_IF_ERROR(DeleteFormat1Backup(backup));
+
+  if (end.seq == 0 && extent.start_seq > 0) {
+    ASSIGN_OR_RETURN(const HistoryBase base, node->BaseAt(extent.start_seq));
+    RETURN_IF_ERROR(BackupRange().Write(backup));
+    RETURN_IF_ERROR(CopySnapshot(node->objects(), base.snapshot, backup));
+    end = PointOf(base);
+    report.start_seq = base.seq;
+  }
+  ASSIGN_OR_RETURN(const JournalPoint new_end, WriteSegments(*node, end, backup, options));
+  RETURN_IF_ERROR(CopyNewSnapshots(*node, report.start_seq, backup));
+  RETURN_IF_ERROR(options.policy ? backup.Put(kPolicyFile, *options.policy)
+                                 : backup.Delete(kPolicyFile));
+  report.entries = new_end.seq;
+  report.added = new_end.seq - end.seq;
+  const BackupRange range{.finished = 1,
+                          .start_seq = static_cast<uint64_t>(report.start_seq),
+                          .last_seq = static_cast<uint64_t>(report.entries)};
+  RETURN_IF_ERROR(range.Write(backup));
+  return report;
 }
 
-absl::StatusOr<AuditReport> Restore(const std::filesystem::path& backup,
-                                    const std::filesystem::path& folder,
-                                    const Audit::Progress& progress,
-                                    std::optional<Time> test_clock) {
-  ASSIGN_OR_RETURN(const BackupFiles files, BackupFiles::Open(backup, /*create=*/false));
-  const Identity original{.ledger = files.label().ledger, .test_clock = files.label().test_clock};
-  RETURN_IF_ERROR(CheckTestClock(test_clock, original.test_clock, backup.string()));
-  AuditReport report;
-  RETURN_IF_ERROR(RestoreStore(folder, original, [&](Store& store) {
-    RETURN_IF_ERROR(CopyBlocks(files, store, progress));
-    ASSIGN_OR_RETURN(report, Audit::Run(store, {}, /*settle=*/true, [&](Seq done, Seq total) {
-                       progress(total + done, 2 * total);
-                     }));
-    return absl::OkStatus();
-  }));
+absl::StatusOr<BackupReport> Backup(Ledger& ledger, const std::filesystem::path& folder,
+                                    const BackupOptions& options) {
+  ASSIGN_OR_RETURN(const FolderLock lock, FolderLock::Take(folder, "backup", /*create=*/true));
+  // An object store doesn't list subfolders, so look for those here.
+  if (std::error_code error; !Exists(lock.path() / kArchiveLabel) &&
+                             !Exists(lock.path() / kBackupRangeObject) &&
+                             !Exists(lock.path() / "BACKUP")) {
+    std::vector<std::string> names;
+    for (const auto& entry : std::filesystem::directory_iterator(lock.path(), error)) {
+      names.push_back(entry.path().filename());
+    }
+    RETURN_IF_ERROR(CheckUnused(names, folder));
+    RETURN_IF_ERROR(SyncUpwards(*rocksdb::Env::Default(), lock.path()));
+  }
+  ASSIGN_OR_RETURN(const auto objects, OpenFolderObjects(lock.path(), /*create=*/false));
+  absl::StatusOr<BackupReport> report = Backup(ledger, *objects, options);
+  RETURN_IF_ERROR(lock.CheckInPlace());
   return report;
 }
 

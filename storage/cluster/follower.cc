@@ -19,7 +19,22 @@ std::string_view BlocksAfter(std::string_view records, Seq seq) {
   return records;
 }
 
+constexpr const char* kNeedsSnapshotPayload = "hotledger/needs-snapshot";
+
 }  // namespace
+
+absl::Status NeedsSnapshot(Seq next) {
+  absl::Status status = absl::FailedPreconditionError(
+      fmt::format("this node needs entry {}, which the leader no longer keeps, so it starts again "
+                  "from the leader's snapshot",
+                  next));
+  status.SetPayload(kNeedsSnapshotPayload, absl::Cord());
+  return status;
+}
+
+bool IsNeedsSnapshot(const absl::Status& status) {
+  return status.GetPayload(kNeedsSnapshotPayload).has_value();
+}
 
 absl::StatusOr<Progress> ReadMissing(SharedLog& log, const Membership& membership, Seq had,
                                      const FetchBlocks& fetch) {
@@ -41,6 +56,7 @@ absl::StatusOr<Progress> ReadMissing(SharedLog& log, const Membership& membershi
     absl::StatusOr<std::string> fetched = head.term.empty() || !fetch
                                               ? absl::UnavailableError("no node leads")
                                               : fetch(head, had + 1);
+    if (IsNeedsSnapshot(fetched.status())) return fetched.status();
     if (!fetched.ok()) {
       progress.hindrance = absl::UnavailableError(
           fmt::format("entry {} has left etcd, and can't be had from a leader: {}", had + 1,

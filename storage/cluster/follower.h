@@ -12,8 +12,13 @@
 namespace hotledger {
 
 // Reads the leader's journal as a backup does, starting with the block that holds the seq `from`.
-// It returns the blocks as length-prefixed records.
+// It returns the blocks as length-prefixed records, or NeedsSnapshot.
 using FetchBlocks = std::function<absl::StatusOr<std::string>(const ClusterHead& leader, Seq from)>;
+
+// The failure of a node whose next entry has left both etcd and the leader's disk. Opening its
+// folder again replaces its ledger with the leader's base snapshot.
+absl::Status NeedsSnapshot(Seq next);
+bool IsNeedsSnapshot(const absl::Status& status);
 
 struct Progress {
   ClusterHead head;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/base/random_word.h"
+#include "engine/history/tiered_journal.h"
 #include "engine/journal/journal.h"
 #include "storage/folder.h"
 #include "storage/small_files.h"
@@ -48,7 +49,9 @@ ClusterHead FirstHead(const Identity& identity, const JournalHead& end) {
 absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, SharedLog& log,
                                                         StoreOptions options) {
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
-  if (!view.head) {
+  // A node that is starting again from a snapshot has no ledger, but still belongs to its cluster.
+  ASSIGN_OR_RETURN(const Membership membership, ReadMembership(folder));
+  if (!view.head && membership.cluster == 0) {
     RETURN_IF_ERROR(log.Found(std::nullopt,
                               FirstHead({.ledger = RandomWord(),
                                          .history = RandomWord(),
@@ -58,7 +61,7 @@ absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, 
                         .status());
     ASSIGN_OR_RETURN(view, log.Read());
   }
-  ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log, {}));
+  ASSIGN_OR_RETURN(const ClusterHead head, OwnHead(view, log, membership));
   RETURN_IF_ERROR(CheckTestClock(options.test_clock, head.test_clock,
                                  fmt::format("the cluster \"{}\"", log.name())));
   options.identity = {.ledger = static_cast<uint64_t>(head.ledger),
@@ -70,7 +73,7 @@ absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, 
 // Founds the cluster from `store`, or checks that `store` can join it. Returns the cluster's head.
 absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, SharedLog& log,
                                          const Membership& membership) {
-  Journal journal(store, 0);
+  Journal journal(store.history(), 0);
   RETURN_IF_ERROR(journal.Open());
   const ClusterHead own = FirstHead(store.identity(), journal.head());
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read());

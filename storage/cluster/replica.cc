@@ -22,15 +22,13 @@ constexpr auto kStandbyForgotten = 3000ms;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(const std::filesystem::path& folder,
-                                                       SharedLog& log, const StoreOptions& options,
+absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(Member member, SharedLog& log,
                                                        const Tuning& tuning,
                                                        int64_t max_log_bytes) {
   std::unique_ptr<Replica> replica(new Replica(log, max_log_bytes));
-  ASSIGN_OR_RETURN(Member member, JoinCluster(folder, log, options));
   replica->membership_ = member.membership;
   replica->folder_ = member.folder;
-  replica->journal_ = std::make_unique<ReplicatedJournal>(*member.store, log, max_log_bytes);
+  replica->journal_ = std::make_unique<ReplicatedJournal>(member.store->history(), log, max_log_bytes);
   ASSIGN_OR_RETURN(replica->pipeline_,
                    Pipeline::Open(std::move(member.store), tuning, replica->journal_.get()));
   return replica;

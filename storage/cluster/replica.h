@@ -55,9 +55,8 @@ class Replica {
     std::vector<std::string> others_resp{};
   };
 
-  // Opens `folder` as JoinCluster does. `log` must outlive the replica.
-  static absl::StatusOr<std::unique_ptr<Replica>> Open(const std::filesystem::path& folder,
-                                                       SharedLog& log, const StoreOptions& options,
+  // Runs the node that JoinCluster opened. `log` must outlive the replica.
+  static absl::StatusOr<std::unique_ptr<Replica>> Open(Member member, SharedLog& log,
                                                        const Tuning& tuning, int64_t max_log_bytes);
 
   Pipeline& pipeline() { return *pipeline_; }

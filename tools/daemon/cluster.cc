@@ -114,11 +114,12 @@ absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags&
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
   RETURN_IF_ERROR(WithEtcdHint(node->log_->ReadHead().status()));  // This waits for etcd.
   RETURN_IF_ERROR(CheckEtcdMembers(cluster));
-  auto replica =
-      Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true, flags.test_clock),
-                    tuning, cluster.log_mb << 20);
-  RETURN_IF_ERROR(WithEtcdHint(replica.status()));
-  node->replica_ = *std::move(replica);
+  absl::StatusOr<Member> member =
+      JoinWithSnapshot(flags.data, *node->log_, StoreOptionsFor(flags.data, true, flags.test_clock),
+                       node->leader_, [](const std::string& news) { spdlog::info("{}", news); });
+  RETURN_IF_ERROR(WithEtcdHint(member.status()));
+  ASSIGN_OR_RETURN(node->replica_,
+                   Replica::Open(*std::move(member), *node->log_, tuning, cluster.log_mb << 20));
   RETURN_IF_ERROR(WithEtcdHint(node->replica_->CheckPlace()));
   return node;
 }
@@ -154,7 +155,7 @@ void ClusterNode::Start(Service& service, std::function<void(const absl::Status&
   replica_->Start(
       {.address = address_,
        .resp_address = resp_address_,
-       .fetch = [this](const ClusterHead& leader, Seq from) { return Fetch(leader, from); },
+       .fetch = [this](const ClusterHead& leader, Seq from) { return leader_.Fetch(leader, from); },
        .adopt_policy = [&service](const std::string& packed) { return service.Adopt(packed); },
        .begin_term = [&service](const std::string& term) { service.AcceptStandbys(term); },
        .caught_up = [] { Print("ready\n").IgnoreError(); },
@@ -163,20 +164,14 @@ void ClusterNode::Start(Service& service, std::function<void(const absl::Status&
        .give_up = std::move(give_up)});
 }
 
-absl::StatusOr<std::string> ClusterNode::Fetch(const ClusterHead& leader, Seq from) {
-  if (leader_ == nullptr || leaders_term_ != leader.term) {
-    ASSIGN_OR_RETURN(leader_, Connect(leader.address, {.token = leader.term,
-                                                       .tls = !flags_.tls_cert.empty(),
-                                                       .tls_ca_file = flags_.cluster.tls_ca,
-                                                       .timeout = std::chrono::seconds(3),
-                                                       .in_order = true}));
-    leaders_term_ = leader.term;
-  }
-  const Reply reply = leader_->Run(Blocks{from});
-  if (reply.piece != nullptr) return reply.piece->blocks;
-  leader_ = nullptr;
-  return absl::UnavailableError(reply.message);
-}
+ClusterNode::ClusterNode(const ServeFlags& flags)
+    : leader_([&flags](const ClusterHead& leader) {
+        return Connect(leader.address, {.token = leader.term,
+                                        .tls = !flags.tls_cert.empty(),
+                                        .tls_ca_file = flags.cluster.tls_ca,
+                                        .timeout = std::chrono::seconds(3),
+                                        .in_order = true});
+      }) {}
 
 absl::Status Dissolve(const ServeFlags& serving, bool etcd_is_lost) {
   const std::string& data = serving.data;
@@ -192,8 +187,9 @@ absl::Status Dissolve(const ServeFlags& serving, bool etcd_is_lost) {
     return absl::InvalidArgumentError("pass --etcd and --cluster, or --etcd-is-lost");
   } else {
     ASSIGN_OR_RETURN(const std::unique_ptr<SharedLog> log, LogOf(flags));
+    ASSIGN_OR_RETURN(Member member, JoinCluster(data, *log, options));
     ASSIGN_OR_RETURN(const std::unique_ptr<Replica> replica,
-                     Replica::Open(data, *log, options, {}, 0));
+                     Replica::Open(std::move(member), *log, {}, 0));
     RETURN_IF_ERROR(replica->Dissolve());
   }
   return Print(fmt::format("{} now stands alone\n", data));

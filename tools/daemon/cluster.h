@@ -10,6 +10,7 @@
 #include "hotledger/hotledger.h"
 #include "net/protocol/frames.h"
 #include "net/server/service.h"
+#include "storage/cluster/leader_link.h"
 #include "storage/cluster/replica.h"
 #include "tools/daemon/serve.h"
 
@@ -36,17 +37,12 @@ class ClusterNode {
   void Stop() { replica_->Stop(); }
 
  private:
-  explicit ClusterNode(const ServeFlags& flags) : flags_(flags) {}
+  explicit ClusterNode(const ServeFlags& flags);
 
-  // Reads blocks from the leader, over a connection that is kept for the leader's term.
-  absl::StatusOr<std::string> Fetch(const ClusterHead& leader, Seq from);
-
-  const ServeFlags& flags_;
   std::string address_;
   std::string resp_address_;
   std::unique_ptr<SharedLog> log_;
-  std::unique_ptr<Ledger> leader_;
-  std::string leaders_term_;
+  LeaderLink leader_;
   std::unique_ptr<Replica> replica_;
 };
 

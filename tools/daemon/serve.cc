@@ -147,17 +147,20 @@ absl::Status Serve(const ServeFlags& flags) {
   if (flags.cluster.etcd.empty() && !(flags.cluster.tls_ca + flags.cluster.advertise).empty()) {
     return absl::InvalidArgumentError("--tls-ca and --advertise are for the nodes of a cluster");
   }
-  ASSIGN_OR_RETURN(std::string token, FindStartupToken(flags.token_file));
+  ASSIGN_OR_RETURN(const std::string token, FindStartupToken(flags.token_file));
   RaiseOpenFileLimit();
 
   Mutex mutex;  // Guards `failure`.
   absl::Status failure;
-  RETURN_IF_ERROR(ServeUntilSignal(flags, std::move(token), [&](const absl::Status& status) {
-    const MutexLock lock(mutex);
-    failure.Update(status);
-    kill(getpid(), SIGTERM);
-  }));
-  return failure;
+  while (true) {
+    RETURN_IF_ERROR(ServeUntilSignal(flags, token, [&](const absl::Status& status) {
+      const MutexLock lock(mutex);
+      failure.Update(status);
+      kill(getpid(), SIGTERM);
+    }));
+    if (!IsNeedsSnapshot(failure)) return failure;
+    spdlog::warn("{}", std::string(std::exchange(failure, {}).message()));
+  }
 }
 
 }  // namespace hotledger

@@ -19,6 +19,11 @@ std::string PackPolicy(const Policy& policy) {
   return PolicyHeading(body) + body;
 }
 
+std::string PackForBackup(Policy policy) {
+  policy.startups.clear();
+  return PackPolicy(policy);
+}
+
 absl::StatusOr<Policy> UnpackPolicy(std::string_view bytes) {
   Policy policy;
   const std::string_view body = bytes.substr(bytes.find('\n') + 1);

@@ -53,6 +53,9 @@ BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, startups, version))
 std::string PackPolicy(const Policy& policy);
 absl::StatusOr<Policy> UnpackPolicy(std::string_view bytes);
 
+// Packs all but the start-up tokens, which belong to the machines that the ledger now runs on.
+std::string PackForBackup(Policy policy);
+
 // Loads and saves the stored form, which is in a file or in a cluster's etcd.
 struct PolicyShelf {
   std::function<absl::StatusOr<std::string>()> load;
