@@ -11,6 +11,11 @@ hotledger_public_library(hotledger_engine engine
   base/cpus.cc base/thread_pool.cc
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
   books/permissions.cc books/rules.cc
+  format/label_text.cc
+  history/archive_check.cc history/archive_errors.cc history/archive_extent.cc
+  history/archive_label.cc history/archive_reader.cc history/archiver.cc history/digest.cc
+  history/sealed_history.cc history/sealer.cc history/segment.cc history/snapshot_uploader.cc
+  history/table.cc history/table_name.cc history/table_writer.cc history/tiered_journal.cc
   journal/entry.cc journal/journal.cc
   keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc
   sequencer/fetcher.cc sequencer/job.cc sequencer/sequencer.cc sequencer/sequencer_reads.cc
@@ -20,7 +25,8 @@ hotledger_public_library(hotledger_engine engine
   runtime/reply_dispatcher.cc runtime/scheduler.cc
   audit.cc engine.cc)
 target_link_libraries(hotledger_engine
-  PUBLIC hotledger_format absl::btree absl::cord absl::flat_hash_map PRIVATE absl::strings)
+  PUBLIC hotledger_format absl::btree absl::cord absl::flat_hash_map
+  PRIVATE absl::strings OpenSSL::Crypto zstd::libzstd_shared)
 
 if(HOTLEDGER_BUILD_PROGRAMS)
   add_library(hotledger_json STATIC json/json_command.cc json/json_reader.cc json/json_writer.cc)

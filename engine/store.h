@@ -124,8 +124,9 @@ class Store : public JournalStore, public RecordStore, public PageStore {
   // The store's own blocks are only the journal's tail. This reads all of the journal.
   virtual TieredJournal& history() = 0;
 
-  // Deletes the blocks that start before `seq`, which must be the start of a block. After a crash
-  // they may be back. It may overlap an append.
+  // Frees the blocks that start before `seq`, which must be the start of a block. Some may stay
+  // until a later call, or be back after a crash. It may overlap an append, and it doesn't affect a
+  // scan that has visited its first block.
   virtual absl::Status TrimBlocks(Seq seq) = 0;
 
   // While this is true, nothing may be written, though KeepOnlyPageSets may still be called. It may

@@ -1,4 +1,3 @@
-find_package(OpenSSL 3 REQUIRED)
 hotledger_public_library(hotledger_client client client/calls.cc client/client.cc client/client_connection.cc protocol/frames.cc protocol/stream.cc protocol/tls.cc)
 target_include_directories(hotledger_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -1,6 +1,7 @@
 hotledger_public_library(hotledger hotledger
   backup/backup.cc backup/backup_files.cc rocksdb/direct_wal.cc files.cc folder.cc rocksdb/halting_files.cc rocksdb/head_note.cc
   rocksdb/journal_db.cc rocksdb/memory_overlay.cc open_ledger.cc rocksdb/page_files.cc rocksdb/records_db.cc rocksdb/io_pacer.cc rocksdb/rocks.cc rocksdb/rocks_store.cc
+  archive/folder_objects.cc archive/history_threads.cc rocksdb/history_folder.cc
   clock_note.cc small_files.cc rocksdb/torn_manifest.cc)
 target_link_libraries(hotledger PUBLIC hotledger_engine PRIVATE RocksDB::rocksdb-shared)
 

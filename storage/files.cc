@@ -8,11 +8,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <sstream>
 #include <system_error>
 
 #include "engine/base/check.h"
-#include "engine/format/hash.h"
 #include "storage/rocksdb/rocks.h"
 
 namespace hotledger {
@@ -22,15 +20,6 @@ namespace fs = std::filesystem;
 
 // Not /proc/self, whose descriptors vanish if the program's main thread ends before the others.
 constexpr std::string_view kDescriptors = "/proc/thread-self/fd/";
-
-std::string TextOf(const Label& label, int format) {
-  std::string text = fmt::format("hotledger {} format {}\n", label.kind, format);
-  for (const auto& [name, number] : label.numbers) text += fmt::format("{} {}\n", name, *number);
-  if (label.test_clock != nullptr && label.test_clock->has_value()) {
-    text += fmt::format("test-clock {}\n", (*label.test_clock)->time_since_epoch().count());
-  }
-  return text + fmt::format("checksum {}\n", Hash(text));
-}
 
 }  // namespace
 
@@ -130,31 +119,11 @@ absl::Status Label::Read(rocksdb::Env& env, const fs::path& path) const {
   std::string text;
   RETURN_IF_ERROR(
       FromRocks(rocksdb::ReadFileToString(&env, path, &text), "reading " + path.string()));
-  std::istringstream words(text);
-  words.imbue(std::locale::classic());
-  std::string word;
-  int version = 0;
-  words >> word >> word >> word >> version;
-  if (version > kFormatVersion) {
-    return absl::FailedPreconditionError(
-        fmt::format("{} says format {}, which is newer than this hotledger's {}; upgrade hotledger",
-                    WithReadablePaths(path.string()), version, kFormatVersion));
-  }
-  for (const auto& [name, number] : numbers) words >> word >> *number;
-  if (int64_t micros = 0;
-      test_clock != nullptr && words >> word >> micros && word == "test-clock") {
-    *test_clock = Time(Time::duration(micros));
-  }
-  if (!IsKnownFormat(version) || text != TextOf(*this, version)) {
-    return absl::DataLossError(fmt::format("{} is damaged", WithReadablePaths(path.string())));
-  }
-  if (format != nullptr) *format = version;
-  return absl::OkStatus();
+  return Parse(text, WithReadablePaths(path.string()));
 }
 
 absl::Status Label::Write(rocksdb::Env& env, const fs::path& path) const {
-  const std::string text = TextOf(*this, format != nullptr ? *format : kFormatVersion);
-  return FromRocks(rocksdb::WriteStringToFile(&env, text, path, /*should_sync=*/true),
+  return FromRocks(rocksdb::WriteStringToFile(&env, Text(), path, /*should_sync=*/true),
                    "writing " + path.string());
 }
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "engine/format/label_text.h"
 #include "engine/store.h"
 
 namespace hotledger {
@@ -71,20 +72,12 @@ class FolderLock {
 // that may name a file, while the lock still lives.
 std::string WithReadablePaths(std::string_view message);
 
-// A small text file that says what a folder holds. It has the line "hotledger KIND format N", a
-// line for each number, one for a test clock if there is one, and a checksum. Read fills in the
-// values that the members point to, and Write stores them.
-struct Label {
-  // Refuses a format that is newer than this build's.
+// A LabelText in a file.
+struct Label : LabelText {
   absl::Status Read(rocksdb::Env& env, const std::filesystem::path& path) const;
 
   // Syncs the file, but not its folder.
   absl::Status Write(rocksdb::Env& env, const std::filesystem::path& path) const;
-
-  std::string_view kind;
-  std::vector<std::pair<std::string_view, uint64_t*>> numbers;
-  int* format = nullptr;  // If null, any known format is read, and the newest is written.
-  std::optional<Time>* test_clock = nullptr;
 };
 
 // Fails if a test clock is `wanted`, but the ledger, which `holder` names, `has` none.

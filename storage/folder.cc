@@ -88,6 +88,7 @@ absl::Status Folder::Claim(std::string_view label_name, const Identity& identity
   unpublished_label_ = path() / label_name;
   // Files left by an interrupted attempt were never served, so they can be deleted.
   RETURN_IF_ERROR(RemoveAll(journal_path()));
+  RETURN_IF_ERROR(RemoveAll(history_path()));
   RETURN_IF_ERROR(RemoveAll(derived_path()));
   RETURN_IF_ERROR(RemoveAll(head_path()));
   RETURN_IF_ERROR(label().Write(env(), unpublished_label_));
@@ -141,8 +142,8 @@ absl::Status Folder::CheckWritable() const {
 }
 
 absl::Status Folder::FindMissingPart() const {
-  static constexpr std::array<std::string_view, 4> kParts = {kLabel, "HEAD", "journal/CURRENT",
-                                                             "derived/CURRENT"};
+  static constexpr std::array<std::string_view, 6> kParts = {
+      kLabel, "HEAD", "journal/CURRENT", "derived/CURRENT", "history/segments", "history/BASE"};
   RETURN_IF_ERROR(lock_.CheckInPlace());
   const auto missing = [&](std::string_view part) {
     return absl::NotFoundError(fmt::format("{} was deleted or moved from {} while it was in use",

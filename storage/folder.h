@@ -37,6 +37,7 @@ class Folder {
   std::string journal_path() const { return path() / "journal"; }
   std::string head_path() const { return path() / "HEAD"; }
   std::string new_head_path() const { return path() / "HEAD.new"; }
+  std::string history_path() const { return path() / "history"; }
   std::string derived_path() const { return path() / "derived"; }
 
   // A new folder becomes a ledger only when it is published, so a crash never leaves half a ledger.

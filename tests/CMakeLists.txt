@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_library(hotledger_test_support STATIC support/fake_etcd.cc
-  support/fake_disk.cc support/faulty_disk.cc support/random_commands.cc
+  support/fake_disk.cc support/fake_objects.cc support/faulty_disk.cc support/random_commands.cc
   support/reference_clock.cc support/reference_ledger.cc support/reference_reads.cc
   support/simulated_node.cc support/simulated_term.cc support/simulator.cc)
 target_link_libraries(hotledger_test_support PUBLIC
@@ -33,7 +33,7 @@ add_library(hotledger_shop OBJECT EXCLUDE_FROM_ALL package/shop.cc)
 target_link_libraries(hotledger_shop PRIVATE hotledger hotledger_client)
 
 # Built by the fuzz preset alone. It names single files, to spare that build the sockets.
-add_executable(hotledger-fuzz EXCLUDE_FROM_ALL fuzz/fuzz.cc support/fake_disk.cc
+add_executable(hotledger-fuzz EXCLUDE_FROM_ALL fuzz/fuzz.cc support/fake_disk.cc support/fake_objects.cc
   ../net/client/calls.cc ../net/server/policy/policy.cc ../net/server/policy/policy_requests.cc ../net/protocol/frames.cc
   ../storage/files.cc ../storage/rocksdb/page_files.cc ../storage/rocksdb/rocks.cc ../storage/rocksdb/torn_manifest.cc
   ../tools/cli/for_people.cc ../tools/common/table.cc)

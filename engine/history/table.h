@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/history/object_store.h"
 #include "hotledger/commands.h"
@@ -19,6 +20,7 @@
 namespace hotledger {
 
 inline constexpr std::string_view kSegmentFolder = "segments/";
+inline constexpr std::string_view kTailFolder = "tail/";  // An archive's newest, small segments.
 inline constexpr std::string_view kSnapshotFolder = "snapshots/";
 inline constexpr std::string_view kKeptFolder = "kept/";
 
@@ -31,6 +33,20 @@ struct TableName {
   Seq last_seq = 0;
 };
 std::string NameBefore(std::string_view folder, Seq seq);
+
+// The seqs in a name that is known to be a table's.
+TableName SeqsOf(const ObjectInfo& table);
+
+// Lists the first `limit` tables in `folder` that reach `seq`, by their last seq. It leaves out any
+// object that is not named like a table.
+absl::StatusOr<std::vector<ObjectInfo>> ListTables(ObjectStore& store, std::string_view folder,
+                                                   Seq seq = 0, size_t limit = SIZE_MAX);
+
+// Reads a whole table, and checks every byte of it against its name.
+absl::StatusOr<std::string> GetTable(ObjectStore& store, const ObjectInfo& table);
+
+// Copies a table under the same name, unless it is damaged.
+absl::Status CopyTable(ObjectStore& from, const ObjectInfo& table, ObjectStore& to);
 
 // Builds one table in memory. The same calls always give the same bytes.
 class TableWriter {
@@ -47,6 +63,8 @@ class TableWriter {
   size_t value_bytes() const;
 
   struct Finished {
+    ObjectInfo object() const { return {name, std::ssize(bytes)}; }
+
     std::string name;
     std::string bytes;
   };
@@ -71,6 +89,9 @@ class Table {
 
   const ObjectInfo& object() const;
   std::string_view header() const;
+
+  // The store's Damage for this table.
+  absl::Status Damage(std::string_view what) const;
 
   // Reads the value with the highest key that is at most `key`, and returns that key, if there is
   // one.

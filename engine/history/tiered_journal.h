@@ -71,7 +71,7 @@ class TieredJournal : public JournalStore {
   // kept entries first. The engine deletes the snapshots that it no longer needs.
   virtual ObjectStore& local() = 0;
 
-  // Null if there is none. Its errors pass IsArchiveFailure.
+  // Null if there is none. Its errors pass IsArchiveFailure, as do those of tables opened in it.
   virtual ObjectStore* archive() = 0;
 
   virtual std::shared_ptr<const HistoryBase> base() const = 0;
@@ -97,7 +97,13 @@ class TieredJournal : public JournalStore {
   // Does one step of uploading, and returns whether it did. A node that doesn't lead only checks
   // how much the archive holds. A failure shows in the gauges, and is tried again later.
   virtual bool ArchiveStep(Clock::time_point now) = 0;
+  // A node leads until it is told otherwise.
   virtual void SetLeading(bool leading) = 0;
+
+  // Asks the archive, now, whether it is this ledger's. kFailedPrecondition means that it is not.
+  // Any other error means that it is away or damaged. It writes nothing, and passes if the archive
+  // is empty or there is none. With `may_lag`, as on a standby, the archive may be ahead.
+  virtual absl::Status CheckArchive(bool may_lag) = 0;
 };
 
 }  // namespace hotledger

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <rocksdb/convenience.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "engine/journal/journal.h"
@@ -152,11 +154,32 @@ absl::Status JournalDb::Append(std::span<const StoredBlock> blocks) {
   for (const StoredBlock& block : blocks) {
     INVARIANT(batch_.Put(OrderedKey(block.first_seq), block.bytes).ok());
   }
-  rocksdb::WriteOptions durably;
-  durably.sync = true;
-  failure_ = FromRocks(db_->Write(durably, &batch_), "writing the journal");
+  // A journal that starts at a base gets its first block in a file, because CheckWal would take a
+  // WAL that starts there for one that has lost its beginning.
+  const bool starts_late =
+      !std::exchange(appended_, true) && end_when_opened_ == 0 && blocks.front().first_seq > 1;
+  rocksdb::WriteOptions options;
+  options.sync = !starts_late;
+  options.disableWAL = starts_late;
+  rocksdb::Status status = db_->Write(options, &batch_);
+  if (status.ok() && starts_late) status = db_->Flush({});
+  failure_ = FromRocks(status, "writing the journal");
   if (failure_.ok()) failure_ = note_.Write(blocks.back().last_seq);
   return failure_;
+}
+
+// Deletes whole files, which writes nothing to the WAL, and leaves no tombstone for reads to skip.
+// The newest file always stays, so that CheckWal can tell where the WAL must start.
+absl::Status JournalDb::Trim(Seq seq) {
+  std::vector<rocksdb::LiveFileMetaData> files;
+  db_->GetLiveFilesMetaData(&files);
+  Seq newest = 0;
+  for (const auto& file : files) newest = std::max(newest, LastNumberOf(file.largestkey));
+  const std::string kept = OrderedKey(std::min(seq, newest));
+  const rocksdb::Slice end(kept);
+  return FromRocks(rocksdb::DeleteFilesInRange(db_.get(), db_->DefaultColumnFamily(), nullptr, &end,
+                                               /*include_end=*/false),
+                   "trimming the journal");
 }
 
 absl::StatusOr<bool> JournalDb::Get(Seq first_seq, std::string& bytes) {

@@ -38,6 +38,7 @@ class JournalDb {
   absl::StatusOr<bool> Get(Seq first_seq, std::string& bytes);
   absl::StatusOr<bool> Find(Seq seq, std::string& bytes);
   absl::Status Scan(Seq first_seq, Seq last_seq, const Store::Visit& visit);
+  absl::Status Trim(Seq seq);
 
  private:
   JournalDb(std::unique_ptr<rocksdb::DB> db, HeadNote note)
@@ -48,6 +49,7 @@ class JournalDb {
   std::unique_ptr<rocksdb::DB> db_;
   HeadNote note_;
   Seq end_when_opened_ = 0;
+  bool appended_ = false;
   rocksdb::WriteBatch batch_;
   absl::Status failure_;
 };

@@ -29,6 +29,12 @@ absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenRecords(rocksdb::Env& env, cons
   return db;
 }
 
+absl::Status WriteUnlogged(rocksdb::DB& db, rocksdb::WriteBatch& batch) {
+  rocksdb::WriteOptions unlogged;
+  unlogged.disableWAL = true;
+  return FromRocks(db.Write(unlogged, &batch), kWriting);
+}
+
 }  // namespace
 
 bool RecordsDb::ExistsIn(const std::string& path) { return Exists(path + "/CURRENT"); }
@@ -49,9 +55,13 @@ absl::Status RecordsDb::Put(const Store::Records& records) {
   rocksdb::WriteBatch batch;
   for (const auto& [key, value] : records)
     RETURN_IF_ERROR(FromRocks(batch.Put(key, value), kWriting));
-  rocksdb::WriteOptions unlogged;
-  unlogged.disableWAL = true;
-  return FromRocks(db_->Write(unlogged, &batch), kWriting);
+  return WriteUnlogged(*db_, batch);
+}
+
+absl::Status RecordsDb::Erase(std::span<const std::string> keys) {
+  rocksdb::WriteBatch batch;
+  for (const std::string& key : keys) RETURN_IF_ERROR(FromRocks(batch.Delete(key), kWriting));
+  return WriteUnlogged(*db_, batch);
 }
 
 absl::Status RecordsDb::Sync() { return FromRocks(db_->Flush({}), kWriting); }

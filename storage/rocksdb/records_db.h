@@ -25,6 +25,7 @@ class RecordsDb {
   static absl::StatusOr<RecordsDb> OpenReadOnly(rocksdb::Env& env, const std::string& path);
 
   absl::Status Put(const Store::Records& records);
+  absl::Status Erase(std::span<const std::string> keys);
   absl::Status Sync();
   absl::Status Scan(std::string_view first, std::string_view last, size_t limit,
                     const Store::VisitRecord& visit);

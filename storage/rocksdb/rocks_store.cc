@@ -9,7 +9,9 @@
 
 #include "engine/base/check.h"
 #include "engine/base/mutex.h"
+#include "storage/archive/history_threads.h"
 #include "storage/folder.h"
+#include "storage/rocksdb/history_folder.h"
 #include "storage/rocksdb/journal_db.h"
 #include "storage/rocksdb/memory_overlay.h"
 #include "storage/rocksdb/page_files.h"
@@ -51,6 +53,7 @@ absl::StatusOr<std::unique_ptr<Databases>> OpenForWriting(Folder& folder) {
   // An old folder is synced too, as derived/ may be new, or its creator may have been killed.
   RETURN_IF_ERROR(is_new ? folder.Publish() : SyncUpwards(folder.env(), folder.path()));
   RETURN_IF_ERROR(folder.RaiseFormat());
+  RETURN_IF_ERROR(RecoverHistoryFolder(folder));
   return databases;
 }
 
@@ -77,7 +80,23 @@ class RocksStore final : public Store {
       : folder_(std::move(folder)),
         identity_(folder_->identity()),
         databases_(std::move(databases)),
-        read_only_(databases_->overlay != nullptr) {}
+        read_only_(databases_->overlay != nullptr),
+        local_(NewHistoryFolder(*folder_, *this)) {}
+
+  // The threads call virtual methods, so they must end before the destruction begins.
+  ~RocksStore() override { threads_.reset(); }
+
+  // Call it once, before all else.
+  absl::Status OpenHistory(const StoreOptions& options) {
+    archive_ = options.archive;
+    ASSIGN_OR_RETURN(history_, TieredJournal::Open(*this, *local_, archive_.get(), options.tiers));
+    return absl::OkStatus();
+  }
+
+  void StartHistoryThreads(const TierTuning& tuning) {
+    threads_.emplace(*history_, tuning,
+                     [this](const absl::Status& why) { folder_->files().Halt(why); });
+  }
 
   // Starts a thread that reopens a read-only store for writing as soon as its disk allows.
   void ReopenWhenWritable() {
@@ -115,8 +134,16 @@ class RocksStore final : public Store {
     return Read([&] { return databases_->journal.Scan(first_seq, last_seq, visit); });
   }
 
+  TieredJournal& history() override { return *history_; }
+  absl::Status TrimBlocks(Seq seq) override {
+    return Write([&] { return databases_->journal.Trim(seq); });
+  }
+
   absl::Status PutRecords(const Records& records) override {
     return Write([&] { return databases_->records.Put(records); });
+  }
+  absl::Status EraseRecords(std::span<const std::string> keys) override {
+    return Write([&] { return databases_->records.Erase(keys); });
   }
   absl::Status SyncRecords() override {
     return Write([&] { return databases_->records.Sync(); });
@@ -202,6 +229,10 @@ class RocksStore final : public Store {
       databases_;  // Replaced at most once, just before read_only_ is cleared.
   std::atomic<bool> read_only_;
 
+  const std::unique_ptr<ObjectStore> local_;
+  std::shared_ptr<ObjectStore> archive_;
+  std::unique_ptr<TieredJournal> history_;
+
   Interval place_check_{std::chrono::milliseconds(100)};
   Interval space_check_{std::chrono::milliseconds(10)};
   std::atomic<int64_t> spare_bytes_ = folder_->SpareBytes();
@@ -213,13 +244,21 @@ class RocksStore final : public Store {
   // The argument of a KeepOnlyPageSets that was put off until the store can be written.
   std::optional<std::vector<PageSet>> sets_to_keep_ ABSL_GUARDED_BY(mutex_);
   std::jthread reopener_;
+  std::optional<HistoryThreads> threads_;
 };
 
 absl::Status Fill(const std::shared_ptr<Folder>& folder, JournalDb::Mode mode,
-                  const std::string& derived_path, const FillStore& fill) {
+                  const std::string& derived_path, const FillStore& fill,
+                  const StoreOptions& options) {
   ASSIGN_OR_RETURN(std::unique_ptr<Databases> databases,
                    Databases::Open(*folder, mode, derived_path));
   RocksStore store(folder, std::move(databases));
+  RETURN_IF_ERROR(store.OpenHistory(options));
+  store.history().SetLeading(false);
+  // A long restore seals as it goes, so that it needs no more disk than the original did.
+  if (mode == JournalDb::Mode::kCreate && options.history_threads) {
+    store.StartHistoryThreads(options.tiers);
+  }
   return fill(store);
 }
 
@@ -244,14 +283,18 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& fo
   RETURN_IF_ERROR(opened->CheckInPlace());
   if (is_new && options.on_create) options.on_create();
   auto store = std::make_unique<RocksStore>(opened, std::move(databases));
+  RETURN_IF_ERROR(store->OpenHistory(options));
+  if (options.history_threads && options.access != StoreAccess::kRead) {
+    store->StartHistoryThreads(options.tiers);
+  }
   if (read_only && options.access == StoreAccess::kWriteIfPossible) store->ReopenWhenWritable();
   return store;
 }
 
 absl::Status RestoreStore(const std::filesystem::path& folder, const Identity& original,
-                          const FillStore& fill) {
+                          const FillStore& fill, const StoreOptions& options) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Folder> opened, Folder::ForRestore(folder, original));
-  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kCreate, opened->derived_path(), fill));
+  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kCreate, opened->derived_path(), fill, options));
   return opened->Publish();
 }
 
@@ -265,7 +308,7 @@ absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journa
   const std::string rebuilt = opened->derived_path() + ".new";
   RETURN_IF_ERROR(RemoveAll(rebuilt));
   const auto mode = trust_journal_end ? JournalDb::Mode::kTrustEnd : JournalDb::Mode::kWrite;
-  if (absl::Status status = Fill(opened, mode, rebuilt, fill); !status.ok()) {
+  if (absl::Status status = Fill(opened, mode, rebuilt, fill, options); !status.ok()) {
     RemoveAll(rebuilt).IgnoreError();
     return status;
   }

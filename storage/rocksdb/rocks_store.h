@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/history/tiered_journal.h"
 #include "engine/store.h"
 
 namespace rocksdb {
@@ -39,6 +40,12 @@ struct StoreOptions {
   // Called when the folder is locked, before its databases are opened. An error ends the opening.
   // The folder stays locked for as long as the pointer is kept.
   std::function<absl::Status(const std::shared_ptr<const Folder>&)> on_lock{};
+
+  std::shared_ptr<ObjectStore> archive{};  // Null if there is none.
+  TierTuning tiers{};
+  // Whether threads seal and upload history. If not, the caller takes those steps, as a simulation
+  // does. With StoreAccess::kRead there are never any.
+  bool history_threads = true;
 };
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& folder,
@@ -48,11 +55,11 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& fo
 using FillStore = std::function<absl::Status(Store&)>;
 
 // Makes a ledger with the id and test clock of `original`, and a new history id, in a missing or
-// empty folder.
+// empty folder. Of the `options`, only those for history count, and nothing is uploaded.
 absl::Status RestoreStore(const std::filesystem::path& folder, const Identity& original,
-                          const FillStore& fill);
+                          const FillStore& fill, const StoreOptions& options = {});
 
-// Replaces all derived state: `fill` gets a store that holds only the journal. With
+// Replaces all derived state: `fill` gets a store with only the journal and history/. With
 // `trust_journal_end`, the HEAD file is replaced too, and the ledger gets a new history id.
 absl::Status RebuildStore(const std::filesystem::path& folder, bool trust_journal_end,
                           const FillStore& fill, const StoreOptions& options = {});

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "engine/history/tiered_journal.h"
 #include "engine/store.h"
 #include "tests/support/dice.h"
 
@@ -26,6 +27,10 @@ class Disk {
 
   // Schedules the next fault for the `nth` operation at which one could strike. 0 means never.
   virtual void Arm(int64_t nth) = 0;
+
+  // These count from the next Open. The store has no threads: a test takes its history's steps.
+  ObjectStore* archive = nullptr;
+  TierTuning tiers;
 };
 
 }  // namespace hotledger

@@ -13,6 +13,12 @@ class FakeDisk::View final : public Store {
  public:
   explicit View(FakeDisk& disk) : disk_(disk) {}
 
+  absl::Status OpenHistory() {
+    ASSIGN_OR_RETURN(history_, TieredJournal::Open(*this, disk_.local, disk_.archive, disk_.tiers));
+    return absl::OkStatus();
+  }
+  TieredJournal& history() override { return *history_; }
+
   Identity identity() const override {
     return {.ledger = 1, .history = 2, .hash_seed = 3, .test_clock = disk_.test_clock};
   }
@@ -45,18 +51,30 @@ class FakeDisk::View final : public Store {
     return absl::OkStatus();
   }
 
+  absl::Status TrimBlocks(Seq seq) override {
+    return disk_.Write([&disk = disk_, seq] {
+      disk.trimmed_.clear();
+      while (!disk.blocks.empty() && disk.blocks.begin()->first < seq) {
+        disk.trimmed_.insert(disk.blocks.extract(disk.blocks.begin()));
+      }
+    });
+  }
+
   absl::Status PutRecords(const Records& batch) override {
-    return disk_.Write([&disk = disk_, batch] {
-      for (const auto& [key, value] : batch) disk.records[key] = value;
-      disk.unsynced_.push_back(batch);
+    return ChangeRecords([batch](RecordMap& map) {
+      for (const auto& [key, value] : batch) map[key] = value;
+    });
+  }
+
+  absl::Status EraseRecords(std::span<const std::string> keys) override {
+    return ChangeRecords([erased = std::vector(keys.begin(), keys.end())](RecordMap& map) {
+      for (const std::string& key : erased) map.erase(key);
     });
   }
 
   absl::Status SyncRecords() override {
     return disk_.Write([&disk = disk_] {
-      for (const Records& batch : std::exchange(disk.unsynced_, {})) {
-        for (const auto& [key, value] : batch) disk.synced_records_[key] = value;
-      }
+      for (const auto& change : std::exchange(disk.unsynced_, {})) change(disk.synced_records_);
     });
   }
 
@@ -105,6 +123,13 @@ class FakeDisk::View final : public Store {
   }
 
  private:
+  absl::Status ChangeRecords(const std::function<void(RecordMap&)>& change) {
+    return disk_.Write([&disk = disk_, change] {
+      change(disk.records);
+      disk.unsynced_.push_back(change);
+    });
+  }
+
   template <class Map, class Key>
   std::vector<typename Map::value_type> Between(const Map& map, Key first, Key last, size_t limit) {
     const std::shared_lock lock(disk_.mutex_);
@@ -117,9 +142,14 @@ class FakeDisk::View final : public Store {
   }
 
   FakeDisk& disk_;
+  std::unique_ptr<TieredJournal> history_;
 };
 
-absl::StatusOr<std::unique_ptr<Store>> FakeDisk::Open() { return std::make_unique<View>(*this); }
+absl::StatusOr<std::unique_ptr<Store>> FakeDisk::Open() {
+  auto store = std::make_unique<View>(*this);
+  RETURN_IF_ERROR(store->OpenHistory());
+  return store;
+}
 
 absl::Status FakeDisk::Write(const std::function<void()>& change) {
   const std::scoped_lock lock(mutex_);
@@ -135,6 +165,8 @@ absl::Status FakeDisk::Write(const std::function<void()>& change) {
 void FakeDisk::Restart(Dice& dice) {
   if (const auto change = std::exchange(in_doubt_, nullptr); change && dice.Percent(50)) change();
   unsynced_.resize(dice.Below(unsynced_.size() + 1));
+  if (!trimmed_.empty() && dice.Percent(50)) blocks.merge(trimmed_);
+  trimmed_.clear();
   faulted_ = false;
   writes_left_ = 0;
   INVARIANT(View(*this).SyncRecords().ok());

@@ -12,12 +12,26 @@
 #include <vector>
 
 #include "tests/support/disk.h"
+#include "tests/support/fake_objects.h"
 
 namespace hotledger {
 
 // A fault strikes at a write, which fails and may land anyway; so do all later ones.
 class FakeDisk final : public Disk {
  public:
+  // The node's own objects, whose writes are among the disk's.
+  class Objects final : public FakeObjects {
+   public:
+    explicit Objects(FakeDisk& disk) : FakeObjects(1, "history"), disk_(disk) {}
+
+   private:
+    absl::Status Change(const std::function<void()>& change) override {
+      return disk_.Write(change);
+    }
+
+    FakeDisk& disk_;
+  };
+
   absl::StatusOr<std::unique_ptr<Store>> Open() override;
   bool faulted() const override { return faulted_; }
   void Crash() override { faulted_ = true; }
@@ -31,15 +45,18 @@ class FakeDisk final : public Disk {
   std::map<Seq, std::string> blocks;
   std::map<std::string, std::string, std::less<>> records;
   std::map<std::pair<Store::PageSet, int64_t>, std::string> pages;
+  Objects local{*this};
 
  private:
   class View;
+  using RecordMap = std::map<std::string, std::string, std::less<>>;
 
   absl::Status Write(const std::function<void()>& change);
 
   std::shared_mutex mutex_;
-  std::map<std::string, std::string, std::less<>> synced_records_;
-  std::vector<Store::Records> unsynced_;
+  RecordMap synced_records_;
+  std::vector<std::function<void(RecordMap&)>> unsynced_;
+  std::map<Seq, std::string> trimmed_;  // What the last trim took, which a crash may bring back.
   std::function<void()> in_doubt_;  // The write that failed.
   std::atomic<bool> faulted_ = false;
   std::atomic<int64_t> writes_left_ = 0;

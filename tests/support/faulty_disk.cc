@@ -344,7 +344,12 @@ FaultyDisk::FaultyDisk(Fault fault)
 FaultyDisk::~FaultyDisk() = default;
 
 absl::StatusOr<std::unique_ptr<Store>> FaultyDisk::Open() {
-  return OpenStore(folder(), {.create = true, .env = env_.get(), .access = access_});
+  return OpenStore(folder(), {.create = true,
+                              .env = env_.get(),
+                              .access = access_,
+                              .archive = {std::shared_ptr<void>(), archive},
+                              .tiers = tiers,
+                              .history_threads = false});
 }
 
 bool FaultyDisk::faulted() const { return files_->faulted; }

@@ -1,0 +1,33 @@
+#include "engine/history/archive_label.h"
+
+#include "engine/base/check.h"
+#include "engine/format/label_text.h"
+
+namespace hotledger {
+namespace {
+
+LabelText ArchiveLabelOf(Identity& identity) {
+  return {"archive", {{"ledger", &identity.ledger}}, &identity.format, &identity.test_clock};
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Identity>> ReadArchiveLabel(ObjectStore& store) {
+  constexpr int64_t kMostBytes = 4096;
+  const absl::StatusOr<std::string> text = store.Get(kArchiveLabel, 0, kMostBytes);
+  if (absl::IsNotFound(text.status())) return std::nullopt;
+  RETURN_IF_ERROR(text.status());
+  Identity identity;
+  const absl::Status status =
+      ArchiveLabelOf(identity).Parse(*text, store.location().append("/").append(kArchiveLabel));
+  if (absl::IsDataLoss(status)) return store.Damage(kArchiveLabel, "is damaged");
+  RETURN_IF_ERROR(status);
+  return identity;
+}
+
+absl::Status WriteArchiveLabel(ObjectStore& store, const Identity& identity) {
+  Identity written{.ledger = identity.ledger, .test_clock = identity.test_clock};
+  return store.Put(kArchiveLabel, ArchiveLabelOf(written).Text());
+}
+
+}  // namespace hotledger

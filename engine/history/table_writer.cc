@@ -1,0 +1,77 @@
+#include <zstd.h>
+
+#include "engine/base/check.h"
+#include "engine/format/hash.h"
+#include "engine/history/table_format.h"
+
+namespace hotledger {
+namespace {
+
+// A random read decompresses a whole frame. docs/storage.md has the measurements behind these.
+constexpr size_t kFrameBytes = size_t{32} << 10;
+constexpr int kCompressionLevel = 1;
+
+}  // namespace
+
+struct TableWriter::State {
+  void EndFrame() {
+    if (frame.empty()) return;
+    compressed.resize(std::max(compressed.size(), ZSTD_compressBound(frame.size())));
+    const size_t size = ZSTD_compressCCtx(context.get(), compressed.data(), compressed.size(),
+                                          frame.data(), frame.size(), kCompressionLevel);
+    INVARIANT(ZSTD_isError(size) == 0);
+    bytes.append(compressed, 0, size);
+    index.frames.back().end = std::ssize(bytes);
+    index.frames.back().hash = static_cast<int64_t>(Hash({compressed.data(), size}));
+    frame.clear();
+  }
+
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
+                                                                     ZSTD_freeCCtx};
+  std::string frame;
+  std::string compressed;
+  std::string bytes;
+  TableIndex index;
+  int64_t last_key = -1;
+  size_t value_bytes = 0;
+};
+
+TableWriter::TableWriter() : state_(std::make_unique<State>()) {
+  INVARIANT(state_->context != nullptr);
+}
+TableWriter::TableWriter(TableWriter&&) noexcept = default;
+TableWriter& TableWriter::operator=(TableWriter&&) noexcept = default;
+TableWriter::~TableWriter() = default;
+
+void TableWriter::Add(int64_t key, std::string_view value) {
+  State& state = *state_;
+  INVARIANT(key > state.last_key);
+  if (state.frame.size() + value.size() + 2 * kMaxLengthBytes > kFrameBytes) state.EndFrame();
+  if (state.frame.empty()) {
+    state.index.frames.push_back({.first_key = key});
+    state.last_key = key;
+  }
+  std::array<char, kMaxLengthBytes> rise{};
+  state.frame.append(rise.data(),
+                     PutLength(rise.data(), static_cast<uint64_t>(key - state.last_key)));
+  AppendText(state.frame, value);
+  state.last_key = key;
+  state.value_bytes += value.size();
+}
+
+size_t TableWriter::value_bytes() const { return state_->value_bytes; }
+
+TableWriter::Finished TableWriter::Finish(std::string_view folder, TableName seqs,
+                                          std::string_view header) && {
+  State& state = *state_;
+  state.EndFrame();
+  state.index.first_seq = seqs.first_seq;
+  state.index.last_seq = seqs.last_seq;
+  state.index.header = header;
+  const std::string index = Encode(state.index);
+  INVARIANT(index.size() <= std::numeric_limits<TableIndexLength>::max());
+  state.bytes.append(index).append(BytesOf(static_cast<TableIndexLength>(index.size())));
+  return {std::string(folder) + TableFileName(seqs, index), std::move(state.bytes)};
+}
+
+}  // namespace hotledger
