@@ -32,9 +32,9 @@ std::optional<std::string> FindCapture(Ledger& ledger, const Hold& hold, Time pl
     for (const Reply& found : replies) {
       const std::optional<Command> command = found.command.Decode();
       const Capture* capture = command ? std::get_if<Capture>(&*command) : nullptr;
-      if (capture != nullptr && std::string_view(capture->hold) == std::string_view(hold.key) &&
+      if (capture != nullptr && std::string(capture->hold) == std::string(hold.key) &&
           found.reply && found.reply->ok()) {
-        return std::string(std::string_view(capture->key));
+        return std::string(capture->key);
       }
     }
     if (!statement.next) break;
@@ -49,7 +49,7 @@ std::string AdviceOnRefundOfHold(Ledger& ledger, const Refund& refund) {
   const std::optional<Command> original = found.command.Decode();
   const Hold* hold = original ? std::get_if<Hold>(&*original) : nullptr;
   if (hold == nullptr || !found.reply || !found.reply->ok()) return "";
-  const std::string key = Inert(hold->key);
+  const std::string key = Inert(std::string(hold->key));
   const Reply open = ledger.Run(
       Holds{.account = hold->legs[0].from, .limit = 1, .before_seq = found.reply->seq + 1});
   if (!open.holds.empty() && open.holds.front().seq == found.reply->seq) {
@@ -63,7 +63,7 @@ std::string AdviceOnRefundOfHold(Ledger& ledger, const Refund& refund) {
   return fmt::format(
       "\"{}\" is a closed hold. If it was captured, the statement of \"{}\" shows the capture's "
       "key. If it was released or has expired, there is nothing to refund.\n",
-      key, Inert(hold->legs[0].from));
+      key, Inert(std::string(hold->legs[0].from)));
 }
 
 }  // namespace
