@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -55,9 +56,11 @@ absl::Status SystemError(std::string_view doing, const fs::path& path, int error
 }
 
 std::optional<FileId> FileId::Of(const fs::path& path) {
-  struct stat facts {};
-  if (stat(path.c_str(), &facts) != 0) return std::nullopt;
-  return FileId{facts.st_dev, facts.st_ino};
+  // Ask for no timestamp. Once one has been read, Linux records the file's next write with a finer
+  // one, which costs the next sync an extra trip to the disk.
+  struct statx facts {};
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_INO, &facts) != 0) return std::nullopt;
+  return FileId{makedev(facts.stx_dev_major, facts.stx_dev_minor), facts.stx_ino};
 }
 
 bool FileId::IsGoneFrom(const fs::path& path) const {

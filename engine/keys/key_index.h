@@ -42,12 +42,17 @@ class Hasher {
   uint64_t key_mask_;
 };
 
+template <class Keys>
+void IndexSequel(const Entry& entry, const Hasher& hasher, Keys& keys) {
+  if (entry.sequel != 0) keys.Add(hasher.OfSequel(entry.original, entry.sequel), entry.seq);
+}
+
 // Adds to `keys` the ways in which `entry` can be found again. `key_hash` is that of its key, if it
 // has one.
 template <class Keys>
 void IndexEntry(const Entry& entry, KeyHash key_hash, const Hasher& hasher, Keys& keys) {
   if (IsKeyedWrite(entry.op())) keys.Add(key_hash, entry.seq);
-  if (entry.sequel != 0) keys.Add(hasher.OfSequel(entry.original, entry.sequel), entry.seq);
+  IndexSequel(entry, hasher, keys);
 }
 
 // How many commands ahead a key's cache misses are started.
@@ -57,6 +62,7 @@ inline constexpr size_t kKeyPrefetchDistance = 12;
 struct KeySearch {
   std::vector<Seq> seqs;
   std::string page;
+  KeyTable::Vacancy vacancy = 0;  // Where the last search of the active table ended.
 };
 
 // Only the thread that applies commands may call this class, except where a method says otherwise.
@@ -115,7 +121,7 @@ class KeyIndex {
    private:
     void FindInTables(KeyHash hash, KeySearch& search) const {
       search.seqs.clear();
-      active_.Find(hash, search.seqs);
+      search.vacancy = active_.Find(hash, search.seqs);
       for (const Frozen& frozen : frozen_) frozen.table->Find(hash, search.seqs);
     }
 
@@ -131,6 +137,11 @@ class KeyIndex {
 
   // Seqs must not fall. An entry may add two hashes.
   void Add(KeyHash hash, Seq seq) { active_->Add(hash, seq); }
+
+  // These two spare a new key a second search. `vacancy` comes from a search of a View, since which
+  // the table has not been frozen.
+  void Add(KeyHash hash, Seq seq, KeyTable::Vacancy vacancy) { active_->Add(hash, seq, vacancy); }
+  bool MayHaveGained(KeyTable::Vacancy vacancy) const { return !active_->IsFree(vacancy); }
 
   // The seqs after `seq` that have `hash`. The table must not have been frozen since `seq`, which
   // holds for the entries of the group being applied. The result is valid until the next call.

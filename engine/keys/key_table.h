@@ -38,21 +38,31 @@ class KeyTable {
 
   void Prefetch(KeyHash hash) const { StartFetching(&slots_[Home(hash)]); }
 
-  void Add(KeyHash hash, Seq seq) {
+  // A place in the table at which a search for some hash ended. While it stays free, no record with
+  // that hash has been added since.
+  using Vacancy = uint32_t;
+  bool IsFree(Vacancy vacancy) const { return slots_[vacancy] == 0; }
+
+  void Add(KeyHash hash, Seq seq) { Add(hash, seq, static_cast<Vacancy>(Home(hash))); }
+
+  // `vacancy` must come from a search for `hash`.
+  void Add(KeyHash hash, Seq seq, Vacancy vacancy) {
     INVARIANT(size_ < log_.size());
-    size_t at = Home(hash);
+    size_t at = vacancy;
     while (slots_[at] != 0) at = After(at);
     log_[size_++] = {hash, seq};
     slots_[at] = Tag(hash) | static_cast<uint32_t>(size_);
   }
 
   // Adds the seqs that have `hash` to `seqs`.
-  void Find(KeyHash hash, std::vector<Seq>& seqs) const {
-    for (size_t at = Home(hash); slots_[at] != 0; at = After(at)) {
+  Vacancy Find(KeyHash hash, std::vector<Seq>& seqs) const {
+    size_t at = Home(hash);
+    for (; slots_[at] != 0; at = After(at)) {
       if ((slots_[at] & ~place_mask_) != Tag(hash)) continue;
       const KeyRecord& record = log_[(slots_[at] & place_mask_) - 1];
       if (record.hash == hash) seqs.push_back(record.seq);
     }
+    return static_cast<Vacancy>(at);
   }
 
   void Clear() {

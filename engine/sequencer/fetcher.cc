@@ -69,11 +69,12 @@ size_t Fetcher::ListItems(std::span<const std::shared_ptr<Job>> jobs, const KeyI
         keys.Prefetch(later.key_hash);
         if (later.refers_back) keys.Prefetch(later.original_hash);
       }
-      const Request& request = requests[i];
+      Request& request = requests[i];
       bool wanted = false;
       if (request.has_key) {
-        wanted = may_be_known(request.key_hash) ||
-                 (request.refers_back && may_be_known(request.original_hash));
+        wanted = may_be_known(request.key_hash);
+        request.key_vacancy = search.vacancy;
+        wanted = wanted || (request.refers_back && may_be_known(request.original_hash));
       } else if (request.valid && OpOf(request.command) == kOp<Open>) {
         books_.accounts().PrefetchAhead(job->account_hashes, request.first_account);
         wanted = books_.accounts().MayContain(job->PayersOf(request).front());

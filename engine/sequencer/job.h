@@ -27,8 +27,9 @@ struct Caller;
 struct Request {
   std::string_view command;
   KeyHash key_hash = 0;
-  KeyHash original_hash = 0;   // The hash of the key in its `hold` or `of` field.
-  uint32_t first_account = 0;  // Where its part of Job::account_hashes starts.
+  KeyHash original_hash = 0;          // The hash of the key in its `hold` or `of` field.
+  uint32_t first_account = 0;         // Where its part of Job::account_hashes starts.
+  KeyTable::Vacancy key_vacancy = 0;  // The Fetcher sets this.
   uint16_t account_count = 0;
   // How many of those accounts, from the first, pay a leg or are in the `account` field.
   uint16_t payer_count = 0;

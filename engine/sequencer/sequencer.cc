@@ -126,7 +126,7 @@ absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
 
 template <KeyedWrite T>
 absl::Status Sequencer::Take(const T& command, const Request& request) {
-  if (fetched_ != nullptr || !keys_.SeqsAfter(fetcher_.last_seq(), request.key_hash).empty()) {
+  if (fetched_ != nullptr || keys_.MayHaveGained(request.key_vacancy)) {
     ASSIGN_OR_RETURN(const Entry* first, FindFirst(command.key, request));
     if (first != nullptr) {
       AnswerKnownKey(*first, request.command);
@@ -147,7 +147,7 @@ absl::Status Sequencer::Take(const T& command, const Request& request) {
     Write(command, request, original);
   } else if (ShardLocal<T> && shards_.several()) {
     shards_.Add(request.command, job.PayersOf(request).front(), job.author(), answer_->replies);
-    keys_.Add(request.key_hash, shards_.last_seq());
+    keys_.Add(request.key_hash, shards_.last_seq(), request.key_vacancy);
   } else {
     Write(command, request);
   }
@@ -239,10 +239,11 @@ void Sequencer::Write(const T& command, const Request& request, const Context&..
   std::string& replies = Barrier();
   const Author& author = answer_->job->author();
   std::string& entries = journal_.NextEntry(now_.time, author);
-  IndexEntry(
+  const Entry& entry =
       shards_.serial().Write(command, request.command, {journal_.head().seq, now_.time, author},
-                             entries, &replies, context...),
-      request.key_hash, hasher_, keys_);
+                             entries, &replies, context...);
+  if constexpr (KeyedWrite<T>) keys_.Add(request.key_hash, entry.seq, request.key_vacancy);
+  if constexpr (RefersBack<T>) IndexSequel(entry, hasher_, keys_);
 }
 
 absl::Status Sequencer::Refuse(Status status, std::string_view message) {
