@@ -18,7 +18,9 @@ namespace hotledger {
 enum class RecordKind : char {
   kAccountPage = 'a',  // page number
   kCheckpoint = 'c',
-  kAnchor = 'h',  // account id, seq
+  kAnchor = 'h',     // account id, seq
+  kKeptEntry = 'e',  // seq
+  kKeptKey = 'K',    // key hash, seq
   kKeyManifest = 'k',
   kTotals = 't',  // seq
 };

@@ -31,6 +31,11 @@ struct Tuning {
   size_t checkpoint_step_pages = 32;  // Account pages copied at a time, between two groups.
   // An account gets an Anchor once in this many versions. It must be a power of two.
   int64_t anchor_versions = 128;
+
+  int64_t snapshot_entries =
+      1 << 25;  // The most between two snapshots, unless there are many accounts.
+  int64_t snapshot_step_entries =
+      1 << 18;  // The entries or accounts that one step of making one handles.
 };
 
 }  // namespace hotledger

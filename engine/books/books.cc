@@ -55,6 +55,10 @@ void Books::PostEffect(const Entry& entry) {
     case Effect::kMovesClock:
       if (entry.rewind) PostRewind(*entry.rewind);
       return;
+    case Effect::kSetsRetention:
+      retention_ = retention_.After(CommandOf<Retain>(entry), entry.time);
+      retention_.seq = entry.seq;
+      return;
     case Effect::kReads:
     case Effect::kMovesMoney:
     case Effect::kRefunds:
@@ -71,6 +75,9 @@ void Books::PostRewind(const Rewind& rewind) {
   rewinds.push_back(rewind);
   rewinds_ = std::make_shared<const Rewinds>(std::move(rewinds));
   holds_.Correct(rewind);
+  // Keys that aged by the wrong time may be gone, so their commands must stay too late.
+  if (const auto before = retention_.TooLateBefore(rewind.from))
+    retention_.too_late_before = std::min(*before, rewind.to);
   for (AccountId id = 0; id < accounts_.size(); ++id) {
     Controls* const controls = accounts_[id].controls;
     if (controls == nullptr || controls->counted_at <= rewind.to) continue;
@@ -101,6 +108,12 @@ std::vector<Turnover> Books::Turnovers() const {
       turnovers[asset] += tally.turnovers[asset];
   }
   return turnovers;
+}
+
+void Books::ForgetAnchors(Seq up_to) {
+  for (Tally& tally : tallies_) {
+    std::erase_if(tally.anchors, [&](const Anchor& anchor) { return anchor.seq <= up_to; });
+  }
 }
 
 std::vector<Anchor> Books::RecentAnchors() const {

@@ -14,6 +14,7 @@
 #include "engine/base/fair_mutex.h"
 #include "engine/books/account_table.h"
 #include "engine/books/open_holds.h"
+#include "engine/books/retention.h"
 #include "engine/journal/entry.h"
 #include "engine/tuning.h"
 
@@ -61,6 +62,7 @@ struct Anchor {
   AccountId account = 0;
   Seq seq = 0;
 };
+BOOST_DESCRIBE_STRUCT(Anchor, (), (account, seq))
 
 // Checkpoints store accounts in pages of this many, by id.
 inline constexpr AccountId kPageAccounts = 256;
@@ -83,13 +85,17 @@ class Books {
   // Never null. A rewind replaces the list, so a reader may keep the one that it was given.
   const std::shared_ptr<const Rewinds>& rewinds() const { return rewinds_; }
 
+  const Retention& retention() const { return retention_; }
+
   // Each asset's turnover since the ledger began, indexed by AssetId.
   std::vector<Turnover> Turnovers() const;
 
   // The anchors that no checkpoint has stored yet.
   std::vector<Anchor> RecentAnchors() const;
+  void ForgetAnchors(Seq up_to);
 
  private:
+  friend class BooksLoader;
   friend class Checkpointer;
 
   // The turnover and anchors that one shard collects. Each shard has its own, so that credits and
@@ -110,6 +116,7 @@ class Books {
   std::vector<Asset> assets_;
   absl::flat_hash_map<std::string, AssetId> asset_ids_;
   std::shared_ptr<const Rewinds> rewinds_ = std::make_shared<const Rewinds>();
+  Retention retention_;
   std::vector<Tally> tallies_;
   // A flag for each page: changed since the last checkpoint began.
   std::vector<uint8_t> changed_pages_;

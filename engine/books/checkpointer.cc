@@ -4,24 +4,11 @@
 #include <mutex>
 #include <numeric>
 
+#include "engine/books/account_pages.h"
 #include "engine/records.h"
 
 namespace hotledger {
 namespace {
-
-// A page is a record for each of its accounts.
-struct StoredAccount {
-  std::string_view name;
-  Seq opened_seq = 0;
-  Amount balance = 0;
-  int64_t version = 0;
-  Seq last_seq = 0;
-  Amount held = 0;
-  std::string_view asset;  // Empty if the same as the previous account's on the page.
-  std::optional<Controls> controls;
-};
-BOOST_DESCRIBE_STRUCT(StoredAccount, (),
-                      (name, opened_seq, balance, version, last_seq, held, asset, controls))
 
 // Each checkpoint stores a list of these, which is never deleted: one for each asset whose turnover
 // has changed since the checkpoint before.
@@ -30,31 +17,6 @@ struct StoredTurnover {
   Turnover turnover;
 };
 BOOST_DESCRIBE_STRUCT(StoredTurnover, (), (asset, turnover))
-
-[[gnu::flatten]] std::string EncodePage(const Books& books, int64_t page) {
-  const AccountTable& accounts = books.accounts();
-  const AccountId first = page * kPageAccounts;
-  std::string bytes;
-  bytes.reserve(kPageAccounts * 48);
-  StoredAccount stored;
-  for (AccountId id = first; id < std::min(first + kPageAccounts, accounts.size()); ++id) {
-    const Account& account = accounts[id];
-    stored.name = account.name();
-    stored.opened_seq = account.opened_seq();
-    stored.balance = account.balance;
-    stored.version = account.version;
-    stored.last_seq = account.last_seq;
-    stored.held = account.held;
-    stored.asset = {};
-    if (id == first || account.asset != accounts[id - 1].asset) {
-      stored.asset = books.assets()[account.asset].name;
-    }
-    stored.controls.reset();
-    if (account.controls != nullptr) stored.controls = *account.controls;
-    AppendRecord(bytes, stored);
-  }
-  return bytes;
-}
 
 }  // namespace
 
@@ -75,74 +37,62 @@ absl::Status AdvanceTurnover(RecordStore& store, Seq seq, PastTurnover& past) {
                            });
 }
 
-absl::StatusOr<Seq> Checkpointer::Load() {
+absl::StatusOr<Seq> Checkpointer::Load(const Snapshot* base) {
   Checkpoint checkpoint;
   RETURN_IF_ERROR(LoadRecord(store_, RecordKind::kCheckpoint, checkpoint));
-  RETURN_IF_ERROR(CheckBelongs(journal_, "checkpoint", checkpoint.seq, checkpoint.checksum));
-  Books& books = shared_.for_applier();
-  books.rewinds_ = std::make_shared<const Rewinds>(checkpoint.rewinds);
-  RETURN_IF_ERROR(LoadAccounts(checkpoint.accounts, books));
-  RETURN_IF_ERROR(LoadHolds(checkpoint, books));
-  PastTurnover past;
-  RETURN_IF_ERROR(AdvanceTurnover(store_, checkpoint.seq, past));
-  if (past.seq != checkpoint.seq || past.turnovers.size() > books.assets().size()) {
-    return DerivedDamage("the totals don't match the checkpoint");
+  if (base != nullptr && checkpoint.seq < base->seq()) {
+    BooksLoader loader = base->LoaderFor(shared_.for_applier());
+    RETURN_IF_ERROR(base->Load(loader));
+    loader.MarkAllChanged();
+    Schedule({.seq = base->seq(), .accounts = base->header().accounts, .hold_gaps = {}});
+    return base->seq();
   }
-  stored_turnovers_ = books.tallies_.front().turnovers = std::move(past.turnovers);
+  RETURN_IF_ERROR(CheckBelongs(journal_, "checkpoint", checkpoint.seq, checkpoint.checksum));
+  RETURN_IF_ERROR(LoadBooks(checkpoint, base));
   Schedule(checkpoint);
   return checkpoint.seq;
 }
 
-absl::Status Checkpointer::LoadAccounts(AccountId count, Books& books) {
-  AccountTable& accounts = books.accounts_;
-  accounts.Reserve(count);
-  StoredAccount stored;
-  const auto load_page = [&](std::string_view key, std::string_view page) {
-    if (LastNumberOf(key) * kPageAccounts != accounts.size()) {
-      return DerivedDamage("a page of accounts is missing");
-    }
-    for (Reader records(page); !records.empty();) {
-      Reader account(records.Record());
-      account.Length();  // Skip the mask. The name is the first field.
-      accounts.PrefetchPlaceOf(account.Record());
-    }
-    std::string_view asset;
-    // Accounts opened after the checkpoint's seq are skipped: replaying their `open` adds them.
-    for (Reader records(page); !records.empty() && accounts.size() < count;) {
-      if (!Decode(records.Record(), stored)) return DerivedDamage("an account is malformed");
-      if (stored.last_seq > journal_.durable_seq()) {
-        return JournalDamage(
-            journal_.durable_seq() + 1,
-            fmt::format("it ends here, but an account reaches {}", stored.last_seq));
-      }
-      if (!stored.asset.empty()) asset = stored.asset;
-      const AccountId id = books.AddAccount(stored.name, asset, stored.opened_seq);
-      accounts[id].balance = stored.balance;
-      accounts[id].held = stored.held;
-      accounts[id].version = stored.version;
-      accounts[id].last_seq = stored.last_seq;
-      if (stored.controls) accounts.ControlsOf(id) = *stored.controls;
-    }
-    return absl::OkStatus();
+absl::Status Checkpointer::LoadBooks(const Checkpoint& checkpoint, const Snapshot* base) {
+  const Seq end = journal_.durable_seq();
+  const auto explain = [&](const absl::Status& status) {
+    const std::string cause(status.message());
+    return status.ok()                  ? status
+           : absl::IsOutOfRange(status) ? JournalDamage(end + 1, "it ends here, but " + cause)
+                                        : DerivedDamage(cause);
   };
-  const auto pages = static_cast<size_t>((count + kPageAccounts - 1) / kPageAccounts);
-  RETURN_IF_ERROR(store_.ScanRecords(RecordKey(RecordKind::kAccountPage),
-                                     RecordKey(RecordKind::kAccountPage, pages), pages, load_page));
-  return accounts.size() == count ? absl::OkStatus() : DerivedDamage("accounts are missing");
-}
+  // Accounts opened after the checkpoint's seq are skipped: replaying their `open` adds them.
+  BooksLoader loader(shared_.for_applier(), checkpoint.accounts, end, checkpoint.rewinds,
+                     checkpoint.retention);
+  const int64_t pages = PagesFor(checkpoint.accounts);
+  RETURN_IF_ERROR(store_.ScanRecords(
+      RecordKey(RecordKind::kAccountPage), RecordKey(RecordKind::kAccountPage, pages),
+      static_cast<size_t>(pages), [&](std::string_view key, std::string_view page) {
+        return explain(loader.AddPage(LastNumberOf(key), page));
+      }));
 
-absl::Status Checkpointer::LoadHolds(const Checkpoint& checkpoint, Books& books) {
   JournalCursor cursor(journal_);
-  Entry entry;
+  Entry hold;
+  OwnedEntry old_hold;
   Seq seq = 0;
   for (const Seq gap : checkpoint.hold_gaps) {
     seq += gap;
-    RETURN_IF_ERROR(cursor.Read(seq, entry));
-    if (entry.op() != kOp<Hold> || !entry.ok()) return DerivedDamage("an open hold is no hold");
-    entry.time = CorrectedTime(checkpoint.rewinds, seq, entry.time);
-    books.holds_.Add(entry);
+    if (base != nullptr && seq <= base->seq()) {
+      RETURN_IF_ERROR(base->ReadHold(seq, old_hold));
+      if (old_hold.get() == nullptr)
+        return DerivedDamage("an open hold is not in the base snapshot");
+      hold = *old_hold.get();
+    } else {
+      RETURN_IF_ERROR(cursor.Read(seq, hold));
+    }
+    RETURN_IF_ERROR(explain(loader.AddHold(hold)));
   }
-  return absl::OkStatus();
+
+  PastTurnover past;
+  RETURN_IF_ERROR(AdvanceTurnover(store_, checkpoint.seq, past));
+  if (past.seq != checkpoint.seq) return DerivedDamage("the totals don't match the checkpoint");
+  stored_turnovers_ = past.turnovers;
+  return explain(loader.Finish(std::move(past.turnovers)));
 }
 
 void Checkpointer::CountBytes(size_t posted_bytes) {
@@ -184,7 +134,8 @@ void Checkpointer::Begin() {
   progress.checkpoint = {.seq = shared_.posted_seq,
                          .accounts = shared_.books.accounts().size(),
                          .hold_gaps = shared_.books.holds().All(),
-                         .rewinds = *shared_.books.rewinds()};
+                         .rewinds = *shared_.books.rewinds(),
+                         .retention = shared_.books.retention()};
   bytes_since_ = 0;
   progress.turnovers = shared_.books.Turnovers();
   progress.anchors = shared_.books.RecentAnchors();
@@ -232,10 +183,7 @@ absl::Status Checkpointer::Finish() {
   RETURN_IF_ERROR(store_.SyncRecords());
   {
     const FairLock lock(shared_.mutex);
-    for (Books::Tally& tally : shared_.books.tallies_) {
-      std::erase_if(tally.anchors,
-                    [&](const Anchor& anchor) { return anchor.seq <= checkpoint.seq; });
-    }
+    shared_.books.ForgetAnchors(checkpoint.seq);
   }
   Schedule(checkpoint);
   progress_.reset();

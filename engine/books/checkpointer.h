@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "engine/books/books.h"
+#include "engine/history/snapshot.h"
 #include "engine/journal/journal.h"
 #include "engine/store.h"
 
@@ -25,8 +26,9 @@ struct Checkpoint {
   AccountId accounts = 0;
   std::vector<Seq> hold_gaps;  // Each open hold's seq, less that of the one before.
   Rewinds rewinds{};
+  Retention retention{};
 };
-BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps, rewinds))
+BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps, rewinds, retention))
 
 // Each asset's turnover as of a checkpoint, indexed by AssetId.
 struct PastTurnover {
@@ -45,7 +47,10 @@ class Checkpointer {
       : shared_(shared), store_(store), journal_(journal), tuning_(tuning) {}
 
   // Fills the new books from the store. The entries after the returned seq must be posted again.
-  absl::StatusOr<Seq> Load();
+  // They come from `base`, if that is not null and is newer than the checkpoint.
+  absl::StatusOr<Seq> Load(const Snapshot* base);
+
+  bool busy() const { return progress_.has_value(); }
 
   // Any thread may call the next three methods. A checkpoint is due after a number of entries, or
   // sooner if they are so large that a restart would take long to read them.
@@ -67,8 +72,7 @@ class Checkpointer {
     Seq copied_seq = 0;  // `copied` may be written once this is durable.
   };
 
-  absl::Status LoadAccounts(AccountId count, Books& books);
-  absl::Status LoadHolds(const Checkpoint& checkpoint, Books& books);
+  absl::Status LoadBooks(const Checkpoint& checkpoint, const Snapshot* base);
   void Begin();
   void CopyPages();
   absl::Status Finish();

@@ -55,10 +55,10 @@ std::vector<Seq> OpenHolds::DrawingOn(AccountId account, Seq before_seq, size_t 
   return seqs;
 }
 
-std::vector<Seq> OpenHolds::All() const {
+std::vector<Seq> OpenHolds::All(Seq up_to) const {
   std::vector<Seq> seqs;
-  seqs.reserve(size());
-  for (const auto& [seq, kept] : by_seq_) seqs.push_back(seq);
+  for (auto at = by_seq_.begin(); at != by_seq_.end() && at->first <= up_to; ++at)
+    seqs.push_back(at->first);
   return seqs;
 }
 

@@ -45,7 +45,7 @@ class OpenHolds {
   std::vector<Seq> DrawingOn(AccountId account, Seq before_seq, size_t limit) const;
 
   // The seqs of all open holds, in rising order.
-  std::vector<Seq> All() const;
+  std::vector<Seq> All(Seq up_to = kMaxAmount) const;
 
  private:
   struct Kept {

@@ -45,6 +45,14 @@ void Decide(const Cancel& /*cancel*/, const AccountTable& accounts, Entry& entry
   Draft(accounts, entry).Refuse(Status::kCancelled);
 }
 
+void Decide(const Adopt& /*adopt*/, const AccountTable& accounts, Entry& entry) {
+  Draft(accounts, entry).Refuse(Status::kAdopted);
+}
+
+void Decide(const Retain& /*retain*/, const AccountTable& accounts, Entry& entry) {
+  const Draft nothing_to_check(accounts, entry);
+}
+
 void Decide(const Configure& configure, const AccountTable& accounts, Entry& entry) {
   Draft draft(accounts, entry);
   const Party party = draft.Name(configure.account);

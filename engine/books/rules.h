@@ -32,6 +32,8 @@ void Decide(const Deduct& deduct, const AccountTable& accounts, Entry& entry);
 void Decide(const Transfer& transfer, const AccountTable& accounts, Entry& entry);
 void Decide(const Hold& hold, const AccountTable& accounts, Entry& entry);
 void Decide(const Cancel& cancel, const AccountTable& accounts, Entry& entry);
+void Decide(const Adopt& adopt, const AccountTable& accounts, Entry& entry);
+void Decide(const Retain& retain, const AccountTable& accounts, Entry& entry);
 void Decide(const Configure& configure, const AccountTable& accounts, Entry& entry);
 void Decide(const AdvanceClock& advance, const AccountTable& accounts, Entry& entry);
 void Decide(const SetClock& set, const std::optional<Rewind>& rewind, const AccountTable& accounts,

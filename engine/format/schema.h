@@ -89,7 +89,7 @@ HOTLEDGER_COMMAND(AdvanceClock, (ms), "advance_clock", kMovesClock, kAdmin, kAny
 HOTLEDGER_COMMAND(SetClock, (time, rewind), "set_clock", kMovesClock, kAdmin, kAnyProtocol,
                   "Accept the machine's wall clock as the ledger's time")
 
-HOTLEDGER_COMMAND(Adopt, (key, memo), "adopt", kOnlyUsesKey, kAdmin, kAnyProtocol,
+HOTLEDGER_COMMAND(Adopt, (key, memo), "adopt", kOnlyUsesKey, kSpend, kAnyProtocol,
                   "Mark a key as done by the system before this one")
 HOTLEDGER_COMMAND(Retain, (key, keys_ms, history_ms, discard), "retain", kSetsRetention, kAdmin,
                   kAnyProtocol, "Set how long keys and history are kept")

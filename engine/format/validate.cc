@@ -118,6 +118,12 @@ Problem ValidateWhole(const Configure& configure) {
          "window_count, window_ms and window_offset_ms";
 }
 
+Problem ValidateWhole(const Retain& retain) {
+  if (!retain.keys_ms && !retain.history_ms) return "retain needs keys_ms, history_ms or both";
+  if (retain.discard && !retain.history_ms) return R"("discard" must come with "history_ms")";
+  return std::nullopt;
+}
+
 Problem ValidateWhole(const Expire& /*expire*/) {
   return "\"op\" can't be expire, which only the ledger writes: use release";
 }

@@ -77,6 +77,7 @@ Problem ValidateWhole(const Transfer& transfer);
 Problem ValidateWhole(const Hold& hold);
 Problem ValidateWhole(const Refund& refund);
 Problem ValidateWhole(const Configure& configure);
+Problem ValidateWhole(const Retain& retain);
 Problem ValidateWhole(const Expire& expire);
 Problem ValidateWhole(const Balance& balance);
 

@@ -26,6 +26,8 @@ inline int64_t TopBits(KeyHash hash, int64_t bits) {
 // One of 2^bits equal parts of all hashes. Work on a long run goes a slice at a time.
 struct HashSlice {
   int64_t count() const { return int64_t{1} << bits; }
+  KeyHash first() const { return static_cast<KeyHash>(index) << 1 << (63 - bits); }
+  KeyHash last() const { return first() | ~KeyHash{0} >> bits; }
   bool Has(KeyHash hash) const { return TopBits(hash, bits) == index; }
 
   int64_t bits = 0;

@@ -1,0 +1,89 @@
+#include "engine/books/account_pages.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "engine/base/check.h"
+
+namespace hotledger {
+
+[[gnu::flatten]] std::string EncodePage(const Books& books, int64_t page) {
+  const AccountTable& accounts = books.accounts();
+  const AccountId first = page * kPageAccounts;
+  std::string bytes;
+  bytes.reserve(kPageAccounts * 48);
+  StoredAccount stored;
+  for (AccountId id = first; id < std::min(first + kPageAccounts, accounts.size()); ++id) {
+    const Account& account = accounts[id];
+    stored.name = account.name();
+    stored.opened_seq = account.opened_seq();
+    stored.balance = account.balance;
+    stored.version = account.version;
+    stored.last_seq = account.last_seq;
+    stored.held = account.held;
+    stored.asset = {};
+    if (id == first || account.asset != accounts[id - 1].asset) {
+      stored.asset = books.assets()[account.asset].name;
+    }
+    stored.controls.reset();
+    if (account.controls != nullptr) stored.controls = *account.controls;
+    AppendRecord(bytes, stored);
+  }
+  return bytes;
+}
+
+BooksLoader::BooksLoader(Books& books, AccountId accounts, Seq last_seq, const Rewinds& rewinds,
+                         const Retention& retention)
+    : books_(books), count_(accounts), last_seq_(last_seq) {
+  books.accounts_.Reserve(accounts);
+  books.rewinds_ = std::make_shared<const Rewinds>(rewinds);
+  books.retention_ = retention;
+}
+
+absl::Status BooksLoader::AddPage(int64_t number, std::string_view page) {
+  AccountTable& accounts = books_.accounts_;
+  if (number * kPageAccounts != accounts.size())
+    return absl::DataLossError("a page of accounts is missing");
+  for (Reader records(page); !records.empty();) {
+    Reader account(records.Record());
+    account.Length();  // Skip the mask. The name is the first field.
+    accounts.PrefetchPlaceOf(account.Record());
+  }
+  std::string_view asset;
+  for (Reader records(page); !records.empty() && accounts.size() < count_;) {
+    if (!Decode(records.Record(), stored_)) return absl::DataLossError("an account is malformed");
+    if (stored_.last_seq > last_seq_) {
+      return absl::OutOfRangeError(fmt::format("an account reaches {}", stored_.last_seq));
+    }
+    if (!stored_.asset.empty()) asset = stored_.asset;
+    const AccountId id = books_.AddAccount(stored_.name, asset, stored_.opened_seq);
+    accounts[id].balance = stored_.balance;
+    accounts[id].held = stored_.held;
+    accounts[id].version = stored_.version;
+    accounts[id].last_seq = stored_.last_seq;
+    if (stored_.controls) accounts.ControlsOf(id) = *stored_.controls;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BooksLoader::AddHold(Entry& hold) {
+  if (hold.effect() != Effect::kPlacesHold || !hold.ok())
+    return absl::DataLossError("an open hold is no hold");
+  hold.time = CorrectedTime(*books_.rewinds_, hold.seq, hold.time);
+  books_.holds_.Add(hold);
+  return absl::OkStatus();
+}
+
+absl::Status BooksLoader::Finish(std::vector<Turnover> turnovers) {
+  if (books_.accounts_.size() != count_) return absl::DataLossError("accounts are missing");
+  if (turnovers.size() > books_.assets_.size())
+    return absl::DataLossError("the totals don't match the accounts");
+  books_.tallies_.front().turnovers = std::move(turnovers);
+  return absl::OkStatus();
+}
+
+void BooksLoader::MarkAllChanged() {
+  std::fill(books_.changed_pages_.begin(), books_.changed_pages_.end(), 1);
+}
+
+}  // namespace hotledger
