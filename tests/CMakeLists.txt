@@ -12,6 +12,11 @@ file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
 add_executable(hotledger-tests ${tests})
 target_link_libraries(hotledger-tests PRIVATE hotledger_test_support Boost::json GTest::gtest_main)
 target_link_libraries(hotledger-tests PRIVATE hotledger_records)
+# Amazon's addresses are tested without the module, which would contact them.
+find_package(CURL REQUIRED)
+target_sources(hotledger-tests PRIVATE ../tools/s3/s3_settings.cc)
+set_source_files_properties(../tools/s3/s3_settings.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(hotledger-tests PRIVATE CURL::libcurl)
 target_compile_definitions(hotledger-tests PRIVATE
   HOTLEDGER_FAKETIME="/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/faketime/libfaketimeMT.so.1"
   HOTLEDGER_SOURCE_DIR="${PROJECT_SOURCE_DIR}" HOTLEDGER_BIN_DIR="$<TARGET_FILE_DIR:hotledger_program>")

@@ -3,9 +3,12 @@ find_package(tomlplusplus REQUIRED)
 
 # What the program shares with the benchmark and the tests.
 add_library(hotledger_tools STATIC cli/for_people.cc common/table.cc common/location.cc
-  common/time_flag.cc)
-target_link_libraries(hotledger_tools PUBLIC hotledger hotledger_client hotledger_json CLI11::CLI11)
+  common/archive.cc common/modules.cc common/time_flag.cc)
+target_link_libraries(hotledger_tools PUBLIC hotledger hotledger_client hotledger_json CLI11::CLI11
+  PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(hotledger_tools PUBLIC HOTLEDGER_VERSION="${PROJECT_VERSION}")
+file(RELATIVE_PATH module_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hotledger)
+target_compile_definitions(hotledger_tools PRIVATE HOTLEDGER_MODULE_DIR="${module_dir}")
 
 # The table of currency symbols is made from ICU's data, so that the program need not load ICU.
 find_package(ICU REQUIRED COMPONENTS uc)
@@ -29,9 +32,7 @@ set_target_properties(hotledger_records PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(hotledger_records SYSTEM PRIVATE
   ${CSV_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(hotledger_records
-  PUBLIC hotledger_tools PRIVATE ${CSV_LIBRARY} ${CMAKE_DL_LIBS} absl::time)
-file(RELATIVE_PATH module_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hotledger)
-target_compile_definitions(hotledger_records PRIVATE HOTLEDGER_MODULE_DIR="${module_dir}")
+  PUBLIC hotledger_tools PRIVATE ${CSV_LIBRARY} absl::time)
 
 add_executable(hotledger_program
   cli/advice.cc cli/apply.cc cli/arguments.cc cli/completion.cc cli/control.cc cli/examples.cc
@@ -42,7 +43,18 @@ set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
 target_link_libraries(hotledger_program PRIVATE hotledger_etcd_client hotledger_records hotledger_server hotledger_tools
   tomlplusplus::tomlplusplus)
 install(TARGETS hotledger_program)
+
+# A part of the program that it loads when a URL asks for it. See common/modules.h.
+function(hotledger_module name)
+  add_library(hotledger-${name} MODULE ${ARGN})
+  set_target_properties(hotledger-${name} PROPERTIES PREFIX "" UNITY_BUILD OFF
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" CXX_VISIBILITY_PRESET hidden)
+  target_link_libraries(hotledger-${name} PRIVATE absl::statusor fmt::fmt)
+  add_dependencies(hotledger_program hotledger-${name})
+  install(TARGETS hotledger-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/hotledger)
+endfunction()
 add_subdirectory(mirror)
+add_subdirectory(s3)
 
 # Reading flags is never hot, and CLI11 takes long to optimize.
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O1)

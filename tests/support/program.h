@@ -3,6 +3,9 @@
 #ifndef TESTS_SUPPORT_PROGRAM_H_
 #define TESTS_SUPPORT_PROGRAM_H_
 
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <string>
 #include <thread>
@@ -66,6 +69,11 @@ inline const Words kAllProtocols = {"--resp", "127.0.0.1:0", "--http", "127.0.0.
 
 inline std::string PortOf(const std::string& address) {
   return address.substr(address.rfind(':') + 1);
+}
+
+// An address that no other test uses, so that a port on it stays free while its server is down.
+inline std::string OwnLoopbackAddress() {
+  return fmt::format("127.{}.{}.{}", 1 + (getpid() >> 16), getpid() >> 8 & 255, getpid() & 255);
 }
 
 // One that is its own authority, for `names` such as "IP:127.0.0.1".

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -61,6 +62,15 @@ class RawSocket {
   RawSocket(const RawSocket&) = delete;
   RawSocket& operator=(const RawSocket&) = delete;
   ~RawSocket() { close(socket_); }
+
+  // Waits for the next connection to a socket that listens.
+  std::unique_ptr<RawSocket> Accept() const {
+    const timeval patience{30, 0};  // The new socket inherits this.
+    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const int accepted = accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC);
+    INVARIANT(accepted >= 0);
+    return std::unique_ptr<RawSocket>(new RawSocket(accepted));
+  }
 
   bool Send(std::string_view bytes) const {
     return send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
@@ -125,6 +135,8 @@ class RawSocket {
   }
 
  private:
+  explicit RawSocket(int accepted) : socket_(accepted) {}
+
   bool ReadMore() {
     std::array<char, 65536> piece;  // NOLINT(*-member-init)
     const ssize_t size = recv(socket_, piece.data(), piece.size(), 0);

@@ -115,9 +115,7 @@ class SqlServer {
   }
 
   std::string kind_;
-  // A loopback address of this process's own, so that its port stays free while it is down.
-  std::string host_ =
-      fmt::format("127.{}.{}.{}", 1 + (getpid() >> 16), getpid() >> 8 & 255, getpid() & 255);
+  std::string host_ = OwnLoopbackAddress();
   ScratchFolder scratch_;
   std::unique_ptr<ChildProcess> process_;
 };

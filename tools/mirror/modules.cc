@@ -1,9 +1,7 @@
 #include "tools/mirror/modules.h"
 
-#include <dlfcn.h>
-#include <fmt/core.h>
-
-#include <filesystem>
+#include "engine/base/check.h"
+#include "tools/common/modules.h"
 
 namespace hotledger {
 
@@ -23,21 +21,9 @@ absl::StatusOr<std::unique_ptr<Database>> ConnectDatabase(const std::string& url
         "as %23");
   }
 
-  const std::string name = postgres ? "hotledger-postgres.so" : "hotledger-mysql.so";
-  std::error_code error;
-  const std::filesystem::path home =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
-  const std::filesystem::path file = std::filesystem::exists(home / name, error)
-                                         ? home / name
-                                         : home / HOTLEDGER_MODULE_DIR / name;
-  void* const module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);  // It is never unloaded.
-  void* const connect = module != nullptr ? dlsym(module, "HotledgerConnect") : nullptr;
-  if (connect == nullptr) {
-    return absl::InternalError(
-        fmt::format("can't load {}, which is built only where {} is installed: {}", name,
-                    postgres ? "libpq-dev" : "libmariadb-dev",
-                    dlerror()));  // NOLINT(concurrency-mt-unsafe): glibc's is per thread.
-  }
+  ASSIGN_OR_RETURN(void* const connect,
+                   LoadFromModule(postgres ? "hotledger-postgres.so" : "hotledger-mysql.so",
+                                  "HotledgerConnect", postgres ? "libpq-dev" : "libmariadb-dev"));
   absl::StatusOr<std::unique_ptr<Database>> database;
   reinterpret_cast<decltype(&HotledgerConnect)>(connect)(url, database);
   return database;
