@@ -3,7 +3,7 @@ find_package(tomlplusplus REQUIRED)
 
 # What the program shares with the benchmark and the tests.
 add_library(hotledger_tools STATIC cli/for_people.cc common/table.cc common/location.cc
-  common/archive.cc common/modules.cc common/time_flag.cc)
+  common/archive.cc common/ledger_archive.cc common/modules.cc common/time_flag.cc)
 target_link_libraries(hotledger_tools PUBLIC hotledger hotledger_client hotledger_json CLI11::CLI11
   PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(hotledger_tools PUBLIC HOTLEDGER_VERSION="${PROJECT_VERSION}")
@@ -38,7 +38,7 @@ add_executable(hotledger_program
   cli/advice.cc cli/apply.cc cli/arguments.cc cli/completion.cc cli/control.cc cli/examples.cc
   cli/main.cc cli/maintenance.cc cli/man_page.cc cli/verb.cc
   daemon/clock_watch.cc daemon/cluster.cc daemon/config_file.cc daemon/folder_watch.cc
-  daemon/listeners.cc daemon/serve.cc)
+  daemon/archive_watch.cc daemon/listeners.cc daemon/serve.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
 target_link_libraries(hotledger_program PRIVATE hotledger_etcd_client hotledger_records hotledger_server hotledger_tools
   tomlplusplus::tomlplusplus)

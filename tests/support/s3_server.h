@@ -100,16 +100,16 @@ class S3Server {
                              "filer.port", "filer.port.grpc", "s3.port.grpc"}) {
       words.push_back(fmt::format("-{}={}", flag, NewPort()));
     }
-    // It makes a bucket's first volume at once, and any others only 15 s after it starts.
     process_ = std::make_unique<ChildProcess>(
-        words, Words{"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", "NO_PROXY=*"}, scratch_ / "log");
+        words, Words{"NO_PROXY=*"}, scratch_ / "log");
 
     const std::shared_ptr<ObjectStore> probe = OpenObjects(Url("probe"), false).value();
     EXPECT_TRUE(Eventually([&] {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
       RunProgram({"curl", "-sX", "PUT", "--aws-sigv4", "aws:amz:us-east-1:s3", "--user",
                   fmt::format("{}:{}", kS3KeyId, kS3Secret), "http://" + address() + "/ledgers"});
-      return probe->Put("ready", "yes").ok();
+      // Version 4.18 takes one write at once, and the next only when it has run for 15 s.
+      return probe->Put("first", "x").ok() && probe->Put("second", "x").ok();
     })) << ReadFile(scratch_ / "log");
   }
 
@@ -131,6 +131,15 @@ class S3Server {
   // While it is paused, it accepts connections and answers nothing.
   void Pause() const { process_->Pause(); }
   void Resume() const { kill(process_->pid(), SIGCONT); }
+
+  // Whether a client has sent something that the server has not read.
+  bool HasUnreadRequest() const {
+    std::istringstream queues(RunProgram({"ss", "-Htn", "state", "established", "src", address()}).output);
+    for (std::string line; std::getline(queues, line);) {
+      if (std::stoll(line) > 0) return true;
+    }
+    return false;
+  }
 
  private:
   int NewPort() {

@@ -79,6 +79,15 @@ std::string StatusText(const Json& status) {
   }
   line("ledger", fmt::format("{} entries, {} accounts, {} open holds", of("last_seq"),
                              of("accounts"), of("open_holds")));
+  if (status.at("sealed_seq") != 0 || status.at("base_seq") != 0) {
+    line("history", fmt::format("on this node from entry {}, and sealed up to entry {}",
+                                status.at("base_seq").as_int64() + 1, of("sealed_seq")));
+  }
+  if (status.at("has_archive") == 1) {
+    line("archive", fmt::format("holds up to entry {}, and is {} s behind", of("archived_seq"),
+                                of("archive_lag_seconds")));
+    if (status.at("archive_problem") != "") line("", of("archive_problem"));
+  }
   line("disk", fmt::format("{} used, {} free{}", Megabytes(status.at("disk_used_bytes")),
                            Megabytes(status.at("disk_free_bytes")),
                            status.at("writes_refused") == 1 ? "; writes are refused" : ""));

@@ -43,6 +43,8 @@ class DaemonCommands {
     };
     add("--config", config_file_, "FILE", "TOML with any of these flags; the command line wins");
     AddFolderFlags(serve, serving_.data, serving_.test_clock);
+    AddArchiveFlag(serve, serving_.archive,
+                   "Copy history to this folder or s3://BUCKET/PREFIX, and read old history there");
     add("--listen", serving_.listen, "HOST:PORT",
         "The binary protocol's address; port 0 picks one");
     add("--resp", serving_.resp, "HOST:PORT", "Also serve Redis clients");

@@ -41,6 +41,12 @@ inline CLI::Option* AddDataFlag(CLI::App& app, std::string& data) {
   return app.add_option("--data", data, "The ledger's folder")->type_name("DIR");
 }
 
+inline CLI::Option* AddArchiveFlag(CLI::App& app, std::string& archive, const char* help) {
+  return app.add_option("--archive", archive, help)
+      ->type_name("DIR|URL")
+      ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
+}
+
 // For a command that takes a folder and never a server. Returns --data.
 inline CLI::Option* AddFolderFlags(CLI::App& app, std::string& data,
                                    std::optional<Time>& test_clock) {
@@ -92,6 +98,8 @@ inline CLI::App* AddLocationFlags(CLI::App& app, Location& location) {
   AddServerFlag(*place, location);
   AddShardsFlag(app, location.shards)->needs(data);
   AddTestClockFlag(app, location.test_clock)->needs(data);
+  AddArchiveFlag(app, location.archive, "The ledger's archive, for history that has left --data")
+      ->needs(data);
   AddClientFlags(app, location);
   return place->require_option(0, 1);
 }

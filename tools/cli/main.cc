@@ -34,6 +34,7 @@ Environment:
   HOTLEDGER_SERVER    The daemon to use when neither --server nor --data is given
   HOTLEDGER_TOKEN     The token to use when --token-file is not given
   HOTLEDGER_DATABASE  The SQL mirror's URL, when none is given
+  AWS_*               The server, region and credentials for an s3:// URL: see archive.md
 
 Exit status:
   0  Done

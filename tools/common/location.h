@@ -37,6 +37,7 @@ absl::Status Print(std::string_view text);
 // How to reach a ledger. Exactly one of `data` and `server` is set.
 struct Location {
   std::string data;
+  std::string archive;             // The archive of the ledger in `data`, or empty for none.
   std::optional<Time> test_clock;  // As in Options.
   bool read_only = false;          // Leave the folder `data` unchanged: see StoreAccess::kRead.
   int shards = 0;

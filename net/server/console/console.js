@@ -12,7 +12,7 @@ import { plot } from "./plot.js";
  * @typedef {{ms: number, hottest: {account: string, commands: number}[]}} Recent
  * @typedef {{role: string, problem: string, last_seq: Whole, accounts: Whole, connections: Whole,
  *     time: string, test_clock: number, clock_skew_seconds: number,
- *     disk_free_bytes: number, recent: Recent, history: Second[]}} Status
+ *     archive_problem: string, disk_free_bytes: number, recent: Recent, history: Second[]}} Status
  */
 
 const TOKEN_ITEM = "hotledger-token";
@@ -174,6 +174,7 @@ async function showStatus() {
     `${grouped(status.connections)} connections`,
     `${(status.disk_free_bytes / 1e9).toFixed(1)} GB free`,
     status.problem,
+    status.archive_problem,
   ].filter(Boolean).join(" · ");
 }
 

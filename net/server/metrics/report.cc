@@ -21,6 +21,7 @@ struct Figure {
 
 std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals) {
   const LedgerSize& size = now.pipeline.size;
+  const HistoryGauges& history = now.pipeline.history;
   const auto flag = [](bool on) { return static_cast<int64_t>(on); };
   return {
       {"serving", flag(!now.pipeline.standing_by && !now.pipeline.failed),
@@ -41,6 +42,14 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
        "How far the wall clock is ahead of the ledger's time, or 0 if they agree"},
       {"test_clock", flag(now.pipeline.test_clock),
        "1 if the ledger's time moves only when told to"},
+      {"base_seq", history.base_seq, "Entries up to this one have left the node"},
+      {"sealed_seq", history.sealed_seq, "The last entry in a compressed segment"},
+      {"has_archive", flag(history.has_archive), "1 if this node has an archive"},
+      {"archived_seq", history.archived_seq, "The last entry that the archive is known to hold"},
+      {"archive_lag_seconds", std::chrono::floor<std::chrono::seconds>(history.archive_lag).count(),
+       "For how long the next entry has waited to be archived"},
+      {"archive_failing", flag(!history.archive_problem.empty()),
+       "1 if the last attempt to use the archive failed"},
       {"lag_entries", now.node.lag, "How far this standby is behind the cluster's log"},
       {"log_bytes", now.node.log_bytes, "The size of the cluster's log in etcd"},
       {"etcd_used_bytes", now.node.etcd_used_bytes, "What etcd uses of its quota, on the leader"},
@@ -133,6 +142,7 @@ boost::json::object StatusJson(const Readings& readings, const Meters::Counts& t
                                 {"address", readings.node.address},
                                 {"leader", readings.node.leader},
                                 {"problem", readings.node.problem},
+                                {"archive_problem", readings.pipeline.history.archive_problem},
                                 {"time", TimeText(readings.pipeline.time)}};
   for (const Figure& figure : FiguresOf(readings, totals)) status[figure.name] = figure.value;
   status["upkeep_stall_ms_total"] = std::llround(MaintenanceStallSeconds(readings) * 1000);
