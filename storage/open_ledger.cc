@@ -2,11 +2,19 @@
 
 #include <utility>
 
+#include "engine/history/tiered_journal.h"
 #include "engine/runtime/embedded_ledger.h"
 #include "storage/clock_note.h"
 #include "storage/folder.h"
 
 namespace hotledger {
+
+absl::Status RefuseForeignArchive(Store& store, bool may_lag) {
+  const absl::Status status = store.history().CheckArchive(may_lag);
+  // As bad input it gives exit status 2, after which systemd doesn't start the daemon again.
+  return absl::IsFailedPrecondition(status) ? absl::InvalidArgumentError(status.message())
+                                            : absl::OkStatus();
+}
 
 absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::path& folder,
                                                        int shards, const StoreOptions& options) {
@@ -22,6 +30,7 @@ absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::pa
     return options.on_lock ? options.on_lock(locked) : absl::OkStatus();
   };
   ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(folder, standalone));
+  RETURN_IF_ERROR(RefuseForeignArchive(*store, /*may_lag=*/false));
   return Pipeline::Open(std::move(store), tuning, nullptr, ReadClockNote(folder));
 }
 

@@ -11,6 +11,10 @@
 
 namespace hotledger {
 
+// Fails if the store's archive answers, and holds another ledger or history. One that is away or
+// damaged passes, and shows in the gauges. With `may_lag`, the archive may be ahead of the store.
+absl::Status RefuseForeignArchive(Store& store, bool may_lag);
+
 // See Options::shards for `shards`. A folder that belongs to a cluster is refused.
 absl::StatusOr<std::unique_ptr<Pipeline>> OpenPipeline(const std::filesystem::path& folder,
                                                        int shards, const StoreOptions& options);

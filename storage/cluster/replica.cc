@@ -8,6 +8,7 @@
 #include "engine/base/random_word.h"
 #include "storage/folder.h"
 #include "storage/small_files.h"
+#include "storage/open_ledger.h"
 
 namespace hotledger {
 namespace {
@@ -28,6 +29,7 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(const std::filesystem::pa
                                                        int64_t max_log_bytes) {
   std::unique_ptr<Replica> replica(new Replica(log, max_log_bytes));
   ASSIGN_OR_RETURN(Member member, JoinCluster(folder, log, options));
+  RETURN_IF_ERROR(RefuseForeignArchive(*member.store, /*may_lag=*/true));
   replica->membership_ = member.membership;
   replica->folder_ = member.folder;
   replica->journal_ = std::make_unique<ReplicatedJournal>(*member.store, log, max_log_bytes);

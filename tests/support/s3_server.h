@@ -100,8 +100,7 @@ class S3Server {
                              "filer.port", "filer.port.grpc", "s3.port.grpc"}) {
       words.push_back(fmt::format("-{}={}", flag, NewPort()));
     }
-    process_ = std::make_unique<ChildProcess>(
-        words, Words{"NO_PROXY=*"}, scratch_ / "log");
+    process_ = std::make_unique<ChildProcess>(words, Words{"NO_PROXY=*"}, scratch_ / "log");
 
     const std::shared_ptr<ObjectStore> probe = OpenObjects(Url("probe"), false).value();
     EXPECT_TRUE(Eventually([&] {
@@ -134,7 +133,8 @@ class S3Server {
 
   // Whether a client has sent something that the server has not read.
   bool HasUnreadRequest() const {
-    std::istringstream queues(RunProgram({"ss", "-Htn", "state", "established", "src", address()}).output);
+    std::istringstream queues(
+        RunProgram({"ss", "-Htn", "state", "established", "src", address()}).output);
     for (std::string line; std::getline(queues, line);) {
       if (std::stoll(line) > 0) return true;
     }

@@ -55,12 +55,12 @@ absl::StatusOr<std::shared_ptr<ObjectStore>> OpenArchiveOf(const std::string& da
   ASSIGN_OR_RETURN(std::shared_ptr<ObjectStore> objects, OpenObjects(archive, create));
   // Opening the store would refuse this too, but only after making a ledger, into whose folder
   // nothing could then be restored.
-  if (use == ArchiveUse::kMayCreateLedger && CheckEmpty(data, "ledger").ok() &&
+  if (use == ArchiveUse::kMayCreateLedger && (!Exists(data) || CheckEmpty(data, "ledger").ok()) &&
       ReadArchiveLabel(*objects).value_or(std::nullopt).has_value()) {
-    return absl::InvalidArgumentError(
-        fmt::format("{0} holds no ledger, and {1} is the archive of one; bring that one back with "
-                    "`hotledger restore {1} --data {0}`, or give a new ledger an archive of its own",
-                    data, objects->location()));
+    return absl::InvalidArgumentError(fmt::format(
+        "{0} holds no ledger, and {1} is the archive of one; bring that one back with "
+        "`hotledger restore {1} --data {0}`, or give a new ledger an archive of its own",
+        data, objects->location()));
   }
   return objects;
 }

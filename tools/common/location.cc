@@ -16,6 +16,7 @@
 #include "hotledger/client.h"
 #include "net/protocol/frames.h"
 #include "storage/open_ledger.h"
+#include "tools/common/ledger_archive.h"
 
 namespace hotledger {
 
@@ -84,8 +85,12 @@ absl::StatusOr<std::unique_ptr<Ledger>> OpenOrConnect(const Location& location, 
   if (location.server.empty()) {
     StoreOptions options = StoreOptionsFor(location.data, create, location.test_clock);
     if (location.read_only) options.access = StoreAccess::kRead;
+    ASSIGN_OR_RETURN(options.archive, OpenArchiveOf(location.data, location.archive,
+                                                    create ? ArchiveUse::kMayCreateLedger
+                                                           : ArchiveUse::kExistingLedger));
     ASSIGN_OR_RETURN(std::unique_ptr<Pipeline> pipeline,
                      OpenPipeline(location.data, location.shards, options));
+    if (create) NoteArchive(location.data, location.archive);
     return Embed(std::move(pipeline));
   }
   ASSIGN_OR_RETURN(const std::string token, FindToken(location.token_file));

@@ -14,6 +14,7 @@
 #include "storage/cluster/etcd_versions.h"
 #include "storage/files.h"
 #include "storage/small_files.h"
+#include "tools/common/ledger_archive.h"
 #include "tools/common/location.h"
 #include "tools/daemon/listeners.h"
 
@@ -114,9 +115,10 @@ absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags&
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
   RETURN_IF_ERROR(WithEtcdHint(node->log_->ReadHead().status()));  // This waits for etcd.
   RETURN_IF_ERROR(CheckEtcdMembers(cluster));
-  auto replica =
-      Replica::Open(flags.data, *node->log_, StoreOptionsFor(flags.data, true, flags.test_clock),
-                    tuning, cluster.log_mb << 20);
+  StoreOptions options = StoreOptionsFor(flags.data, true, flags.test_clock);
+  ASSIGN_OR_RETURN(options.archive,
+                   OpenArchiveOf(flags.data, flags.archive, ArchiveUse::kClusterNode));
+  auto replica = Replica::Open(flags.data, *node->log_, options, tuning, cluster.log_mb << 20);
   RETURN_IF_ERROR(WithEtcdHint(replica.status()));
   node->replica_ = *std::move(replica);
   RETURN_IF_ERROR(WithEtcdHint(node->replica_->CheckPlace()));

@@ -13,7 +13,9 @@
 #include "net/server/service.h"
 #include "storage/open_ledger.h"
 #include "storage/small_files.h"
+#include "tools/common/ledger_archive.h"
 #include "tools/common/location.h"
+#include "tools/daemon/archive_watch.h"
 #include "tools/daemon/clock_watch.h"
 #include "tools/daemon/cluster.h"
 #include "tools/daemon/folder_watch.h"
@@ -95,6 +97,8 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
   std::unique_ptr<ClusterNode> node;
   if (flags.cluster.etcd.empty() && flags.cluster.name.empty()) {
     StoreOptions options = StoreOptionsFor(flags.data, true, flags.test_clock);
+    ASSIGN_OR_RETURN(options.archive,
+                     OpenArchiveOf(flags.data, flags.archive, ArchiveUse::kMayCreateLedger));
     options.on_lock = [&](const std::shared_ptr<const Folder>& locked) {
       folder = locked;
       return absl::OkStatus();
@@ -107,6 +111,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     folder = node->folder();
     node->Equip(host);
   }
+  NoteArchive(flags.data, flags.archive);
   Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;
   pipeline.OnFailure(give_up);
   pipeline.BusyPoll(std::chrono::microseconds(flags.busy_poll_us));
@@ -123,6 +128,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
 
   FolderWatch watch(*folder, /*in_cluster=*/node != nullptr);
   ClockWatch clock_watch(folder->path());
+  ArchiveWatch archive_watch;
   const timespec interval{0, std::chrono::nanoseconds(FolderWatch::kInterval).count()};
   absl::Status status;
   for (bool signalled = false; !signalled && status.ok();) {
@@ -132,6 +138,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     const EngineGauges gauges = pipeline.gauges();
     status = watch.Check(gauges.size.writes_refused);
     if (status.ok()) clock_watch.Check(gauges);
+    archive_watch.Check(gauges.history);
   }
   spdlog::info("stopping, once what is in flight is answered");
   if (node != nullptr) node->Stop();
