@@ -135,7 +135,8 @@ absl::Status CopyAll(HistorySource& source, Seq start_seq, Seq last_seq, Store& 
   RETURN_IF_ERROR(sealed.Load());
   ASSIGN_OR_RETURN(const auto later, source.Snapshots(start_seq + 1, last_seq));
   for (const ObjectInfo& snapshot : later) {
-    RETURN_IF_ERROR(CopyLaterSnapshot(source.objects(), snapshot, sealed));
+    const absl::Status status = CopyLaterSnapshot(source.objects(), snapshot, sealed);
+    if (!absl::IsNotFound(status) || !source.extent().node_base) RETURN_IF_ERROR(status);
   }
   if (last_seq == 0) return absl::OkStatus();
 
@@ -152,6 +153,9 @@ absl::Status CopyAll(HistorySource& source, Seq start_seq, Seq last_seq, Store& 
 absl::Status CopyHistory(HistorySource& source, Seq start_seq, Seq last_seq, Store& store,
                          const Audit::Progress& progress) {
   absl::Status status = CopyAll(source, start_seq, last_seq, store, progress);
+  if (source.extent().node_base && (absl::IsNotFound(status) || IsHistoryGone(status))) {
+    return absl::UnavailableError("the ledger dropped history while it was being read; try again");
+  }
   // An object that a listing or a snapshot named is missing.
   return absl::IsNotFound(status) ? absl::DataLossError(status.message()) : status;
 }

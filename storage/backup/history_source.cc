@@ -19,6 +19,7 @@ absl::StatusOr<HistoryBase> HistorySource::BaseAt(Seq seq) {
   if (seq == 0) return HistoryBase{};
   ASSIGN_OR_RETURN(const std::vector<ObjectInfo> found, Snapshots(seq, seq));
   if (found.empty()) {
+    if (extent_.node_base) return absl::NotFoundError("the ledger has deleted its snapshot");
     return objects().Damage(kSnapshotFolder, fmt::format("is missing the one at seq {}", seq));
   }
   ASSIGN_OR_RETURN(const auto snapshot, Snapshot::Open(objects(), found.front()));

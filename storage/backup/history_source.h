@@ -21,6 +21,8 @@ class HistorySource {
     Identity identity{};  // The format, the ledger's id and its test clock.
     Seq start_seq = 0;    // The blocks after this can be read. Unless it is 0, it is a snapshot's.
     Seq last_seq = 0;
+    // Set for a node, to its base's seq. A node may delete any snapshot while it is being read.
+    std::optional<Seq> node_base{};
   };
 
   virtual ~HistorySource() = default;

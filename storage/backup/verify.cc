@@ -42,48 +42,75 @@ absl::Status CheckInRange(const std::vector<SeqDigest>& expected, Seq start_seq,
   return absl::OkStatus();
 }
 
-// Computes the digests from the base and the blocks alone, trusting none that a segment states.
-absl::StatusOr<HistoryDigest> CheckDigests(TieredJournal& history, Seq last_seq,
-                                           const std::vector<SeqDigest>& expected) {
-  const JournalPoint start = PointOf(*history.base());
+// Compares those of `expected` that are in `block`.
+absl::Status CompareWithin(std::string_view block, const JournalPoint& before,
+                           const std::vector<SeqDigest>& expected) {
   for (const SeqDigest& one : expected) {
-    if (one.seq == start.seq) RETURN_IF_ERROR(Compare(one, start.digest));
+    if (one.seq < before.seq || one.seq - before.seq > kBlockEntries || one.seq > LastSeqOf(block))
+      continue;
+    RETURN_IF_ERROR(Compare(
+        one, one.seq == before.seq ? before.digest : ExtendDigest(before.digest, block, one.seq)));
   }
+  return absl::OkStatus();
+}
+
+bool AnyBefore(const std::vector<SeqDigest>& expected, Seq seq) {
+  return std::ranges::any_of(expected,
+                             [&](const SeqDigest& one) { return one.seq > 0 && one.seq < seq; });
+}
+
+// Computes the digests from the blocks after `start`, trusting none that a segment states.
+absl::StatusOr<HistoryDigest> CheckDigests(TieredJournal& history, const JournalPoint& start,
+                                           Seq last_seq, const std::vector<SeqDigest>& expected) {
   DigestChain chain(history.identity().ledger, start);
   RETURN_IF_ERROR(history.ScanBlocks(start.seq + 1, last_seq, [&](std::string_view block) {
     const JournalPoint before = chain.end();
     RETURN_IF_ERROR(chain.Add(block));
-    for (const SeqDigest& one : expected) {
-      if (one.seq <= before.seq || one.seq > chain.end().seq) continue;
-      RETURN_IF_ERROR(Compare(one, ExtendDigest(before.digest, block, one.seq)));
-    }
-    return absl::OkStatus();
+    return CompareWithin(block, before, expected);
   }));
+  for (const SeqDigest& one : expected) {
+    if (one.seq == last_seq) RETURN_IF_ERROR(Compare(one, chain.end().digest));
+  }
   ASSIGN_OR_RETURN(const HistoryDigest stated, history.DigestAt(last_seq));
   if (stated == chain.end().digest) return stated;
   return JournalDamage(last_seq, "the digest in the last segment is not that of the blocks");
 }
 
-absl::StatusOr<VerifyReport> AuditStore(Store& store, const std::vector<SeqDigest>& expected,
-                                        const Audit::Progress& progress, bool is_whole) {
+// Audits the entries after the base, and computes the digests of those after `digests_from`.
+absl::StatusOr<VerifyReport> AuditStore(Store& store, const JournalPoint& digests_from,
+                                        const std::vector<SeqDigest>& expected,
+                                        const Audit::Progress& progress) {
   VerifyReport report{.start_seq = store.history().base()->seq};
   ASSIGN_OR_RETURN(const Seq last_seq, HeadSeq(store.history()));
-  if (is_whole) RETURN_IF_ERROR(CheckInRange(expected, report.start_seq, last_seq));
-  ASSIGN_OR_RETURN(report.digest, CheckDigests(store.history(), last_seq, expected));
+  ASSIGN_OR_RETURN(report.digest, CheckDigests(store.history(), digests_from, last_seq, expected));
   ASSIGN_OR_RETURN(report.audit, Audit::Run(store, {}, /*settle=*/false, progress));
   return report;
+}
+
+// Checks the digests that are expected before the audit's start, and that they lead up to it.
+absl::Status CheckEarlierDigests(HistorySource& source, Seq audit_start,
+                                 const std::vector<SeqDigest>& expected) {
+  if (!AnyBefore(expected, audit_start)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const HistoryBase first, source.BaseAt(source.extent().start_seq));
+  ASSIGN_OR_RETURN(const HistoryBase base, source.BaseAt(audit_start));
+  const auto visit = [&](std::string_view block, const JournalPoint& before) {
+    return CompareWithin(block, before, expected);
+  };
+  ASSIGN_OR_RETURN(const JournalPoint end, source.Read(PointOf(first), audit_start, visit));
+  if (end == PointOf(base)) return absl::OkStatus();
+  return source.objects().Damage(base.snapshot.name, "does not follow the history before it");
 }
 
 // The seqs at which the passes start, and then the last seq.
 absl::StatusOr<std::vector<Seq>> PlanPasses(HistorySource& source, const VerifyOptions& options) {
   const HistorySource::Extent& extent = source.extent();
-  std::vector<Seq> bounds = {extent.start_seq};
-  ASSIGN_OR_RETURN(const auto snapshots,
-                   source.Snapshots(extent.start_seq + 1, extent.last_seq - 1));
+  // What a node holds is already bounded, and its snapshots may not last until a second pass.
+  std::vector<Seq> bounds = {extent.node_base.value_or(extent.start_seq)};
+  ASSIGN_OR_RETURN(const auto snapshots, source.Snapshots(bounds.front() + 1, extent.last_seq));
   for (const ObjectInfo& snapshot : snapshots) {
     if (const Seq seq = SeqsOf(snapshot).last_seq; seq < options.from_seq) {
       bounds = {seq};
-    } else if (seq - bounds.back() >= options.pass_entries) {
+    } else if (!extent.node_base && seq < extent.last_seq && seq - bounds.back() >= options.pass_entries) {
       bounds.push_back(seq);
     }
   }
@@ -109,12 +136,18 @@ absl::StatusOr<SeqDigest> SeqDigest::Parse(std::string_view text) {
 std::string SeqDigest::Text() const { return fmt::format("{}:{}", seq, DigestText(digest)); }
 
 absl::StatusOr<VerifyReport> VerifyStore(Store& store, const VerifyOptions& options) {
-  return AuditStore(store, options.expected, options.progress, /*is_whole=*/true);
+  TieredJournal& history = store.history();
+  JournalPoint start = PointOf(*history.base());
+  if (history.archive() != nullptr && AnyBefore(options.expected, start.seq)) start = {};
+  ASSIGN_OR_RETURN(const Seq last_seq, HeadSeq(history));
+  RETURN_IF_ERROR(CheckInRange(options.expected, start.seq, last_seq));
+  return AuditStore(store, start, options.expected, options.progress);
 }
 
 absl::StatusOr<VerifyReport> VerifySource(HistorySource& source, const VerifyOptions& options) {
   ASSIGN_OR_RETURN(const std::vector<Seq> bounds, PlanPasses(source, options));
-  RETURN_IF_ERROR(CheckInRange(options.expected, bounds.front(), bounds.back()));
+  RETURN_IF_ERROR(CheckInRange(options.expected, source.extent().start_seq, bounds.back()));
+  RETURN_IF_ERROR(CheckEarlierDigests(source, bounds.front(), options.expected));
   const std::filesystem::path scratch =
       options.scratch / fmt::format("hotledger-verify-{:016x}", RandomWord());
   const absl::Cleanup remove = [&] { RemoveAll(scratch).IgnoreError(); };
@@ -132,7 +165,7 @@ absl::StatusOr<VerifyReport> VerifySource(HistorySource& source, const VerifyOpt
     };
     const auto audit = [&](Store& store) {
       const auto progress = [&](Seq seq, Seq) { show(last - start + std::max<Seq>(seq - start, 0)); };
-      ASSIGN_OR_RETURN(report, AuditStore(store, options.expected, progress, /*is_whole=*/false));
+      ASSIGN_OR_RETURN(report, AuditStore(store, PointOf(*store.history().base()), options.expected, progress));
       return absl::OkStatus();
     };
     RETURN_IF_ERROR(RemoveAll(scratch));

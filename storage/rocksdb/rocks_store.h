@@ -55,9 +55,9 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& fo
 using FillStore = std::function<absl::Status(Store&)>;
 
 // Makes a ledger with the id and test clock of `original`, and a new history id, in a missing or
-// empty folder. Of the `options`, only those for history count, and nothing is uploaded.
+// empty folder. `copy` writes its history, and then `derive` gets the store opened afresh.
 absl::Status RestoreStore(const std::filesystem::path& folder, const Identity& original,
-                          const FillStore& fill, const StoreOptions& options = {});
+                          const FillStore& copy, const FillStore& derive);
 
 // Replaces all derived state: `fill` gets a store with only the journal and history/. With
 // `trust_journal_end`, the HEAD file is replaced too, and the ledger gets a new history id.

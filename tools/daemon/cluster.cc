@@ -14,6 +14,7 @@
 #include "storage/cluster/etcd_versions.h"
 #include "storage/files.h"
 #include "storage/small_files.h"
+#include "tools/common/ledger_archive.h"
 #include "tools/common/location.h"
 #include "tools/daemon/listeners.h"
 
@@ -114,9 +115,12 @@ absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags&
   ASSIGN_OR_RETURN(const Tuning tuning, TuningFor(flags.shards));
   RETURN_IF_ERROR(WithEtcdHint(node->log_->ReadHead().status()));  // This waits for etcd.
   RETURN_IF_ERROR(CheckEtcdMembers(cluster));
+  StoreOptions options = StoreOptionsFor(flags.data, true, flags.test_clock);
+  ASSIGN_OR_RETURN(options.archive,
+                   OpenArchiveOf(flags.data, flags.archive, ArchiveUse::kClusterNode));
   absl::StatusOr<Member> member =
-      JoinWithSnapshot(flags.data, *node->log_, StoreOptionsFor(flags.data, true, flags.test_clock),
-                       node->leader_, [](const std::string& news) { spdlog::info("{}", news); });
+      JoinWithSnapshot(flags.data, *node->log_, options, node->leader_,
+                       [](const std::string& news) { spdlog::info("{}", news); });
   RETURN_IF_ERROR(WithEtcdHint(member.status()));
   ASSIGN_OR_RETURN(node->replica_,
                    Replica::Open(*std::move(member), *node->log_, tuning, cluster.log_mb << 20));
