@@ -260,7 +260,7 @@ Exit ShowDigest(const Location& location, const std::string& source, std::option
   if (json) {
     AppendJson(text, *reply);
   } else if (reply->ok()) {
-    text = fmt::format("{}:{}", reply->seq.value_or(0), reply->digest);
+    text = fmt::format("{}:{}", reply->seq, reply->digest);
   } else {
     Tell(ForPeople(*reply));
     return ExitFor(reply->status);
