@@ -88,14 +88,13 @@ absl::Status ArchiveCheck::CompareLatest(Seq head) {
     if (SeqsOf(object).last_seq <= head) compared.insert(object.name);
   }
   compared_ = std::move(compared);
-  if (extent_.start_seq == 0 || extent_.start_seq > head ||
-      extent_.end_seq > extent_.start_seq) {
+  if (extent_.start_seq == 0 || extent_.start_seq > head || extent_.end_seq > extent_.start_seq) {
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const auto first, ListTables(archive_, kSnapshotFolder, extent_.start_seq, 1));
   if (first.empty()) return archive_.Damage(kSnapshotFolder, "has lost its first snapshot");
   ASSIGN_OR_RETURN(const auto snapshot, Snapshot::Open(archive_, first.front()));
-  const HistoryBase start = BaseOf(snapshot);
+  const HistoryBase start = BaseOf(*snapshot);
   return CompareBlock(start.seq, HeaderOf(start.block).checksum, first.front());
 }
 
@@ -117,8 +116,8 @@ absl::Status ArchiveCheck::CompareBlock(Seq seq, uint64_t checksum, const Object
   if (found && own.size() > sizeof(BlockHeader) && HeaderOf(own).checksum == checksum) {
     return absl::OkStatus();
   }
-  return ForeignArchive(archive_, fmt::format("it holds another history, as {} differs at seq {}",
-                                              object.name, seq));
+  return ForeignArchive(
+      archive_, fmt::format("it holds another history, as {} differs at seq {}", object.name, seq));
 }
 
 void ArchiveCheck::NoteUpload(const ObjectInfo& segment) {

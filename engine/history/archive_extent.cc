@@ -38,8 +38,8 @@ absl::Status SurveyOnce(ObjectStore& store, ArchiveExtent& extent) {
   for (;;) {
     for (const ObjectInfo& segment : page) extent.Add(segment);
     if (page.size() < kListedAtOnce) break;
-    ASSIGN_OR_RETURN(page,
-                     ListTables(store, kSegmentFolder, SeqsOf(page.back()).last_seq, kListedAtOnce));
+    ASSIGN_OR_RETURN(
+        page, ListTables(store, kSegmentFolder, SeqsOf(page.back()).last_seq, kListedAtOnce));
   }
   for (const ObjectInfo& segment : tail) extent.Add(segment);
 
@@ -83,8 +83,9 @@ void ArchiveExtent::Add(const ObjectInfo& segment) {
   constexpr size_t kLastSegments = 16;
   furthest_seq = std::max(furthest_seq, SeqsOf(segment).last_seq);
   if (segment.name.starts_with(kTailFolder)) {
-    const auto place = std::partition_point(
-        tail.begin(), tail.end(), [&](const ObjectInfo& other) { return other.name < segment.name; });
+    const auto place = std::partition_point(tail.begin(), tail.end(), [&](const ObjectInfo& other) {
+      return other.name < segment.name;
+    });
     if (place == tail.end() || place->name != segment.name) tail.insert(place, segment);
   } else {
     Extend(segments_end, segment);

@@ -28,7 +28,8 @@ class ArchiveReader {
   // Visits, in order, the blocks after `start`, up to the one that holds `last_seq`. It checks the
   // chain through them, computes their digest, and compares both with every segment's header. It
   // returns the end of the last block. `start` is the default for seq 1, or else a snapshot's.
-  using VisitBlock = std::function<absl::Status(std::string_view block, const JournalPoint& before)>;
+  using VisitBlock =
+      std::function<absl::Status(std::string_view block, const JournalPoint& before)>;
   absl::StatusOr<JournalPoint> Read(const JournalPoint& start, Seq last_seq,
                                     const VisitBlock& visit);
 

@@ -172,7 +172,8 @@ absl::StatusOr<bool> Archiver::TidyTail() {
 absl::Status Archiver::Cut(Seq after, Seq last, std::string_view folder) {
   const auto start_at = [&](std::string_view block) -> absl::StatusOr<JournalPoint> {
     if (after == last_cut_.seq) return last_cut_;
-    if (block.size() <= sizeof(BlockHeader)) return JournalDamage(after + 1, "a block is cut short");
+    if (block.size() <= sizeof(BlockHeader))
+      return JournalDamage(after + 1, "a block is cut short");
     ASSIGN_OR_RETURN(const HistoryDigest digest, journal_.DigestAt(after));
     return JournalPoint{after, HeaderOf(block).previous, digest};
   };

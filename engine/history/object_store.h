@@ -54,8 +54,7 @@ class ObjectStore {
 
   // Makes the error for a damaged or missing object. `what` follows its name, as in "is missing".
   virtual absl::Status Damage(std::string_view name, std::string_view what) const {
-    return absl::DataLossError(
-        location().append("/").append(name).append(" ").append(what));
+    return absl::DataLossError(location().append("/").append(name).append(" ").append(what));
   }
 };
 

@@ -32,7 +32,7 @@ absl::StatusOr<bool> SnapshotUploader::Upload(const ObjectInfo& snapshot) {
 
   ASSIGN_OR_RETURN(const auto opened, Snapshot::Open(local_, snapshot));
   std::set<std::string> needed;
-  for (const ObjectInfo& kept : opened.header().kept) {
+  for (const ObjectInfo& kept : opened->header().kept) {
     needed.insert(kept.name);
     if (kept_.contains(kept.name)) continue;
     const std::string_view before(kept.name.data(), kept.name.size() - 1);

@@ -63,7 +63,8 @@ bool Decompress(std::string_view frame, std::string& values) {
   const size_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   if (size > kMostBytes) return false;  // So are the codes for an error.
   values.resize(size);
-  return ZSTD_decompressDCtx(context.get(), values.data(), size, frame.data(), frame.size()) == size;
+  return ZSTD_decompressDCtx(context.get(), values.data(), size, frame.data(), frame.size()) ==
+         size;
 }
 
 }  // namespace
@@ -78,9 +79,9 @@ struct Table::State {
 
   // How many frames start at or before `key`.
   size_t FramesUpTo(int64_t key) const {
-    const auto after = std::partition_point(
-        index.frames.begin(), index.frames.end(),
-        [&](const TableFrame& frame) { return frame.first_key <= key; });
+    const auto after =
+        std::partition_point(index.frames.begin(), index.frames.end(),
+                             [&](const TableFrame& frame) { return frame.first_key <= key; });
     return static_cast<size_t>(after - index.frames.begin());
   }
 

@@ -124,8 +124,8 @@ absl::Status Tiers::Load() {
   if (block.empty() && next == 0 && sealed.seq == base()->seq) {
     return tail_.read_only() ? absl::OkStatus() : AppendBaseBlock(*base());
   }
-  return JournalDamage(sealed.seq, fmt::format("{} reaches this seq, but the tail lacks it",
-                                               local().location()));
+  return JournalDamage(
+      sealed.seq, fmt::format("{} reaches this seq, but the tail lacks it", local().location()));
 }
 
 // The blocks that have left the node are its own history if the archive also has the base's.
@@ -264,7 +264,7 @@ absl::StatusOr<HistoryDigest> Tiers::DigestAt(Seq seq) {
 absl::Status Tiers::AdvanceBase(const ObjectInfo& snapshot) {
   const MutexLock lock(base_mutex_);
   ASSIGN_OR_RETURN(const auto opened, Snapshot::Open(local(), snapshot));
-  const HistoryBase next = BaseOf(opened);
+  const HistoryBase next = BaseOf(*opened);
   if (next.seq < base()->seq) {
     return absl::InvalidArgumentError(
         fmt::format("the base is at seq {}, and can't move back to {}", base()->seq, next.seq));

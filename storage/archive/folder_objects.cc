@@ -23,9 +23,9 @@ bool IsMissing(const rocksdb::Status& status) {
 absl::Status ObjectError(const rocksdb::Status& status, std::string_view doing,
                          const std::string& path) {
   if (status.ok()) return absl::OkStatus();
-  return {status.IsNoSpace() ? absl::StatusCode::kResourceExhausted
-                             : absl::StatusCode::kUnavailable,
-          WithReadablePaths(fmt::format("can't {} {}: {}", doing, path, status.ToString()))};
+  return {
+      status.IsNoSpace() ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kUnavailable,
+      WithReadablePaths(fmt::format("can't {} {}: {}", doing, path, status.ToString()))};
 }
 
 absl::Status SyncObjectFolder(rocksdb::Env& env, const std::string& path) {

@@ -57,7 +57,7 @@ class FakeDisk final : public Disk {
   RecordMap synced_records_;
   std::vector<std::function<void(RecordMap&)>> unsynced_;
   std::map<Seq, std::string> trimmed_;  // What the last trim took, which a crash may bring back.
-  std::function<void()> in_doubt_;  // The write that failed.
+  std::function<void()> in_doubt_;      // The write that failed.
   std::atomic<bool> faulted_ = false;
   std::atomic<int64_t> writes_left_ = 0;
 };
