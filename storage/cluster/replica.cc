@@ -7,8 +7,8 @@
 
 #include "engine/base/random_word.h"
 #include "storage/folder.h"
-#include "storage/small_files.h"
 #include "storage/open_ledger.h"
+#include "storage/small_files.h"
 
 namespace hotledger {
 namespace {
