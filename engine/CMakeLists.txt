@@ -10,12 +10,14 @@ target_link_libraries(hotledger_format PUBLIC
 hotledger_public_library(hotledger_engine engine
   base/cpus.cc base/thread_pool.cc
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
-  books/permissions.cc books/rules.cc
-  journal/entry.cc journal/journal.cc
-  keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc
+  books/account_pages.cc books/permissions.cc books/retention.cc books/rules.cc
+  journal/entry.cc journal/journal.cc journal/owned_entry.cc
+  history/pruner.cc history/snapshot.cc history/snapshot_maker.cc
+  keys/kept_keys.cc keys/key_ageing.cc keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc
   sequencer/fetcher.cc sequencer/job.cc sequencer/sequencer.cc sequencer/sequencer_reads.cc
   sequencer/shards.cc
-  queries/history.cc queries/name_order.cc queries/present.cc queries/receipt.cc
+  queries/history.cc queries/name_order.cc queries/past_reader.cc
+  queries/present.cc queries/receipt.cc
   runtime/embedded_ledger.cc runtime/ledger_clock.cc runtime/pipeline.cc
   runtime/reply_dispatcher.cc runtime/scheduler.cc
   audit.cc engine.cc)

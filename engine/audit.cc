@@ -4,6 +4,7 @@
 #include <boost/sort/spreadsort/integer_sort.hpp>
 #include <limits>
 
+#include "absl/container/flat_hash_set.h"
 #include "engine/records.h"
 
 namespace hotledger {
@@ -18,6 +19,19 @@ bool SameOutcome(const Entry& one, const Entry& other) {
 }
 
 bool MovesNothing(const Entry& entry) { return entry.moves.empty() && entry.postings.empty(); }
+
+// Whether an entry's postings are the books plus its moves. That is all that can be checked of a
+// refund whose original has left the node.
+bool AddsUp(const Entry& entry, const Books& books) {
+  for (const Posting& posting : entry.postings) {
+    if (posting.account < 0 || posting.account >= books.accounts().size()) return false;
+    const Account& before = books.accounts()[posting.account];
+    if (posting.balance != before.balance + entry.ChangeOf(entry.PartyOf(posting.account)) ||
+        posting.held != before.held || posting.version != before.version + 1)
+      return false;
+  }
+  return true;
+}
 
 bool IsOfFormat1(const Entry& entry) { return entry.author.kind == Author::Kind::kUnrecorded; }
 
@@ -54,8 +68,9 @@ absl::StatusOr<AuditReport> Audit::Run(Store& store, const Tuning& tuning, bool 
     ASSIGN_OR_RETURN(settle, engine->Maintain());
   }
   Audit audit(*engine);
+  RETURN_IF_ERROR(audit.Start());
   const JournalHead& head = engine->journal_.head();
-  RETURN_IF_ERROR(store.ScanRecords(RecordKey(RecordKind::kTotals),
+  RETURN_IF_ERROR(store.ScanRecords(RecordKey(RecordKind::kTotals, audit.base_seq_ + 1),
                                     RecordKey(RecordKind::kTotals, head.seq), SIZE_MAX,
                                     [&](std::string_view key, std::string_view /*value*/) {
                                       audit.totals_seqs_.push_back(LastNumberOf(key));
@@ -63,21 +78,38 @@ absl::StatusOr<AuditReport> Audit::Run(Store& store, const Tuning& tuning, bool 
                                     }));
   std::reverse(audit.totals_seqs_.begin(), audit.totals_seqs_.end());
 
-  RETURN_IF_ERROR(engine->journal_.Scan(1, head.seq, [&](const Entry& entry) {
-    if (progress && entry.seq % 65'536 == 0) progress(entry.seq, head.seq);
+  RETURN_IF_ERROR(engine->journal_.Scan(audit.base_seq_ + 1, head.seq, [&](const Entry& entry) {
+    if (progress && entry.seq % 65'536 == 0)
+      progress(entry.seq - audit.base_seq_, head.seq - audit.base_seq_);
     return audit.Replay(entry);
   }));
   RETURN_IF_ERROR(audit.CheckBooks());
   RETURN_IF_ERROR(audit.CheckAnchors());
   RETURN_IF_ERROR(audit.CheckKeys());
+  RETURN_IF_ERROR(audit.CheckKept());
   return AuditReport{head.seq, audit.books_.accounts().size(), audit.books_.holds().size(),
-                     static_cast<uint64_t>(head.checksum)};
+                     static_cast<uint64_t>(head.checksum), audit.base_seq_};
 }
 
 Audit::Audit(Engine& stored)
     : stored_(stored),
+      index_(stored.keys_),
+      base_seq_(index_.sealed().base_seq()),
       cursor_(stored.journal_),
       books_(stored.store_.identity().hash_seed, stored.tuning_) {}
+
+absl::Status Audit::Start() {
+  ASSIGN_OR_RETURN(snapshots_,
+                   ListTables(stored_.store_.history().local(), kSnapshotFolder, base_seq_ + 1));
+  std::reverse(snapshots_.begin(), snapshots_.end());
+  if (const Snapshot* const base = index_.sealed().base.get()) {
+    BooksLoader loader = base->LoaderFor(books_);
+    RETURN_IF_ERROR(base->Load(loader));
+    time_ = base->time();
+  }
+  retentions_ = {books_.retention()};
+  return absl::OkStatus();
+}
 
 absl::Status Audit::Replay(const Entry& entry) {
   const Time before = std::exchange(time_, entry.time);
@@ -93,7 +125,14 @@ absl::Status Audit::Replay(const Entry& entry) {
   past_format_1_ = !IsOfFormat1(entry);
   RETURN_IF_ERROR(CheckDecision(entry));
   books_.Post(entry);
-  if (entry.effect() == Effect::kRefunds && entry.ok()) last_refunds_[entry.original] = entry.seq;
+  if (entry.effect() == Effect::kSetsRetention) retentions_.push_back(books_.retention());
+  if (entry.seq % 4096 == 0) CountAnchors();
+  for (; !snapshots_.empty() && SeqsOf(snapshots_.back()).last_seq == entry.seq;
+       snapshots_.pop_back()) {
+    ASSIGN_OR_RETURN(const auto snapshot,
+                     Snapshot::Open(stored_.store_.history().local(), snapshots_.back()));
+    RETURN_IF_ERROR(snapshot->CheckMatches(books_));
+  }
 
   if (totals_seqs_.empty() || totals_seqs_.back() != entry.seq) return absl::OkStatus();
   totals_seqs_.pop_back();
@@ -118,6 +157,8 @@ absl::Status Audit::CheckDecision(const Entry& entry) {
       if constexpr (RefersBack<T>) {
         // A refusal doesn't say which entry it was about. So check only that it moved nothing.
         if (!entry.ok()) return MovesNothing(entry) ? absl::OkStatus() : wrong();
+        if (kEffectOf<T> == Effect::kRefunds && entry.original <= base_seq_)
+          return AddsUp(entry, books_) ? absl::OkStatus() : wrong();
         ASSIGN_OR_RETURN(const Original original, OriginalOf(entry, OriginalKeyOf(command)));
         Decide(command, original, books_.accounts(), decided_);
       } else if constexpr (std::is_same_v<T, SetClock>) {
@@ -143,11 +184,22 @@ absl::Status Audit::CheckDecision(const Entry& entry) {
 absl::StatusOr<Original> Audit::OriginalOf(const Entry& entry, std::string_view key) {
   Original original;
   if (entry.original < 1 || entry.original >= entry.seq) return original;
-  if (const auto last = last_refunds_.find(entry.original); last != last_refunds_.end()) {
-    RETURN_IF_ERROR(cursor_.Read(last->second, sequel_));
-    original.last_sequel = &sequel_;
+  if (entry.sequel > 1) {
+    // CheckKeys shows later that the index is right, and that no two refunds have one number.
+    ASSIGN_OR_RETURN(
+        const bool found,
+        index_.Find(stored_.hasher_.OfSequel(entry.original, entry.sequel - 1),
+                    KeyDepth::kAllOnNode, search_, [&](Seq seq) -> absl::StatusOr<bool> {
+                      RETURN_IF_ERROR(index_.Read(cursor_, seq, sequel_));
+                      return sequel_.KeepIf([&](const Entry& one) {
+                        return one.original == entry.original && one.sequel == entry.sequel - 1 &&
+                               one.seq < entry.seq;
+                      });
+                    }));
+    if (found) original.last_sequel = sequel_.get();
   }
   const std::optional<Time> deadline = books_.holds().Get(entry.original, original_);
+  if (!deadline && entry.original <= base_seq_) return original;
   if (!deadline) RETURN_IF_ERROR(cursor_.Read(entry.original, original_));
   if (LabelsOf(original_.command).key != key) return original;
   original.entry = &original_;
@@ -177,50 +229,60 @@ absl::Status Audit::CheckBooks() const {
     return DerivedDamage("the open holds differ from the journal's");
   if (*stored.rewinds() != *books_.rewinds())
     return DerivedDamage("the corrections of time differ from the journal's");
+  if (stored.retention() != books_.retention())
+    return DerivedDamage("the retention differs from the journal's");
   if (stored.Turnovers() != books_.Turnovers())
     return DerivedDamage("the totals differ from the journal's");
   return absl::OkStatus();
 }
 
-absl::Status Audit::CheckAnchors() {
-  Fingerprint stored;
-  Fingerprint wanted;
+// Moves the anchors into a fingerprint, so that memory doesn't grow with history.
+void Audit::CountAnchors() {
   for (const Anchor& anchor : books_.RecentAnchors())
-    wanted.Add(static_cast<uint64_t>(anchor.account), anchor.seq);
+    anchors_.Add(static_cast<uint64_t>(anchor.account), anchor.seq);
+  books_.ForgetAnchors(kMaxAmount);
+}
+
+absl::Status Audit::CheckAnchors() {
+  CountAnchors();
+  Fingerprint stored;
   for (const Anchor& anchor : stored_.shared_.for_applier().RecentAnchors()) {
-    stored.Add(static_cast<uint64_t>(anchor.account), anchor.seq);
+    if (anchor.seq > base_seq_) stored.Add(static_cast<uint64_t>(anchor.account), anchor.seq);
   }
   RETURN_IF_ERROR(stored_.store_.ScanRecords(
       RecordKey(RecordKind::kAnchor),
       RecordKey(RecordKind::kAnchor, std::numeric_limits<AccountId>::max()), SIZE_MAX,
       [&](std::string_view key, std::string_view /*value*/) {
         const AccountId account = LastNumberOf(key.substr(0, key.size() - sizeof(Seq)));
-        stored.Add(static_cast<uint64_t>(account), LastNumberOf(key));
+        if (LastNumberOf(key) > base_seq_)
+          stored.Add(static_cast<uint64_t>(account), LastNumberOf(key));
         return absl::OkStatus();
       }));
-  return stored == wanted ? absl::OkStatus()
-                          : DerivedDamage("the index of statements differs from the journal's");
+  return stored == anchors_ ? absl::OkStatus()
+                            : DerivedDamage("the index of statements differs from the journal's");
 }
 
 // Checks one slice of the hash range at a time, so that memory doesn't grow with history.
 absl::Status Audit::CheckKeys() {
-  const KeyIndex::View index(stored_.keys_);
-  std::vector<KeyRecord> recent = index.RecentKeys();
+  std::vector<KeyRecord> recent = index_.RecentKeys();
   SortByHash(recent);
 
   Fingerprint stored;
   std::vector<KeyRecord> records;
   auto next_recent = recent.begin();
-  HashSlice slice{.bits = BitsToSplit(stored_.journal_.head().seq, stored_.tuning_.key_step_size)};
+  HashSlice slice{
+      .bits = BitsToSplit(stored_.journal_.head().seq - base_seq_, stored_.tuning_.key_step_size)};
   for (; slice.index < slice.count(); ++slice.index) {
     records.clear();
-    for (const KeyRun& run : index.runs())
+    for (const KeyRun& run : index_.sealed().runs)
       RETURN_IF_ERROR(run.Read(stored_.store_, slice, records));
     for (const KeyRecord& record : records) {
-      if (!index.MayBeSealed(record.hash)) return DerivedDamage("the key filter lacks a key");
+      if (record.seq > index_.sealed().cold_seq && !index_.MayBeSealed(record.hash))
+        return DerivedDamage("the key filter lacks a key");
     }
     for (; next_recent != recent.end() && slice.Has(next_recent->hash); ++next_recent)
       records.push_back(*next_recent);
+    std::erase_if(records, [&](const KeyRecord& record) { return record.seq <= base_seq_; });
     for (const KeyRecord& record : records) stored.Add(record.hash, record.seq);
     RETURN_IF_ERROR(CheckKeysDiffer(records));
   }
@@ -230,19 +292,74 @@ absl::Status Audit::CheckKeys() {
 
 absl::Status Audit::CheckKeysDiffer(std::vector<KeyRecord>& records) {
   SortByHash(records);
-  absl::flat_hash_map<std::string, Seq> seen;  // Among the records of one hash.
-  for (size_t i = 0; i < records.size(); ++i) {
-    const bool follows = i > 0 && records[i - 1].hash == records[i].hash;
-    if (!follows && (i + 1 == records.size() || records[i + 1].hash != records[i].hash)) continue;
-    if (!follows) seen.clear();
-    RETURN_IF_ERROR(cursor_.Read(records[i].seq, original_));
-    if (!IsKeyedWrite(original_.op())) continue;
-    const auto [first, added] =
-        seen.emplace(std::string(LabelsOf(original_.command).key), records[i].seq);
-    if (first->second != records[i].seq) {
-      return JournalDamage(records[i].seq,
-                           fmt::format("its key is also that of seq {}", first->second));
+  for (auto first = records.begin(), end = first; first != records.end(); first = end) {
+    end = std::find_if(first, records.end(),
+                       [&](const KeyRecord& one) { return one.hash != first->hash; });
+    if (end - first == 1) continue;
+    std::vector<Seq> seqs;
+    std::transform(first, end, std::back_inserter(seqs),
+                   [](const KeyRecord& one) { return one.seq; });
+    std::sort(seqs.begin(), seqs.end());
+    seqs.erase(std::unique(seqs.begin(), seqs.end()), seqs.end());
+    RETURN_IF_ERROR(CheckNoRepeat(seqs));
+  }
+  return absl::OkStatus();
+}
+
+// `seqs` are those of one hash, in order.
+absl::Status Audit::CheckNoRepeat(const std::vector<Seq>& seqs) {
+  struct Use {
+    Seq seq;
+    Time time;
+    bool kept;
+  };
+  absl::flat_hash_map<std::string, Use> keys;
+  absl::flat_hash_set<std::pair<Seq, int64_t>> sequels;
+  for (const Seq seq : seqs) {
+    RETURN_IF_ERROR(cursor_.Read(seq, original_));
+    const Entry& entry = original_;
+    if (entry.sequel != 0 && !sequels.emplace(entry.original, entry.sequel).second) {
+      return JournalDamage(seq,
+                           fmt::format("it overlooks an earlier refund of seq {}", entry.original));
     }
+    if (!IsKeyedWrite(entry.op())) continue;
+    const Use use{seq, entry.time, IsKept(entry)};
+    const auto [known, added] = keys.emplace(std::string(LabelsOf(entry.command).key), use);
+    const Use first = std::exchange(known->second, use);
+    if (added) continue;
+    const Retention& retention = *std::find_if(retentions_.rbegin(), retentions_.rend(),
+                                               [&](const Retention& one) { return one.seq < seq; });
+    // A rewind changes how old a key is, in ways that are not worth working out again.
+    const bool forgotten = books_.rewinds()->empty()
+                               ? retention.HasForgotten(first.time, entry.time)
+                               : retention.seq != 0;
+    if (first.kept || !forgotten)
+      return JournalDamage(seq, fmt::format("its key is also that of seq {}", first.seq));
+  }
+  return absl::OkStatus();
+}
+
+// Every entry that the base has kept must be found by its seq and by its key.
+absl::Status Audit::CheckKept() {
+  if (base_seq_ == 0) return absl::OkStatus();
+  OwnedEntry kept;
+  for (const ObjectInfo& object : index_.sealed().base->header().kept) {
+    ASSIGN_OR_RETURN(const auto table, Table::Open(stored_.store_.history().local(), object));
+    RETURN_IF_ERROR(table->Scan(1, kMaxAmount, [&](Seq seq, std::string_view bytes) {
+      RETURN_IF_ERROR(kept.Decode(seq, bytes));
+      const Entry& entry = *kept.get();
+      RETURN_IF_ERROR(index_.Read(cursor_, seq, sequel_));
+      bool found = sequel_.get() != nullptr && sequel_.get()->command == entry.command &&
+                   SameOutcome(*sequel_.get(), entry);
+      if (found && IsKeyedWrite(entry.op())) {
+        ASSIGN_OR_RETURN(found, index_.Find(stored_.hasher_.OfKey(LabelsOf(entry.command).key),
+                                            KeyDepth::kRemembered, search_, [&](Seq one) {
+                                              return absl::StatusOr<bool>(one == seq);
+                                            }));
+      }
+      return found ? absl::OkStatus()
+                   : DerivedDamage(fmt::format("the kept entry {} is missing", seq));
+    }));
   }
   return absl::OkStatus();
 }

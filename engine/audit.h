@@ -17,6 +17,8 @@ struct AuditReport {
   AccountId accounts = 0;
   size_t open_holds = 0;
   uint64_t checksum = 0;  // The last block's checksum, which covers the whole history.
+  Seq base_seq =
+      0;  // The audit began after this entry, from the snapshot that stands for those before.
 };
 
 class Audit {
@@ -39,29 +41,38 @@ class Audit {
 
   explicit Audit(Engine& stored);
 
+  absl::Status Start();
   absl::Status Replay(const Entry& entry);
   absl::Status CheckDecision(const Entry& entry);
   absl::StatusOr<Original> OriginalOf(const Entry& entry, std::string_view key);
   absl::Status CheckBooks() const;
+  void CountAnchors();
   absl::Status CheckAnchors();
   absl::Status CheckKeys();
   absl::Status CheckKeysDiffer(std::vector<KeyRecord>& records);
+  absl::Status CheckNoRepeat(const std::vector<Seq>& seqs);
+  absl::Status CheckKept();
 
   Engine& stored_;
+  const KeyIndex::View index_;
+  const Seq base_seq_;
   JournalCursor cursor_;
+  KeySearch search_;
+  std::vector<ObjectInfo> snapshots_;  // Those on the node that are not yet checked, last first.
 
   // Worked out from the journal alone.
   Books books_;
   Time time_ = Time::min();
   bool past_format_1_ = false;
   Fingerprint keys_;
-  absl::flat_hash_map<Seq, Seq> last_refunds_;
-  std::vector<Seq> totals_seqs_;  // Where totals are stored and not yet checked, last first.
+  Fingerprint anchors_;
+  std::vector<Retention> retentions_;  // Each that the ledger has had since its base.
+  std::vector<Seq> totals_seqs_;       // Where totals are stored and not yet checked, last first.
   PastTurnover totals_;
 
   Entry decided_;
   Entry original_;
-  Entry sequel_;
+  OwnedEntry sequel_;
 };
 
 }  // namespace hotledger

@@ -25,14 +25,16 @@ Engine::Engine(Store& store, const Tuning& tuning, Replication* replication)
       keys_(store, tuning),
       fetcher_(shared_.for_applier(), keys_, hasher_, journal_, tuning),
       sequencer_(shared_.for_applier(), keys_, hasher_, journal_, fetcher_, tuning),
-      key_maintenance_(keys_, store, journal_, tuning),
+      key_maintenance_(keys_, store, journal_, hasher_, tuning),
       checkpointer_(shared_, store, journal_, tuning),
-      history_(shared_, journal_, store) {}
+      pruner_(shared_, key_maintenance_, checkpointer_, hasher_, store, journal_, tuning),
+      history_(shared_, journal_, store, pruner_) {}
 
 absl::Status Engine::Recover() {
   RETURN_IF_ERROR(journal_.Open());
-  ASSIGN_OR_RETURN(const Seq checkpoint_seq, checkpointer_.Load());
-  ASSIGN_OR_RETURN(const Seq sealed_seq, key_maintenance_.Load());
+  RETURN_IF_ERROR(pruner_.OpenBase());
+  ASSIGN_OR_RETURN(const Seq checkpoint_seq, checkpointer_.Load(pruner_.base().get()));
+  ASSIGN_OR_RETURN(const Seq sealed_seq, key_maintenance_.Load(pruner_.base()));
   shared_.posted_seq = checkpoint_seq;
 
   const auto replay = [&](const Entry& entry) {
@@ -46,6 +48,7 @@ absl::Status Engine::Recover() {
   RETURN_IF_ERROR(
       journal_.Scan(std::min(checkpoint_seq, sealed_seq) + 1, journal_.head().seq, replay));
   PublishSize();
+  RETURN_IF_ERROR(pruner_.Start());
   return CheckConservation();
 }
 
@@ -80,6 +83,7 @@ absl::Status Engine::Post(const Segment& copied) {
 void Engine::PublishSize() {
   const Books& books = shared_.for_applier();
   accounts_.store(books.accounts().size(), std::memory_order_relaxed);
+  retained_.store(books.retention().seq != 0, std::memory_order_relaxed);
   open_holds_.store(static_cast<int64_t>(books.holds().size()), std::memory_order_relaxed);
   last_time_.store(std::max(journal_.head().time, test_clock_.value_or(Time::min())),
                    std::memory_order_relaxed);
@@ -106,6 +110,7 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Gro
                                    .wall = now.wall,
                                    .steady = now.steady,
                                    .test_clock = test_clock_.has_value(),
+                                   .has_archive = store_.history().archive() != nullptr,
                                    .obstacle = FindObstacle()};
   writes_refused_.store(!conditions.obstacle.why.empty(), std::memory_order_relaxed);
   RETURN_IF_ERROR(fetcher_.Fetch(jobs, now.wall));
@@ -136,13 +141,14 @@ Obstacle Engine::FindObstacle() {
 }
 
 void Engine::PrepareToClose() {
+  pruner_.PrepareToClose();
   if (!FindObstacle().why.empty()) return;
   keys_.FreezeIfBehind(journal_.head().seq, tuning_.close_entries);
   // A checkpoint may write every account, which is only worth it for a longer replay.
   checkpointer_.HastenIfBehind(std::max<Seq>(tuning_.close_entries, accounts_ / 16));
 }
 
-absl::Status Engine::Resolve(Answer& answer) {
+absl::Status Engine::Resolve(Answer& answer, bool may_use_archive) {
   std::string replies;
   size_t copied = 0;
   for (const PinnedRead& read : answer.reads) {
@@ -152,7 +158,7 @@ absl::Status Engine::Resolve(Answer& answer) {
       AppendRefusal(replies, Status::kUnreachable);
       continue;
     }
-    ASSIGN_OR_RETURN(const Reply reply, history_.Answer(read));
+    ASSIGN_OR_RETURN(const Reply reply, history_.Answer(read, may_use_archive));
     AppendReply(replies, reply);
   }
   replies.append(answer.replies, copied);
@@ -168,7 +174,9 @@ absl::StatusOr<bool> Engine::Maintain() {
   if (sealed) return true;
   ASSIGN_OR_RETURN(const bool checkpointed, checkpointer_.Step());
   if (checkpointed) return true;
-  return key_maintenance_.Tidy();
+  ASSIGN_OR_RETURN(const bool tidied, key_maintenance_.Tidy());
+  if (tidied) return true;
+  return pruner_.Step();
 }
 
 }  // namespace hotledger

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "engine/books/checkpointer.h"
+#include "engine/history/pruner.h"
 #include "engine/keys/key_maintenance.h"
 #include "engine/queries/history.h"
 #include "engine/replication.h"
@@ -60,7 +61,8 @@ class Engine {
   void PrepareToClose();
 
   // Fills in the slow reads of a committed answer. Any thread may call it.
-  absl::Status Resolve(Answer& answer);
+  // If it fails with NeedsArchive, the answer is unchanged.
+  absl::Status Resolve(Answer& answer, bool may_use_archive = true);
 
   // Does one short step of background work, if any can be done, and returns whether it did.
   absl::StatusOr<bool> Maintain();
@@ -70,6 +72,8 @@ class Engine {
   // should wait for it.
   bool maintenance_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
   bool maintenance_behind() const { return keys_.backlog() > 2 && !store_.read_only(); }
+  // Whether Maintain has work that comes with time, or with the progress of the archive.
+  bool prunes() const { return retained_ || store_.history().archive() != nullptr; }
   LedgerSize size() const {
     return {journal_.durable_seq(), accounts_, open_holds_, writes_refused_, last_time_};
   }
@@ -98,11 +102,13 @@ class Engine {
   Sequencer sequencer_;
   KeyMaintenance key_maintenance_;
   Checkpointer checkpointer_;
+  Pruner pruner_;
   History history_;
 
   std::atomic<int64_t> accounts_ = 0;
   std::atomic<int64_t> open_holds_ = 0;
   std::atomic<bool> writes_refused_ = false;
+  std::atomic<bool> retained_ = false;
   std::atomic<Time> last_time_{};
 };
 

@@ -48,6 +48,7 @@ bool SameCommand(std::string_view one, std::string_view other);
 struct CommandLabels {
   std::string_view key;  // For an expiry, the hold's key.
   std::string_view memo;
+  std::optional<Time> happened_at;
 };
 CommandLabels LabelsOf(std::string_view command);
 
@@ -57,6 +58,7 @@ CommandLabels LabelsOfFields(const T& fields) {
   if constexpr (KeyedWrite<T>) labels.key = fields.key;
   if constexpr (std::is_same_v<T, Expire>) labels.key = fields.hold;
   if constexpr (requires { fields.memo; }) labels.memo = fields.memo;
+  if constexpr (requires { fields.happened_at; }) labels.happened_at = fields.happened_at;
   return labels;
 }
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/numeric/int128.h"
 #include "engine/format/command_codec.h"
 #include "engine/journal/rewind.h"
 
@@ -90,6 +91,15 @@ struct Entry {
 
   // False if the moves only reserve or free.
   bool moves_money() const { return MovesMoney(op()); }
+
+  // By how much the entry changed the balance of one of its accounts.
+  Amount ChangeOf(Party party) const {
+    if (!moves_money()) return 0;
+    absl::int128 sum = 0;  // Legs may add up past 64 bits on the way, but never in the end.
+    for (const Move& move : moves)
+      sum += move.to == party ? move.amount : move.from == party ? -move.amount : 0;
+    return static_cast<Amount>(sum);
+  }
 
   // kOutsideParty if the entry doesn't name `account`.
   Party PartyOf(AccountId account) const {

@@ -24,6 +24,9 @@ absl::Status JournalDamage(Seq seq, std::string_view what) {
   return absl::DataLossError(fmt::format("the journal is damaged at seq {}: {}", seq, what));
 }
 
+absl::Status NeedsArchive() { return absl::UnimplementedError("this read needs the archive"); }
+bool IsNeedsArchive(const absl::Status& status) { return absl::IsUnimplemented(status); }
+
 absl::Status ReadEntry(const EncodedEntry& encoded, Entry& entry) {
   return encoded.Decode(entry) ? absl::OkStatus()
                                : JournalDamage(encoded.seq, "the entry is malformed");
@@ -58,12 +61,15 @@ absl::Status Chain::Add(std::string_view block) {
   return absl::OkStatus();
 }
 
-Journal::Journal(JournalStore& store, size_t tail_bytes)
-    : store_(store), ledger_(store.identity().ledger), max_tail_bytes_(tail_bytes) {}
+Journal::Journal(Store& store, size_t tail_bytes)
+    : tail_store_(store),
+      store_(store.history()),
+      ledger_(store.identity().ledger),
+      max_tail_bytes_(tail_bytes) {}
 
 absl::Status Journal::Open() {
   std::string block;
-  ASSIGN_OR_RETURN(const bool any, store_.FindBlock(std::numeric_limits<Seq>::max(), block));
+  ASSIGN_OR_RETURN(const bool any, tail_store_.FindBlock(std::numeric_limits<Seq>::max(), block));
   if (!any) return absl::OkStatus();
   RETURN_IF_ERROR(CheckBlock(block, ledger_,
                              block.size() < sizeof(BlockHeader) ? 0 : HeaderOf(block).first_seq));
@@ -108,12 +114,12 @@ std::shared_ptr<const Segment> Journal::KeepInTail(Segment ended) {
 absl::Status Journal::Commit(std::span<const std::shared_ptr<const Segment>> segments,
                              Replication* replication) {
   if (segments.empty())
-    return replication != nullptr ? replication->ConfirmEnd() : store_.ConfirmEnd();
+    return replication != nullptr ? replication->ConfirmEnd() : tail_store_.ConfirmEnd();
   INVARIANT(segments.front()->first_seq() == durable_seq() + 1);
   std::vector<StoredBlock> blocks;
   for (const auto& segment : segments) segment->ListBlocks(blocks);
   RETURN_IF_ERROR(replication != nullptr ? replication->Append(blocks)
-                                         : store_.AppendBlocks(blocks));
+                                         : tail_store_.AppendBlocks(blocks));
   durable_seq_.store(segments.back()->last_seq, std::memory_order_release);
   return absl::OkStatus();
 }
@@ -131,7 +137,7 @@ absl::StatusOr<std::shared_ptr<const Segment>> Journal::Copy(std::string_view re
   }
   std::vector<StoredBlock> blocks;
   copy.ListBlocks(blocks);
-  RETURN_IF_ERROR(store_.AppendBlocks(blocks));
+  RETURN_IF_ERROR(tail_store_.AppendBlocks(blocks));
   head_ = {copy.last_seq, HeaderOf(blocks.back().bytes).time,
            static_cast<int64_t>(chain.checksum())};
   std::shared_ptr<const Segment> segment = KeepInTail(std::move(copy));
@@ -206,19 +212,27 @@ absl::StatusOr<BlockHeader> JournalCursor::HeaderAt(Seq seq) {
 
 absl::StatusOr<Seq> JournalCursor::SeqAt(Time time, Seq last, const Rewinds& rewinds) {
   Seq low = 0;  // The answer is from `low` to `last`.
+  const std::shared_ptr<const HistoryBase> base = journal_.store_.base();
+  if (base->seq > 0 && CorrectedTime(rewinds, base->seq, HeaderOf(base->block).time) <= time)
+    low = std::min(base->seq, last);
+  bool low_is_gone = false;
   while (low < last) {
     const Seq middle = low + (last - low + 1) / 2;
-    ASSIGN_OR_RETURN(const BlockHeader header, HeaderAt(middle));
-    if (CorrectedTime(rewinds, middle, header.time) <= time) {
+    const absl::StatusOr<BlockHeader> header = HeaderAt(middle);
+    if (!header.ok() && !IsHistoryGone(header.status())) return header.status();
+    if (!header.ok() || CorrectedTime(rewinds, middle, header->time) <= time) {
       low = middle;
+      low_is_gone = !header.ok();
     } else {
-      last = header.first_seq - 1;
+      last = header->first_seq - 1;
     }
   }
+  if (low_is_gone) return HistoryGone(low);
   return low;
 }
 
 absl::StatusOr<EncodedEntry> JournalCursor::EncodedAt(Seq seq) {
+  if (seq < first_allowed_) return NeedsArchive();
   if (reusable_ && SkipTo(seq)) return reader_.entry();
 
   reusable_ = false;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "engine/base/mutex.h"
+#include "engine/history/tiered_journal.h"
 #include "engine/journal/block.h"
 #include "engine/journal/entry.h"
 #include "engine/replication.h"
@@ -67,7 +68,7 @@ class Journal {
  public:
   using VisitEntry = std::function<absl::Status(const Entry&)>;
 
-  Journal(JournalStore& store, size_t tail_bytes);
+  Journal(Store& store, size_t tail_bytes);
 
   // Finds where the stored history ends. Call it once, before all else.
   absl::Status Open();
@@ -124,7 +125,8 @@ class Journal {
   std::shared_ptr<const Segment> KeepInTail(Segment ended);
   std::shared_ptr<const Segment> TailSegmentWith(Seq seq) const;
 
-  JournalStore& store_;
+  Store& tail_store_;
+  TieredJournal& store_;
   const uint64_t ledger_;
   const size_t max_tail_bytes_;
 
@@ -151,6 +153,10 @@ absl::Status VisitEntries(std::string_view block, Seq first, Seq last, Entry& en
 // and recorded `checksum` as ChecksumAt(seq). `what` names the state in the error.
 absl::Status CheckBelongs(const Journal& journal, std::string_view what, Seq seq, int64_t checksum);
 
+// The failure of a read that needs the archive, on a thread that must not wait for one.
+absl::Status NeedsArchive();
+bool IsNeedsArchive(const absl::Status& status);
+
 // Reads entries in any order. Not thread-safe. It keeps the last block that it read, so reads of
 // nearby entries are cheap.
 class JournalCursor {
@@ -160,6 +166,9 @@ class JournalCursor {
 
   explicit JournalCursor(const Journal& journal, Sees sees = Sees::kEndedGroups)
       : journal_(journal), sees_(sees) {}
+
+  // Makes a read of an entry before `seq` fail with NeedsArchive.
+  void StayFrom(Seq seq) { first_allowed_ = seq; }
 
   // `seq` must exist. `entry.command` is valid until the next read, or the next entry is written.
   absl::Status Read(Seq seq, Entry& entry);
@@ -179,6 +188,7 @@ class JournalCursor {
 
   const Journal& journal_;
   const Sees sees_;
+  Seq first_allowed_ = 0;
   std::shared_ptr<const Segment> segment_;
   std::string buffer_;
 

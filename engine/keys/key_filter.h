@@ -42,6 +42,14 @@ class KeyFilter {
     }
   }
 
+  void AddAll(std::span<const KeyRecord> records) {
+    constexpr size_t kAhead = 16;
+    for (size_t i = 0; i < records.size(); ++i) {
+      if (i + kAhead < records.size()) Prefetch(records[i + kAhead].hash);
+      Add(records[i].hash);
+    }
+  }
+
   bool MayContain(KeyHash hash) const {
     uint64_t* const line = Line(hash);
     const uint64_t bits = Bits(hash);

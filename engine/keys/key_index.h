@@ -1,14 +1,20 @@
-// The key index remembers every idempotency key for good, at two to three bytes of memory each.
+// The key index remembers idempotency keys, at two to three bytes of memory each.
 //
 // Recent keys sit in a table. A full table is frozen (it takes no more keys) and then sealed
 // (written to disk as an immutable run). A Bloom filter over all runs spares most new keys a read
 // of the disk. The index only suggests seqs: its user compares the whole key in the journal, so a
 // collision costs a read and never a wrong answer.
+//
+// Under a retention, a run turns cold once its keys no longer stop a repeat. It then leaves the
+// filter, and only lookups and refunds read it. It is deleted when its entries leave the node. The
+// keys of kept entries and open holds stay in the filter throughout.
 
 #ifndef ENGINE_KEYS_KEY_INDEX_H_
 #define ENGINE_KEYS_KEY_INDEX_H_
 
+#include <algorithm>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -17,7 +23,9 @@
 #include "engine/base/fair_mutex.h"
 #include "engine/format/codec.h"
 #include "engine/format/hash.h"
+#include "engine/history/snapshot.h"
 #include "engine/journal/entry.h"
+#include "engine/keys/kept_keys.h"
 #include "engine/keys/key_filter.h"
 #include "engine/keys/key_run.h"
 #include "engine/keys/key_table.h"
@@ -65,11 +73,28 @@ struct KeySearch {
   KeyTable::Vacancy vacancy = 0;  // Where the last search of the active table ended.
 };
 
+// The part of the index that is not in the tables. KeyMaintenance replaces it as a whole.
+struct SealedKeys {
+  Seq base_seq() const { return base != nullptr ? base->seq() : 0; }
+
+  std::vector<KeyRun> runs{};  // Oldest first.
+  std::shared_ptr<const KeyFilter> filter{};
+  Seq cold_seq = 0;  // The runs that end by here are cold.
+  bool has_kept_keys = false;
+  // The keys of the open holds up to `cold_seq`, in the order of their hashes.
+  std::shared_ptr<const std::vector<KeyRecord>> held = std::make_shared<std::vector<KeyRecord>>();
+  std::shared_ptr<const Snapshot> base{};  // Null until entries have left the node.
+};
+
+// Whether a search also reads the cold runs.
+enum class KeyDepth : uint8_t { kRemembered, kAllOnNode };
+
 // Only the thread that applies commands may call this class, except where a method says otherwise.
 // KeyMaintenance does the slow work on another thread.
 class KeyIndex {
   struct Frozen {
     std::unique_ptr<KeyTable> table;
+    Seq after_seq;
     Seq last_seq;
   };
 
@@ -83,8 +108,8 @@ class KeyIndex {
                                                                     store_(index.store_),
                                                                     active_(*index.active_),
                                                                     frozen_(index.frozen_),
-                                                                    runs_(index.runs_),
-                                                                    filter_(*index.filter_) {}
+                                                                    sealed_(index.sealed_),
+                                                                    filter_(*sealed_.filter) {}
 
     void Prefetch(KeyHash hash) const {
       active_.Prefetch(hash);
@@ -100,25 +125,39 @@ class KeyIndex {
     bool MayBeSealed(KeyHash hash) const { return filter_.MayContain(hash); }
 
     // Offers the seqs that have `hash` to `confirm`, which returns absl::StatusOr<bool>, until it
-    // accepts one. Returns whether it did.
+    // accepts one. Returns whether it did. Of two entries with one key, the later comes first.
     template <class Confirm>
-    absl::StatusOr<bool> Find(KeyHash hash, KeySearch& search, Confirm confirm) const {
+    absl::StatusOr<bool> Find(KeyHash hash, KeyDepth depth, KeySearch& search,
+                              Confirm confirm) const {
       FindInTables(hash, search);
       ASSIGN_OR_RETURN(bool accepted, Offer(search.seqs, confirm));
-      if (accepted || !MayBeSealed(hash)) return accepted;
-      for (auto run = runs_.begin(); run != runs_.end() && !accepted; ++run) {
+      if (accepted) return true;
+      const bool in_filter = MayBeSealed(hash);
+      for (auto run = sealed_.runs.rbegin(); run != sealed_.runs.rend(); ++run) {
+        if (run->last_seq > sealed_.cold_seq ? !in_filter : depth == KeyDepth::kRemembered)
+          continue;
         search.seqs.clear();
         RETURN_IF_ERROR(run->Find(store_, hash, search.page, search.seqs));
         ASSIGN_OR_RETURN(accepted, Offer(search.seqs, confirm));
+        if (accepted) return true;
       }
-      return accepted;
+      if (!in_filter) return false;
+      RETURN_IF_ERROR(FindLasting(hash, search.seqs));
+      return Offer(search.seqs, confirm);
     }
 
-    // For an audit: the keys that are still in memory, and the runs that hold the others.
+    // Reads the entry at a seq that Find has offered. It stays empty if it has left the node.
+    absl::Status Read(JournalCursor& cursor, Seq seq, OwnedEntry& entry) const;
+
+    const SealedKeys& sealed() const { return sealed_; }
+
+    // For an audit: the keys that are still in memory.
     std::vector<KeyRecord> RecentKeys() const;
-    const std::vector<KeyRun>& runs() const { return runs_; }
 
    private:
+    // Gives the seqs of the kept entries and old open holds that have `hash`.
+    absl::Status FindLasting(KeyHash hash, std::vector<Seq>& seqs) const;
+
     void FindInTables(KeyHash hash, KeySearch& search) const {
       search.seqs.clear();
       search.vacancy = active_.Find(hash, search.seqs);
@@ -126,14 +165,14 @@ class KeyIndex {
     }
 
     const FairLock lock_;
-    PageStore& store_;
+    Store& store_;
     const KeyTable& active_;
     const std::vector<Frozen>& frozen_;
-    const std::vector<KeyRun>& runs_;
+    const SealedKeys& sealed_;
     const KeyFilter& filter_;
   };
 
-  KeyIndex(PageStore& store, const Tuning& tuning);
+  KeyIndex(Store& store, const Tuning& tuning);
 
   // Seqs must not fall. An entry may add two hashes.
   void Add(KeyHash hash, Seq seq) { active_->Add(hash, seq); }
@@ -143,12 +182,15 @@ class KeyIndex {
   void Add(KeyHash hash, Seq seq, KeyTable::Vacancy vacancy) { active_->Add(hash, seq, vacancy); }
   bool MayHaveGained(KeyTable::Vacancy vacancy) const { return !active_->IsFree(vacancy); }
 
-  // The seqs after `seq` that have `hash`. The table must not have been frozen since `seq`, which
-  // holds for the entries of the group being applied. The result is valid until the next call.
+  // The seqs after `seq` that have `hash`, latest first. The table must not have been frozen since
+  // `seq`, which holds for the entries of the group being applied. The result is valid until the
+  // next call.
   const std::vector<Seq>& SeqsAfter(Seq seq, KeyHash hash) {
     latest_.clear();
     active_->Find(hash, latest_);
-    if (!latest_.empty()) std::erase_if(latest_, [&](Seq found) { return found <= seq; });
+    if (latest_.empty()) return latest_;
+    std::erase_if(latest_, [&](Seq found) { return found <= seq; });
+    std::sort(latest_.begin(), latest_.end(), std::greater());
     return latest_;
   }
 
@@ -173,7 +215,8 @@ class KeyIndex {
   friend class KeyMaintenance;
 
   template <class Confirm>
-  static absl::StatusOr<bool> Offer(const std::vector<Seq>& seqs, Confirm& confirm) {
+  static absl::StatusOr<bool> Offer(std::vector<Seq>& seqs, Confirm& confirm) {
+    std::sort(seqs.begin(), seqs.end(), std::greater());
     for (const Seq seq : seqs) {
       ASSIGN_OR_RETURN(const bool accepted, confirm(seq));
       if (accepted) return true;
@@ -181,7 +224,7 @@ class KeyIndex {
     return false;
   }
 
-  PageStore& store_;
+  Store& store_;
   const Seq table_size_;
   const size_t table_capacity_;
   const size_t replay_bytes_;
@@ -195,8 +238,7 @@ class KeyIndex {
   std::vector<Frozen> frozen_ ABSL_GUARDED_BY(mutex_);  // Oldest first.
   // Cleared off the hot path, to be the next active table.
   std::unique_ptr<KeyTable> spare_ ABSL_GUARDED_BY(mutex_);
-  std::vector<KeyRun> runs_ ABSL_GUARDED_BY(mutex_);  // Oldest, and so largest, first.
-  std::shared_ptr<const KeyFilter> filter_ ABSL_GUARDED_BY(mutex_);
+  SealedKeys sealed_ ABSL_GUARDED_BY(mutex_);
   std::atomic<size_t> backlog_ = 0;
 };
 

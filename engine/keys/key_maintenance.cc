@@ -1,7 +1,6 @@
 #include "engine/keys/key_maintenance.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "engine/records.h"
 
@@ -22,35 +21,33 @@ std::span<char> FilterPage(KeyFilter& filter, int64_t page) {
   return rest.first(std::min<size_t>(rest.size(), kFilterPageBytes));
 }
 
-void AddAll(std::span<const KeyRecord> records, KeyFilter& filter) {
-  constexpr size_t kAhead = 16;
-  for (size_t i = 0; i < records.size(); ++i) {
-    if (i + kAhead < records.size()) filter.Prefetch(records[i + kAhead].hash);
-    filter.Add(records[i].hash);
-  }
-}
-
 }  // namespace
 
 KeyMaintenance::KeyMaintenance(KeyIndex& index, Store& store, const Journal& journal,
-                               const Tuning& tuning)
-    : index_(index), store_(store), journal_(journal), tuning_(tuning) {}
+                               const Hasher& hasher, const Tuning& tuning)
+    : index_(index), store_(store), journal_(journal), hasher_(hasher), tuning_(tuning) {}
 
-absl::StatusOr<Seq> KeyMaintenance::Load() {
+absl::StatusOr<Seq> KeyMaintenance::Load(std::shared_ptr<const Snapshot> base) {
   RETURN_IF_ERROR(LoadRecord(store_, RecordKind::kKeyManifest, manifest_));
-  const Seq sealed_seq = manifest_.sealed_seq();
-  RETURN_IF_ERROR(CheckBelongs(journal_, "key index", sealed_seq, manifest_.sealed_checksum));
+  base_ = std::move(base);
+  manifest_.cold_seq = std::max(manifest_.cold_seq, base_seq());
+  ForgetPassedRuns();
+  if (!manifest_.runs.empty()) {
+    RETURN_IF_ERROR(CheckBelongs(journal_, "key index", sealed_seq(), manifest_.sealed_checksum));
+  }
   for (const KeyRun& run : manifest_.runs) RETURN_IF_ERROR(run.CheckPresent(store_));
   RETURN_IF_ERROR(LoadFilter());
+  while (manifest_.kept_seq < base_seq()) RETURN_IF_ERROR(ImportKeptOf(*base_));
   Publish();
-  index_.active_after_seq_ = sealed_seq;
+  index_.active_after_seq_ = sealed_seq();
   RETURN_IF_ERROR(DropUnusedPages());
-  return sealed_seq;
+  return sealed_seq();
 }
 
 absl::Status KeyMaintenance::LoadFilter() {
   const bool saved = manifest_.filter_lines > 0;
-  filter_ = std::make_unique<KeyFilter>(saved ? manifest_.filter_lines : LinesFor(KeysAfter(0)));
+  filter_ =
+      std::make_unique<KeyFilter>(saved ? manifest_.filter_lines : LinesFor(RememberedKeys()));
   KeyFilter& filter = *filter_;
   if (saved) {
     int64_t page = 0;
@@ -62,12 +59,14 @@ absl::Status KeyMaintenance::LoadFilter() {
           return absl::OkStatus();
         }));
   }
-  const auto unsaved =
-      std::partition_point(manifest_.runs.begin(), manifest_.runs.end(),
-                           [&](const KeyRun& run) { return run.last_seq <= manifest_.filter_seq; });
-  HashSlice slice{.bits = BitsToSplit(KeysAfter(manifest_.filter_seq), tuning_.key_step_size)};
+  const Seq unsaved_seq = saved ? manifest_.filter_seq : manifest_.cold_seq;
+  const int64_t unsaved = KeysAfter(unsaved_seq) + (saved ? 0 : manifest_.kept_keys);
+  // Format 1 didn't count the keys in its filter, which were all of them.
+  filter_keys_ = std::max(manifest_.filter_keys + unsaved, RememberedKeys());
+  HashSlice slice{.bits = BitsToSplit(unsaved, tuning_.key_step_size)};
   for (; slice.index < slice.count(); ++slice.index) {
-    RETURN_IF_ERROR(AddToFilter({unsaved, manifest_.runs.end()}, slice, filter));
+    RETURN_IF_ERROR(AddToFilter(RunsAfter(unsaved_seq), slice, filter));
+    if (!saved) RETURN_IF_ERROR(AddKeptToFilter(slice, filter));
   }
   return absl::OkStatus();
 }
@@ -75,23 +74,30 @@ absl::Status KeyMaintenance::LoadFilter() {
 absl::StatusOr<bool> KeyMaintenance::Seal() {
   if (index_.backlog() == 0) return false;
   KeyTable* table = nullptr;
-  KeyRun run{.after_seq = manifest_.sealed_seq()};
+  KeyRun run;
   {
     const FairLock lock(index_.mutex_);
     table = index_.frozen_.front().table.get();
+    run.after_seq = index_.frozen_.front().after_seq;
     run.last_seq = index_.frozen_.front().last_seq;
   }
   if (run.last_seq > journal_.durable_seq()) return false;
 
-  run.set = manifest_.next_set++;
-  run.keys = static_cast<int64_t>(table->size());
-  run.page_bits = BitsToSplit(run.keys, tuning_.key_page_size);
-  RETURN_IF_ERROR(run.Write(store_, {}, table->records()));
-  AddAll(table->records(), *filter_);
-  if (regrowth_) AddAll(table->records(), *regrowth_->filter);
-  manifest_.runs.push_back(run);
-  ASSIGN_OR_RETURN(manifest_.sealed_checksum, journal_.ChecksumAt(run.last_seq));
-  RETURN_IF_ERROR(SaveManifest());
+  if (run.last_seq > base_seq()) {
+    run.set = manifest_.next_set++;
+    run.keys = static_cast<int64_t>(table->size());
+    run.page_bits = BitsToSplit(run.keys, tuning_.key_page_size);
+    RETURN_IF_ERROR(run.Write(store_, {}, table->records()));
+    filter_->AddAll(table->records());
+    filter_keys_ += run.keys;
+    if (regrowth_) {
+      regrowth_->filter->AddAll(table->records());
+      regrowth_->keys += run.keys;
+    }
+    manifest_.runs.push_back(run);
+    ASSIGN_OR_RETURN(manifest_.sealed_checksum, journal_.ChecksumAt(run.last_seq));
+    RETURN_IF_ERROR(SaveManifest());
+  }
 
   std::unique_ptr<KeyTable> sealed;
   {
@@ -114,17 +120,21 @@ absl::StatusOr<bool> KeyMaintenance::Tidy() {
 }
 
 void KeyMaintenance::Publish() {
+  SealedKeys sealed{manifest_.runs,          filter_, manifest_.cold_seq,
+                    manifest_.kept_keys > 0, held_,   base_};
+  // What it replaces, such as an old filter, is freed after the lock is released.
   const FairLock lock(index_.mutex_);
-  index_.runs_ = manifest_.runs;
-  index_.filter_ = filter_;
+  std::swap(index_.sealed_, sealed);
 }
 
 void KeyMaintenance::PlanNext() {
   const std::vector<KeyRun>& runs = manifest_.runs;
-  const int64_t keys = KeysAfter(0);
-  if (keys + tuning_.key_table_size > filter_->capacity()) {
+  const int64_t keys = RememberedKeys();
+  if (std::max(keys, filter_keys_) + tuning_.key_table_size > filter_->capacity() ||
+      2 * LinesFor(keys) < filter_->lines()) {
     regrowth_ = {.filter = std::make_unique<KeyFilter>(LinesFor(keys)),
-                 .runs = runs.size(),
+                 .runs = RunsAfter(manifest_.cold_seq),
+                 .keys = keys,
                  .slice = {.bits = BitsToSplit(keys, tuning_.key_step_size)}};
     return;
   }
@@ -138,7 +148,9 @@ void KeyMaintenance::PlanNext() {
       continue;
     }
     for (const KeyRun& input : inputs) output.keys += input.keys;
-    if (!HasDiskSpaceFor(output.keys)) continue;
+    if ((inputs.front().last_seq > manifest_.cold_seq) != (output.last_seq > manifest_.cold_seq) ||
+        !MayMerge(output))
+      continue;
     output.set = manifest_.next_set++;
     output.page_bits = BitsToSplit(output.keys, tuning_.key_page_size);
     const int64_t bits =
@@ -150,17 +162,18 @@ void KeyMaintenance::PlanNext() {
   // hold over a quarter of all keys.
   const int64_t unsaved = KeysAfter(manifest_.filter_seq);
   if (unsaved > std::max(keys / 4, tuning_.key_table_size * 4) && HasDiskSpaceFor(keys / 2)) {
-    filter_save_ = {.set = manifest_.next_set++, .seq = manifest_.sealed_seq()};
+    filter_save_ = {.set = manifest_.next_set++, .seq = sealed_seq(), .keys = filter_keys_};
   }
 }
 
 absl::Status KeyMaintenance::StepRegrowth() {
   HashSlice& slice = regrowth_->slice;
-  RETURN_IF_ERROR(
-      AddToFilter(std::span(manifest_.runs).first(regrowth_->runs), slice, *regrowth_->filter));
+  RETURN_IF_ERROR(AddToFilter(regrowth_->runs, slice, *regrowth_->filter));
+  RETURN_IF_ERROR(AddKeptToFilter(slice, *regrowth_->filter));
   if (++slice.index < slice.count()) return absl::OkStatus();
-  // The old filter is freed here, rather than under the index's lock.
-  const std::shared_ptr<KeyFilter> old = std::exchange(filter_, std::move(regrowth_->filter));
+  filter_ = std::move(regrowth_->filter);
+  filter_->AddAll(*held_);
+  filter_keys_ = regrowth_->keys;
   Publish();
   regrowth_.reset();
   return absl::OkStatus();
@@ -197,6 +210,7 @@ absl::Status KeyMaintenance::StepFilterSave() {
   manifest_.filter_set = filter_save_->set;
   manifest_.filter_lines = filter.lines();
   manifest_.filter_seq = filter_save_->seq;
+  manifest_.filter_keys = filter_save_->keys;
   filter_save_.reset();
   RETURN_IF_ERROR(SaveManifest());
   return DropUnusedPages();
@@ -242,7 +256,7 @@ absl::Status KeyMaintenance::ReadSlice(std::span<const KeyRun> runs, HashSlice s
 absl::Status KeyMaintenance::AddToFilter(std::span<const KeyRun> runs, HashSlice slice,
                                          KeyFilter& filter) {
   RETURN_IF_ERROR(ReadSlice(runs, slice));
-  AddAll(records_, filter);
+  filter.AddAll(records_);
   return absl::OkStatus();
 }
 

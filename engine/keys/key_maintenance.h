@@ -16,36 +16,64 @@ namespace hotledger {
 
 // All of the key index that is on disk. Page sets that it doesn't name are leftovers.
 struct KeyManifest {
-  Seq sealed_seq() const { return runs.empty() ? 0 : runs.back().last_seq; }
-
   std::vector<KeyRun> runs;
   int64_t next_set = 0;
-  // The checksum of the block that holds `sealed_seq`, which ties the index to one history.
+  // The checksum of the block that ends the last run, which ties the index to one history.
   int64_t sealed_checksum = 0;
   Store::PageSet filter_set = 0;
   int64_t filter_lines = 0;  // 0 if no filter is saved.
   Seq filter_seq = 0;        // The saved filter has the keys up to here.
+  int64_t filter_keys = 0;   // How many keys the saved filter has had.
+  Seq cold_seq = 0;          // See SealedKeys.
+  Seq kept_seq = 0;          // The kept entries up to here are among the records,
+  int64_t kept_keys = 0;     // and this many of them have keys.
 };
 BOOST_DESCRIBE_STRUCT(KeyManifest, (),
-                      (runs, next_set, sealed_checksum, filter_set, filter_lines, filter_seq))
+                      (runs, next_set, sealed_checksum, filter_set, filter_lines, filter_seq,
+                       filter_keys, cold_seq, kept_seq, kept_keys))
 
 class KeyMaintenance {
  public:
-  KeyMaintenance(KeyIndex& index, Store& store, const Journal& journal, const Tuning& tuning);
+  KeyMaintenance(KeyIndex& index, Store& store, const Journal& journal, const Hasher& hasher,
+                 const Tuning& tuning);
 
   // Fills the new index from the store. The keys after the returned seq must be added again.
-  absl::StatusOr<Seq> Load();
+  // `base` is null unless entries have left the node.
+  absl::StatusOr<Seq> Load(std::shared_ptr<const Snapshot> base);
 
   // Each does one step, if it has any to do, and returns whether it did. Seal writes the oldest
   // frozen table to disk as a run. Tidy grows the filter, merges runs or saves the filter.
   absl::StatusOr<bool> Seal();
   absl::StatusOr<bool> Tidy();
 
+  // The rest is for the Pruner, which may call it only while Tidy has nothing to do. It is in
+  // key_ageing.cc.
+
+  // Under a retention, runs are kept small enough to age one by one.
+  void SetAgeing(bool ageing) { ageing_ = ageing; }
+
+  Seq kept_seq() const { return manifest_.kept_seq; }
+  Seq cold_seq() const { return manifest_.cold_seq; }
+
+  // Where the oldest run that is not cold ends, if there is one.
+  std::optional<Seq> NextColdSeq() const;
+
+  // Copies the next of the snapshot's kept tables to the records, or notes that none is left.
+  absl::Status ImportKeptOf(const Snapshot& snapshot);
+
+  // Turns the runs up to `seq`, which is at most kept_seq(), cold. `held` are the keys of the open
+  // holds up to there. With a `base`, which is at `seq` or before, no command sees an older entry.
+  void Cool(Seq seq, std::vector<KeyRecord> held, std::shared_ptr<const Snapshot> base = nullptr);
+
+  // Stores what Cool did, and deletes the runs that the base has passed. The base must be durable.
+  absl::Status SaveCooling();
+
  private:
   // Builds a larger filter from the runs there were when it began; Seal adds the later ones.
   struct Regrowth {
     std::unique_ptr<KeyFilter> filter;
-    size_t runs;
+    std::vector<KeyRun> runs;
+    int64_t keys;
     HashSlice slice;
   };
   struct Merge {
@@ -57,9 +85,22 @@ class KeyMaintenance {
   struct FilterSave {
     Store::PageSet set;
     Seq seq;
+    int64_t keys;
     int64_t next_page = 0;
   };
 
+  Seq base_seq() const { return base_ != nullptr ? base_->seq() : 0; }
+  Seq sealed_seq() const {
+    return manifest_.runs.empty() ? base_seq() : manifest_.runs.back().last_seq;
+  }
+  std::vector<KeyRun> RunsAfter(Seq seq) const;
+  int64_t RememberedKeys() const {
+    return KeysAfter(manifest_.cold_seq) + manifest_.kept_keys + std::ssize(*held_);
+  }
+  bool MayMerge(const KeyRun& output) const;
+  void ForgetPassedRuns();
+
+  absl::Status AddKeptToFilter(HashSlice slice, KeyFilter& filter);
   bool HasDiskSpaceFor(int64_t keys) const;
   int64_t KeysAfter(Seq seq) const;
   int64_t LinesFor(int64_t keys) const;
@@ -79,11 +120,16 @@ class KeyMaintenance {
 
   Store& store_;
   const Journal& journal_;
+  const Hasher& hasher_;
   const Tuning tuning_;
 
   KeyManifest manifest_;
   // Shared with the index, which reads it while keys are added.
   std::shared_ptr<KeyFilter> filter_;
+  int64_t filter_keys_ = 0;  // How many keys it has had, including those that have turned cold.
+  std::shared_ptr<const Snapshot> base_;
+  std::shared_ptr<const std::vector<KeyRecord>> held_ = SealedKeys().held;
+  bool ageing_ = false;
   std::vector<KeyRecord> records_;
   // At most one of these is under way.
   std::optional<Regrowth> regrowth_;

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
-#include <mutex>
 #include <optional>
 
 #include "engine/books/checkpointer.h"
 #include "engine/format/reply_codec.h"
+#include "engine/format/validate.h"
 #include "engine/queries/present.h"
 #include "engine/queries/receipt.h"
 #include "engine/records.h"
@@ -17,157 +16,96 @@ namespace {
 
 StatementLine LineOf(const Entry& entry, Time time, AccountId account) {
   const Party party = entry.PartyOf(account);
-  Amount change = 0;
-  if (entry.moves_money()) {
-    // Legs may add up past 64 bits on the way, but never in the end.
-    absl::int128 sum = 0;
-    for (const Move& move : entry.moves) {
-      sum += move.to == party ? move.amount : move.from == party ? -move.amount : 0;
-    }
-    change = static_cast<Amount>(sum);
-  }
   const CommandLabels labels = LabelsOf(entry.command);
   return {.seq = entry.seq,
           .time = time,
           .op = std::string(OpName(entry.op())),
           .key = std::string(labels.key),
-          .change = change,
+          .change = entry.ChangeOf(party),
           .balance = entry.posting(party).balance,
           .version = entry.posting(party).version,
           .memo = std::string(labels.memo),
-          .by = std::string(entry.author.token)};
+          .by = std::string(entry.author.token),
+          .happened_at = labels.happened_at};
 }
 
 }  // namespace
 
-// Goes back through one account's entries, each of which points to the one before.
-class History::Walk {
- public:
-  explicit Walk(History& history) : history_(history), cursor_(history.journal_) {}
-
-  JournalCursor& cursor() { return cursor_; }
-  const Entry& entry() const { return entry_; }
-  bool at_open() const { return entry_.op() == kOp<Open>; }
-
-  // Goes to the account's last entry at or before `seq`, walking back from its entry at `from`. The
-  // account must have been open by `seq`.
-  absl::Status Seek(AccountId account, Seq from, Seq seq) {
-    constexpr int kStepsWorthAnAnchor = 2;
-    account_ = account;
-    RETURN_IF_ERROR(Enter(from));
-    for (int steps = 0; entry_.seq > seq; ++steps) {
-      Seq next = Previous();
-      if (steps == kStepsWorthAnAnchor && next > seq) {
-        ASSIGN_OR_RETURN(const Seq anchor, AnchorFrom(seq));
-        next = std::min(next, anchor);
-      }
-      RETURN_IF_ERROR(Enter(next));
-    }
-    return absl::OkStatus();
+absl::StatusOr<Reply> History::Answer(const PinnedRead& read, bool may_use_archive) {
+  while (true) {
+    const std::shared_ptr<const Snapshot> base = pruner_.base();
+    PastReader past(shared_, journal_, store_, base, may_use_archive);
+    absl::StatusOr<Reply> reply =
+        VisitCommand(read.command, [&](const auto& query) -> absl::StatusOr<Reply> {
+          if constexpr (requires { Answer(query, read, past); }) return Answer(query, read, past);
+          AbortOnBrokenInvariant(__FILE__, __LINE__, "only slow reads are pinned");
+        });
+    if (reply.ok()) return reply;
+    if (pruner_.base() != base) continue;  // What it was reading may have been deleted meanwhile.
+    const std::string message(Abridged(std::string(reply.status().message()), kMaxMessageBytes));
+    if (IsHistoryGone(reply.status()))
+      return Reply{.status = Status::kHistoryGone, .message = message};
+    if (IsArchiveFailure(reply.status()))
+      return Reply{.status = Status::kUnreachable, .message = message};
+    return reply;
   }
-
-  absl::Status Back() { return Enter(Previous()); }
-
-  // Sets the balances and version in `state` to those that the current entry left.
-  void CopyTo(AccountState& state) const {
-    const Posting posting = at_open() ? Posting{} : entry_.posting(entry_.PartyOf(account_));
-    state.balance = posting.balance;
-    state.available = posting.available();
-    state.version = posting.version;
-    state.held = posting.held;
-  }
-
- private:
-  Seq Previous() const { return entry_.seq - entry_.posting(entry_.PartyOf(account_)).back; }
-
-  absl::Status Enter(Seq seq) {
-    RETURN_IF_ERROR(cursor_.Read(seq, entry_));
-    if (seq == history_.shared_.names()[account_].opened_seq() ||
-        entry_.PartyOf(account_) != kOutsideParty) {
-      return absl::OkStatus();
-    }
-    return DerivedDamage(fmt::format("entry {} is not in the history that leads to it", seq));
-  }
-
-  // The account's first anchor at or after `seq`, or the largest Seq.
-  absl::StatusOr<Seq> AnchorFrom(Seq seq) {
-    // An anchor moves from memory to the store, so looking in that order misses none.
-    if (!recent_anchors_) {
-      const FairLock lock(history_.shared_.mutex);
-      recent_anchors_ = history_.shared_.books.RecentAnchors();
-    }
-    Seq first = std::numeric_limits<Seq>::max();
-    for (const Anchor& anchor : *recent_anchors_) {
-      if (anchor.account == account_ && anchor.seq >= seq) first = std::min(first, anchor.seq);
-    }
-    RETURN_IF_ERROR(history_.store_.ScanRecords(RecordKey(RecordKind::kAnchor, account_, seq),
-                                                RecordKey(RecordKind::kAnchor, account_, first), 1,
-                                                [&](std::string_view key, std::string_view) {
-                                                  first = LastNumberOf(key);
-                                                  return absl::OkStatus();
-                                                }));
-    return first;
-  }
-
-  History& history_;
-  JournalCursor cursor_;
-  AccountId account_ = kNoAccount;
-  Entry entry_;
-  std::optional<std::vector<Anchor>> recent_anchors_;
-};
-
-absl::StatusOr<Reply> History::Answer(const PinnedRead& read) {
-  return VisitCommand(read.command, [&]<class T>(const T& query) -> absl::StatusOr<Reply> {
-    if constexpr (OneOf<T, Balance, Statement, Accounts, Totals, Blocks, Entries, Position>)
-      return Answer(query, read);
-    AbortOnBrokenInvariant(__FILE__, __LINE__, "only slow reads are pinned");
-  });
 }
 
-absl::StatusOr<Reply> History::Answer(const Balance& query, const PinnedRead& read) {
-  Walk walk(*this);
+absl::StatusOr<Reply> History::Answer(const Balance& query, const PinnedRead& read,
+                                      PastReader& past) {
   Seq seq = query.at_seq.value_or(read.seq);
   if (query.at_time) {
-    ASSIGN_OR_RETURN(seq, walk.cursor().SeqAt(*query.at_time, read.seq, *read.rewinds));
+    ASSIGN_OR_RETURN(seq, past.cursor().SeqAt(*query.at_time, read.seq, *read.rewinds));
   }
   const Account& account = shared_.names()[read.account];
   if (account.opened_seq() > seq) {
     return Reply{.status = Status::kUnknownAccount, .message = "the account was not yet open then"};
   }
-  RETURN_IF_ERROR(walk.Seek(read.account, read.account_seq, seq));
+  RETURN_IF_ERROR(past.Reach(seq));
   Reply reply{.accounts = {{.account = std::string(account.name())}}, .listed = Listed::kAccounts};
-  walk.CopyTo(reply.accounts.front());
+  RETURN_IF_ERROR(past.ReadState(read.account, read.account_seq, seq, reply.accounts.front()));
   const FairLock lock(shared_.mutex);
   reply.accounts.front().asset = shared_.books.assets()[account.asset].name;
   return reply;
 }
 
-absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& read) {
-  Walk walk(*this);
+absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& read,
+                                      PastReader& past) {
   Seq seq = std::min(read.seq, query.before_seq.value_or(read.seq + 1) - 1);
   if (query.until && *query.until > Time::min()) {
-    ASSIGN_OR_RETURN(seq, walk.cursor().SeqAt(*query.until - Time::duration(1),
+    ASSIGN_OR_RETURN(seq, past.cursor().SeqAt(*query.until - Time::duration(1),
                                               std::max<Seq>(seq, 0), *read.rewinds));
   }
   Reply reply{.listed = Listed::kLines};
   if (seq < shared_.names()[read.account].opened_seq() || query.until == Time::min()) return reply;
-  RETURN_IF_ERROR(walk.Seek(read.account, read.account_seq, seq));
-  while (!walk.at_open()) {
-    const Time time = CorrectedTime(*read.rewinds, walk.entry().seq, walk.entry().time);
-    if (time < query.since) break;
-    if (std::ssize(reply.lines) == query.limit) {
+  ASSIGN_OR_RETURN(Seq next, past.Seek(read.account, read.account_seq, seq));
+  const Snapshot* const base = past.base();
+  const bool ends_on_node =
+      base != nullptr && CorrectedTime(*read.rewinds, base->seq(), base->time()) < query.since;
+  while (next != shared_.names()[read.account].opened_seq() &&
+         !(ends_on_node && next <= base->seq())) {
+    const bool full = std::ssize(reply.lines) == query.limit;
+    // The page that reaches discarded entries ends there, and the next one says that they are gone.
+    const absl::StatusOr<Seq> previous = full && !query.since ? 0 : past.Read(read.account, next);
+    if (!previous.ok() && (reply.lines.empty() || !IsHistoryGone(previous.status())))
+      return previous.status();
+    const Time time = CorrectedTime(*read.rewinds, past.entry().seq, past.entry().time);
+    if (previous.ok() && time < query.since) break;
+    if (full || !previous.ok()) {
       reply.next = reply.lines.back().seq;
       break;
     }
-    reply.lines.push_back(LineOf(walk.entry(), time, read.account));
-    RETURN_IF_ERROR(walk.Back());
+    reply.lines.push_back(LineOf(past.entry(), time, read.account));
+    next = *previous;
   }
   return reply;
 }
 
-absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read) {
+absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read,
+                                      PastReader& past) {
   const AccountTable& accounts = shared_.names();
   const Seq seq = query.at_seq.value_or(read.seq);
+  RETURN_IF_ERROR(query.at_seq ? past.Reach(seq) : absl::OkStatus());
   AccountId count = 0;  // How many accounts were open by `seq`.
   for (AccountId beyond = read.accounts; count < beyond;) {
     const AccountId middle = count + (beyond - count) / 2;
@@ -204,21 +142,20 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
       last_seqs.push_back(accounts[ids[i]].last_seq);
     }
   }
-  Walk walk(*this);
   for (size_t i = 0; i < ids.size(); ++i) {
     if (last_seqs[i] <= seq) continue;
-    RETURN_IF_ERROR(walk.Seek(ids[i], last_seqs[i], seq));
-    walk.CopyTo(reply.accounts[i]);
+    RETURN_IF_ERROR(past.ReadState(ids[i], last_seqs[i], seq, reply.accounts[i]));
   }
   return reply;
 }
 
-absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& read) {
+absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& read,
+                                      PastReader& past) {
   const Seq seq = query.at_seq.value_or(read.seq);
-  PastTurnover past;
-  RETURN_IF_ERROR(AdvanceTurnover(store_, seq, past));
-  RETURN_IF_ERROR(journal_.Scan(past.seq + 1, seq, [&](const Entry& entry) {
-    AddTurnover(entry, shared_.names(), past.turnovers);
+  RETURN_IF_ERROR(past.Reach(seq));
+  ASSIGN_OR_RETURN(PastTurnover totals, past.TurnoverBy(seq));
+  RETURN_IF_ERROR(journal_.Scan(totals.seq + 1, seq, [&](const Entry& entry) {
+    AddTurnover(entry, shared_.names(), totals.turnovers);
     return absl::OkStatus();
   }));
   std::vector<Asset> assets;
@@ -226,16 +163,51 @@ absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& rea
     const FairLock lock(shared_.mutex);
     assets = shared_.books.assets();
   }
-  return ReadTotals(assets, past.turnovers, seq);
+  return ReadTotals(assets, totals.turnovers, seq);
 }
 
-absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& read) {
-  auto piece = std::make_shared<JournalPiece>(
-      JournalPiece{.format = store_.identity().format,
-                   .ledger = static_cast<int64_t>(store_.identity().ledger),
-                   .history = static_cast<int64_t>(store_.identity().history),
-                   .last_seq = read.seq,
-                   .test_clock = store_.identity().test_clock});
+JournalPiece History::PieceAt(Seq last_seq) const {
+  const Identity identity = store_.identity();
+  return {.format = identity.format,
+          .ledger = static_cast<int64_t>(identity.ledger),
+          .history = static_cast<int64_t>(identity.history),
+          .last_seq = last_seq,
+          .test_clock = identity.test_clock};
+}
+
+absl::StatusOr<Reply> History::Answer(const HistoryFile& query, const PinnedRead& read,
+                                      PastReader& past) {
+  auto piece = std::make_shared<JournalPiece>(PieceAt(read.seq));
+  ObjectStore& local = store_.history().local();
+  if (query.object.empty()) {
+    NodeSnapshots listing{.base_seq = past.base() != nullptr ? past.base()->seq() : 0};
+    ASSIGN_OR_RETURN(listing.snapshots, ListTables(local, kSnapshotFolder, listing.base_seq));
+    piece->blocks = Encode(listing);
+    return Reply{.piece = std::move(piece)};
+  }
+  absl::StatusOr<std::string> bytes = absl::NotFoundError("");
+  if ((query.object.starts_with(kSnapshotFolder) || query.object.starts_with(kKeptFolder)) &&
+      TableName::Parse(query.object)) {
+    bytes = local.Get(query.object, query.offset, kJournalPieceBytes);
+  }
+  if (absl::IsNotFound(bytes.status()))
+    return Reply{.status = Status::kNotFound, .message = "the node has no such history file"};
+  ASSIGN_OR_RETURN(piece->blocks, std::move(bytes));
+  return Reply{.piece = std::move(piece)};
+}
+
+absl::StatusOr<Reply> History::Answer(const Digest& query, const PinnedRead& read,
+                                      PastReader& past) {
+  const Seq seq = query.at_seq.value_or(read.seq);
+  RETURN_IF_ERROR(past.Reach(seq));
+  ASSIGN_OR_RETURN(const HistoryDigest digest, store_.history().DigestAt(seq));
+  return Reply{.seq = seq, .time = read.time, .digest = DigestText(digest)};
+}
+
+absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& read,
+                                      PastReader& past) {
+  RETURN_IF_ERROR(past.Reach(query.from_seq));
+  auto piece = std::make_shared<JournalPiece>(PieceAt(read.seq));
   const absl::Status status =
       journal_.ScanBlocks(query.from_seq, read.seq, [&](std::string_view block) {
         AppendText(piece->blocks, block);
@@ -246,14 +218,16 @@ absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& rea
   return Reply{.piece = std::move(piece)};
 }
 
-absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& read) {
+absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& read,
+                                      PastReader& past) {
   auto page = std::make_shared<EntryPage>(
       EntryPage{.ledger = static_cast<int64_t>(store_.identity().ledger),
                 .history = static_cast<int64_t>(store_.identity().history),
                 .last_seq = read.seq});
   const Seq previous = query.from_seq - 1;
+  RETURN_IF_ERROR(past.Reach(previous));
   if (previous >= 1 && previous <= page->last_seq) {
-    ASSIGN_OR_RETURN(const BlockHeader header, JournalCursor(journal_).HeaderAt(previous));
+    ASSIGN_OR_RETURN(const BlockHeader header, past.cursor().HeaderAt(previous));
     page->previous_time = header.time;
   }
   const Seq last = std::min(page->last_seq, previous + query.limit);
@@ -273,9 +247,10 @@ absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& re
   return Reply{.page = std::move(page)};
 }
 
-absl::StatusOr<Reply> History::Answer(const Position& query, const PinnedRead& read) {
-  ASSIGN_OR_RETURN(const Seq seq, JournalCursor(journal_).SeqAt(query.at_time.value_or(Time::max()),
-                                                                read.seq, *read.rewinds));
+absl::StatusOr<Reply> History::Answer(const Position& query, const PinnedRead& read,
+                                      PastReader& past) {
+  ASSIGN_OR_RETURN(const Seq seq, past.cursor().SeqAt(query.at_time.value_or(Time::max()), read.seq,
+                                                      *read.rewinds));
   return Reply{.seq = seq, .time = read.time};
 }
 

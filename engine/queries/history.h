@@ -7,8 +7,10 @@
 #include <string_view>
 
 #include "engine/books/books.h"
+#include "engine/history/pruner.h"
 #include "engine/journal/journal.h"
 #include "engine/queries/name_order.h"
+#include "engine/queries/past_reader.h"
 #include "engine/store.h"
 
 namespace hotledger {
@@ -31,25 +33,33 @@ struct PinnedRead {
 // Answers pinned reads from the journal. Thread-safe.
 class History {
  public:
-  History(SharedBooks& shared, const Journal& journal, Store& store)
-      : shared_(shared), journal_(journal), store_(store), names_(shared.names()) {}
+  History(SharedBooks& shared, const Journal& journal, Store& store, const Pruner& pruner)
+      : shared_(shared),
+        journal_(journal),
+        store_(store),
+        pruner_(pruner),
+        names_(shared.names()) {}
 
-  absl::StatusOr<Reply> Answer(const PinnedRead& read);
+  // Without `may_use_archive`, a read that needs it fails with NeedsArchive.
+  absl::StatusOr<Reply> Answer(const PinnedRead& read, bool may_use_archive);
 
  private:
-  class Walk;
+  absl::StatusOr<Reply> Answer(const Balance& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Statement& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Position& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Digest& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const HistoryFile& query, const PinnedRead& read, PastReader& past);
 
-  absl::StatusOr<Reply> Answer(const Balance& query, const PinnedRead& read);
-  absl::StatusOr<Reply> Answer(const Statement& query, const PinnedRead& read);
-  absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read);
-  absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read);
-  absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read);
-  absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read);
-  absl::StatusOr<Reply> Answer(const Position& query, const PinnedRead& read);
+  JournalPiece PieceAt(Seq last_seq) const;
 
   SharedBooks& shared_;
   const Journal& journal_;
   Store& store_;
+  const Pruner& pruner_;
   NameOrder names_;
 };
 

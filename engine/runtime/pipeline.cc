@@ -27,7 +27,11 @@ Pipeline::Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
     scheduler_.WitnessTime(*known_time, ClockReading::Now());
   const int readers = std::clamp(UsableCpus() / 2, 2, 8);
   for (const TaskRunner runner : kTaskRunners) {
-    for (int i = 0; i < (runner == TaskRunner::kReader ? readers : 1); ++i) {
+    const int archive_readers = store_->history().archive() != nullptr ? 4 : 0;
+    const int count = runner == TaskRunner::kReader          ? readers
+                      : runner == TaskRunner::kArchiveReader ? archive_readers
+                                                             : 1;
+    for (int i = 0; i < count; ++i) {
       threads_.emplace_back([this, runner] { Work(runner); });
     }
   }

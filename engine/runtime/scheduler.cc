@@ -22,6 +22,7 @@ constexpr size_t kMaxUncommittedGroups = 64;  // They share the next sync.
 // The ledger's time may step forward, so a deadline is looked at again this often.
 constexpr std::chrono::milliseconds kLongestExpiryWait{250};
 constexpr std::chrono::seconds kClosingMaintenance{3};
+constexpr std::chrono::milliseconds kPruningInterval{250};
 
 Instant NowOrNever(bool now) { return now ? Instant::min() : Instant::max(); }
 
@@ -53,7 +54,7 @@ Scheduler::Scheduler(std::unique_ptr<Engine> engine, Store& store, Replication* 
       clock_(engine_->head().time, now),
       mode_(Mode::kStandingBy),
       dispatcher_(engine_->head().seq) {
-  if (replication == nullptr) Lead(now);
+  replication == nullptr ? Lead(now) : store.history().SetLeading(false);
 }
 
 EngineGauges Scheduler::Gauges(const ClockReading& now) {
@@ -68,7 +69,8 @@ EngineGauges Scheduler::Gauges(const ClockReading& now) {
           .failed = mode_ == Mode::kFailed,
           .time = time,
           .clock_skew = skewed ? now.wall - time : Time::duration(),
-          .test_clock = test_clock};
+          .test_clock = test_clock,
+          .history = store_.history().gauges(now.steady)};
 }
 
 bool Scheduler::MayApply() const {
@@ -89,8 +91,12 @@ Instant Scheduler::ReadyAt(TaskRunner runner) const {
       if (maintaining_ || !cause_.ok()) return Instant::max();
       // While commands wait for maintenance, no commit comes to wake it, so it must start by
       // itself. That happens when space is freed on a full disk.
-      return NowOrNever(maintenance_wanted_ || (mode_ == Mode::kLeading && settled() &&
-                                                !close_by_ && engine_->maintenance_behind()));
+      if (maintenance_wanted_ ||
+          (mode_ == Mode::kLeading && settled() && !close_by_ && engine_->maintenance_behind()))
+        return Instant::min();
+      return engine_->prunes() && !close_by_ ? next_pruning_ : Instant::max();
+    case TaskRunner::kArchiveReader:
+      return NowOrNever(!archive_reads_.empty());
     case TaskRunner::kReader:
       break;
   }
@@ -109,6 +115,11 @@ std::optional<Task> Scheduler::Next(TaskRunner runner, const ClockReading& now) 
       maintaining_ = true;
       return MaintainTask{engine_.get(),
                           engine_->maintenance_behind() ? std::optional(now.steady) : std::nullopt};
+    case TaskRunner::kArchiveReader: {
+      ReadTask task{engine_.get(), std::move(archive_reads_.front()), /*may_use_archive=*/true};
+      archive_reads_.pop_front();
+      return task;
+    }
     case TaskRunner::kReader:
       break;
   }
@@ -229,6 +240,10 @@ std::optional<Task> Scheduler::After(CommitTask& task, const ClockReading& /*now
 }
 
 std::optional<Task> Scheduler::After(ReadTask& task, const ClockReading& /*now*/) {
+  if (IsNeedsArchive(task.status)) {
+    archive_reads_.push_back(std::move(task.answer));
+    return std::nullopt;
+  }
   if (!task.status.ok()) {
     Fail(task.status);
     AnswerUnknown(task.answer, task.status);
@@ -251,6 +266,7 @@ std::optional<Task> Scheduler::After(DeliverTask& task, const ClockReading& /*no
 
 std::optional<Task> Scheduler::After(MaintainTask& task, const ClockReading& now) {
   maintaining_ = false;
+  next_pruning_ = now.steady + kPruningInterval;
   if (task.stalling_since) maintenance_stall_ += now.steady - *task.stalling_since;
   if (!task.worked.ok()) Fail(task.worked.status());
   maintenance_wanted_ = (maintenance_wanted_ || task.worked.value_or(false)) &&
@@ -300,6 +316,7 @@ void Scheduler::Lead(const ClockReading& now) {
   if (mode_ == Mode::kFailed) return;
   INVARIANT(mode_ == Mode::kStandingBy && settled());
   mode_ = Mode::kLeading;
+  store_.history().SetLeading(true);
   leader_.clear();
   clock_.Resume(engine_->head().time, now);
   next_expiry_ = Instant::min();
@@ -316,6 +333,7 @@ void Scheduler::Fail(const absl::Status& status) {
 // Enters any mode but kLeading. No new entry will be applied here, so nothing may wait for one.
 void Scheduler::Enter(Mode mode, absl::Status cause) {
   mode_ = mode;
+  store_.history().SetLeading(false);
   cause_ = std::move(cause);
   next_expiry_ = Instant::max();
   dispatcher_.EndWaits();
@@ -332,7 +350,7 @@ void Scheduler::Close(const ClockReading& now) {
   dispatcher_.EndWaits();
   if (!cause_.ok()) return;
   engine_->PrepareToClose();
-  WakeMaintenanceIfDue();
+  maintenance_wanted_ = true;
 }
 
 bool Scheduler::closed() const {

@@ -15,6 +15,7 @@
 #define ENGINE_RUNTIME_SCHEDULER_H_
 
 #include <array>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,9 +29,10 @@
 namespace hotledger {
 
 // The kinds of thread that ask for tasks.
-enum class TaskRunner : uint8_t { kApplier, kCommitter, kMaintainer, kReader };
+enum class TaskRunner : uint8_t { kApplier, kCommitter, kMaintainer, kReader, kArchiveReader };
 inline constexpr std::array kTaskRunners = {TaskRunner::kApplier, TaskRunner::kCommitter,
-                                            TaskRunner::kMaintainer, TaskRunner::kReader};
+                                            TaskRunner::kMaintainer, TaskRunner::kReader,
+                                            TaskRunner::kArchiveReader};
 
 struct EngineGauges {
   LedgerSize size;
@@ -41,6 +43,7 @@ struct EngineGauges {
   Time time{};                  // The ledger's time.
   Time::duration clock_skew{};  // How far the wall clock is ahead of that, or 0 if they agree.
   bool test_clock = false;
+  HistoryGauges history{};
 };
 
 // Not thread-safe.
@@ -146,10 +149,13 @@ class Scheduler {
   bool was_busy_ = false;  // The last commit was of more than one job.
   size_t unanswered_groups_ = 0;
   ReplyDispatcher dispatcher_;
+  // Reads that need the archive have threads of their own, so that they hold up no other read.
+  std::deque<Answer> archive_reads_;
 
   // Maintaining.
   bool maintenance_wanted_ = true;
   bool maintaining_ = false;
+  Instant next_pruning_ = Instant::min();
   Instant::duration maintenance_stall_{};
 };
 

@@ -44,11 +44,12 @@ struct CommitTask {
 // Fills in the slow reads of one committed answer.
 struct ReadTask {
   void Run() {
-    if (!answer.reads.empty()) status = engine->Resolve(answer);
+    if (!answer.reads.empty()) status = engine->Resolve(answer, may_use_archive);
   }
 
   Engine* engine;
   Answer answer;
+  bool may_use_archive = false;
   absl::Status status{};
 };
 

@@ -1,18 +1,9 @@
 #include "engine/sequencer/fetcher.h"
+#include "engine/records.h"
 
 #include <algorithm>
 
 namespace hotledger {
-
-absl::Status KeptEntry::Read(JournalCursor& cursor, Seq seq) {
-  ASSIGN_OR_RETURN(EncodedEntry encoded, cursor.EncodedAt(seq));
-  const std::string_view token = encoded.author.token;
-  bytes_.assign(encoded.record.begin(), encoded.record.end());
-  bytes_.insert(bytes_.end(), token.begin(), token.end());
-  encoded.record = {bytes_.data(), encoded.record.size()};
-  encoded.author.token = {bytes_.data() + encoded.record.size(), token.size()};
-  return ReadEntry(encoded, entry_);
-}
 
 Fetcher::Fetcher(const Books& books, KeyIndex& keys, const Hasher& hasher, const Journal& journal,
                  const Tuning& tuning)
@@ -32,10 +23,11 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
   next_taken_ = next_fetched_ = fetched_bytes_ = 0;
 
   const KeyIndex::View keys(keys_);
+  base_seq_ = keys.sealed().base_seq();
   // A key that is no longer in memory takes two or more disk reads, which are worth waking other
   // threads for.
   const bool parallel = ListItems(jobs, keys) >= pool_.size();
-  if (sets_clock_) RETURN_IF_ERROR(FindLastTrueTime(wall));
+  if (sets_clock_) RETURN_IF_ERROR(FindLastTrueTime(wall, keys.sealed().base.get()));
   if (size_ == 0) return absl::OkStatus();
   if (parallel) pool_.Start([&](size_t thread) { FetchItems(keys, workers_[thread]); });
   FetchItems(keys, workers_.front());
@@ -53,6 +45,7 @@ size_t Fetcher::ListItems(std::span<const std::shared_ptr<Job>> jobs, const KeyI
   sets_clock_ = false;
   size_t sealed = 0;
   KeySearch& search = workers_.front().search;
+  const bool any_cold = keys.sealed().cold_seq > 0;
   const auto may_be_known = [&](KeyHash hash) {
     if (keys.MayBeRecent(hash, search)) return true;
     if (!keys.MayBeSealed(hash)) return false;
@@ -74,7 +67,13 @@ size_t Fetcher::ListItems(std::span<const std::shared_ptr<Job>> jobs, const KeyI
       if (request.has_key) {
         wanted = may_be_known(request.key_hash);
         request.key_vacancy = search.vacancy;
+
         wanted = wanted || (request.refers_back && may_be_known(request.original_hash));
+        // The filter doesn't know the cold keys, which these two may refer to.
+        if (any_cold && !wanted && (request.refers_back || OpOf(request.command) == kOp<Lookup>)) {
+          wanted = true;
+          ++sealed;
+        }
       } else if (request.valid && OpOf(request.command) == kOp<Open>) {
         books_.accounts().PrefetchAhead(job->account_hashes, request.first_account);
         wanted = books_.accounts().MayContain(job->PayersOf(request).front());
@@ -107,36 +106,47 @@ template <class T>
 absl::Status Fetcher::FetchFor(const T& command, Item& item, const KeyIndex::View& keys,
                                Worker& worker) {
   Precedents& found = item.precedents;
-  [[maybe_unused]] const auto find = [&](KeyHash hash, const auto& wanted, KeptEntry& into) {
-    return keys.Find(hash, worker.search,
-                     [&](Seq seq) { return into.ReadIf(worker.cursor, seq, wanted); });
+  KeyDepth depth = Read<T> ? KeyDepth::kAllOnNode : KeyDepth::kRemembered;
+  [[maybe_unused]] const auto find = [&](KeyHash hash, const auto& wanted, OwnedEntry& into) {
+    return keys.Find(hash, depth, worker.search, [&](Seq seq) -> absl::StatusOr<bool> {
+      RETURN_IF_ERROR(keys.Read(worker.cursor, seq, into));
+      return into.KeepIf(wanted);
+    });
   };
   if constexpr (std::is_same_v<T, Open>) {
     const AccountId id = books_.accounts().Find(command.account);
     if (id == kNoAccount) return absl::OkStatus();
-    return found.first
-        .ReadIf(worker.cursor, books_.accounts()[id].opened_seq(),
-                [](const Entry& /*entry*/) { return true; })
-        .status();
+    RETURN_IF_ERROR(keys.Read(worker.cursor, books_.accounts()[id].opened_seq(), found.first));
+    if (found.first.get() == nullptr)
+      return DerivedDamage("the entry that opened an account is missing");
   } else if constexpr (requires { command.key; }) {
     ASSIGN_OR_RETURN(const bool known,
                      find(item.request->key_hash, HasKey(command.key), found.first));
-    if (known) return absl::OkStatus();
+    // Under a retention, a known key may turn out to be forgotten.
+    if (known && books_.retention().seq == 0) return absl::OkStatus();
     if constexpr (RefersBack<T>) {
+      depth = KeyDepth::kAllOnNode;
       RETURN_IF_ERROR(
           find(item.request->original_hash, HasKey(OriginalKeyOf(command)), found.original)
               .status());
       const Entry* const original = found.original.get();
-      if (original == nullptr || IsOpenHold(*original, books_.holds())) return absl::OkStatus();
+      if (original == nullptr || original->seq <= base_seq_ ||
+          IsOpenHold(*original, books_.holds()))
+        return absl::OkStatus();
+      if (original->seq > keys.sealed().cold_seq) depth = KeyDepth::kRemembered;
       return FindLastSequel(hasher_, original->seq, 0, found.last_sequel, worker.scratch, find);
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status Fetcher::FindLastTrueTime(Time wall) {
+absl::Status Fetcher::FindLastTrueTime(Time wall, const Snapshot* base) {
   JournalCursor& cursor = workers_.front().cursor;
   const Rewinds& rewinds = *books_.rewinds();
+  // If that entry has left the node, the latest time that it can have had keeps all times in order.
+  last_true_time_ = wall;
+  if (base != nullptr && CorrectedTime(rewinds, base->seq(), base->time()) > wall)
+    return absl::OkStatus();
   ASSIGN_OR_RETURN(const Seq seq, cursor.SeqAt(wall, last_seq_, rewinds));
   last_true_time_ = std::min(Time{}, wall);
   if (seq == 0) return absl::OkStatus();

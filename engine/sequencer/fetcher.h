@@ -12,33 +12,11 @@
 #include "engine/base/thread_pool.h"
 #include "engine/books/books.h"
 #include "engine/journal/journal.h"
+#include "engine/journal/owned_entry.h"
 #include "engine/keys/key_index.h"
 #include "engine/sequencer/job.h"
 
 namespace hotledger {
-
-// An entry with a copy of the bytes that it views.
-class KeptEntry {
- public:
-  const Entry* get() const { return kept_ ? &entry_ : nullptr; }
-  void Reset() { kept_ = false; }
-
-  // Keeps the entry at `seq` if `wanted` accepts it, and returns whether it did.
-  template <class Wanted>
-  absl::StatusOr<bool> ReadIf(JournalCursor& cursor, Seq seq, Wanted wanted) {
-    RETURN_IF_ERROR(Read(cursor, seq));
-    return kept_ = wanted(entry_);
-  }
-
-  size_t bytes() const { return kept_ ? bytes_.size() : 0; }
-
- private:
-  absl::Status Read(JournalCursor& cursor, Seq seq);
-
-  bool kept_ = false;
-  std::vector<char> bytes_;
-  Entry entry_;
-};
 
 // The earlier entries that bear on one request.
 struct Precedents {
@@ -48,9 +26,9 @@ struct Precedents {
     last_sequel.Reset();
   }
 
-  KeptEntry first;        // The entry that has its key or, for an `open`, that opened its account.
-  KeptEntry original;     // The entry that it refers back to,
-  KeptEntry last_sequel;  // and that one's expiry or latest refund.
+  OwnedEntry first;        // The entry that has its key or, for an `open`, that opened its account.
+  OwnedEntry original;     // The entry that it refers back to,
+  OwnedEntry last_sequel;  // and that one's expiry or latest refund.
 };
 
 inline auto HasKey(std::string_view key) {
@@ -63,8 +41,8 @@ inline auto HasKey(std::string_view key) {
 // knows a later one. `find(hash, wanted, into)` returns whether it has kept such an entry in
 // `into`.
 template <class Find>
-absl::Status FindLastSequel(const Hasher& hasher, Seq original, int64_t known, KeptEntry& last,
-                            KeptEntry& scratch, Find find) {
+absl::Status FindLastSequel(const Hasher& hasher, Seq original, int64_t known, OwnedEntry& last,
+                            OwnedEntry& scratch, Find find) {
   // Sequels are numbered without gaps, so double the step until one is missing, and then bisect.
   int64_t present = known;
   for (int64_t missing = 0; missing != present + 1;) {
@@ -93,6 +71,8 @@ class Fetcher {
   size_t request_count() const { return request_count_; }
   // The last entry that it could see.
   Seq last_seq() const { return last_seq_; }
+  // Of those up to this one, only kept entries and open holds are left.
+  Seq base_seq() const { return base_seq_; }
 
   // Null if nothing was found for `request`. Requests must be asked about in their order.
   const Precedents* Take(const Request& request) {
@@ -114,7 +94,7 @@ class Fetcher {
   struct alignas(64) Worker {
     JournalCursor cursor;
     KeySearch search{};
-    KeptEntry scratch{};
+    OwnedEntry scratch{};
     absl::Status status{};
   };
 
@@ -122,7 +102,7 @@ class Fetcher {
   void FetchItems(const KeyIndex::View& keys, Worker& worker);
   template <class T>
   absl::Status FetchFor(const T& command, Item& item, const KeyIndex::View& keys, Worker& worker);
-  absl::Status FindLastTrueTime(Time wall);
+  absl::Status FindLastTrueTime(Time wall, const Snapshot* base);
 
   const Books& books_;
   KeyIndex& keys_;
@@ -135,6 +115,7 @@ class Fetcher {
   size_t size_ = 0;
   size_t request_count_ = 0;
   Seq last_seq_ = 0;
+  Seq base_seq_ = 0;
   bool sets_clock_ = false;
   Time last_true_time_{};
   size_t next_taken_ = 0;

@@ -36,10 +36,11 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs,
                               const GroupConditions& conditions, Group& group) {
   now_ = conditions;
   group.time = now_.time;
+  group.base_seq = fetcher_.base_seq();
   if (!now_.obstacle.why.empty()) last_refusal_ = now_.obstacle.why;
   taken_ = 0;
   requests_left_ = fetcher_.request_count();
-  clock_moved_ = false;
+  clock_moved_ = retention_changed_ = false;
 
   // No command runs while a hold is overdue, so none can be captured late.
   if (!now_.obstacle.stops_expiries && !ExpireDue()) jobs = {};
@@ -65,9 +66,10 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs,
 }
 
 // A group also ends where the clock moves, so that the next one expires what has fallen due.
+// It ends at a `retain` too, which changes what must be fetched.
 bool Sequencer::Full() const {
   return taken_ >= tuning_.group_commands || journal_.group_bytes() >= tuning_.group_bytes ||
-         clock_moved_;
+         clock_moved_ || retention_changed_;
 }
 
 // Returns whether no hold is left overdue.
@@ -128,12 +130,25 @@ template <KeyedWrite T>
 absl::Status Sequencer::Take(const T& command, const Request& request) {
   if (fetched_ != nullptr || keys_.MayHaveGained(request.key_vacancy)) {
     ASSIGN_OR_RETURN(const Entry* first, FindFirst(command.key, request));
-    if (first != nullptr) {
+    if (first != nullptr && StopsRepeat(*first)) {
       AnswerKnownKey(*first, request.command);
       return absl::OkStatus();
     }
   }
-  if (RefusesNewWrite()) return absl::OkStatus();
+  if constexpr (requires { command.happened_at; }) {
+    if (command.happened_at && command.happened_at < books_.retention().TooLateBefore(now_.time))
+      return Refuse(Status::kTooLate);
+  }
+  if constexpr (std::is_same_v<T, Retain>) {
+    if (const auto problem = ProblemWith(command, books_.retention(), now_.has_archive))
+      return Refuse(Status::kInvalid, *problem);
+    // It is the way to free a full disk or memory, so it is taken wherever an expiry is.
+    if ((now_.obstacle.stops_expiries || now_.obstacle.why.empty()) && RefusesNewWrite())
+      return absl::OkStatus();
+    retention_changed_ = true;
+  } else if (RefusesNewWrite()) {
+    return absl::OkStatus();
+  }
   const Job& job = *answer_->job;
   if constexpr (RefersBack<T>) {
     Barrier();
@@ -169,10 +184,7 @@ absl::Status Sequencer::Take(const Open& open, const Request& request) {
   }
   const bool fetched = account.opened_seq() <= fetcher_.last_seq();
   if (!fetched) {
-    RETURN_IF_ERROR(
-        in_group_.first
-            .ReadIf(open_group_, account.opened_seq(), [](const Entry& /*entry*/) { return true; })
-            .status());
+    RETURN_IF_ERROR(in_group_.first.Read(open_group_, account.opened_seq()));
   }
   AppendReceipt(replies, *(fetched ? *fetched_ : in_group_).first.get(), books_.accounts(),
                 /*replayed=*/true);
@@ -272,8 +284,14 @@ inline bool Sequencer::RefusesNewWrite() {
   return true;
 }
 
+bool Sequencer::StopsRepeat(const Entry& first) const {
+  return !books_.retention().HasForgotten(CorrectedTime(*books_.rewinds(), first.seq, first.time),
+                                          now_.time) ||
+         IsKept(first) || IsOpenHold(first, books_.holds());
+}
+
 void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
-  if (first.status == Status::kCancelled || SameCommand(first.command, command)) {
+  if (first.effect() == Effect::kOnlyUsesKey || SameCommand(first.command, command)) {
     return AppendReceipt(Barrier(), first, books_.accounts(), /*replayed=*/true);
   }
   AppendReply(Barrier(), {.status = Status::kKeyConflict,
@@ -282,37 +300,47 @@ void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
 }
 
 template <class Wanted>
-absl::StatusOr<bool> Sequencer::FindInGroup(KeyHash hash, const Wanted& wanted, KeptEntry& into) {
+absl::StatusOr<bool> Sequencer::FindInGroup(KeyHash hash, const Wanted& wanted, OwnedEntry& into) {
   into.Reset();
   for (const Seq seq : keys_.SeqsAfter(fetcher_.last_seq(), hash)) {
     if (seq > journal_.head().seq) Barrier();  // The entry still waits for its shard.
-    ASSIGN_OR_RETURN(const bool found, into.ReadIf(open_group_, seq, wanted));
-    if (found) return true;
+    RETURN_IF_ERROR(into.Read(open_group_, seq));
+    if (into.KeepIf(wanted)) return true;
   }
   return false;
 }
 
 absl::StatusOr<const Entry*> Sequencer::FindFirst(std::string_view key, const Request& request) {
-  if (fetched_ != nullptr && fetched_->first.get() != nullptr) return fetched_->first.get();
-  RETURN_IF_ERROR(FindInGroup(request.key_hash, HasKey(key), in_group_.first).status());
-  return in_group_.first.get();
+  ASSIGN_OR_RETURN(const bool in_group,
+                   FindInGroup(request.key_hash, HasKey(key), in_group_.first));
+  if (in_group || fetched_ == nullptr) return in_group_.first.get();
+  return OnNode(fetched_->first.get());
+}
+
+// A hold that was fetched from the base is only there for as long as it is open.
+const Entry* Sequencer::OnNode(const Entry* entry) const {
+  return entry != nullptr && (entry->seq > fetcher_.base_seq() ||
+                              IsOpenHold(*entry, books_.holds()) || IsKept(*entry))
+             ? entry
+             : nullptr;
 }
 
 absl::StatusOr<Original> Sequencer::FindOriginal(std::string_view key, const Request& request) {
-  Original original;
-  if (fetched_ != nullptr) original = {fetched_->original.get(), fetched_->last_sequel.get()};
-  if (original.entry == nullptr) {
-    RETURN_IF_ERROR(FindInGroup(request.original_hash, HasKey(key), in_group_.original).status());
-    original.entry = in_group_.original.get();
-    if (original.entry == nullptr) return original;
-  }
+  ASSIGN_OR_RETURN(const bool in_group,
+                   FindInGroup(request.original_hash, HasKey(key), in_group_.original));
+  Original original{in_group_.original.get()};
+  if (!in_group && fetched_ != nullptr)
+    original = {fetched_->original.get(), fetched_->last_sequel.get()};
+  if (original.entry == nullptr) return original;
   original.open = IsOpenHold(*original.entry, books_.holds());
+  // Its refunds may have left the node with it, so even a kept entry can no longer be refunded.
+  if (!original.open && original.entry->seq <= fetcher_.base_seq()) return Original{};
   if (original.open) return original;
   in_group_.last_sequel.Reset();
   RETURN_IF_ERROR(FindLastSequel(hasher_, original.entry->seq,
                                  original.last_sequel != nullptr ? original.last_sequel->sequel : 0,
                                  in_group_.last_sequel, scratch_,
-                                 [this](KeyHash hash, const auto& wanted, KeptEntry& into) {
+                                 [this](KeyHash hash, const auto& wanted, OwnedEntry& into) {
                                    return FindInGroup(hash, wanted, into);
                                  }));
   if (const Entry* const later = in_group_.last_sequel.get()) original.last_sequel = later;

@@ -26,6 +26,7 @@ struct Group {
   std::vector<Answer> answers;
   // When the next hold falls due, unless that never comes by itself. 0 or less if one is overdue.
   std::optional<Time::duration> next_expiry_in;
+  Seq base_seq = 0;  // Its commands saw no entry up to here, except kept ones and open holds.
   std::optional<Time> clock_set_to;  // Set if the group's last command moved the clock.
 };
 
@@ -42,6 +43,7 @@ struct GroupConditions {
   Time wall{};
   std::chrono::steady_clock::time_point steady{};
   bool test_clock = false;
+  bool has_archive = false;
   Obstacle obstacle{};
 };
 
@@ -78,6 +80,8 @@ class Sequencer {
   absl::Status Take(const Totals& query, const Request& request);
   absl::Status Take(const Blocks& query, const Request& request);
   absl::Status Take(const Entries& query, const Request& request);
+  absl::Status Take(const Digest& query, const Request& request);
+  absl::Status Take(const HistoryFile& query, const Request& request);
   absl::Status Take(const Position& query, const Request& request);
   absl::Status Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,
                    std::optional<std::string_view> account = std::nullopt);
@@ -89,12 +93,14 @@ class Sequencer {
                          const Context&... context);
   absl::Status Refuse(Status status, std::string_view message = {});
   bool RefusesNewWrite();
+  const Entry* OnNode(const Entry* entry) const;
+  bool StopsRepeat(const Entry& first) const;
   void AnswerKnownKey(const Entry& first, std::string_view command);
 
   // These search what this group has written, as well as what the Fetcher read. The results are
   // valid until the next request.
   template <class Wanted>
-  absl::StatusOr<bool> FindInGroup(KeyHash hash, const Wanted& wanted, KeptEntry& into);
+  absl::StatusOr<bool> FindInGroup(KeyHash hash, const Wanted& wanted, OwnedEntry& into);
   absl::StatusOr<const Entry*> FindFirst(std::string_view key, const Request& request);
   absl::StatusOr<Original> FindOriginal(std::string_view key, const Request& request);
 
@@ -119,12 +125,13 @@ class Sequencer {
   size_t taken_ = 0;  // Its commands and expiries.
   size_t requests_left_ = 0;
   bool clock_moved_ = false;
+  bool retention_changed_ = false;
 
   // The state of the request being applied.
   Answer* answer_ = nullptr;
   const Precedents* fetched_ = nullptr;  // Null if nothing was fetched for it.
   Precedents in_group_;
-  KeptEntry scratch_;
+  OwnedEntry scratch_;
 };
 
 }  // namespace hotledger

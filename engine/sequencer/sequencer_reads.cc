@@ -85,6 +85,14 @@ absl::Status Sequencer::Take(const Entries& query, const Request& request) {
              std::min(query.limit, int64_t{kEntryPageBytes} / kLargestRowBytes));
 }
 
+absl::Status Sequencer::Take(const Digest& query, const Request& request) {
+  return Pin(request, query.at_seq, 1);
+}
+
+absl::Status Sequencer::Take(const HistoryFile& /*query*/, const Request& request) {
+  return Pin(request, std::nullopt, int64_t{kJournalPieceBytes} / kLargestRowBytes);
+}
+
 absl::Status Sequencer::Take(const Position& query, const Request& request) {
   if (query.at_time) return Pin(request, std::nullopt, 1);
   std::string& replies = Barrier();
