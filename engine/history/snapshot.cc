@@ -13,7 +13,7 @@ constexpr int64_t kLastNumber = (int64_t{1} << 56) - 1;
 absl::StatusOr<std::shared_ptr<const Snapshot>> Snapshot::Open(ObjectStore& store,
                                                                const ObjectInfo& object) {
   auto snapshot = std::make_shared<Snapshot>();
-  snapshot->location_ = store.location();
+
   ASSIGN_OR_RETURN(snapshot->table_, Table::Open(store, object));
   SnapshotHeader& header = snapshot->header_;
   if (!Decode(snapshot->table_->header(), header) ||
@@ -25,15 +25,13 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Snapshot::Open(ObjectStore& stor
 }
 
 absl::StatusOr<std::shared_ptr<const Snapshot>> Snapshot::FirstFrom(ObjectStore& store, Seq seq) {
-  ASSIGN_OR_RETURN(const std::vector<ObjectInfo> found,
-                   store.List(kSnapshotFolder, NameBefore(kSnapshotFolder, seq), 1));
+  ASSIGN_OR_RETURN(const std::vector<ObjectInfo> found, ListTables(store, kSnapshotFolder, seq, 1));
   if (found.empty()) return nullptr;
   return Open(store, found.front());
 }
 
 absl::Status Snapshot::Damage(std::string_view what) const {
-  return absl::DataLossError(
-      fmt::format("{} in {} is damaged: {}", object().name, location_, what));
+  return table_->Damage(fmt::format("is damaged: {}", what));
 }
 
 absl::Status Snapshot::LoadPages(BooksLoader& loader, int64_t first_page, int64_t end_page) const {
