@@ -22,6 +22,9 @@ class RandomCommands {
   // lives.
   Command Next(Seq last_seq, Time now);
 
+  // Adds `retain`, `adopt`, `happened_at`, `keep_key` and holds that last for hours.
+  bool ageing = false;
+
  private:
   struct Earlier {
     std::string_view key;
@@ -29,6 +32,7 @@ class RandomCommands {
   };
 
   Command NextWrite();
+  Command NextAgeingWrite(Time now);
   Command NextRead(Seq last_seq, Time now);
   Configure NextConfigure();
   std::string_view NewKey();

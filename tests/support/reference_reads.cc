@@ -73,7 +73,7 @@ Reply ReferenceLedger::Answer(const Statement& query) const {
       continue;
     }
     reply.lines.push_back({when.seq, when.time, record.op, record.key, change, wallet.balance,
-                           wallet.version, record.memo, record.sender.token});
+                           wallet.version, record.memo, record.sender.token, record.happened_at});
   }
   CutPage(reply.lines, query.limit, reply.next);
   return reply;

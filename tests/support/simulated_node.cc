@@ -6,10 +6,12 @@
 namespace hotledger {
 namespace {
 
-constexpr std::array kPipelineThreads = {TaskRunner::kApplier, TaskRunner::kCommitter,
+constexpr std::array kPipelineThreads = {TaskRunner::kApplier,    TaskRunner::kCommitter,
                                          TaskRunner::kMaintainer, TaskRunner::kReader,
-                                         TaskRunner::kReader};
+                                         TaskRunner::kReader,     TaskRunner::kArchiveReader};
 constexpr size_t kSenderThread = kPipelineThreads.size();
+constexpr size_t kSealingThread = kSenderThread + 1;
+constexpr size_t kArchivingThread = kSenderThread + 2;
 
 }  // namespace
 
@@ -44,6 +46,8 @@ absl::StatusOr<bool> SimulatedNode::Step(size_t thread) {
   auto& [task, has_run] = threads_.at(thread);
   if (!task) {
     if (thread == kReplicaThread) return StepReplica();
+    if (thread == kSealingThread) return Seal();
+    if (thread == kArchivingThread) return store_->history().ArchiveStep(now_.steady);
     if (thread == kSenderThread || scheduler_->ReadyAt(kPipelineThreads.at(thread)) > now_.steady)
       return false;
     task = scheduler_->Next(kPipelineThreads.at(thread), now_);

@@ -9,11 +9,12 @@ namespace hotledger {
 
 void Term::Begin(const Turn& turn) {
   model_.wall = turn.wall;
+  model_.base_seq = turn.base_seq;
   model_.PassTime(turn.time, turn.expiries_end);
 }
 
 absl::StatusOr<std::shared_ptr<Term>> Term::Next(Seq seq) const {
-  auto next = std::make_shared<Term>(start_);
+  auto next = std::make_shared<Term>(model_.test_clock, model_.has_archive);
   for (const Turn& turn : turns_) {
     if (turn.last_seq > seq) break;
     next->Begin(next->turns_.emplace_back(turn));
@@ -32,17 +33,20 @@ absl::Status Term::Apply(const ApplyTask& task, const std::function<SentJob&(con
   time_ = group.clock_set_to.value_or(group.time);
   const Seq end = group.entries != nullptr ? group.entries->last_seq : last_seq();
   // A group with commands must have left no hold overdue.
-  Turn turn{group.time, task.clocks.wall, group.answers.empty() ? end : kMaxAmount, end};
+  Turn turn{group.time, task.clocks.wall, group.base_seq, group.answers.empty() ? end : kMaxAmount,
+            end};
   Begin(turn);
   for (const Answer& answer : group.answers) {
     SentJob& sent = find(*answer.job);
     for (size_t i = 0; i < answer.count; ++i) {
       const Command& command = sent.commands.at(sent.expected.size());
       const Seq before = last_seq();
-      sent.expected.push_back(Comparable(model_.Run(command, sent.sender)));
+      sent.expected.push_back(model_.Run(command, sent.sender));
       if (last_seq() != before) turn.writes.emplace_back(command, sent.sender);
     }
   }
+  if (model_.ran_twice)
+    return absl::InternalError("a command with happened_at or keep_key ran twice");
   if (last_seq() != end) {
     return absl::InternalError(fmt::format("a group ends at seq {}, not {}", end, last_seq()));
   }
