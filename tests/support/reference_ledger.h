@@ -35,7 +35,10 @@ class ReferenceLedger {
   bool HasHoldDueBy(Time time) { return Earliest() != nullptr && Earliest()->deadline() <= time; }
 
   bool test_clock = false;
-  Time wall{};  // What the machine's clock shows.
+  bool has_archive = false;
+  Seq base_seq = 0;        // The entries up to here have left the node.
+  bool ran_twice = false;  // A command with `happened_at` or `keep_key` has been recorded again.
+  Time wall{};             // What the machine's clock shows.
 
  private:
   struct Wallet {
@@ -52,6 +55,7 @@ class ReferenceLedger {
   using Legs = std::vector<HeldLeg>;
 
   struct Record {
+    bool is_open_hold() const { return op == "hold" && reply.ok() && closed_by.empty(); }
     Time deadline() const { return true_time + ttl; }
 
     std::string op{};
@@ -64,6 +68,8 @@ class ReferenceLedger {
     Time::duration ttl{};
     Time true_time{};  // The time of the reply, unless a rewind has corrected it.
     Sender sender{};
+    std::optional<Time> happened_at{};
+    bool kept = false;
     std::string closed_by{};  // For a hold: the op that closed it.
     std::vector<Amount> refunded{};
   };
@@ -72,6 +78,8 @@ class ReferenceLedger {
 
   Reply Write(const Command& command, std::string_view key, std::string_view memo);
   Record* Find(std::string_view key);
+  Record* FindOriginal(std::string_view key);
+  std::optional<Time> TooLateBefore() const;
   Record* Earliest();
   void Append(Record record, Wallets wallets, const std::vector<std::string>& names);
   // A copy of the wallets, without the usage of past windows.
@@ -99,6 +107,8 @@ class ReferenceLedger {
   static Reply Do(const Transfer& transfer, Work& work);
   static Reply Do(const Configure& configure, Work& work);
   static Reply Do(const Cancel& cancel, Work& work);
+  static Reply Do(const Adopt& adopt, Work& work);
+  Reply Do(const Retain& retain, Work& work);
   static Reply Do(const Hold& hold, Work& work);
   Reply Do(const Capture& capture, Work& work);
   Reply Do(const Release& release, Work& work);
@@ -120,6 +130,9 @@ class ReferenceLedger {
 
   Time now_{};
   Sender sender_;
+  int64_t keys_ms_ = kNoLimit;
+  int64_t history_ms_ = kNoLimit;
+  std::optional<Time> too_late_before_;
   Wallets wallets_;
   std::vector<Record> history_;
 };

@@ -8,6 +8,7 @@
 #include "engine/audit.h"
 #include "hotledger/batch.h"
 #include "tests/support/fake_etcd.h"
+#include "tests/support/fake_objects.h"
 #include "tests/support/json_text.h"
 #include "tests/support/random_commands.h"
 #include "tests/support/simulated_node.h"
@@ -47,6 +48,10 @@ class Simulation final : private SimulatedNode::Watcher {
                 "simulated")
                 .value();
       }
+      disks[i]->archive = scenario.archive ? &archive_ : nullptr;
+      disks[i]->tiers = {.segment_bytes = dice_.Among<size_t>({300, 3000}),
+                         .seal_after = {},
+                         .upload_every = milliseconds(100)};
       Watcher& watcher = *this;
       machine.node =
           std::make_unique<SimulatedNode>(i + 1, *disks[i], machine.log.get(), watcher, now_);
@@ -58,6 +63,7 @@ class Simulation final : private SimulatedNode::Watcher {
     if (first.log != nullptr)
       RETURN_IF_ERROR(first.log->Found(std::nullopt, {.format = kFormatVersion}, "").status());
     calm_ = false;
+    source_.ageing = scenario_.ageing;
     first.node->disk().Arm(scenario_.first_fault);
     first.node->wants_lead = true;
     for (Machine& machine : machines_) RETURN_IF_ERROR(Start(machine));
@@ -73,8 +79,9 @@ class Simulation final : private SimulatedNode::Watcher {
   // a clean stop the books are audited.
   absl::Status Finish() {
     calm_ = true;
+    archive_.SetFaults({});
     RETURN_IF_ERROR(Settle());
-    while (etcd_.DeliverDelayed()) {
+    while (etcd_.DeliverDelayed() || archive_.ApplyLate()) {
     }
     for (Machine& machine : machines_) RETURN_IF_ERROR(Crash(machine));
     Machine& last = machines_[dice_.Below(machines_.size())];
@@ -83,7 +90,10 @@ class Simulation final : private SimulatedNode::Watcher {
     last.node->wants_lead = true;
     RETURN_IF_ERROR(Settle());
     if (!last.node->leading()) return absl::InternalError("no node could take the lead");
+    archive_is_sound_ = true;
     to_resend_.insert(to_resend_.end(), sent_.begin(), sent_.end());
+    for (Seq seq = 1; seq <= term_->last_seq(); seq += 50)
+      to_resend_.emplace_back(Entries{seq, 50});
     while (!to_resend_.empty()) Send(last);
     RETURN_IF_ERROR(Settle());
 
@@ -91,6 +101,7 @@ class Simulation final : private SimulatedNode::Watcher {
       Scheduler& scheduler = machine.node->scheduler();
       if (scheduler.head().seq != term_->last_seq())
         return absl::InternalError("a standby is left behind");
+      coverage_.bases += static_cast<int64_t>(BaseOf(machine) > 0);
       scheduler.Close(now_);
       while (!scheduler.closed()) {
         for (size_t thread = 0; thread < SimulatedNode::kReplicaThread; ++thread)
@@ -123,6 +134,8 @@ class Simulation final : private SimulatedNode::Watcher {
     return absl::InternalError("a job was never answered");
   }
 
+  static Seq BaseOf(Machine& machine) { return machine.node->store().history().base()->seq; }
+
   static bool OwesReplies(const Machine& machine) {
     return std::any_of(machine.clients.begin(), machine.clients.end(),
                        [](const Client& client) { return !client.unanswered.empty(); });
@@ -145,6 +158,7 @@ class Simulation final : private SimulatedNode::Watcher {
       if (leader_ == nullptr || !leader_->node->leading()) machine.node->wants_lead = true;
     } else if (choice < 199) {
       etcd_.DeliverDelayed();
+      archive_.ApplyLate();
     } else if (scenario_.first_fault == 0) {
       return Crash(machine);
     }
@@ -154,8 +168,9 @@ class Simulation final : private SimulatedNode::Watcher {
   // Some threads make a few steps each, while one is held up for a long time.
   absl::Status Work(Machine& machine) {
     if (dice_.Percent(5))
-      stalled_threads_ = dice_.Among<unsigned>({0, 0, 0, 1, 2, 4, 8 + 16, 8 + 16, 32, 64});
-    for (size_t turns = 4 * machines_.size(); turns > 0; --turns) {
+      stalled_threads_ =
+          dice_.Among<unsigned>({0, 0, 0, 1, 2, 4, 8 + 16, 8 + 16, 32, 64, 128, 256, 512});
+    for (size_t turns = 6 * machines_.size(); turns > 0; --turns) {
       const size_t thread = dice_.Below(SimulatedNode::kThreads);
       if ((stalled_threads_ >> thread & 1) != 0) continue;
       for (int64_t steps = dice_.Between(1, 6); steps > 0; --steps)
@@ -181,6 +196,10 @@ class Simulation final : private SimulatedNode::Watcher {
 
   void MoveClock() {
     PassTime(milliseconds(dice_.Among<int64_t>({0, 1, 3, 25, 600})));
+    if (scenario_.ageing && dice_.Percent(30)) PassTime(milliseconds(70'000));
+    if (!calm_ && dice_.Percent(20))
+      archive_.SetFaults(dice_.Among<FakeObjects::Faults>(
+          {{}, {}, {}, {5, 5, 5, 5}, {.twice = 30}, {.fail_before = 100}, {.full = true}}));
     if (dice_.Percent(8)) now_.wall += milliseconds(dice_.Between(-20'000, 10'000));
   }
 
@@ -194,12 +213,12 @@ class Simulation final : private SimulatedNode::Watcher {
         to_resend_.pop_front();
       } else if (calm_) {
         break;
-      } else if (dice_.Percent(4)) {
-        commands.push_back(dice_.Among<Command>({AdvanceClock{dice_.Among<int64_t>({0, 20, 6000})},
-                                                 SetClock{now_.wall, dice_.Percent(70)}, Position{},
-                                                 Position{now_.wall - milliseconds(30)},
-                                                 Entries{dice_.Between(1, last_seq + 2), 5},
-                                                 Open{fmt::format("new{}", last_seq)}}));
+      } else if (dice_.Percent(scenario_.ageing ? 12 : 4)) {
+        commands.push_back(dice_.Among<Command>(
+            {AdvanceClock{dice_.Among<int64_t>({0, 20, scenario_.ageing ? 70'000 : 6000})},
+             SetClock{now_.wall, !scenario_.ageing && dice_.Percent(70)}, Position{},
+             Position{now_.wall - milliseconds(30)}, Entries{dice_.Between(1, last_seq + 2), 5},
+             Open{fmt::format("new{}", last_seq)}}));
       } else {
         commands.push_back(sent_.emplace_back(
             source_.Next(last_seq, term_ != nullptr ? term_->time() : now_.wall)));
@@ -284,9 +303,44 @@ class Simulation final : private SimulatedNode::Watcher {
         return absl::InternalError("advance_clock was answered before a hold had expired");
       }
     }
-    if (Comparable(reply) == sent.expected[sent.answered]) return absl::OkStatus();
+    const Reply& expected = sent.expected[sent.answered];
+    if (Comparable(reply) == Comparable(expected) ||
+        LacksOldEntries(machine, command, reply, expected))
+      return absl::OkStatus();
     return absl::InternalError(fmt::format("{}\n  got      {}\n  expected {}", JsonOf(command),
-                                           JsonOf(reply), sent.expected[sent.answered]));
+                                           JsonOf(reply), JsonOf(expected)));
+  }
+
+  // Whether a read may differ because its entries were discarded, or are in an archive that is
+  // away.
+  bool LacksOldEntries(Machine& machine, const Command& command, const Reply& reply,
+                       Reply expected) const {
+    const Seq base = BaseOf(machine);
+    if (base == 0 || TraitsOf(static_cast<Op>(command.index())).effect != Effect::kReads)
+      return false;
+    if (scenario_.archive) return reply.status == Status::kUnreachable && !archive_is_sound_;
+    if (reply.status != Status::kHistoryGone) {
+      // A statement's page ends where they do.
+      if (reply.lines.empty() || reply.lines.size() > expected.lines.size()) return false;
+      if (reply.lines.size() < expected.lines.size() &&
+          expected.lines[reply.lines.size()].seq > base)
+        return false;
+      expected.lines.resize(reply.lines.size());
+      expected.next = expected.lines.back().seq;
+      return Comparable(reply) == Comparable(expected);
+    }
+    return std::visit(
+        [&](const auto& query) {
+          if constexpr (requires { query.at_seq; }) {
+            if (query.at_seq) return *query.at_seq < base;
+          }
+          if constexpr (requires { query.at_time; })
+            return query.at_time && *query.at_time < term_->TimeAt(base);
+          if constexpr (requires { query.from_seq; }) return query.from_seq <= base;
+          return std::holds_alternative<Statement>(command) &&
+                 (expected.lines.empty() || expected.lines.front().seq <= base);
+        },
+        command);
   }
 
   Machine& MachineOf(const SimulatedNode& node) {
@@ -311,6 +365,8 @@ class Simulation final : private SimulatedNode::Watcher {
         machine.term != term_) {
       return absl::InternalError("a deposed leader committed, so its reads may be stale");
     }
+    if (const auto* read = std::get_if<ReadTask>(&task))
+      coverage_.archive_reads += static_cast<int64_t>(read->may_use_archive);
     coverage_.lost_leads += static_cast<int64_t>(std::holds_alternative<RecoverTask>(task));
     return absl::OkStatus();
   }
@@ -323,7 +379,9 @@ class Simulation final : private SimulatedNode::Watcher {
     coverage_.unacknowledged_survivors += static_cast<int64_t>(last_seq > acknowledged_seq_);
     coverage_.failovers += static_cast<int64_t>(leader_ != nullptr && leader_ != &MachineOf(node));
     acknowledged_seq_ = last_seq;  // From now on it can be replayed.
-    if (term_ == nullptr) term_ = std::make_shared<Term>(node.store().identity().test_clock);
+    if (term_ == nullptr)
+      term_ =
+          std::make_shared<Term>(node.store().identity().test_clock.has_value(), scenario_.archive);
     ASSIGN_OR_RETURN(term_, term_->Next(last_seq));
     leader_ = &MachineOf(node);
     leader_->term = term_;
@@ -373,10 +431,12 @@ class Simulation final : private SimulatedNode::Watcher {
   const int key_hash_bits_ = dice_.Among({3, 6, 48});
   RandomCommands source_{dice_, /*short_times=*/true};
   ClockReading now_{Time(std::chrono::hours(500'000))};
-  bool calm_ = true;              // No new command is made, and nothing more goes wrong.
-  unsigned stalled_threads_ = 0;  // A bit for each thread.
+  bool calm_ = true;               // No new command is made, and nothing more goes wrong.
+  bool archive_is_sound_ = false;  // No read that met a fault of the archive is left.
+  unsigned stalled_threads_ = 0;   // A bit for each thread.
 
   FakeEtcd etcd_;
+  FakeObjects archive_{scenario_.seed};
   std::vector<Machine> machines_;
   Machine* leader_ = nullptr;   // The last to take the lead,
   std::shared_ptr<Term> term_;  // and its term.
