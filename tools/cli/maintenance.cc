@@ -273,9 +273,8 @@ Exit RebuildLedger(const Location& location, bool trust_journal_end) {
   ProgressBar bar("rebuilding");
   std::string verdict;
   const auto fill = [&](Store& store) {
-    const Seq start_seq = store.history().base()->seq;
     ASSIGN_OR_RETURN(const AuditReport report, Audit::Run(store, {}, /*settle=*/true, bar.progress()));
-    verdict = "rebuilt: " + Summary(report, start_seq);
+    verdict = "rebuilt: " + Summary(report, report.base_seq);
     return absl::OkStatus();
   };
   const absl::Status status =
