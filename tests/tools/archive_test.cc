@@ -18,7 +18,8 @@ namespace {
 constexpr int64_t kDayMs = 86'400'000;
 
 Words ArchiveFlags(const std::string& archive) {
-  return {"--archive", archive, "--test-clock", "2027-01-01"};
+  return {"--archive",    archive, "--archive-every-ms", "40",
+          "--segment-mb", "1",     "--test-clock",       "2027-01-01"};
 }
 
 // Sells from one account, a day at a time, on a ledger that keeps history for one day.
@@ -31,11 +32,15 @@ class Shop {
     EXPECT_TRUE(ledger_->Run(Retain{"retain", kDayMs, kDayMs}).ok());
   }
 
-  // Returns the seq of the day's last sale.
+  // Returns the seq of the day's last sale. About 3,700 sales fill a segment.
   Seq SellForADay(int sales = 300) {
+    const std::string memo(256, 'm');
     Batch batch;
     for (int i = 0; i < sales; ++i)
-      batch.Add(Deduct{KeyOf(seqs_.size() + batch.size()), "stock", 1});
+      batch.Add(Deduct{.key = KeyOf(seqs_.size() + batch.size()),
+                       .account = "stock",
+                       .amount = 1,
+                       .memo = memo});
     for (const Reply& reply : ledger_->Run(std::move(batch))) {
       EXPECT_EQ(reply.status, Status::kOk) << reply.message;
       seqs_.push_back(reply.seq);
@@ -104,6 +109,7 @@ void CheckThatOldHistoryIsRead(const std::string& archive) {
   Shop shop(daemon.Client(), daemon.location());
   shop.SellForADay();
   const Words answers = FirstDay(daemon.location());
+  shop.SellForADay(5000);
   shop.AgeOut();
   EXPECT_EQ(FirstDay(daemon.location()), answers);
   shop.ExpectEverySale(daemon.location());
@@ -161,7 +167,7 @@ void CheckThatKillsLoseNothing(const std::string& archive) {
   Dice dice(static_cast<uint64_t>(Setting("HOTLEDGER_SEED", 1)));
   for (int64_t kill = 0; kill < Setting("HOTLEDGER_KILLS", 12); ++kill) {
     // Each day that passes gives the node something to seal, upload and drop.
-    for (int64_t days = dice.Between(1, 3); days > 0; --days) shop.SellForADay(1000);
+    for (int64_t days = dice.Between(1, 3); days > 0; --days) shop.SellForADay(1500);
     const int64_t longest_us = dice.Among<int64_t>({2'000, 30'000, 300'000});
     std::this_thread::sleep_for(std::chrono::microseconds(dice.Between(0, longest_us)));
     daemon.Stop(SIGKILL);
@@ -171,6 +177,12 @@ void CheckThatKillsLoseNothing(const std::string& archive) {
   shop.ExpectEverySale(daemon.location());
   EXPECT_EQ(daemon.Stop(SIGTERM), 0);
   EXPECT_HAS(Hotledger({"verify", "--data", daemon.data()}).output, "sound");
+
+  // The archive alone gives the same ledger.
+  const ScratchFolder scratch;
+  EXPECT_HAS(Hotledger({"verify", archive}).output, "sound");
+  EXPECT_HAS(Hotledger({"restore", archive, "--data", scratch / "restored"}).output,
+             Hotledger({"digest", "--data", daemon.data()}).output.substr(0, 60));
 }
 
 // The leader hangs with an upload under way, which it finishes after it has been replaced.
@@ -184,7 +196,7 @@ void CheckThatAFailoverLosesNothing(const S3Server& server, const std::string& a
 
   const size_t old_leader = cluster.Leader();
   server.Pause();
-  for (int day = 0; day < 3; ++day) shop.SellForADay();
+  for (int day = 0; day < 3; ++day) shop.SellForADay(2000);
   EXPECT_TRUE(Eventually([&] { return server.HasUnreadRequest(); }));
   cluster.Pause(old_leader);
   EXPECT_TRUE(Eventually([&] {
@@ -196,6 +208,8 @@ void CheckThatAFailoverLosesNothing(const S3Server& server, const std::string& a
   const Seq last = shop.SellForADay();
   shop.AgeOut();
   shop.ExpectEverySale({"--server", cluster.addresses()});
+
+  EXPECT_HAS(Hotledger({"verify", archive}).output, "sound");
 
   // The standbys learn what the archive holds, and drop their history too.
   for (size_t node = 0; node < TestCluster::kNodes; ++node) {
@@ -223,10 +237,9 @@ TEST(Archive, AFolderThatIsAwayOnlyDelaysDropping) {
 void CheckThatDamageIsNamed(const std::string& archive) {
   TestDaemon daemon(ArchiveFlags(archive));
   Shop shop(daemon.Client(), daemon.location());
-  for (int round = 0; round < 2; ++round) {
-    shop.SellForADay();
-    shop.AgeOut();
-  }
+  for (int round = 0; round < 3; ++round) shop.SellForADay(4000);
+  EXPECT_TRUE(Eventually([&] { return shop.Gauge("sealed_seq") > 7000; })) << shop.status();
+  shop.AgeOut();
   EXPECT_EQ(daemon.Stop(SIGTERM), 0);
 
   const std::shared_ptr<ObjectStore> store = OpenObjects(archive, /*create=*/false).value();

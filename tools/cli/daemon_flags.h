@@ -43,8 +43,7 @@ class DaemonCommands {
     };
     add("--config", config_file_, "FILE", "TOML with any of these flags; the command line wins");
     AddFolderFlags(serve, serving_.data, serving_.test_clock);
-    AddArchiveFlag(serve, serving_.archive,
-                   "Copy history to this folder or s3://BUCKET/PREFIX, and read old history there");
+    AddHistoryFlags(serve);
     add("--listen", serving_.listen, "HOST:PORT",
         "The binary protocol's address; port 0 picks one");
     add("--resp", serving_.resp, "HOST:PORT", "Also serve Redis clients");
@@ -86,6 +85,27 @@ class DaemonCommands {
       if (busy_poll->empty() && CpuQuotaBinds()) serving_.busy_poll_us = 0;
       exit_ = Report(status.ok() ? Serve(serving_) : status);
     });
+  }
+
+  void AddHistoryFlags(CLI::App& serve) {
+    AddArchiveFlag(serve, serving_.archive,
+                   "Copy history to this folder or s3://BUCKET/PREFIX, and read old history there");
+    TierTuning& tiers = serving_.tiers;
+    serve
+        .add_option_function<int>(
+            "--archive-every-ms",
+            [&tiers](int ms) { tiers.upload_every = std::chrono::milliseconds(ms); },
+            "Upload new entries once they have waited this long")
+        ->check(CLI::Range(10, 600'000).description(""))
+        ->type_name("N")
+        ->default_str(std::to_string(tiers.upload_every.count()));
+    serve
+        .add_option_function<size_t>(
+            "--segment-mb", [&tiers](size_t mb) { tiers.segment_bytes = mb << 20; },
+            "Seal history into segments of this size, before compression")
+        ->check(CLI::Range(1, 256).description(""))
+        ->type_name("N")
+        ->default_str(std::to_string(tiers.segment_bytes >> 20));
   }
 
   void AddEtcdFlags(CLI::App& app) {

@@ -116,6 +116,7 @@ absl::StatusOr<std::unique_ptr<ClusterNode>> ClusterNode::Open(const ServeFlags&
   RETURN_IF_ERROR(WithEtcdHint(node->log_->ReadHead().status()));  // This waits for etcd.
   RETURN_IF_ERROR(CheckEtcdMembers(cluster));
   StoreOptions options = StoreOptionsFor(flags.data, true, flags.test_clock);
+  options.tiers = flags.tiers;
   ASSIGN_OR_RETURN(options.archive,
                    OpenArchiveOf(flags.data, flags.archive, ArchiveUse::kClusterNode));
   absl::StatusOr<Member> member =

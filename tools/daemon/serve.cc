@@ -97,6 +97,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
   std::unique_ptr<ClusterNode> node;
   if (flags.cluster.etcd.empty() && flags.cluster.name.empty()) {
     StoreOptions options = StoreOptionsFor(flags.data, true, flags.test_clock);
+    options.tiers = flags.tiers;
     ASSIGN_OR_RETURN(options.archive,
                      OpenArchiveOf(flags.data, flags.archive, ArchiveUse::kMayCreateLedger));
     options.on_lock = [&](const std::shared_ptr<const Folder>& locked) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "engine/history/tiered_journal.h"
 #include "hotledger/commands.h"
 
 namespace hotledger {
@@ -28,6 +29,7 @@ struct ClusterFlags {
 struct ServeFlags {
   std::string data;
   std::string archive;  // A folder or an s3:// URL, or empty for none.
+  TierTuning tiers;
   std::optional<Time> test_clock;
   int shards = 0;  // 0, here and in the next field, picks a number to suit the usable CPUs.
   int network_threads = 0;
