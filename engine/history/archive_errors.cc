@@ -30,6 +30,7 @@ class MarkedArchive final : public ObjectStore {
   }
   absl::Status Delete(std::string_view name) override { return Marked(archive_.Delete(name)); }
   void Cancel() override { archive_.Cancel(); }
+  void Resume() override { archive_.Resume(); }
   absl::Status Damage(std::string_view name, std::string_view what) const override {
     return Marked(archive_.Damage(name, what));
   }

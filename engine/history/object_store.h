@@ -49,8 +49,9 @@ class ObjectStore {
   // It is no error if the object is missing.
   virtual absl::Status Delete(std::string_view name) = 0;
 
-  // Makes the calls that are waiting for a server fail soon, and all later ones too.
+  // Makes the calls that are waiting for a server fail soon, and later ones too, until Resume.
   virtual void Cancel() {}
+  virtual void Resume() {}
 
   // Makes the error for a damaged or missing object. `what` follows its name, as in "is missing".
   virtual absl::Status Damage(std::string_view name, std::string_view what) const {

@@ -30,7 +30,11 @@ HistoryThreads::~HistoryThreads() {
   MutexLock lock(mutex_);
   while (archiving_ && wake_.wait_until(lock, deadline) == std::cv_status::no_timeout) {
   }
-  if (archiving_) history_.archive()->Cancel();
+  if (!archiving_) return;
+  history_.archive()->Cancel();
+  lock.Unlock();
+  archiver_.join();
+  history_.archive()->Resume();  // A standby that needs a snapshot opens its store again.
 }
 
 void HistoryThreads::Pause(const std::stop_token& stop) {

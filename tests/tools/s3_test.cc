@@ -110,6 +110,9 @@ class ScriptedS3 {
     }
     return result.get();
   }
+  void DropConnections(int count) const {
+    for (int i = 0; i < count; ++i) listener_.Accept();
+  }
   absl::Status Put(const Words& answers) {
     return During(answers, [](ObjectStore& objects) { return objects.Put("LABEL", kBody); });
   }
@@ -231,6 +234,10 @@ TEST(Objects, AStalledS3CallTimesOutOrIsCancelled) {
   EXPECT_EQ(write.wait_for(std::chrono::seconds(10)), std::future_status::ready);
   ExpectUnavailable(write.get(), "cancelled");
   ExpectUnavailable(server.Get({}).status(), "cancelled");
+
+  server.store->Resume();
+  server.DropConnections(2);
+  EXPECT_EQ(server.Get({ScriptedS3::Answer(200, "0123456")}).value(), "234");
 }
 
 TEST(Objects, AmazonsAddressFollowsTheRegionAndTheBucket) {

@@ -45,8 +45,8 @@ class S3Client {
   // again, twice, after a broken connection or an answer that asks for that.
   absl::StatusOr<S3Response> Send(const S3Request& request);
 
-  // Fails the calls in flight within about a second, and all later ones.
-  void Cancel() { cancelled_ = true; }
+  // While this is set, new calls fail at once, and those in flight within about a second.
+  void SetCancelled(bool cancelled) { cancelled_ = cancelled; }
 
  private:
   struct Close {

@@ -89,7 +89,8 @@ class S3Objects : public ObjectStore {
     return absl::IsNotFound(status) ? absl::OkStatus() : status;
   }
 
-  void Cancel() override { client_.Cancel(); }
+  void Cancel() override { client_.SetCancelled(true); }
+  void Resume() override { client_.SetCancelled(false); }
 
  private:
   const S3Settings& settings() const { return client_.settings(); }
