@@ -29,19 +29,18 @@ class LabelTest : public testing::Test {
   std::string backup = scratch / "backup";
 };
 
-TEST_F(LabelTest, OlderLedgerAndBackupAreRelabelledOnlyWhenWritten) {
+TEST_F(LabelTest, OlderLedgerIsRelabelledOnlyWhenWritten) {
   std::filesystem::copy(HOTLEDGER_SOURCE_DIR "/tests/released/format-1", scratch / "",
                         std::filesystem::copy_options::recursive);
   const auto before = ContentsOf(ledger);
   EXPECT_HAS(Hotledger({"verify", "--data", ledger}).output, "sound");
   EXPECT_EQ(Hotledger({"backup", backup, "--data", ledger}).status, 0);
   EXPECT_EQ(ContentsOf(ledger), before);
-  EXPECT_EQ(FormatIn(backup + "/BACKUP"), "format 1");
 
   EXPECT_EQ(Hotledger({"open", "new", "--data", ledger}).status, 0);
   EXPECT_EQ(FormatIn(ledger + "/LEDGER"), newest);
   EXPECT_EQ(Hotledger({"backup", backup, "--data", ledger}).status, 0);
-  EXPECT_EQ(FormatIn(backup + "/BACKUP"), newest);
+  EXPECT_EQ(FormatIn(backup + "/LABEL"), newest);
   EXPECT_EQ(Hotledger({"restore", backup, "--data", scratch / "copy"}).status, 0);
   EXPECT_EQ(FormatIn(scratch / "copy/LEDGER"), newest);
 }

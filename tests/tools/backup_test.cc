@@ -2,7 +2,9 @@
 
 #include <filesystem>
 
+#include "tests/support/folder_contents.h"
 #include "tests/support/program.h"
+#include "tests/support/s3_server.h"
 
 namespace hotledger {
 namespace {
@@ -19,6 +21,13 @@ class BackupTest : public testing::Test {
   Outcome BackUp() const { return Hotledger(Words{"backup", copy} + daemon.location()); }
   Outcome RestoreTo(const std::string& name) const {
     return Hotledger({"restore", copy, "--data", scratch / name});
+  }
+
+  std::vector<std::string> Segments() const {
+    std::vector<std::string> paths;
+    for (const auto& [name, hash] : ContentsOf(copy + "/segments"))
+      paths.push_back(copy + "/segments/" + name);
+    return paths;
   }
 
   TestDaemon daemon;
@@ -51,7 +60,7 @@ TEST_F(BackupTest, HoldsAllThatWasAcknowledgedWhileWritesGoOn) {
 TEST_F(BackupTest, AddsOnlyWhatIsNewEvenAfterAnInterruptedRun) {
   EXPECT_HAS(BackUp().output, "2 entries, 2 of them new");
   EXPECT_HAS(BackUp().output, "2 entries, 0 of them new");
-  std::ofstream(copy + "/000001.blocks", std::ios::app) << "left by a run that was killed";
+  WriteFile(copy + "/segments/.partial-1", "left by a run that was killed");
   EXPECT_HAS(RestoreTo("first").output, "restored: 2 entries");
   Spend(5);
   EXPECT_HAS(BackUp().output, "7 entries, 5 of them new");
@@ -81,7 +90,7 @@ TEST_F(BackupTest, ARestoreNeverOverwritesAndNeverServesADamagedBackup) {
   EXPECT_HAS(RestoreTo("taken").errors, "never overwrites");
   EXPECT_EQ(Hotledger({"balance", "mine", "--data", scratch / "taken"}).status, 0);
 
-  for (const std::string& file : {copy + "/000001.blocks", copy + "/BACKUP"}) {
+  for (const std::string& file : {Segments().at(0), copy + "/LABEL", copy + "/RANGE"}) {
     const std::string bytes = ReadFile(file);
     std::string flipped = bytes;
     flipped[bytes.size() / 2] ^= 1;
@@ -90,11 +99,87 @@ TEST_F(BackupTest, ARestoreNeverOverwritesAndNeverServesADamagedBackup) {
       const Outcome outcome = RestoreTo("new");
       EXPECT_EQ(outcome.status, 1);
       EXPECT_HAS(outcome.errors, file);
-      EXPECT_HAS(OpenLedger(scratch / "new").status().ToString(), "did not finish");
+      EXPECT_FALSE(OpenLedger(scratch / "new", {.create = false}).ok());
     }
     WriteFile(file, bytes);
   }
   EXPECT_EQ(RestoreTo("new").status, 0);
+}
+
+TEST_F(BackupTest, NoticesAChangedOrMissingObjectAndIsThenNotExtended) {
+  for (int run = 0; run < 3; ++run) {
+    Spend(1000);
+    ASSERT_EQ(BackUp().status, 0);
+  }
+  Spend(1);
+  const auto expect_damage = [&](const std::string& named) {
+    const auto before = ContentsOf(copy);
+    for (const Outcome& outcome : {BackUp(), RestoreTo("new"), Hotledger({"verify", copy})}) {
+      EXPECT_EQ(outcome.status, 1) << outcome.errors;
+      EXPECT_HAS(outcome.errors, named);
+    }
+    EXPECT_EQ(ContentsOf(copy), before);
+  };
+  const std::vector<std::string> segments = Segments();
+  ASSERT_EQ(segments.size(), 3U);
+  for (size_t i = 0; i < segments.size(); ++i) {
+    const std::string bytes = ReadFile(segments[i]);
+    std::string flipped = bytes;
+    flipped[100] ^= 1;
+    for (const std::string& harmed : {flipped, ReadFile(segments[(i + 1) % 3])}) {
+      WriteFile(segments[i], harmed);
+      expect_damage(segments[i]);
+    }
+    std::filesystem::remove(segments[i]);
+    expect_damage("is missing the segment that holds seq");
+    WriteFile(segments[i], bytes);
+  }
+  EXPECT_HAS(Hotledger(Words{"backup", copy, "--quick"} + daemon.location()).output,
+             "1 of them new");
+}
+
+TEST_F(BackupTest, TokensAndRateLimitsComeBackOnlyOnRequest) {
+  const std::string reader = daemon.AddToken("reader", "read");
+  daemon.Tell({"flow", "--rate", "123456"});
+  ASSERT_EQ(BackUp().status, 0);
+  ASSERT_EQ(RestoreTo("plain").status, 0);
+  EXPECT_FALSE(std::filesystem::exists(scratch / "plain/POLICY"));
+
+  TestDaemon restored;
+  restored.Stop(SIGTERM);
+  std::filesystem::remove_all(restored.data());
+  ASSERT_EQ(Hotledger({"restore", copy, "--data", restored.data(), "--with-tokens"}).status, 0);
+  restored.Start();
+  EXPECT_HAS(RunProgram(Words{kProgram, "flow"} + restored.location(), "", reader).output,
+             "123456");
+
+  // A run that can't see the tokens must not leave older ones, which may since have been revoked.
+  EXPECT_HAS(RunProgram(Words{kProgram, "backup", copy} + daemon.location(), "", reader).output,
+             "without the tokens");
+  const Outcome refused = Hotledger({"restore", copy, "--data", scratch / "new", "--with-tokens"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_HAS(refused.errors, "holds no tokens");
+  EXPECT_FALSE(std::filesystem::exists(scratch / "new"));
+
+  daemon.Stop(SIGTERM);
+  ASSERT_EQ(Hotledger({"backup", copy, "--data", daemon.data()}).status, 0);
+  EXPECT_EQ(ReadFile(copy + "/POLICY"), ReadFile(restored.data() + "/POLICY"));
+}
+
+TEST_F(BackupTest, GoesToS3AndComesBack) {
+  if (!HasS3Server()) GTEST_SKIP() << kNoS3;
+  const S3Server server;
+  copy = S3Server::Url("backups/shop");
+  Spend(100);
+  EXPECT_HAS(BackUp().output, "102 entries, 102 of them new");
+  Spend(5);
+  EXPECT_HAS(BackUp().output, "107 entries, 5 of them new");
+  const std::string digest = daemon.Tell({"digest"});
+  EXPECT_EQ(Hotledger({"digest", copy}).output, digest);
+  EXPECT_HAS(Hotledger({"verify", copy}).output, "sound: 107 entries");
+  EXPECT_EQ(RestoreTo("new").status, 0);
+  EXPECT_EQ(Hotledger({"digest", "--data", scratch / "new"}).output, digest);
+  EXPECT_HAS(Hotledger({"verify", S3Server::Url("nothing")}).errors, "no backup or archive");
 }
 
 TEST_F(BackupTest, VerifyNamesDamageAndRebuildMendsWhatIsDerived) {
