@@ -73,7 +73,7 @@ absl::StatusOr<std::unique_ptr<Store>> CreateForCluster(const fs::path& folder, 
 // Founds the cluster from `store`, or checks that `store` can join it. Returns the cluster's head.
 absl::StatusOr<ClusterHead> FoundOrEnter(const fs::path& folder, Store& store, SharedLog& log,
                                          const Membership& membership) {
-  Journal journal(store.history(), 0);
+  Journal journal(store, 0);
   RETURN_IF_ERROR(journal.Open());
   const ClusterHead own = FirstHead(store.identity(), journal.head());
   ASSIGN_OR_RETURN(SharedLog::View view, log.Read());
@@ -106,6 +106,7 @@ absl::StatusOr<Member> JoinCluster(const fs::path& folder, SharedLog& log, Store
   if (absl::IsNotFound(store.status()) && options.create && member.folder == nullptr)
     store = CreateForCluster(folder, log, std::move(options));
   ASSIGN_OR_RETURN(member.store, std::move(store));
+  member.store->history().SetLeading(false);
   const fs::path& locked = member.folder->path();
   ASSIGN_OR_RETURN(member.membership, ReadMembership(locked));
   if (member.membership.cluster == 0) {
