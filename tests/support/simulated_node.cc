@@ -63,6 +63,12 @@ absl::StatusOr<bool> SimulatedNode::Step(size_t thread) {
   return true;
 }
 
+// A failed disk halts the whole store, which the engine then finds out for itself.
+absl::StatusOr<bool> SimulatedNode::Seal() {
+  absl::StatusOr<bool> worked = store_->history().SealStep();
+  return !worked.ok() && disk_.faulted() ? false : worked;
+}
+
 // Takes the steps that the real Replica takes, in the same order.
 absl::StatusOr<bool> SimulatedNode::StepReplica() {
   if (log_ == nullptr || !scheduler_->failure().ok()) return false;
