@@ -14,7 +14,8 @@ hotledger_public_library(hotledger_engine engine
   format/label_text.cc
   history/archive_check.cc history/archive_errors.cc history/archive_extent.cc
   history/archive_label.cc history/archive_reader.cc history/archiver.cc history/digest.cc
-  history/sealed_history.cc history/sealer.cc history/segment.cc history/snapshot_uploader.cc
+  history/packed_block.cc history/sealed_history.cc history/sealer.cc history/segment.cc
+  history/snapshot_uploader.cc
   history/table.cc history/table_name.cc history/table_writer.cc history/tiered_journal.cc
   journal/entry.cc journal/journal.cc
   keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc

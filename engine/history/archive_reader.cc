@@ -69,7 +69,7 @@ absl::StatusOr<JournalPoint> ArchiveReader::Read(const JournalPoint& start, Seq 
       return table.Damage("does not follow the history before it");
     }
     const absl::Status scanned =
-        table.Scan(chain.end().seq + 1, last_seq, [&](int64_t, std::string_view block) {
+        segment.ScanBlocks(chain.end().seq + 1, last_seq, [&](std::string_view block) {
           const JournalPoint before = chain.end();
           if (const absl::Status added = chain.Add(block); !added.ok()) {
             return table.Damage(fmt::format("does not fit: {}", std::string(added.message())));

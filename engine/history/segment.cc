@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/base/check.h"
+#include "engine/history/packed_block.h"
 
 namespace hotledger {
 
@@ -24,7 +25,9 @@ absl::Status SegmentWriter::Add(std::string_view block) {
   const BlockHeader header = HeaderOf(block);
   if (first) header_.first_time = header.time;
   header_.last_time = header.time;
-  table_.Add(header.first_seq, block);
+  const bool compact = PackBlock(block, packed_);
+  table_.Add(header.first_seq, packed_, compact);
+  block_bytes_ += block.size();
   return absl::OkStatus();
 }
 
@@ -50,16 +53,24 @@ absl::StatusOr<SealedSegment> SealedSegment::Open(ObjectStore& store, const Obje
 }
 
 absl::Status SealedSegment::ReadBlock(Seq seq, std::string& block) const {
-  ASSIGN_OR_RETURN(const std::optional<int64_t> found, table->Find(seq, block));
-  if (found && block.size() > sizeof(BlockHeader)) return absl::OkStatus();
+  std::string packed;
+  ASSIGN_OR_RETURN(const std::optional<int64_t> found, table->Find(seq, packed));
+  if (found && UnpackBlock(packed, block)) return absl::OkStatus();
   return table->Damage("lacks a block that its name promises");
+}
+
+absl::Status SealedSegment::ScanBlocks(Seq first_seq, Seq last_seq, const VisitBytes& visit) const {
+  std::string block;
+  return table->Scan(first_seq, last_seq, [&](int64_t key, std::string_view packed) {
+    const bool sound = UnpackBlock(packed, block) && HeaderOf(block).first_seq == key;
+    return sound ? visit(block) : table->Damage("holds a malformed block");
+  });
 }
 
 absl::StatusOr<HistoryDigest> SealedSegment::DigestAt(Seq seq) const {
   if (seq == header.after.seq) return header.after.digest;
   HistoryDigest digest = header.before.digest;
-  RETURN_IF_ERROR(table->Scan(0, seq, [&](int64_t, std::string_view block) {
-    if (block.size() <= sizeof(BlockHeader)) return table->Damage("holds a malformed block");
+  RETURN_IF_ERROR(ScanBlocks(1, seq, [&](std::string_view block) {
     digest = ExtendDigest(digest, block, seq);
     return absl::OkStatus();
   }));

@@ -1,4 +1,4 @@
-// A segment is a Table of consecutive journal blocks, each under its first seq.
+// A segment is a Table of consecutive journal blocks, each packed, and under its first seq.
 
 #ifndef ENGINE_HISTORY_SEGMENT_H_
 #define ENGINE_HISTORY_SEGMENT_H_
@@ -65,7 +65,7 @@ class SegmentWriter {
   const JournalPoint& start() const { return header_.before; }
   const JournalPoint& end() const { return chain_.end(); }
   bool empty() const { return end().seq == start().seq; }
-  size_t block_bytes() const { return table_.value_bytes(); }
+  size_t block_bytes() const { return block_bytes_; }
 
   // It must not be empty. Put the result's bytes under its name.
   TableWriter::Finished Finish(std::string_view folder = kSegmentFolder) &&;
@@ -74,6 +74,8 @@ class SegmentWriter {
   SegmentHeader header_;
   DigestChain chain_;
   TableWriter table_;
+  size_t block_bytes_ = 0;
+  std::string packed_;
 };
 
 struct SealedSegment {
@@ -85,6 +87,8 @@ struct SealedSegment {
 
   // Reads the block that holds `seq`, which must be in this segment.
   absl::Status ReadBlock(Seq seq, std::string& block) const;
+  // Visits, in order, the blocks that start from `first_seq` to `last_seq`.
+  absl::Status ScanBlocks(Seq first_seq, Seq last_seq, const VisitBytes& visit) const;
   // Computes the digest at `seq`, which must be in this segment.
   absl::StatusOr<HistoryDigest> DigestAt(Seq seq) const;
 

@@ -88,8 +88,12 @@ struct Table::State {
   absl::Status Unpack(size_t frame, std::string_view bytes, int64_t offset,
                       std::string& values) const {
     const std::string_view checked = CheckedFrame(index, frame, bytes, offset);
-    if (!checked.empty() && Decompress(checked, values)) return absl::OkStatus();
-    return store.Damage(object.name, kChanged);
+    const bool compressed = index.frames[frame].compressed;
+    if (checked.empty() || (compressed && !Decompress(checked, values))) {
+      return store.Damage(object.name, kChanged);
+    }
+    if (!compressed) values = checked;
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::shared_ptr<const std::string>> ReadFrame(size_t frame) {

@@ -56,8 +56,9 @@ class TableWriter {
   TableWriter& operator=(TableWriter&&) noexcept;
   ~TableWriter();
 
-  // Keys must rise, and must not be negative.
-  void Add(int64_t key, std::string_view value);
+  // Keys must rise, and must not be negative. A frame that holds little besides `compact` values,
+  // which compression would hardly shrink, is stored as it is.
+  void Add(int64_t key, std::string_view value, bool compact = false);
 
   // The size of the values so far, before compression.
   size_t value_bytes() const;

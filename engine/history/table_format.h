@@ -1,6 +1,6 @@
 // The bytes of a Table, which its writer and its reader share:
 //
-//   ...  frames     each one a zstd frame
+//   ...  frames     each one a zstd frame, unless the index says otherwise
 //   ...  index      a TableIndex
 //   u32  the length of the index
 //
@@ -25,8 +25,9 @@ struct TableFrame {
   int64_t first_key = 0;
   int64_t end = 0;  // The offset of the byte after it.
   int64_t hash = 0;
+  bool compressed = false;
 };
-BOOST_DESCRIBE_STRUCT(TableFrame, (), (first_key, end, hash))
+BOOST_DESCRIBE_STRUCT(TableFrame, (), (first_key, end, hash, compressed))
 
 struct TableIndex {
   Seq first_seq = 0;

@@ -1,5 +1,9 @@
 #include <zstd.h>
 
+#include <algorithm>
+#include <array>
+#include <limits>
+
 #include "engine/base/check.h"
 #include "engine/format/hash.h"
 #include "engine/history/table_format.h"
@@ -9,26 +13,41 @@ namespace {
 
 // A random read decompresses a whole frame. docs/storage.md has the measurements behind these.
 constexpr size_t kFrameBytes = size_t{32} << 10;
-constexpr int kCompressionLevel = 1;
+constexpr int kCompressionLevel = 2;
+
+constexpr size_t kLargeTableBytes = size_t{30} << 20;
 
 }  // namespace
 
 struct TableWriter::State {
-  void EndFrame() {
-    if (frame.empty()) return;
+  std::string_view CompressFrame() {
     compressed.resize(std::max(compressed.size(), ZSTD_compressBound(frame.size())));
     const size_t size = ZSTD_compressCCtx(context.get(), compressed.data(), compressed.size(),
                                           frame.data(), frame.size(), kCompressionLevel);
     INVARIANT(ZSTD_isError(size) == 0);
-    bytes.append(compressed, 0, size);
-    index.frames.back().end = std::ssize(bytes);
-    index.frames.back().hash = static_cast<int64_t>(Hash({compressed.data(), size}));
+    return {compressed.data(), size};
+  }
+
+  void EndFrame() {
+    if (frame.empty()) return;
+    TableFrame& ended = index.frames.back();
+    ended.compressed = compact_bytes < frame.size() - frame.size() / 4;
+    const std::string_view stored = ended.compressed ? CompressFrame() : frame;
+    // Growing by doubling would copy a large table, and fault in its pages, twice over.
+    if (bytes.size() > kLargeTableBytes / 32 && bytes.capacity() < kLargeTableBytes) {
+      bytes.reserve(kLargeTableBytes);
+    }
+    bytes += stored;
+    ended.end = std::ssize(bytes);
+    ended.hash = static_cast<int64_t>(Hash(stored));
     frame.clear();
+    compact_bytes = 0;
   }
 
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
                                                                      ZSTD_freeCCtx};
   std::string frame;
+  size_t compact_bytes = 0;  // Of those in `frame`.
   std::string compressed;
   std::string bytes;
   TableIndex index;
@@ -43,7 +62,7 @@ TableWriter::TableWriter(TableWriter&&) noexcept = default;
 TableWriter& TableWriter::operator=(TableWriter&&) noexcept = default;
 TableWriter::~TableWriter() = default;
 
-void TableWriter::Add(int64_t key, std::string_view value) {
+void TableWriter::Add(int64_t key, std::string_view value, bool compact) {
   State& state = *state_;
   INVARIANT(key > state.last_key);
   if (state.frame.size() + value.size() + 2 * kMaxLengthBytes > kFrameBytes) state.EndFrame();
@@ -56,6 +75,7 @@ void TableWriter::Add(int64_t key, std::string_view value) {
                      PutLength(rise.data(), static_cast<uint64_t>(key - state.last_key)));
   AppendText(state.frame, value);
   state.last_key = key;
+  if (compact) state.compact_bytes += value.size();
   state.value_bytes += value.size();
 }
 

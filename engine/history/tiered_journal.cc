@@ -202,16 +202,14 @@ absl::Status Tiers::ScanBlocks(Seq first_seq, Seq last_seq, const VisitBytes& vi
   absl::Status visited;              // Kept apart, as a visitor's kNotFound is not a store's.
   const auto scan = [&](const SealedSegment& segment, Seq stop) {
     stop = std::min(stop, segment.header.after.seq);
-    const absl::Status status =
-        segment.table->Scan(next, stop, [&](int64_t key, std::string_view block) {
-          if (block.size() <= sizeof(BlockHeader) ||
-              HeaderOf(block).previous != previous.value_or(HeaderOf(block).previous)) {
-            return segment.table->Damage("does not follow the history before it");
-          }
-          previous = HeaderOf(block).checksum;
-          next = key + 1;
-          return visited = visit(block);
-        });
+    const absl::Status status = segment.ScanBlocks(next, stop, [&](std::string_view block) {
+      if (previous && HeaderOf(block).previous != *previous) {
+        return segment.table->Damage("does not follow the history before it");
+      }
+      previous = HeaderOf(block).checksum;
+      next = HeaderOf(block).first_seq + 1;
+      return visited = visit(block);
+    });
     if (status.ok()) next = std::max(next, stop + 1);
     return visited.ok() ? status : absl::OkStatus();
   };

@@ -98,6 +98,16 @@ TEST_P(StoreTest, TakesNoMoreAfterAFailedAppend) {
   EXPECT_TRUE(store->GetBlock(1, block).value());
 }
 
+TEST_P(StoreTest, ErasedRecordsStayGoneOnceSynced) {
+  ASSERT_OK(store->PutRecords({{"a", "1"}, {"b", "2"}}));
+  ASSERT_OK(store->SyncRecords());
+  ASSERT_OK(store->EraseRecords(Texts{"a", "never there"}));
+  EXPECT_EQ(Values("a", "z"), Texts{"2"});
+  ASSERT_OK(store->SyncRecords());
+  CutPower();
+  EXPECT_EQ(Values("a", "z"), Texts{"2"});
+}
+
 TEST_P(StoreTest, RecordsAreOrderedAndSurviveOnceSynced) {
   ASSERT_OK(store->PutRecords({{"b", "old"}, {"a", "1"}, {"b\xFF", "3"}, {"c", "4"}}));
   ASSERT_OK(store->PutRecords({{"b", "2"}}));
