@@ -74,7 +74,7 @@ bool PackBlock(std::string_view block, std::string& packed) {
     const char* const in = rows + static_cast<uint8_t>(column);
     for (size_t row = 0; row < run.rows; ++row) *out++ = in[row * run.stride];
   }
-  return columns.size() * run.rows > start.size();
+  return columns.size() * run.rows > 4 * start.size();
 }
 
 bool UnpackBlock(std::string_view packed, std::string& block) {

@@ -92,7 +92,6 @@ class Snapshot {
   absl::Status Damage(std::string_view what) const;
   absl::StatusOr<bool> Read(SnapshotSection section, int64_t number, std::string& value) const;
 
-  std::string location_;
   std::shared_ptr<const Table> table_;
   SnapshotHeader header_;
 };

@@ -106,7 +106,7 @@ absl::StatusOr<ObjectInfo> SnapshotMaker::StoreSnapshot() {
 
 absl::StatusOr<ObjectInfo> SnapshotMaker::Put(const TableWriter::Finished& table) {
   RETURN_IF_ERROR(history_.local().Put(table.name, table.bytes));
-  return ObjectInfo{table.name, std::ssize(table.bytes)};
+  return table.object();
 }
 
 }  // namespace hotledger

@@ -31,7 +31,7 @@ struct TableWriter::State {
   void EndFrame() {
     if (frame.empty()) return;
     TableFrame& ended = index.frames.back();
-    ended.compressed = compact_bytes < frame.size() - frame.size() / 4;
+    ended.compressed = compact_bytes < frame.size() - frame.size() / 10;
     const std::string_view stored = ended.compressed ? CompressFrame() : frame;
     // Growing by doubling would copy a large table, and fault in its pages, twice over.
     if (bytes.size() > kLargeTableBytes / 32 && bytes.capacity() < kLargeTableBytes) {

@@ -8,7 +8,7 @@ namespace hotledger {
 namespace {
 
 // HOTLEDGER_FIRST_SEED=N HOTLEDGER_SEEDS=1 repeats a failure.
-void RunSeeds(size_t nodes, int64_t seeds, Coverage& coverage) {
+void RunSeeds(size_t nodes, int64_t seeds, Coverage& coverage, bool ageing = false) {
   const int64_t first = Setting("HOTLEDGER_FIRST_SEED", 1);
   for (int64_t seed = first; seed < first + seeds; ++seed) {
     std::deque<FakeDisk> fakes(nodes);
@@ -17,7 +17,12 @@ void RunSeeds(size_t nodes, int64_t seeds, Coverage& coverage) {
       if (seed % 5 == 0) disk.test_clock = Time(std::chrono::hours(400'000));
       disks.push_back(&disk);
     }
-    ASSERT_OK(Simulate({.seed = static_cast<uint64_t>(seed)}, disks, coverage)) << "seed " << seed;
+    ASSERT_OK(Simulate({.seed = static_cast<uint64_t>(seed),
+                        .steps = ageing ? 500 : 300,
+                        .ageing = ageing,
+                        .archive = ageing && seed % 2 == 0},
+                       disks, coverage))
+        << "seed " << seed;
   }
   std::cout << seeds << " seeds, " << coverage.replies << " replies, " << coverage.crashes
             << " crashes, " << coverage.crashes_in_recovery << " of them in recovery, "
@@ -34,6 +39,21 @@ TEST(Simulation, EveryReplyMatchesTheReferenceThroughFailovers) {
   EXPECT_GT(coverage.lost_leads, 0);
   EXPECT_GT(coverage.waits_answered, 0);
   EXPECT_GT(coverage.statuses[Status::kNotLeader], 0);
+}
+
+TEST(Simulation, EveryReplyMatchesTheReferenceWhileHistoryIsDropped) {
+  const int64_t seeds = Setting("HOTLEDGER_SEEDS", 150);
+  for (const size_t nodes : {1U, 3U}) {
+    Coverage coverage;
+    ASSERT_NO_FATAL_FAILURE(RunSeeds(nodes, seeds, coverage, /*ageing=*/true));
+    std::cout << coverage.bases << " nodes dropped history, and " << coverage.archive_reads
+              << " reads used the archive\n";
+    if (seeds < 100) continue;
+    EXPECT_GT(coverage.bases, seeds / 4);
+    EXPECT_GT(coverage.archive_reads, 0);
+    for (const Status status : {Status::kTooLate, Status::kAdopted, Status::kHistoryGone})
+      EXPECT_GT(coverage.statuses[status], 0) << StatusName(status);
+  }
 }
 
 TEST(Simulation, EveryReplyMatchesTheReferenceThroughCrashes) {

@@ -31,7 +31,29 @@ Command RandomCommands::Next(Seq last_seq, Time now) {
   }
   if (dice_.Percent(25)) return NextRead(last_seq, now);
   if (!writes_.empty() && dice_.Percent(12)) return dice_.From(writes_);
-  return writes_.emplace_back(NextWrite());
+  return writes_.emplace_back(ageing ? NextAgeingWrite(now) : NextWrite());
+}
+
+Command RandomCommands::NextAgeingWrite(Time now) {
+  if (dice_.Percent(2)) return Adopt{NewKey(), AMemo()};
+  if (dice_.Percent(4)) {
+    return Retain{NewKey(), Maybe(85, dice_.Among<int64_t>({1, 1, 1, 400, 100'000, kNoLimit})),
+                  dice_.Among<int64_t>({400, 400, 150'000, kNoLimit}), dice_.Percent(85)};
+  }
+  Command command = NextWrite();
+  std::visit(
+      [&](auto& fields) {
+        if constexpr (requires { fields.keep_key; }) {
+          fields.keep_key = dice_.Percent(8);
+          fields.happened_at = Maybe(30, now + std::chrono::milliseconds(dice_.Among<int64_t>(
+                                                   {0, 0, 5000, 59'000, 61'000, 500'000, -200})));
+        }
+        if constexpr (requires { fields.ttl_ms; })
+          fields.ttl_ms =
+              dice_.Percent(50) ? dice_.Among<int64_t>({200'000, 10'000'000}) : fields.ttl_ms;
+      },
+      command);
+  return command;
 }
 
 Command RandomCommands::NextWrite() {
@@ -184,7 +206,9 @@ Tuning TinyTuning(Dice& dice, int shards, int key_hash_bits) {
           .replay_bytes = dice.Among<size_t>({500, 1 << 20}),
           .close_entries = 3,
           .checkpoint_step_pages = 1,
-          .anchor_versions = 4};
+          .anchor_versions = 4,
+          .snapshot_entries = dice.Among<int64_t>({1, 1000}),
+          .snapshot_step_entries = dice.Among<int64_t>({3, 100})};
 }
 
 }  // namespace hotledger

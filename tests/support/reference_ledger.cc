@@ -1,6 +1,7 @@
 #include "tests/support/reference_ledger.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "engine/format/command_codec.h"
 
@@ -82,23 +83,37 @@ ReferenceLedger::Wallets ReferenceLedger::WalletsNow() const {
 ReferenceLedger::Record* ReferenceLedger::Earliest() {
   Record* earliest = nullptr;
   for (Record& record : history_) {
-    if (record.op != "hold" || !record.reply.ok() || !record.closed_by.empty()) continue;
+    if (!record.is_open_hold()) continue;
     if (earliest == nullptr || record.deadline() < earliest->deadline()) earliest = &record;
   }
   return earliest;
 }
 
 ReferenceLedger::Record* ReferenceLedger::Find(std::string_view key) {
-  const auto found = std::find_if(history_.begin(), history_.end(),
-                                  [&](const Record& record) { return record.key == key; });
-  return found == history_.end() ? nullptr : &*found;
+  const auto found = std::find_if(history_.rbegin(), history_.rend(), [&](const Record& record) {
+    return record.key == key && record.op != "expire";
+  });
+  if (found == history_.rend()) return nullptr;
+  return found->reply.seq > base_seq || found->kept || found->is_open_hold() ? &*found : nullptr;
+}
+
+ReferenceLedger::Record* ReferenceLedger::FindOriginal(std::string_view key) {
+  Record* const record = Find(key);
+  return record != nullptr && (record->reply.seq > base_seq || record->is_open_hold()) ? record
+                                                                                       : nullptr;
+}
+
+std::optional<Time> ReferenceLedger::TooLateBefore() const {
+  if (keys_ms_ == kNoLimit) return too_late_before_;
+  return std::max(too_late_before_.value_or(Time::min()),
+                  now_ - std::chrono::milliseconds(keys_ms_));
 }
 
 Reply ReferenceLedger::Run(const Command& command, const Sender& sender) {
   sender_ = sender;
   return std::visit(
       [&]<class T>(const T& fields) -> Reply {
-        if constexpr (std::is_same_v<T, Cancel>) {
+        if constexpr (OneOf<T, Cancel, Retain>) {
           return Write(command, fields.key, "");
         } else if constexpr (KeyedWrite<T>) {
           return Write(command, fields.key, fields.memo);
@@ -114,14 +129,25 @@ Reply ReferenceLedger::Run(const Command& command, const Sender& sender) {
 Reply ReferenceLedger::Write(const Command& command, std::string_view key, std::string_view memo) {
   const string bytes =
       std::visit([](const auto& fields) { return EncodeCommand(fields); }, command);
-  if (const Record* first = Find(key)) {
-    if (first->op != "cancel" && first->command != bytes) {
+  const Record* const first = Find(key);
+  if (first != nullptr && (first->kept || first->is_open_hold() ||
+                           first->true_time + std::chrono::minutes(1) >= TooLateBefore())) {
+    if (first->op != "cancel" && first->op != "adopt" && first->command != bytes) {
       return {.status = Status::kKeyConflict, .first = std::make_shared<Reply>(first->reply)};
     }
     Reply again = first->reply;
     again.replayed = true;
     return again;
   }
+  std::optional<Time> happened_at;
+  bool keep_key = false;
+  std::visit(
+      [&](const auto& fields) {
+        if constexpr (requires { fields.keep_key; })
+          std::tie(happened_at, keep_key) = std::tie(fields.happened_at, fields.keep_key);
+      },
+      command);
+  if (happened_at && happened_at < TooLateBefore()) return {.status = Status::kTooLate};
   if (!sender_.admin && OnlyAdminMay(command)) return {.status = Status::kUnauthorized};
   Work work{WalletsNow(),
             {.op = string(kOps.at(command.index()).name),
@@ -134,15 +160,21 @@ Reply ReferenceLedger::Write(const Command& command, std::string_view key, std::
         return {};
       },
       command);
+  if (work.record.reply.status == Status::kInvalid) return work.record.reply;
+  work.record.happened_at = happened_at;
+  work.record.kept = keep_key || happened_at > now_ + std::chrono::minutes(1) ||
+                     work.record.op == "adopt" || work.record.op == "retain";
+  for (const Record& record : history_)
+    ran_twice = ran_twice || ((keep_key || happened_at) && record.command == bytes);
   Append(work.record, work.wallets, work.names);
   return history_.back().reply;
 }
 
 bool ReferenceLedger::OnlyAdminMay(const Command& command) {
   const auto* refund = std::get_if<Refund>(&command);
-  const Record* original = refund != nullptr ? Find(refund->of) : nullptr;
-  if (const auto* capture = std::get_if<Capture>(&command)) original = Find(capture->hold);
-  if (const auto* release = std::get_if<Release>(&command)) original = Find(release->hold);
+  const Record* original = refund != nullptr ? FindOriginal(refund->of) : nullptr;
+  if (const auto* capture = std::get_if<Capture>(&command)) original = FindOriginal(capture->hold);
+  if (const auto* release = std::get_if<Release>(&command)) original = FindOriginal(release->hold);
   if (original == nullptr) return false;
   if (original->sender.admin) return true;
   if (refund == nullptr || !IsRefundable(*original)) return false;
@@ -286,6 +318,22 @@ Reply ReferenceLedger::Do(const Cancel& /*cancel*/, Work& /*work*/) {
   return {.status = Status::kCancelled};
 }
 
+Reply ReferenceLedger::Do(const Adopt& /*adopt*/, Work& /*work*/) {
+  return {.status = Status::kAdopted};
+}
+
+Reply ReferenceLedger::Do(const Retain& retain, Work& /*work*/) {
+  const int64_t keys_ms = retain.keys_ms.value_or(keys_ms_);
+  const int64_t history_ms = retain.history_ms.value_or(history_ms_);
+  if (history_ms < keys_ms ||
+      (retain.history_ms.value_or(kNoLimit) != kNoLimit && !retain.discard && !has_archive))
+    return {.status = Status::kInvalid};
+  too_late_before_ = TooLateBefore();
+  keys_ms_ = keys_ms;
+  history_ms_ = history_ms;
+  return {};
+}
+
 Reply ReferenceLedger::Do(const Configure& configure, Work& work) {
   Reply version = CheckVersion(work.wallets, configure.account, configure.expected_version);
   if (!version.ok()) return version;
@@ -309,7 +357,7 @@ Reply ReferenceLedger::Do(const Configure& configure, Work& work) {
 }
 
 Reply ReferenceLedger::Do(const Capture& capture, Work& work) {
-  Record* hold = Find(capture.hold);
+  Record* hold = FindOriginal(capture.hold);
   if (Reply freed = FreeHold(work.wallets, hold); !freed.ok()) return freed;
   Legs legs = hold->legs;
   if (!capture.amounts.empty() && capture.amounts.size() != legs.size())
@@ -327,7 +375,7 @@ Reply ReferenceLedger::Do(const Capture& capture, Work& work) {
 }
 
 Reply ReferenceLedger::Do(const Release& release, Work& work) {
-  Record* hold = Find(release.hold);
+  Record* hold = FindOriginal(release.hold);
   if (Reply freed = FreeHold(work.wallets, hold); !freed.ok()) return freed;
   hold->closed_by = "release";
   work.record.legs = hold->legs;
@@ -336,7 +384,7 @@ Reply ReferenceLedger::Do(const Release& release, Work& work) {
 }
 
 Reply ReferenceLedger::Do(const Refund& refund, Work& work) {
-  Record* of = Find(refund.of);
+  Record* of = FindOriginal(refund.of);
   if (of == nullptr || !IsRefundable(*of)) return {.status = Status::kNotRefundable};
   if (!refund.amounts.empty() && refund.amounts.size() != of->legs.size())
     return {.status = Status::kLegMismatch};

@@ -25,9 +25,10 @@ class SimulatedNode {
     virtual absl::Status OnLead(SimulatedNode& node, Seq last_seq) = 0;
   };
 
-  // The threads of a Pipeline, the thread of a sender, and that of a Replica.
-  static constexpr size_t kThreads = 7;
-  static constexpr size_t kReplicaThread = 6;
+  // The threads of a Pipeline come first, then that of a sender, the store's two, and that of a
+  // Replica.
+  static constexpr size_t kThreads = 10;
+  static constexpr size_t kReplicaThread = 9;
 
   // `log` is null for a ledger that runs alone. All four must outlive the node.
   SimulatedNode(int64_t id, Disk& disk, SharedLog* log, Watcher& watcher, const ClockReading& now)
@@ -61,6 +62,7 @@ class SimulatedNode {
   };
 
   absl::StatusOr<bool> StepReplica();
+  absl::StatusOr<bool> Seal();
   absl::StatusOr<bool> Follow();
   absl::Status Claim(const ClusterHead& before, int64_t held_bytes);
 

@@ -19,15 +19,16 @@ struct SentJob {
   std::shared_ptr<Job> job;
   std::vector<Command> commands;
   ReferenceLedger::Sender sender;
-  std::vector<std::string> expected{};  // For the commands that have been applied.
+  std::vector<Reply> expected{};  // For the commands that have been applied.
   size_t answered = 0;
 };
 
 // The history as one leader sees it, including what it has applied and not committed.
 class Term {
  public:
-  explicit Term(std::optional<Time> test_clock) : start_(test_clock) {
-    model_.test_clock = test_clock.has_value();
+  Term(bool test_clock, bool has_archive) {
+    model_.test_clock = test_clock;
+    model_.has_archive = has_archive;
   }
 
   // Returns the next leader's term, which starts after the entry at `seq`. That must be the end of
@@ -41,6 +42,7 @@ class Term {
   absl::Status CheckPage(const Entries& query, const EntryPage& page) const;
 
   Seq last_seq() const { return model_.last_seq(); }
+  Time TimeAt(Seq seq) const { return model_.ReplyAt(seq).time; }
   Time time() const { return time_; }
   bool HasHoldDueBy(Time time) { return model_.HasHoldDueBy(time); }
 
@@ -49,6 +51,7 @@ class Term {
   struct Turn {
     Time time;
     Time wall;
+    Seq base_seq;
     Seq expiries_end;  // The last seq that an expiry at its start may take.
     Seq last_seq;
     std::vector<std::pair<Command, ReferenceLedger::Sender>> writes{};
@@ -56,7 +59,6 @@ class Term {
 
   void Begin(const Turn& turn);
 
-  std::optional<Time> start_;
   ReferenceLedger model_;
   std::vector<Turn> turns_;
   Time time_{};
