@@ -50,13 +50,15 @@ Archiver::Clock::duration Archiver::Observe(Seq head, Clock::time_point now) {
 }
 
 void Archiver::FillGauges(Clock::time_point now, HistoryGauges& gauges) {
-  const Seq head = HeadSeq(journal_).value_or(0);
+  const bool timed = now != Clock::time_point();
+  const Seq head = timed ? HeadSeq(journal_).value_or(0) : 0;
   const MutexLock lock(mutex_);
   gauges.has_archive = true;
   gauges.archived_seq = lag_.archived_seq();
+  gauges.archive_problem = problem_;
+  if (!timed) return;
   gauges.archive_lag =
       std::chrono::duration_cast<std::chrono::milliseconds>(lag_.Observe(head, now));
-  gauges.archive_problem = problem_;
 }
 
 bool Archiver::Step(Clock::time_point now) {

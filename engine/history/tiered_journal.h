@@ -75,6 +75,7 @@ class TieredJournal : public JournalStore {
   virtual ObjectStore* archive() = 0;
 
   virtual std::shared_ptr<const HistoryBase> base() const = 0;
+  // A caller that has no clock passes a default `now`, and gets no lag.
   virtual HistoryGauges gauges(Clock::time_point now) const = 0;
 
   // Durably moves the base on to `snapshot`, which is in local(). The blocks before the base's own
@@ -97,7 +98,7 @@ class TieredJournal : public JournalStore {
   // Does one step of uploading, and returns whether it did. A node that doesn't lead only checks
   // how much the archive holds. A failure shows in the gauges, and is tried again later.
   virtual bool ArchiveStep(Clock::time_point now) = 0;
-  // A node leads until it is told otherwise.
+  // A node leads until it is told otherwise, as it is by a store that runs threads.
   virtual void SetLeading(bool leading) = 0;
 
   // Asks the archive, now, whether it is this ledger's. kFailedPrecondition means that it is not.

@@ -18,6 +18,7 @@ HistoryThreads::HistoryThreads(TieredJournal& history, const TierTuning& tuning,
       tuning_(tuning),
       halt_(std::move(halt)),
       archiving_(history.archive() != nullptr) {
+  history.SetLeading(false);
   sealer_ = std::jthread([this](const std::stop_token& stop) { Seal(stop); });
   if (history.archive() == nullptr) return;
   archiver_ = std::jthread([this](const std::stop_token& stop) { Archive(stop); });

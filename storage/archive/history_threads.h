@@ -14,7 +14,8 @@ namespace hotledger {
 
 class HistoryThreads {
  public:
-  // `halt` gets the error that ends sealing, if there is one.
+  // `halt` gets the error that ends sealing, if there is one. Nothing is uploaded until the next
+  // SetLeading(true), so that a standby doesn't take itself for a leader while it starts.
   HistoryThreads(TieredJournal& history, const TierTuning& tuning,
                  std::function<void(const absl::Status&)> halt);
 

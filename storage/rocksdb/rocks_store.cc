@@ -254,7 +254,6 @@ absl::Status Fill(const std::shared_ptr<Folder>& folder, JournalDb::Mode mode,
                    Databases::Open(*folder, mode, derived_path));
   RocksStore store(folder, std::move(databases));
   RETURN_IF_ERROR(store.OpenHistory(options));
-  store.history().SetLeading(false);
   // A long restore seals as it goes, so that it needs no more disk than the original did.
   if (mode == JournalDb::Mode::kCreate && options.history_threads) {
     store.StartHistoryThreads(options.tiers);

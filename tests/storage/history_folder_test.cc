@@ -159,6 +159,9 @@ TEST_F(HistoryFolderTest, ThreadsSealAndUploadAndAStopUploadsTheRest) {
   options.archive = OpenFolderObjects(scratch / "archive", /*create=*/true).value();
   Open();
   Write(100);
+  EXPECT_TRUE(Soon([&] { return Gauges().sealed_seq > 0; }));
+  EXPECT_TRUE(std::filesystem::is_empty(scratch / "archive"));
+  store->history().SetLeading(true);
   EXPECT_TRUE(Soon([&] { return Gauges().archived_seq > 0; }));
   Write(1);
   store.reset();
