@@ -81,6 +81,10 @@ absl::Status ArchiveCheck::Run(bool may_lag) {
 // A block's checksum covers all history before it, so the latest objects speak for the rest.
 absl::Status ArchiveCheck::CompareLatest(Seq head) {
   std::vector<ObjectInfo> latest(extent_.last_segments.begin(), extent_.last_segments.end());
+  if (!latest.empty() && SeqsOf(latest.front()).first_seq > head) {
+    // A standby that is this far behind compares the segment that it has reached.
+    ASSIGN_OR_RETURN(latest, ListTables(archive_, kSegmentFolder, head, latest.size()));
+  }
   latest.insert(latest.end(), extent_.tail.begin(), extent_.tail.end());
   std::set<std::string> compared;
   for (const ObjectInfo& object : latest) {

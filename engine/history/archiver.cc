@@ -170,7 +170,7 @@ absl::StatusOr<bool> Archiver::TidyTail() {
 }
 
 // Makes and uploads a segment of the blocks after `after`, up to `last`. If they are more than a
-// full segment, it takes only that much, and `segments/` gets it.
+// full segment, it adds one full segment to `segments/` instead.
 absl::Status Archiver::Cut(Seq after, Seq last, std::string_view folder) {
   const auto start_at = [&](std::string_view block) -> absl::StatusOr<JournalPoint> {
     if (after == last_cut_.seq) return last_cut_;
@@ -191,7 +191,11 @@ absl::Status Archiver::Cut(Seq after, Seq last, std::string_view folder) {
   });
   if (!writer || !is_full()) RETURN_IF_ERROR(scanned);
   if (!writer) return JournalDamage(after + 1, "entries are missing");
-  if (is_full() && after == check_.extent().segments_end) folder = kSegmentFolder;
+  if (is_full()) {
+    const Seq segments_end = check_.extent().segments_end;
+    if (after > segments_end) return Cut(segments_end, last, kSegmentFolder);
+    folder = kSegmentFolder;
+  }
   const JournalPoint end = writer->end();
   const TableWriter::Finished segment = std::move(*writer).Finish(folder);
   RETURN_IF_ERROR(archive_.Put(segment.name, segment.bytes));

@@ -286,6 +286,27 @@ TEST_F(ArchiverTest, AnotherHistorysArchiveIsRefusedAndNeverRead) {
   EXPECT_TRUE(IsArchiveFailure(CompareReads(restored.history(), fork, 200, 200)));
 }
 
+TEST_F(ArchiverTest, AStandbyThatIsFarBehindStillComparesItsHistory) {
+  WriteAndUpload(600);
+  MadeUpHistory other(TieredNode::kLedger, /*seed=*/2);
+  other.Grow(30);
+  TieredNode standby(&archive);
+  standby.history().SetLeading(false);
+  ASSERT_OK(other.CopyTo(standby.history()));
+  standby.Upload();
+  EXPECT_EQ(standby.gauges().archived_seq, 0);
+  EXPECT_NE(standby.gauges().archive_problem.find("another history"), std::string::npos);
+}
+
+TEST_F(ArchiverTest, TheArchiveGetsFullSegmentsEvenIfTheNodeSealsNone) {
+  WriteAndUpload(2);
+  Write(200);
+  node.Upload();
+  EXPECT_GT(NamesIn(archive, kSegmentFolder).size(), 5U);
+  EXPECT_LE(NamesIn(archive, kTailFolder).size(), 1U);
+  ASSERT_OK(ReadArchive());
+}
+
 TEST_F(ArchiverTest, AnArchiveThatEndsBeforeTheBaseIsRefused) {
   WriteAndUpload(50);
   Write(50);
