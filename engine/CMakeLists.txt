@@ -8,7 +8,7 @@ target_link_libraries(hotledger_format PUBLIC
   absl::function_ref absl::inlined_vector absl::int128 absl::statusor fmt::fmt Threads::Threads)
 
 hotledger_public_library(hotledger_engine engine
-  base/cpus.cc base/thread_pool.cc
+  base/cgroups.cc base/cpus.cc base/memory_gauge.cc base/thread_pool.cc
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
   books/permissions.cc books/rules.cc
   journal/entry.cc journal/journal.cc

@@ -135,6 +135,9 @@ class Store : public JournalStore, public RecordStore, public PageStore {
   // How much more may be written, besides what the store needs for itself. It may be negative, and
   // a moment old.
   virtual int64_t SpareBytes() = 0;
+
+  // How much more memory the process may use. It may be a moment old.
+  virtual int64_t SpareMemoryBytes() = 0;
 };
 
 }  // namespace hotledger

@@ -19,6 +19,8 @@ absl::Status FailureOf(const Reply& reply) {
     case Status::kOverloaded:
     case Status::kRateLimited:
       return absl::ResourceExhaustedError(reply.message);
+    case Status::kHistoryGone:
+      return absl::OutOfRangeError(reply.message);
     default:
       return absl::UnavailableError(reply.message);
   }

@@ -68,9 +68,9 @@ Service::Service(Pipeline& pipeline, Host host)
 Service::~Service() { pipeline_.OnSync(nullptr); }
 
 Readings Service::Read() {
-  const MutexLock lock(disk_mutex_);
+  const MutexLock lock(capacity_mutex_);
   return {host_.describe(),
-          disk_,
+          capacity_,
           pipeline_.gauges(),
           connections_,
           throttle_.in_flight(),
@@ -127,11 +127,21 @@ void Service::Run(const std::stop_token& stop) {
       meters_.Tick(now.steady, now.wall);
       tick = now.steady + kTick;
       StoreRevocations();
-      const DiskUse disk = host_.measure_disk();
-      const MutexLock disk_lock(disk_mutex_);
-      disk_ = disk;
+      const Capacity capacity = MeasureCapacity(now.steady);
+      const MutexLock lock(capacity_mutex_);
+      capacity_ = capacity;
     }
   }
+}
+
+Capacity Service::MeasureCapacity(Clock::time_point now) {
+  const DiskUse disk = host_.measure_disk();
+  const MemoryUse memory = memory_.Measure();
+  // The key filter's memory grows in rare jumps, but what is reserved for the next one grows with
+  // every key.
+  const int64_t reserved = pipeline_.gauges().size.reserved_memory_bytes;
+  return {disk, memory, disk_forecast_.Add(now, disk.used_bytes, disk.free_bytes),
+          memory_forecast_.Add(now, memory.used_bytes + reserved, memory.free_bytes - reserved)};
 }
 
 Reply Service::Answer(std::string_view text, Role role) {

@@ -17,6 +17,7 @@
 #include "engine/base/mutex.h"
 #include "engine/runtime/pipeline.h"
 #include "net/server/access/access.h"
+#include "net/server/metrics/forecast.h"
 #include "net/server/metrics/meters.h"
 #include "net/server/metrics/report.h"
 #include "net/server/rate_limit/throttle.h"
@@ -77,6 +78,7 @@ class Service {
 
   void Run(const std::stop_token& stop);
   std::function<void()> NextTask(const std::stop_token& stop, Clock::time_point deadline);
+  Capacity MeasureCapacity(Clock::time_point now);
   Reply Answer(std::string_view text, Role role);
   absl::StatusOr<boost::json::object> Do(std::string_view op, const boost::json::object& request);
   absl::Status Change(const std::function<absl::Status(Policy&)>& edit);
@@ -93,8 +95,12 @@ class Service {
   Meters meters_{started_};
   std::atomic<int64_t> connections_ = 0;
 
-  Mutex disk_mutex_;
-  DiskUse disk_ ABSL_GUARDED_BY(disk_mutex_) = host_.measure_disk();
+  // Only MeasureCapacity uses these three.
+  const MemoryGauge memory_;
+  Forecast disk_forecast_;
+  Forecast memory_forecast_;
+  Mutex capacity_mutex_;
+  Capacity capacity_ ABSL_GUARDED_BY(capacity_mutex_) = MeasureCapacity(started_);
 
   Mutex policy_mutex_;
   Policy policy_ ABSL_GUARDED_BY(policy_mutex_);

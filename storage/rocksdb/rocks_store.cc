@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/base/check.h"
+#include "engine/base/memory_gauge.h"
 #include "engine/base/mutex.h"
 #include "storage/folder.h"
 #include "storage/rocksdb/journal_db.h"
@@ -95,6 +96,7 @@ class RocksStore final : public Store {
     if (space_check_.Elapsed()) spare_bytes_ = folder_->SpareBytes();
     return spare_bytes_;
   }
+  int64_t SpareMemoryBytes() override { return memory_.RecentFreeBytes(MemoryGauge::Clock::now()); }
 
   absl::Status AppendBlocks(std::span<const StoredBlock> blocks) override {
     RETURN_IF_ERROR(Write([&] { return databases_->journal.Append(blocks); }));
@@ -205,6 +207,7 @@ class RocksStore final : public Store {
   Interval place_check_{std::chrono::milliseconds(100)};
   Interval space_check_{std::chrono::milliseconds(10)};
   std::atomic<int64_t> spare_bytes_ = folder_->SpareBytes();
+  MemoryGauge memory_;
 
   Mutex mutex_;
   std::condition_variable_any wake_;

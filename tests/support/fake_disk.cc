@@ -17,6 +17,7 @@ class FakeDisk::View final : public Store {
     return {.ledger = 1, .history = 2, .hash_seed = 3, .test_clock = disk_.test_clock};
   }
   int64_t SpareBytes() override { return disk_.spare_bytes; }
+  int64_t SpareMemoryBytes() override { return disk_.spare_memory_bytes; }
 
   absl::Status AppendBlocks(std::span<const StoredBlock> appended) override {
     if (disk_.before_append) disk_.before_append();

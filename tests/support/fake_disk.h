@@ -28,6 +28,7 @@ class FakeDisk final : public Disk {
   std::function<void()> before_append;
   std::optional<Time> test_clock;
   std::atomic<int64_t> spare_bytes = INT64_MAX;
+  std::atomic<int64_t> spare_memory_bytes = INT64_MAX;
   std::map<Seq, std::string> blocks;
   std::map<std::string, std::string, std::less<>> records;
   std::map<std::pair<Store::PageSet, int64_t>, std::string> pages;

@@ -46,6 +46,17 @@ std::string Megabytes(const Json& bytes) {
   return fmt::format("{} MB", bytes.as_int64() / 1'000'000);
 }
 
+// Returns nothing while use is level.
+std::string ForecastText(const Json& seconds) {
+  if (seconds.is_null()) return "";
+  const double minutes = seconds.to_number<double>() / 60;
+  const std::string time = minutes < 2          ? "under 2 minutes"
+                           : minutes < 120      ? fmt::format("about {:.0f} minutes", minutes)
+                           : minutes < 2 * 1440 ? fmt::format("about {:.0f} hours", minutes / 60)
+                                                : fmt::format("about {:.0f} days", minutes / 1440);
+  return fmt::format("; full in {} at the recent rate", time);
+}
+
 std::string Timing(const Json& us) {
   return fmt::format("p50 {:.2f} ms, p99 {:.2f} ms", us.at("p50").to_number<double>() / 1000,
                      us.at("p99").to_number<double>() / 1000);
@@ -81,7 +92,13 @@ std::string StatusText(const Json& status) {
                              of("accounts"), of("open_holds")));
   line("disk", fmt::format("{} used, {} free{}", Megabytes(status.at("disk_used_bytes")),
                            Megabytes(status.at("disk_free_bytes")),
-                           status.at("writes_refused") == 1 ? "; writes are refused" : ""));
+                           ForecastText(status.at("disk_full_in_seconds"))));
+  line("memory", fmt::format("{} used, {} free, of which writes need {}{}",
+                             Megabytes(status.at("memory_used_bytes")),
+                             Megabytes(status.at("memory_free_bytes")),
+                             Megabytes(status.at("memory_reserved_bytes")),
+                             ForecastText(status.at("memory_full_in_seconds"))));
+  if (status.at("writes_refused") == 1) line("problem", "writes are refused; the log says why");
   line("load", fmt::format("{} connections, {} commands in flight, {} of them queued",
                            of("connections"), of("in_flight_commands"), of("queued_commands")));
   line("stalls", fmt::format("{} syncs over 100 ms, and {} ms for maintenance",

@@ -23,6 +23,7 @@ constexpr auto kExamples = std::to_array<std::string_view>({
     "hotledger backup wallets-backup --server 127.0.0.1:7411",
     "hotledger restore wallets-backup --data restored",
     "hotledger import balances.csv --scale 2 --dry-run --data wallets",
+    "hotledger adopt-keys orders.csv --key-column order_no --key-prefix order: --data wallets",
     "hotledger export --at-time 2027-01-02 --data wallets",
     "hotledger export --statement alice --since 2027-01-01 --data wallets",
     "hotledger day-close 2027-01-02 --zone Asia/Shanghai --data wallets",

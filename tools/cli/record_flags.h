@@ -1,5 +1,5 @@
-// The verbs that move records into and out of a ledger: import, export, day-close, reconcile,
-// feed and mirror.
+// The verbs that move records into and out of a ledger: import, adopt-keys, export, day-close,
+// reconcile, feed and mirror.
 
 #ifndef TOOLS_CLI_RECORD_FLAGS_H_
 #define TOOLS_CLI_RECORD_FLAGS_H_
@@ -12,6 +12,7 @@
 #include "tools/cli/verb.h"
 #include "tools/common/feed_follower.h"
 #include "tools/common/retry.h"
+#include "tools/csv/adopt_keys.h"
 #include "tools/csv/decimal.h"
 #include "tools/csv/export.h"
 #include "tools/csv/import.h"
@@ -26,6 +27,7 @@ class RecordCommands {
   RecordCommands(CLI::App& app, Location& location, Exit& exit)
       : app_(app), location_(location), exit_(exit) {
     AddImport();
+    AddAdoptKeys();
     AddExport();
     AddDayClose();
     AddReconcile();
@@ -85,20 +87,25 @@ class RecordCommands {
             AddNumber(app, "--at-seq", at.seq, kMaxAmount, std::string(SchemaOf("at_seq").help)));
   }
 
+  static void AddEncoding(CLI::App& app, std::string& encoding) {
+    AddText(app, "--encoding", "NAME", encoding, "Such as GBK or UTF-16; by default, UTF-8");
+  }
+
   static CLI::Option* AddFile(CLI::App& app, BalanceFile& file) {
     AddScale(app, file.scale);
     AddText(app, "--decimal", "point|comma", file.decimal,
             "The decimal mark, if no amount shows it")
         ->check(CLI::IsMember({"point", "comma"}).description(""));
-    AddText(app, "--encoding", "NAME", file.encoding, "Such as GBK or UTF-16; by default, UTF-8");
+    AddEncoding(app, file.encoding);
     AddText(app, "--asset", "TEXT", file.asset, "The asset of rows that name none");
-    for (size_t i = 0; i + 1 < kBalanceColumns.size(); ++i) {
+    for (size_t i = 0; i < kBalanceColumns.size(); ++i) {
       const std::string column(kBalanceColumns[i]);
-      AddText(app, "--" + column + "-column", "TEXT", file.columns[i],
+      AddText(app, "--" + Dashed(column) + "-column", "TEXT", file.columns[i],
               "What the file calls \"" + column + "\"");
     }
-    return AddText(app, "file", "FILE", file.path,
-                   "CSV with account and balance, and optionally asset and overdraft");
+    return AddText(
+        app, "file", "FILE", file.path,
+        "CSV with account and balance, and optionally asset, overdraft, freeze and limits");
   }
 
   static void AddTablePrefix(CLI::App& app, MirrorPlace& place) {
@@ -119,9 +126,25 @@ class RecordCommands {
     app.add_flag("--dry-run", dry_run_, "Check the file against the ledger, and change nothing");
   }
 
+  void AddAdoptKeys() {
+    CLI::App& app = Add("adopt-keys", "Adopt the order ids of an earlier system, from a file",
+                        [this] { return AdoptKeys(location_, keys_, dry_run_); });
+    AddText(app, "file", "FILE", keys_.path, "A list of ids, or CSV with a column of them")
+        ->required();
+    AddEncoding(app, keys_.encoding);
+    CLI::Option* column =
+        AddText(app, "--key-column", "TEXT", keys_.column,
+                "The title of the column with the ids; by default, key or order_id");
+    app.add_flag("--no-header", keys_.no_header, "Every line is an id, even the first")
+        ->excludes(column);
+    AddText(app, "--key-prefix", "TEXT", keys_.prefix,
+            "What clients put before an id to make its key");
+    app.add_flag("--dry-run", dry_run_, "Check the file against the ledger, and change nothing");
+  }
+
   void AddExport() {
     CLI::App& app = Add("export", "Print all balances, or an account's statement, as CSV",
-                        [this] { return Report(Export(location_, export_)); });
+                        [this] { return ReportRefusal(Export(location_, export_)); });
     AddScale(app, export_.scale);
     AddPrefix(app, export_.prefix);
     AddMoment(app, export_.at);
@@ -134,7 +157,7 @@ class RecordCommands {
 
   void AddDayClose() {
     CLI::App& app = Add("day-close", "Print each account's opening, in, out and closing, as CSV",
-                        [this] { return Report(CloseDay(location_, export_)); });
+                        [this] { return ReportRefusal(CloseDay(location_, export_)); });
     AddText(app, "date", "YYYY-MM-DD", export_.date, "The day")->required();
     AddText(app, "--zone", "ZONE", export_.zone, "Such as Asia/Shanghai or +08:00")
         ->capture_default_str();
@@ -178,25 +201,28 @@ class RecordCommands {
   void AddMirror() {
     CLI::App& app = Add("mirror", "Keep SQL tables of accounts, entries and legs", [this] {
       FillInUrl(mirror_);
-      return ReportRefusal(Mirror(location_, mirror_, once_));
+      return ReportRefusal(Mirror(location_, mirror_, mirror_flags_));
     });
     AddText(
         app, "database", "URL", mirror_.url,
         "postgresql://USER@HOST/NAME or mysql://USER@HOST/NAME; by default, HOTLEDGER_DATABASE");
     AddTablePrefix(app, mirror_);
-    app.add_flag("--once", once_, "Copy the entries that exist now, and then exit");
+    app.add_flag("--once", mirror_flags_.once, "Copy the entries that exist now, and then exit");
+    app.add_flag("--from-snapshot", mirror_flags_.from_snapshot,
+                 "Start new tables with the present accounts, and leave out earlier entries");
   }
 
   CLI::App& app_;
   Location& location_;
   Exit& exit_;
   BalanceFile import_;
+  KeyFile keys_;
   bool dry_run_ = false;
   ExportFlags export_;
   ReconcileFlags reconcile_;
   FeedFlags feed_;
   MirrorPlace mirror_;
-  bool once_ = false;
+  MirrorFlags mirror_flags_;
 };
 
 }  // namespace hotledger

@@ -113,9 +113,10 @@ std::vector<Verb> AllVerbs() {
         const bool required = IsRequired(schema, value);
         // A key needs its flag, so that it is never mistaken for an account, unless it is the
         // verb's only field.
-        const bool positional = schema.name == "key" ? op == kOp<Cancel> || op == kOp<Lookup>
-                                                     : required && schema.kind != Kind::kLegs &&
-                                                           schema.name != "ttl_ms";
+        const bool positional =
+            schema.name == "key"
+                ? op == kOp<Cancel> || op == kOp<Adopt> || op == kOp<Lookup>
+                : required && schema.kind != Kind::kLegs && schema.name != "ttl_ms";
         verb.fields.push_back({schema, required, positional});
       });
     });
@@ -135,8 +136,8 @@ Exit RunVerb(Verb verb, const Location& location, bool json) {
   const auto ledger = OpenOrConnect(alone, /*create=*/verb.op == kOp<Open>);
   if (ledger.ok()) {
     const Reply reply = (*ledger)->Run(command);
-    const bool as_asked =
-        reply.ok() || (verb.op == kOp<Cancel> && reply.status == Status::kCancelled);
+    const bool as_asked = ExitFor(reply.status) == Exit::kDone ||
+                          (verb.op == kOp<Cancel> && reply.status == Status::kCancelled);
     const Exit exit = Show(verb, reply, as_asked ? Exit::kDone : ExitFor(reply.status), json);
     if (!as_asked && !json) Tell(AdviceAfter(**ledger, command, reply));
     return exit;

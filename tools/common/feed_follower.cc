@@ -59,6 +59,13 @@ absl::StatusOr<FeedFollower> FeedFollower::Start(const Location& location, bool 
   return follower;
 }
 
+absl::StatusOr<bool> FeedFollower::NoticeRestore() {
+  ASSIGN_OR_RETURN(const FeedPosition end, EndOf(*ledger_));
+  if (end.ledger != start_end_.ledger || end.history == start_end_.history) return false;
+  start_end_ = end;
+  return true;
+}
+
 void FeedFollower::Seek(const FeedPosition& after) {
   feed_.emplace(*ledger_, after, live_ ? kMaxAmount : start_end_.seq);
   heard_ = false;
@@ -106,7 +113,8 @@ absl::Status PrintFeed(const Location& location, const FeedFlags& flags) {
     const absl::Status status =
         follower.Next([&](const FeedEntry& entry) { AppendFeedLine(lines, entry, history); });
     RETURN_IF_ERROR(Print(lines));
-    RETURN_IF_ERROR(status);
+    RETURN_IF_ERROR(
+        ExplainIfGone(follower.ledger(), status, "pass that or a later seq as --after"));
   } while (!follower.done() && !(lines.empty() && ReaderHasGone()));
   return absl::OkStatus();
 }

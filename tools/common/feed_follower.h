@@ -37,6 +37,11 @@ class FeedFollower {
   bool live() const { return live_; }
   const FeedPosition& start_end() const { return start_end_; }
 
+  Ledger& ledger() { return *ledger_; }
+
+  // Returns whether the ledger has been restored since start_end(), which then moves to its end.
+  absl::StatusOr<bool> NoticeRestore();
+
   // Sets where to read from. Call this before the methods below.
   void Seek(const FeedPosition& after);
 

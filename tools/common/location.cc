@@ -20,7 +20,7 @@
 namespace hotledger {
 
 Exit ExitFor(Status status) {
-  if (status == Status::kOk) return Exit::kDone;
+  if (status == Status::kOk || status == Status::kAdopted) return Exit::kDone;
   if (status == Status::kInvalid) return Exit::kBadInput;
   return IsFinal(status) ? Exit::kRefused : Exit::kFailed;
 }

@@ -10,6 +10,7 @@
 
 #include "engine/base/check.h"
 #include "engine/format/reply_codec.h"
+#include "engine/format/schema.h"
 #include "tools/common/progress_bar.h"
 
 namespace hotledger {
@@ -52,6 +53,15 @@ struct Flight {
 };
 
 }  // namespace
+
+absl::StatusOr<std::unique_ptr<Ledger>> OpenForBulkWrites(Location location, bool dry_run) {
+  // An in-order connection would reject the retries, once the ledger had turned one command away as
+  // overloaded.
+  location.in_order = false;
+  absl::StatusOr<std::unique_ptr<Ledger>> ledger = OpenOrConnect(location, /*create=*/!dry_run);
+  if (dry_run && absl::IsNotFound(ledger.status())) return nullptr;
+  return ledger;
+}
 
 absl::StatusOr<Reply> RunWithRetries(Ledger& ledger, const Command& command) {
   Reply reply;
@@ -120,8 +130,13 @@ absl::StatusOr<FeedPosition> EndOf(Ledger& ledger) {
 }
 
 absl::Status CheckPosition(Ledger& ledger, const FeedPosition& position) {
+  return CompletePosition(ledger, position).status();
+}
+
+absl::StatusOr<FeedPosition> CompletePosition(Ledger& ledger, const FeedPosition& position) {
   Feed feed(ledger, position, position.seq);
-  return RetryWhileBusy([&] { return feed.Next([](const FeedEntry& /*entry*/) {}); });
+  RETURN_IF_ERROR(RetryWhileBusy([&] { return feed.Next([](const FeedEntry& /*entry*/) {}); }));
+  return feed.position();
 }
 
 absl::StatusOr<Seq> SeqAt(Ledger& ledger, Time time, Seq last) {
@@ -146,9 +161,55 @@ absl::Status ReadEntries(Ledger& ledger, const FeedPosition& after, Seq last,
   return absl::OkStatus();
 }
 
+absl::Status ListAccounts(Ledger& ledger, std::string_view prefix, std::optional<Seq> at_seq,
+                          absl::FunctionRef<void(const AccountState&)> visit) {
+  const auto fetch = [&](const std::string& after) {
+    return RunWithRetries(ledger, Accounts{prefix, SchemaOf("limit").max, after, at_seq});
+  };
+  ASSIGN_OR_RETURN(Reply page, fetch(""));
+  while (true) {
+    std::future<absl::StatusOr<Reply>> next;
+    if (!page.next_account.empty()) next = std::async(std::launch::async, fetch, page.next_account);
+    for (const AccountState& state : page.accounts) visit(state);
+    if (!next.valid()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(page, next.get());
+  }
+}
+
+absl::StatusOr<Seq> StartOfFeed(Ledger& ledger) {
+  ASSIGN_OR_RETURN(const FeedPosition end, EndOf(ledger));
+  Seq low = 0;
+  // The first probe is of 0, as most ledgers have all their history.
+  for (Seq high = end.seq, probe = 0; low < high; probe = low + (high - low) / 2) {
+    const absl::Status status = CheckPosition(ledger, {probe});
+    if (status.ok()) {
+      high = probe;
+    } else if (absl::IsOutOfRange(status)) {
+      low = probe + 1;
+    } else {
+      return status;
+    }
+  }
+  return low;
+}
+
+absl::Status ExplainIfGone(Ledger& ledger, const absl::Status& failure, std::string_view advice) {
+  if (!absl::IsOutOfRange(failure)) return failure;
+  const absl::StatusOr<Seq> start = StartOfFeed(ledger);
+  return absl::OutOfRangeError(fmt::format(
+      "history_gone: this needs entries that the ledger's retention has discarded{}; {}",
+      start.ok() ? fmt::format(", and it has only those after seq {}", *start) : "", advice));
+}
+
 Exit ReportRefusal(const absl::Status& failure) {
   const Exit exit = Report(failure);
-  return absl::IsAborted(failure) ? Exit::kRefused : exit;
+  return absl::IsAborted(failure) || absl::IsOutOfRange(failure) ? Exit::kRefused : exit;
+}
+
+Exit ReportStop(const absl::Status& failure, std::string_view consequence) {
+  const Exit exit = ReportRefusal(failure);
+  Tell(fmt::format("hotledger: {}\n", consequence));
+  return exit;
 }
 
 }  // namespace hotledger

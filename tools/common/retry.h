@@ -4,12 +4,18 @@
 #define TOOLS_COMMON_RETRY_H_
 
 #include <cstddef>
+#include <memory>
+#include <optional>
+#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "hotledger/feed.h"
 #include "tools/common/location.h"
 
 namespace hotledger {
+
+// For RunAllWithRetries. A folder without a ledger gets a new one, or in a dry run gives null.
+absl::StatusOr<std::unique_ptr<Ledger>> OpenForBulkWrites(Location location, bool dry_run);
 
 // Any reply but `ok` is a failure.
 absl::StatusOr<Reply> RunWithRetries(Ledger& ledger, const Command& command);
@@ -26,6 +32,9 @@ absl::StatusOr<FeedPosition> EndOf(Ledger& ledger);
 // Fails with kAborted unless `position` is in this ledger's history.
 absl::Status CheckPosition(Ledger& ledger, const FeedPosition& position);
 
+// Like CheckPosition, and returns `position` with all its parts set.
+absl::StatusOr<FeedPosition> CompletePosition(Ledger& ledger, const FeedPosition& position);
+
 // Returns the seq of the last entry up to `last` whose time is at most `time`, or 0.
 absl::StatusOr<Seq> SeqAt(Ledger& ledger, Time time, Seq last);
 
@@ -33,8 +42,23 @@ absl::StatusOr<Seq> SeqAt(Ledger& ledger, Time time, Seq last);
 absl::Status ReadEntries(Ledger& ledger, const FeedPosition& after, Seq last,
                          absl::FunctionRef<void(const FeedEntry&)> visit);
 
-// Like Report, but kAborted, which means that the ledger's state refused the job, gives kRefused.
+// Visits, in name order, the accounts whose names start with `prefix`. Without `at_seq`, each page
+// of them is as it was when it was read.
+absl::Status ListAccounts(Ledger& ledger, std::string_view prefix, std::optional<Seq> at_seq,
+                          absl::FunctionRef<void(const AccountState&)> visit);
+
+// Returns the lowest seq that the feed can start after. It is 0 unless history has been discarded.
+absl::StatusOr<Seq> StartOfFeed(Ledger& ledger);
+
+// If `failure` is that history is gone, says which entries are left, and adds `advice`.
+absl::Status ExplainIfGone(Ledger& ledger, const absl::Status& failure, std::string_view advice);
+
+// Like Report, but it gives kRefused if the ledger's state refused the job: for kAborted, and for
+// kOutOfRange, which means that history is gone.
 Exit ReportRefusal(const absl::Status& failure);
+
+// Like ReportRefusal, and then says what became of the job.
+Exit ReportStop(const absl::Status& failure, std::string_view consequence);
 
 }  // namespace hotledger
 

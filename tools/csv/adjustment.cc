@@ -13,7 +13,9 @@ namespace hotledger {
 std::string_view Adjustment::KeyFor(Step step, std::string& key) const {
   key = from != nullptr ? "reconcile-" + std::to_string(from->version) : "import";
   if (attempt > 1) key += '.' + std::to_string(attempt);
-  if (step != Step::kMove) key += step == Step::kRaiseOverdraft ? "-raise" : "-overdraft";
+  if (step == Step::kPrepareDebt) key += "-debt";
+  if (step == Step::kRaiseOverdraft) key += "-raise";
+  if (step == Step::kSetOverdraft) key += "-overdraft";
   if (std::ssize(key) + 1 + std::ssize(to.account) <= kMaxNameBytes) {
     return key.append(":").append(to.account);
   }
@@ -21,7 +23,50 @@ std::string_view Adjustment::KeyFor(Step step, std::string& key) const {
   return key += fmt::format("#{:016x}{:016x}", hash.high64, hash.low64);
 }
 
+// The restrictions are set before the account has any money or overdraft. A freeze would refuse the
+// deduct that makes a debt, but it lets a refund through. So the debt first passes in and out of
+// the empty account, in one transfer, and the leg that came in is refunded under the freeze.
+std::optional<Command> Adjustment::RestrictedOpening(Step step, std::string& key) const {
+  const Settings& wanted = *to.restrictions;
+  const Amount debt = std::max<Amount>(-to.balance, 0);
+  const Frozen meanwhile = debt > 0         ? Frozen::kAll
+                           : to.balance > 0 ? std::min(wanted.frozen, Frozen::kDebits)
+                                            : wanted.frozen;
+  const auto at_version = [&](int64_t version) {
+    return guarded ? std::optional(version) : std::nullopt;
+  };
+  const std::string_view own_key = KeyFor(step, key);
+  switch (step) {
+    case Step::kPrepareDebt:
+      if (debt == 0) break;
+      return Transfer{own_key, {{kOutside, to.account, debt}, {to.account, kOutside, debt}}};
+    case Step::kRaiseOverdraft:
+      return Configure{own_key,
+                       to.account,
+                       at_version(debt > 0 ? 1 : 0),
+                       std::max(to.overdraft, debt),
+                       meanwhile,
+                       wanted.max_debit,
+                       wanted.window_amount,
+                       wanted.window_count,
+                       wanted.window_ms,
+                       wanted.window_offset_ms};
+    case Step::kMove: {
+      if (to.balance > 0) return Credit{own_key, to.account, to.balance, at_version(1)};
+      if (debt == 0) return Configure{own_key, to.account, at_version(1), to.overdraft};
+      std::string transfer_key;
+      KeyFor(Step::kPrepareDebt, transfer_key);
+      return Refund{own_key, std::move(transfer_key), {debt, 0}};
+    }
+    case Step::kSetOverdraft:
+      if (debt == 0 && meanwhile == wanted.frozen) break;
+      return Configure{own_key, to.account, std::nullopt, to.overdraft, wanted.frozen};
+  }
+  return std::nullopt;
+}
+
 std::optional<Command> Adjustment::CommandFor(Step step, std::string& key) const {
+  if (from == nullptr && to.restrictions != nullptr) return RestrictedOpening(step, key);
   const Row before = from != nullptr ? *from : Row{};
   const Amount change = to.balance - before.balance;
   const Amount debt = change < 0 ? -to.balance : 0;

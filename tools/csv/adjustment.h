@@ -14,13 +14,15 @@
 namespace hotledger {
 
 // The steps of an adjustment, in the order in which they must take effect.
-enum class Step : uint8_t { kRaiseOverdraft, kMove, kSetOverdraft };
-inline constexpr std::array kSteps = {Step::kRaiseOverdraft, Step::kMove, Step::kSetOverdraft};
+enum class Step : uint8_t { kPrepareDebt, kRaiseOverdraft, kMove, kSetOverdraft };
+inline constexpr std::array kSteps = {Step::kPrepareDebt, Step::kRaiseOverdraft, Step::kMove,
+                                      Step::kSetOverdraft};
 
 struct Adjustment {
   // The adjustment that gives a new account its balance. The idempotency keys depend only on the
   // account's name. Even a balance of 0 is recorded under one, so that a later file with another
-  // balance is detected as a conflict.
+  // balance is detected as a conflict. It also sets the freeze and the limits, and no prefix of its
+  // steps lets the account spend what they forbid.
   static Adjustment Opening(const Row& to, bool guarded = true) {
     return {.to = to, .guarded = guarded};
   }
@@ -35,6 +37,9 @@ struct Adjustment {
   const Row* from = nullptr;  // Its version goes into the keys.
   bool guarded = true;        // The money moves only if the account is still as `from` has it.
   int attempt = 1;            // Goes into the keys too, as a refusal uses its key up.
+
+ private:
+  std::optional<Command> RestrictedOpening(Step step, std::string& key) const;
 };
 
 }  // namespace hotledger

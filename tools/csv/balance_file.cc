@@ -6,12 +6,9 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "engine/base/check.h"
 #include "tools/common/progress_bar.h"
-#include "tools/csv/csv_reader.h"
-#include "tools/csv/csv_writer.h"
+#include "tools/csv/csv_header.h"
 #include "tools/csv/currency.h"
 #include "tools/csv/decimal.h"
 #include "tools/csv/line_problems.h"
@@ -19,111 +16,45 @@
 namespace hotledger {
 namespace {
 
-enum Column : size_t { kAccountColumn, kBalanceColumn, kAssetColumn, kOverdraftColumn, kOverLimit };
-
-constexpr size_t kNoColumn = SIZE_MAX;
-constexpr size_t kMostTitleLines = 100;
-
-struct Header {
-  bool Has(size_t column) const { return places[column] != kNoColumn; }
-
-  std::string_view text{};  // From the header to the end of the file.
-  size_t line = 0;
-  char delimiter = ',';
-  size_t width = 0;
-  std::array<size_t, kBalanceColumns.size()> places{};
-  std::string repeated{};
-  std::vector<std::string> ignored{};
+// The places in kBalanceColumns.
+enum Column : size_t {
+  kAccountColumn,
+  kBalanceColumn,
+  kAssetColumn,
+  kOverdraftColumn,
+  kOverLimit,
+  kFrozenColumn,
+  kMaxDebitColumn,
+  kWindowAmountColumn,
+  kWindowCountColumn,
+  kWindowMsColumn,
+  kWindowOffsetColumn,
 };
 
-std::string Folded(std::string_view title) {
-  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(
-      absl::StrReplaceAll({title.data(), title.size()}, {{"\u00A0", " "}, {"\u3000", " "}})));
-}
-
-std::string_view TitleOf(const BalanceFile& file, size_t column) {
-  return file.columns[column].empty() ? kBalanceColumns[column] : file.columns[column];
-}
-
-Header ReadHeader(const BalanceFile& file, std::string_view text, size_t line, char delimiter) {
-  Header header{.text = text, .line = line, .delimiter = delimiter};
-  header.places.fill(kNoColumn);
-  CsvReader row(text, delimiter, line);
-  if (!row.Next() || row.line() != line) return header;
-  header.width = row.size();
-  std::array<std::string, kBalanceColumns.size()> titles;
-  for (size_t column = 0; column < titles.size(); ++column) {
-    titles[column] = Folded(TitleOf(file, column));
-  }
-  for (size_t place = 0; place < row.size(); ++place) {
-    const auto* const found = std::find(titles.begin(), titles.end(), Folded(row[place]));
-    if (found == titles.end()) {
-      constexpr size_t kMostNamed = 12;
-      if (!row[place].empty() && header.ignored.size() < kMostNamed) {
-        header.ignored.push_back(Cited(row[place]));
-      }
-    } else if (std::exchange(header.places[static_cast<size_t>(found - titles.begin())], place) !=
-               kNoColumn) {
-      header.repeated = *found;
-    }
-  }
-  return header;
-}
-
-// The header is the first row that names the account and the balance, which also reveals the
-// delimiter. Lines above it are taken for a title, and skipped.
-absl::StatusOr<Header> FindHeader(const BalanceFile& file, std::string_view text) {
-  const auto failure = [&](size_t line, const std::string& what) {
-    return absl::InvalidArgumentError(fmt::format("{} line {}: {}", file.path, line, what));
-  };
-  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) {
-    return absl::InvalidArgumentError(file.path + " is empty");
-  }
-  Header best{.line = 1};
-  best.places.fill(kNoColumn);
-  const auto rank = [](const Header& header) {
-    return std::pair(
-        static_cast<int>(header.Has(kAccountColumn)) + static_cast<int>(header.Has(kBalanceColumn)),
-        header.width);
-  };
-  for (size_t line = 1; line <= kMostTitleLines && !text.empty() && rank(best).first < 2; ++line) {
-    for (const char delimiter : {',', ';', '\t', '|'}) {
-      Header header = ReadHeader(file, text, line, delimiter);
-      if (rank(header) > rank(best)) best = std::move(header);
-    }
-    TakeLine(text);
-  }
+std::vector<WantedColumn> WantedColumnsOf(const BalanceFile& file) {
+  std::vector<WantedColumn> columns;
   for (size_t column = 0; column < kBalanceColumns.size(); ++column) {
-    if (best.Has(column) || (column > kBalanceColumn && file.columns[column].empty())) continue;
-    return failure(best.line,
-                   fmt::format("no column is called {}{}{}; add a header, or name the column with "
-                               "--{}-column",
-                               Cited(TitleOf(file, column)), best.ignored.empty() ? "" : " among ",
-                               fmt::join(best.ignored, ", "), kBalanceColumns[column]));
+    const bool named = !file.columns[column].empty();
+    columns.push_back({.name = kBalanceColumns[column],
+                       .titles = {named ? file.columns[column] : kBalanceColumns[column]},
+                       .required = named || column <= kBalanceColumn});
   }
-  if (best.repeated.empty()) return best;
-  return failure(best.line, fmt::format("two columns are called {}", Cited(best.repeated)));
+  return columns;
 }
 
-// Words that label a totals row. Importing that row as an account would double the money.
-constexpr auto kSumWords = std::to_array<std::string_view>(
-    {"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "gesamtergebnis",
-     "合计", "总计", "合計", "總計", "小计"});
-
-bool NamesASum(std::string_view account) {
-  for (const std::string_view colon : {":", "："}) {
-    if (account.ends_with(colon)) account.remove_suffix(colon.size());
+// A plain "yes" doesn't tell whether the account may still be paid, so it is an error.
+Problem ReadFrozen(std::string_view cell, Frozen& frozen) {
+  const std::string word = Folded(cell);
+  if (word.empty() || word == "no" || word == "n" || word == "false" || word == "f" ||
+      word == "0") {
+    return std::nullopt;
   }
-  return std::any_of(kSumWords.begin(), kSumWords.end(), [&](std::string_view word) {
-    return word.size() == account.size() &&
-           absl::EqualsIgnoreCase({word.data(), word.size()}, {account.data(), account.size()});
-  });
-}
-
-bool MentionsASum(std::string_view account) {
-  return std::any_of(kSumWords.begin(), kSumWords.end(), [name = Folded(account)](auto word) {
-    return name.starts_with(word) || name.ends_with(word);
-  });
+  const auto* const found = std::find(kFrozenNames.begin(), kFrozenNames.end(), word);
+  if (found == kFrozenNames.end()) {
+    return fmt::format("frozen is {}; write {}", Cited(cell), SchemaOf("frozen").help);
+  }
+  frozen = static_cast<Frozen>(found - kFrozenNames.begin());
+  return std::nullopt;
 }
 
 struct RunningSum {
@@ -147,20 +78,6 @@ bool MayBeOneAmount(std::string_view first, std::string_view second) {
          std::min(second.find_first_not_of(kDigits), second.size()) == 3;
 }
 
-// Sets `name` from the cell of an account or an asset. `name` may point into `plain`.
-Problem ReadName(std::string_view cell, std::string& plain, std::string_view& name) {
-  if (cell.size() > 1 && cell.starts_with('`') && AllDigits(cell.substr(1))) {
-    cell.remove_prefix(1);
-  } else if (cell.starts_with('`') || cell.starts_with("=\"")) {
-    return fmt::format(
-        "{} may be a name that is marked as text for a spreadsheet; remove the mark or, if it is "
-        "part of the name, put an apostrophe before it",
-        Cited(cell));
-  }
-  name = WithoutGuards(cell, plain);
-  return std::nullopt;
-}
-
 // Whether both are ISO 4217 codes, of different currencies.
 bool Contradicts(std::string_view currency, const std::string& asset) {
   if (currency.empty() || !IsCurrencyCode(currency)) return false;
@@ -171,12 +88,15 @@ bool Contradicts(std::string_view currency, const std::string& asset) {
 // One pass over the rows below the header.
 class RowReader {
  public:
-  RowReader(const BalanceFile& file, const Header& header, AmountReader& amounts, bool need_cover)
+  RowReader(const BalanceFile& file, const Header& header, AmountReader& amounts,
+            AmountReader& counts, bool need_cover)
       : file_(file),
         header_(header),
         amounts_(amounts),
+        counts_(counts),
         need_cover_(need_cover),
         csv_(header.text, header.delimiter, header.line),
+        width_(header),
         problems_(file.path) {}
 
   // Fails with kAborted if the file must be read again, now that the decimal mark is known.
@@ -190,14 +110,14 @@ class RowReader {
       Problem problem = CheckWidth();
       if (!problem) problem = ReadRow();
       if (problem) problems_.Add(csv_.line(), *std::move(problem));
-      if (amounts_.TakeNeedToReread()) return absl::AbortedError("");
+      if (amounts_.TakeNeedToReread() || counts_.TakeNeedToReread()) return absl::AbortedError("");
       if (csv_.line() % 16'384 == 0) {
         const auto size = std::ssize(header_.text);
         bar.Show(size - static_cast<int64_t>(csv_.bytes_left()), size);
       }
     }
     if (csv_.problem()) problems_.Add(csv_.line(), *csv_.problem());
-    if (met_short_row_ && split_line_ != 0) {
+    if (width_.met_short_row() && split_line_ != 0) {
       problems_.Add(split_line_,
                     "the balance and the cell after it may be one amount, as other rows have fewer "
                     "cells; put such amounts in quotes, or give every row all its cells");
@@ -213,28 +133,13 @@ class RowReader {
  private:
   std::string_view Cell(Column column) const { return csv_[header_.places[column]]; }
 
-  // An amount with a bare comma in it shifts the cells after it, so a row may be longer than the
-  // header only by empty cells, and only if all rows are.
   Problem CheckWidth() {
-    if (first_width_ == 0) first_width_ = csv_.size();
-    bool fits = csv_.size() == first_width_ || std::max(csv_.size(), first_width_) <= header_.width;
-    for (size_t place = header_.width; fits && place < csv_.size(); ++place) {
-      if (!csv_[place].empty()) fits = false;
+    if (Problem problem = width_.Check(csv_)) return problem;
+    if (split_line_ == 0 && header_.delimiter == ',' &&
+        MayBeOneAmount(Cell(kBalanceColumn), csv_[header_.places[kBalanceColumn] + 1])) {
+      split_line_ = csv_.line();
     }
-    if (fits) {
-      met_short_row_ = met_short_row_ || csv_.size() != first_width_;
-      if (split_line_ == 0 && header_.delimiter == ',' &&
-          MayBeOneAmount(Cell(kBalanceColumn), csv_[header_.places[kBalanceColumn] + 1])) {
-        split_line_ = csv_.line();
-      }
-      return std::nullopt;
-    }
-    const bool by_header = csv_.size() > header_.width;
-    return fmt::format(
-        "the row has {} cells, but the {} has {}; a cell that holds {} must be in quotes",
-        csv_.size(), by_header ? "header" : "first row",
-        by_header ? header_.width : std::exchange(first_width_, header_.width),
-        Cited({&header_.delimiter, 1}));
+    return std::nullopt;
   }
 
   Problem ReadRow() {
@@ -264,8 +169,58 @@ class RowReader {
     }
     Row& row =
         balances_.Add({.account = account, .line = static_cast<uint32_t>(csv_.line())}, asset);
-    const Problem problem = ReadAmounts(row);
-    return problem ? problem : CheckNotASum(row);
+    if (Problem problem = ReadAmounts(row)) return problem;
+    if (Problem problem = ReadRestrictions(row)) return problem;
+    return CheckNotASum(row);
+  }
+
+  Problem ReadRestrictions(Row& row) {
+    struct Limit {
+      Column column;
+      FieldSchema field;
+      int64_t Settings::*value;
+    };
+    static constexpr auto kLimits = std::to_array<Limit>({
+        {kMaxDebitColumn, SchemaOf("max_debit"), &Settings::max_debit},
+        {kWindowAmountColumn, SchemaOf("window_amount"), &Settings::window_amount},
+        {kWindowCountColumn, SchemaOf("window_count"), &Settings::window_count},
+        {kWindowMsColumn, SchemaOf("window_ms"), &Settings::window_ms},
+        {kWindowOffsetColumn, SchemaOf("window_offset_ms"), &Settings::window_offset_ms},
+    });
+    Settings settings;
+    if (!Cell(kFrozenColumn).empty()) {
+      if (Problem problem = ReadFrozen(Cell(kFrozenColumn), settings.frozen)) return problem;
+    }
+    for (const auto& [column, field, member] : kLimits) {
+      const std::string_view cell = Cell(column);
+      if (cell.empty() || (field.kind == Kind::kLimit && Folded(cell) == "none")) continue;
+      int64_t& value = settings.*member;
+      const bool money = column <= kWindowAmountColumn;
+      std::string_view currency;
+      Problem problem =
+          money ? ReadMoney(column, row, value) : counts_.Read(cell, row.line, currency, value);
+      if (!problem && (!currency.empty() || value < field.min || value > field.max)) {
+        const int scale = money ? file_.scale : 0;
+        problem = fmt::format("{} is not a number from {} to {}{}", Cited(cell),
+                              ScaledText(field.min, scale), ScaledText(field.max, scale),
+                              field.kind == Kind::kLimit ? "; for no limit, leave it empty" : "");
+      }
+      if (problem) return fmt::format("the {} {}", field.name, *problem);
+    }
+    balances_.Restrict(row, settings);
+    return std::nullopt;
+  }
+
+  Problem ReadMoney(Column column, const Row& row, Amount& amount) {
+    std::string_view& currency = currencies_[row.asset];
+    const bool first_currency = currency.empty();
+    if (Problem problem = amounts_.Read(Cell(column), row.line, currency, amount)) return problem;
+    if (first_currency && Contradicts(currency, balances_.AssetOf(row))) {
+      return fmt::format("{} is in {}, but the asset is {}", Cited(Cell(column)),
+                         std::exchange(currency, {}), Cited(balances_.AssetOf(row)));
+    }
+    if (amount >= 0 || column == kBalanceColumn) return std::nullopt;
+    return Cited(Cell(column)) + " is negative; write it without the sign";
   }
 
   Problem CheckNotASum(const Row& row) {
@@ -287,17 +242,9 @@ class RowReader {
          {std::pair(kBalanceColumn, &row.balance), std::pair(kOverdraftColumn, &row.overdraft),
           std::pair(kOverLimit, &over_limit)}) {
       if (Cell(column).empty()) continue;
-      std::string_view& currency = currencies_[row.asset];
-      const bool first_currency = currency.empty();
-      Problem problem = amounts_.Read(Cell(column), row.line, currency, *amount);
-      if (!problem && first_currency && Contradicts(currency, balances_.AssetOf(row))) {
-        problem = fmt::format("{} is in {}, but the asset is {}", Cited(Cell(column)),
-                              std::exchange(currency, {}), Cited(balances_.AssetOf(row)));
+      if (const Problem problem = ReadMoney(column, row, *amount)) {
+        return fmt::format("the {} {}", kBalanceColumns[column], *problem);
       }
-      if (!problem && *amount < 0 && column != kBalanceColumn) {
-        problem = Cited(Cell(column)) + " is negative; write it without the sign";
-      }
-      if (problem) return fmt::format("the {} {}", kBalanceColumns[column], *problem);
     }
     if (!need_cover_ || row.over_limit() <= over_limit) return std::nullopt;
     return fmt::format("the balance {} needs an overdraft of at least {}, but has {}",
@@ -309,14 +256,14 @@ class RowReader {
   const BalanceFile& file_;
   const Header& header_;
   AmountReader& amounts_;
+  AmountReader& counts_;  // For the columns that are not money.
   const bool need_cover_;
   CsvReader csv_;
+  WidthCheck width_;
   LineProblems problems_;
   BalanceTable balances_;
   std::string plain_account_;
   std::string plain_asset_;
-  size_t first_width_ = 0;
-  bool met_short_row_ = false;
   size_t split_line_ = 0;  // The first line whose balance may have been split at a comma.
   RunningSum whole_sum_;
   std::vector<RunningSum> asset_sums_;
@@ -327,15 +274,18 @@ class RowReader {
 
 absl::StatusOr<BalanceTable> ReadBalances(const BalanceFile& file, bool need_cover) {
   ASSIGN_OR_RETURN(const std::string text, ReadText(file.path, file.encoding));
-  ASSIGN_OR_RETURN(const Header header, FindHeader(file, text));
+  ASSIGN_OR_RETURN(const Header header, FindHeader(file.path, text, WantedColumnsOf(file)));
   if (!header.ignored.empty()) {
     Tell(fmt::format("hotledger: columns not read: {}\n", fmt::join(header.ignored, ", ")));
   }
   const char mark = file.decimal.empty() ? '\0' : file.decimal == "comma" ? ',' : '.';
   AmountReader amounts(file.scale, mark, header.delimiter);
-  absl::StatusOr<BalanceTable> balances = RowReader(file, header, amounts, need_cover).Read();
-  if (!absl::IsAborted(balances.status())) return balances;
-  return RowReader(file, header, amounts, need_cover).Read();
+  AmountReader counts(/*scale=*/0, mark, header.delimiter);
+  while (true) {  // Each of the two readers starts the file again at most once.
+    absl::StatusOr<BalanceTable> balances =
+        RowReader(file, header, amounts, counts, need_cover).Read();
+    if (!absl::IsAborted(balances.status())) return balances;
+  }
 }
 
 }  // namespace hotledger

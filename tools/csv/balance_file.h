@@ -12,8 +12,9 @@
 
 namespace hotledger {
 
-inline constexpr std::array<std::string_view, 5> kBalanceColumns = {"account", "balance", "asset",
-                                                                    "overdraft", "over_limit"};
+inline constexpr auto kBalanceColumns = std::to_array<std::string_view>(
+    {"account", "balance", "asset", "overdraft", "over_limit", "frozen", "max_debit",
+     "window_amount", "window_count", "window_ms", "window_offset_ms"});
 
 struct BalanceFile {
   std::string path{};
@@ -25,7 +26,7 @@ struct BalanceFile {
   std::array<std::string, kBalanceColumns.size()> columns{};
 };
 
-// Reads and checks the whole file. Fails with kInvalidArgument and a list of the wrong lines. With
+// Reads and checks the whole file. Fails with a list of the wrong lines. With
 // `need_cover`, a negative balance is wrong unless the row's overdraft covers it.
 absl::StatusOr<BalanceTable> ReadBalances(const BalanceFile& file, bool need_cover);
 

@@ -3,7 +3,9 @@
 #include <bit>
 #include <random>
 
+#include "engine/format/fields.h"
 #include "engine/format/hash.h"
+#include "engine/format/schema.h"
 
 namespace hotledger {
 namespace {
@@ -35,6 +37,16 @@ Row& BalanceTable::Add(Row row, std::string_view asset) {
     row.asset = known->second;
   }
   return rows_.emplace_back(row);
+}
+
+void BalanceTable::Restrict(Row& row, Settings settings) {
+  static constexpr Settings kNew;
+  settings.overdraft = 0;
+  bool restricted = false;
+  ForEachField(settings, [&]<class Field>(Field, const auto& value) {
+    restricted = restricted || value != kNew.*Field::pointer;
+  });
+  row.restrictions = restricted ? &restrictions_.emplace_back(settings) : nullptr;
 }
 
 void BalanceTable::RemoveIf(absl::FunctionRef<bool(const Row&)> unwanted) {

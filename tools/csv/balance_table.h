@@ -15,7 +15,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "engine/base/huge_array.h"
-#include "hotledger/commands.h"
+#include "hotledger/reply.h"
 
 namespace hotledger {
 
@@ -29,12 +29,12 @@ struct Row {
   int64_t version = 0;
   uint32_t asset = 0;  // An index into BalanceTable::assets().
   uint32_t line = 0;   // The line number, if the row came from a file.
+  // The freeze and the limits, with an overdraft of 0. Null if they are those of a new account.
+  const Settings* restrictions = nullptr;
 };
 
 // What the SQL mirror records of an account beyond a Row.
 struct AccountActivity {
-  bool operator==(const AccountActivity&) const = default;
-
   Amount held = 0;
   Seq last_seq = 0;
 };
@@ -43,6 +43,8 @@ class BalanceTable {
  public:
   // Copies the account's name and `asset`. References to rows stay valid until RemoveIf.
   Row& Add(Row row, std::string_view asset);
+  // Gives `row` the freeze and the limits of `settings`.
+  void Restrict(Row& row, Settings settings);
   void RemoveIf(absl::FunctionRef<bool(const Row&)> unwanted);
 
   std::deque<Row>& rows() { return rows_; }
@@ -69,6 +71,7 @@ class BalanceTable {
   uint64_t& SlotOf(std::string_view account, uint64_t hash);
 
   std::deque<Row> rows_;
+  std::deque<Settings> restrictions_;
   std::vector<HugeArray<char>> names_;
   std::span<char> free_name_bytes_;
   std::vector<std::string> assets_;

@@ -30,8 +30,17 @@ struct Comparison {
            (!theirs.has_versions || our.version == their.version);
   }
 
+  bool Same(const AccountActivity& our, const AccountActivity& their) const {
+    return our.held == their.held &&
+           (our.last_seq == their.last_seq ||
+            (our.last_seq < their.last_seq && their.last_seq <= inexact_seq));
+  }
+
   std::unique_ptr<Ledger> ledger;
   Seq seq = 0;
+  // Up to here a `last_seq` may be inexact: the mirror's is too high for an account that it took
+  // from a snapshot, and the ledger's is 0 for one whose entries have all been discarded.
+  Seq inexact_seq = 0;
   BalanceTable ours;
   BalanceTable theirs;
   // One item for each row of `ours` and `theirs`. Both are empty in a comparison with a file.

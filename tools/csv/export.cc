@@ -7,6 +7,7 @@
 #include "absl/time/civil_time.h"
 #include "absl/time/time.h"
 #include "engine/books/books.h"
+#include "engine/format/reply_codec.h"
 #include "engine/json/json_writer.h"
 #include "tools/common/retry.h"
 #include "tools/csv/csv_writer.h"
@@ -15,15 +16,48 @@
 namespace hotledger {
 namespace {
 
+// The ledger has no read of past settings, so these are the present ones.
+absl::Status ReadRestrictions(Ledger& ledger, BalanceTable& balances) {
+  return RunAllWithRetries(
+      ledger, balances.rows().size(),
+      [&](size_t i, Batch& batch) { batch.Add(Balance{balances.rows()[i].account}); },
+      [&](size_t i, const Reply& reply) {
+        if (reply.accounts.empty()) return FailureOf(reply);
+        balances.Restrict(balances.rows()[i], reply.accounts[0].settings.value_or(Settings{}));
+        return absl::OkStatus();
+      });
+}
+
+bool HasRestrictions(const BalanceTable& balances) {
+  return std::any_of(balances.rows().begin(), balances.rows().end(),
+                     [](const Row& row) { return row.restrictions != nullptr; });
+}
+
+void AddRestrictions(const Settings& settings, CsvWriter& csv) {
+  csv.Words(FrozenName(settings.frozen));
+  for (const Amount limit : {settings.max_debit, settings.window_amount}) {
+    limit == kNoLimit ? csv.Words("") : csv.Money(limit);
+  }
+  settings.window_count == kNoLimit ? csv.Words("") : csv.Count(settings.window_count);
+  csv.Count(settings.window_ms).Count(settings.window_offset_ms);
+}
+
 absl::Status WriteBalances(const BalanceTable& balances, int scale) {
   // Without this column, an account whose overdraft was lowered in debt would not import again.
   const bool any_over_limit = std::any_of(balances.rows().begin(), balances.rows().end(),
                                           [](const Row& row) { return row.over_limit() > 0; });
+  const bool any_restricted = HasRestrictions(balances);
   CsvWriter csv(
-      fmt::format("account,balance,asset,overdraft{}", any_over_limit ? ",over_limit" : ""), scale);
+      fmt::format("account,balance,asset,overdraft{}{}", any_over_limit ? ",over_limit" : "",
+                  any_restricted
+                      ? ",frozen,max_debit,window_amount,window_count,window_ms,window_offset_ms"
+                      : ""),
+      scale);
   for (const Row& row : balances.rows()) {
     csv.Words(row.account).Money(row.balance).Words(balances.AssetOf(row)).Money(row.overdraft);
     if (any_over_limit) csv.Money(row.over_limit());
+    if (any_restricted)
+      AddRestrictions(row.restrictions != nullptr ? *row.restrictions : Settings{}, csv);
     RETURN_IF_ERROR(csv.EndRow());
   }
   return csv.Flush();
@@ -96,16 +130,39 @@ absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPos
   return csv.Flush();
 }
 
+absl::Status WriteExport(Ledger& ledger, const ExportFlags& flags) {
+  ASSIGN_OR_RETURN(const FeedPosition at, Locate(ledger, flags.at));
+  if (!flags.statement.empty()) return WriteStatement(ledger, flags, at.seq);
+  ASSIGN_OR_RETURN(BalanceTable balances, Snapshot(ledger, at, flags.prefix));
+  RETURN_IF_ERROR(ReadRestrictions(ledger, balances));
+  RETURN_IF_ERROR(WriteBalances(balances, flags.scale));
+  Tell(fmt::format("hotledger: exported {} accounts at seq {}{}\n", balances.rows().size(), at.seq,
+                   flags.at.is_present() || !HasRestrictions(balances)
+                       ? ""
+                       : ", with the freezes and limits that they have now"));
+  return absl::OkStatus();
+}
+
+absl::Status WriteDayClose(Ledger& ledger, Time start, Time end, const ExportFlags& flags) {
+  ASSIGN_OR_RETURN(const Reply now, RunWithRetries(ledger, Position{}));
+  const bool over = end <= now.time;
+  ASSIGN_OR_RETURN(FeedPosition closing, EndOf(ledger));
+  FeedPosition opening = closing;
+  ASSIGN_OR_RETURN(closing.seq, SeqAt(ledger, end - Time::duration(1), closing.seq));
+  ASSIGN_OR_RETURN(opening.seq, SeqAt(ledger, start - Time::duration(1), closing.seq));
+  RETURN_IF_ERROR(WriteDay(ledger, opening, closing, flags));
+  Tell(fmt::format("hotledger: the day opens at seq {} and {} at seq {}\n", opening.seq,
+                   over ? "closes" : "is not over yet: this is how it stands", closing.seq));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Export(const Location& location, const ExportFlags& flags) {
   ASSIGN_OR_RETURN(const auto ledger, OpenOrConnect(location, /*create=*/false));
-  ASSIGN_OR_RETURN(const FeedPosition at, Locate(*ledger, flags.at));
-  if (!flags.statement.empty()) return WriteStatement(*ledger, flags, at.seq);
-  ASSIGN_OR_RETURN(const BalanceTable balances, Snapshot(*ledger, at, flags.prefix));
-  RETURN_IF_ERROR(WriteBalances(balances, flags.scale));
-  Tell(fmt::format("hotledger: exported {} accounts at seq {}\n", balances.rows().size(), at.seq));
-  return absl::OkStatus();
+  return ExplainIfGone(*ledger, WriteExport(*ledger, flags),
+                       flags.statement.empty() ? "export a later moment"
+                                               : "pass a later --since, to leave the rest out");
 }
 
 absl::Status CloseDay(const Location& location, const ExportFlags& flags) {
@@ -116,20 +173,10 @@ absl::Status CloseDay(const Location& location, const ExportFlags& flags) {
         "the date {} must be a year, month and day, such as 2027-01-02", Cited(flags.date)));
   }
   ASSIGN_OR_RETURN(const absl::TimeZone zone, ZoneFrom(flags.zone));
-  const Time start = StartOf(day, zone);
-  const Time end = StartOf(day + 1, zone);
-
   ASSIGN_OR_RETURN(const auto ledger, OpenOrConnect(location, /*create=*/false));
-  ASSIGN_OR_RETURN(const Reply now, RunWithRetries(*ledger, Position{}));
-  const bool over = end <= now.time;
-  ASSIGN_OR_RETURN(FeedPosition closing, EndOf(*ledger));
-  FeedPosition opening = closing;
-  ASSIGN_OR_RETURN(closing.seq, SeqAt(*ledger, end - Time::duration(1), closing.seq));
-  ASSIGN_OR_RETURN(opening.seq, SeqAt(*ledger, start - Time::duration(1), closing.seq));
-  RETURN_IF_ERROR(WriteDay(*ledger, opening, closing, flags));
-  Tell(fmt::format("hotledger: the day opens at seq {} and {} at seq {}\n", opening.seq,
-                   over ? "closes" : "is not over yet: this is how it stands", closing.seq));
-  return absl::OkStatus();
+  return ExplainIfGone(*ledger,
+                       WriteDayClose(*ledger, StartOf(day, zone), StartOf(day + 1, zone), flags),
+                       "only a day whose entries are all left can be closed");
 }
 
 }  // namespace hotledger

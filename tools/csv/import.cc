@@ -23,7 +23,7 @@ struct Found {
   bool open : 1 = false;
   bool conflict : 1 = false;
   bool unfinished : 1 = false;  // A step is missing.
-  uint8_t steps : 2 = 0;        // How many steps are recorded.
+  uint8_t steps : 3 = 0;        // How many steps are recorded.
 };
 
 class Importer {
@@ -127,8 +127,8 @@ class Importer {
         ledger,
         [&](size_t i) -> std::optional<Command> {
           if (CommandFor(i, step)) return Lookup{key_};
-          // An earlier file may have had the same debt, with less of it covered.
-          if (row(i).balance >= 0) return std::nullopt;
+          // An earlier file may have had the same debt with less of it covered, or another freeze.
+          if (row(i).balance >= 0 && row(i).restrictions == nullptr) return std::nullopt;
           return Lookup{Adjustment::Opening(row(i)).KeyFor(step, key_)};
         },
         [&](size_t i, const Reply& reply) -> Problem {
@@ -137,7 +137,7 @@ class Importer {
             return std::nullopt;
           }
           if (!reply.reply->ok() || !IsStep(reply.command.bytes, row(i), step)) {
-            return DescribeConflict(row(i), step, *reply.reply);
+            return DescribeConflict(row(i), step, reply);
           }
           ++found_[i].steps;
           return std::nullopt;
@@ -156,19 +156,33 @@ class Importer {
     return is(true) || is(false);
   }
 
-  std::string DescribeConflict(const Row& wanted, Step step, const Reply& first) {
+  std::string DescribeConflict(const Row& wanted, Step step, const Reply& found) {
+    const Reply& first = *found.reply;
     if (!first.ok() || first.accounts.size() != 1 || first.accounts[0].account != wanted.account) {
       return fmt::format("can't be imported: its key {} was used by seq {} ({})",
                          Cited(Adjustment::Opening(wanted).KeyFor(step, key_)), first.seq,
                          StatusName(first.status));
     }
     const AccountState& was = first.accounts[0];
-    const bool balance = step == Step::kMove && was.balance != wanted.balance;
+    const Amount was_balance =
+        step == Step::kPrepareDebt && !first.amounts.empty() ? -first.amounts[0] : was.balance;
+    const bool balance =
+        (step == Step::kMove || step == Step::kPrepareDebt) && was_balance != wanted.balance;
+    const std::optional<Command> command = found.command.Decode();
+    const auto* const configure = command ? std::get_if<Configure>(&*command) : nullptr;
+    const bool was_restricted =
+        step == Step::kPrepareDebt || (configure != nullptr && configure->frozen);
+    if (!balance && (was_restricted || wanted.restrictions != nullptr)) {
+      return fmt::format(
+          "conflicts with its import at seq {}, which had another overdraft, freeze or limits; "
+          "leave it out, and change those with `hotledger configure`",
+          first.seq);
+    }
     return fmt::format(
         "conflicts with its import at seq {}: the {} was {}, but the file has {}; `hotledger "
         "reconcile` can write a correction",
         first.seq, balance ? "balance" : "overdraft",
-        ScaledText(balance ? was.balance : was.available - was.balance, scale_),
+        ScaledText(balance ? was_balance : was.available - was.balance, scale_),
         ScaledText(balance ? wanted.balance : wanted.overdraft, scale_));
   }
 
@@ -212,32 +226,20 @@ class Importer {
   std::string key_;
 };
 
-Exit Stop(const absl::Status& failure, std::string_view consequence) {
-  const Exit exit = ReportRefusal(failure);
-  Tell(fmt::format("hotledger: {}\n", consequence));
-  return exit;
-}
-
 }  // namespace
 
 Exit Import(const Location& location, const BalanceFile& file, bool dry_run) {
   constexpr std::string_view kUntouched = "nothing was imported";
   const absl::StatusOr<BalanceTable> balances = ReadBalances(file, /*need_cover=*/true);
-  if (!balances.ok()) return Stop(balances.status(), kUntouched);
-  // The importer retries by itself. An in-order connection would reject those retries once the
-  // ledger had turned one command away as overloaded.
-  Location retrying = location;
-  retrying.in_order = false;
-  const auto ledger = OpenOrConnect(retrying, /*create=*/!dry_run);
-  if (!ledger.ok() && !(dry_run && absl::IsNotFound(ledger.status()))) {
-    return Stop(ledger.status(), kUntouched);
-  }
+  if (!balances.ok()) return ReportStop(balances.status(), kUntouched);
+  const auto ledger = OpenForBulkWrites(location, dry_run);
+  if (!ledger.ok()) return ReportStop(ledger.status(), kUntouched);
   Importer importer(*balances, file);
-  absl::Status status = importer.Check(ledger.ok() ? ledger->get() : nullptr);
-  if (!status.ok()) return Stop(status, kUntouched);
+  absl::Status status = importer.Check(ledger->get());
+  if (!status.ok()) return ReportStop(status, kUntouched);
   if (!dry_run) status = importer.Write(**ledger);
   if (!status.ok()) {
-    return Stop(status, "the import stopped part-way; running it again credits nobody twice");
+    return ReportStop(status, "the import stopped part-way; running it again credits nobody twice");
   }
   return Report(Print(importer.Summary(dry_run)));
 }

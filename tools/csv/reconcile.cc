@@ -37,6 +37,7 @@ absl::StatusOr<FeedPosition> LoadMirrorAccounts(const Location& location,
                                                 const ReconcileFlags& flags, Comparison& both) {
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(flags.mirror));
   ASSIGN_OR_RETURN(const FeedPosition at, tables.BeginReading());
+  both.inexact_seq = tables.snapshot_seq();
   both.seq = at.seq;
   auto mirror = std::async(std::launch::async,
                            [&] { return tables.ReadAccounts(both.theirs, both.their_activity); });
@@ -51,18 +52,30 @@ absl::Status LoadWithMirror(const Location& location, const ReconcileFlags& flag
                             HistoryFindings& history) {
   ASSIGN_OR_RETURN(const FeedPosition at, LoadMirrorAccounts(location, flags, both));
   both.our_activity.resize(both.ours.rows().size());
+  ASSIGN_OR_RETURN(const Seq start, StartOfFeed(*both.ledger));
+  both.inexact_seq = std::max(both.inexact_seq, start);
   BalanceSearch<AccountActivity> search(both.ours,
                                         [&](size_t place, const AccountActivity& latest) {
                                           if (place != BalanceTable::kNoRow)
                                             both.our_activity[place] = latest;
                                         });
+  if (start > 0) {
+    Tell(
+        fmt::format("hotledger: the ledger has discarded its entries up to seq {}, so their rows "
+                    "are not compared\n",
+                    start));
+    RETURN_IF_ERROR(
+        ListAccounts(*both.ledger, flags.prefix, at.seq, [&](const AccountState& state) {
+          search.Add(state.account, {.held = state.held.value_or(0)});
+        }));
+  }
   const auto note_activity = [&](const FeedEntry& entry) {
     if (const auto* open = std::get_if<Open>(&entry.command)) {
       search.Add(open->account, {.last_seq = entry.seq});
     }
     for (const FeedAccount& one : entry.accounts) search.Add(one.account, {one.held, entry.seq});
   };
-  ASSIGN_OR_RETURN(history, CheckHistory(*both.ledger, flags.mirror, at, note_activity));
+  ASSIGN_OR_RETURN(history, CheckHistory(*both.ledger, flags.mirror, start, at, note_activity));
   search.Finish();
   return absl::OkStatus();
 }
@@ -82,7 +95,7 @@ void Compare(Comparison& both, const ReconcileFlags& flags) {
       matched[place] = true;
       const Row& their = both.theirs.rows()[place];
       if (!both.Same(our, their) ||
-          (our_activity != nullptr && *our_activity != both.their_activity[place])) {
+          (our_activity != nullptr && !both.Same(*our_activity, both.their_activity[place]))) {
         both.differences.push_back(
             {&our, &their, our_activity, ActivityAt(both.their_activity, place)});
       }
@@ -170,7 +183,8 @@ bool TellFindings(const HistoryFindings& history) {
     Tell(fmt::format(
         "hotledger: {}: {} the same, {} different, {} missing, {} not in the ledger{}\n",
         table.table, table.same, table.different, table.missing, table.extra,
-        NotCounting(static_cast<size_t>(table.deleted), "old rows that were deleted")));
+        NotCounting(static_cast<size_t>(table.deleted),
+                    "old rows that were deleted or never copied")));
     differs = differs || !table.examples.empty();
   }
   return differs;
@@ -188,6 +202,11 @@ Exit Reconcile(const Location& location, const ReconcileFlags& flags) {
   HistoryFindings history;
   absl::Status status =
       mirror ? LoadWithMirror(location, flags, both, history) : LoadWithFile(location, flags, both);
+  if (both.ledger != nullptr) {
+    status = ExplainIfGone(
+        *both.ledger, status,
+        mirror ? "the mirror is too far behind to be compared" : "compare a later moment");
+  }
   if (!status.ok()) return ReportRefusal(status);
   Compare(both, flags);
   status = ListDifferences(both, mirror ? "mirror" : "file", flags.file.scale);

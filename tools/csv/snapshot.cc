@@ -7,7 +7,6 @@
 
 #include <fmt/core.h>
 
-#include <future>
 #include <vector>
 
 #include "engine/base/check.h"
@@ -27,23 +26,6 @@ void CopyState(const AccountState& state, Row& row) {
   row.balance = state.balance;
   row.overdraft = state.available - state.balance + state.held.value_or(0);
   row.version = state.version;
-}
-
-absl::Status ListPresent(Ledger& ledger, std::string_view prefix, BalanceTable& balances) {
-  const auto fetch = [&](const std::string& after) {
-    return RunWithRetries(
-        ledger, Accounts{.prefix = prefix, .limit = SchemaOf("limit").max, .after = after});
-  };
-  ASSIGN_OR_RETURN(Reply page, fetch(""));
-  while (true) {
-    std::future<absl::StatusOr<Reply>> next;
-    if (!page.next_account.empty()) next = std::async(std::launch::async, fetch, page.next_account);
-    for (const AccountState& state : page.accounts) {
-      CopyState(state, balances.Add({.account = state.account}, state.asset));
-    }
-    if (!next.valid()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(page, next.get());
-  }
 }
 
 // An account just before an entry.
@@ -129,7 +111,9 @@ absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment) {
 absl::StatusOr<BalanceTable> Snapshot(Ledger& ledger, const FeedPosition& at,
                                       std::string_view prefix) {
   BalanceTable balances;
-  RETURN_IF_ERROR(ListPresent(ledger, prefix, balances));
+  RETURN_IF_ERROR(ListAccounts(ledger, prefix, std::nullopt, [&](const AccountState& state) {
+    CopyState(state, balances.Add({.account = state.account}, state.asset));
+  }));
   ASSIGN_OR_RETURN(const FeedPosition end, EndOf(ledger));
   std::vector<Row*> unsure;
   if (end.seq - at.seq > kEntriesWorthASearch * std::ssize(balances.rows())) {

@@ -3,16 +3,26 @@
 #include <spdlog/spdlog.h>
 
 #include <string>
-#include <utility>
 
 #include "engine/base/check.h"
 
 namespace hotledger {
 
-absl::Status FolderWatch::Check(bool writes_refused) {
+absl::Status FolderWatch::Check(const LedgerSize& size) {
   RETURN_IF_ERROR(folder_.CheckInPlace());
-  if (std::exchange(writes_refused_, writes_refused) == writes_refused) return absl::OkStatus();
-  if (!writes_refused) {
+  if (size.writes_refused == writes_refused_ && size.short_of_memory == short_of_memory_) {
+    return absl::OkStatus();
+  }
+  writes_refused_ = size.writes_refused;
+  short_of_memory_ = size.short_of_memory;
+  if (short_of_memory_) {
+    spdlog::warn(
+        "refusing new writes, because less than {} MB of memory is free; reads go on, and writes "
+        "resume once the memory limit is raised, or `hotledger retain` has let old keys go",
+        size.reserved_memory_bytes / 1'000'000);
+    return absl::OkStatus();
+  }
+  if (!writes_refused_) {
     spdlog::info("accepting writes again");
     return absl::OkStatus();
   }

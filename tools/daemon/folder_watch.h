@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "absl/status/status.h"
+#include "engine/engine.h"
 #include "storage/folder.h"
 
 namespace hotledger {
@@ -19,12 +20,13 @@ class FolderWatch {
 
   // Call this every kInterval. It logs when the ledger starts or stops refusing writes, and fails
   // when the daemon must stop because the folder is gone or its disk has failed.
-  absl::Status Check(bool writes_refused);
+  absl::Status Check(const LedgerSize& size);
 
  private:
   const Folder& folder_;
   const bool in_cluster_;
   bool writes_refused_ = false;
+  bool short_of_memory_ = false;
 };
 
 }  // namespace hotledger

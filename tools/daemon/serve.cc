@@ -130,7 +130,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     if (signal == SIGHUP) listeners->RenewTls(*server);
     signalled = signal == SIGTERM || signal == SIGINT;
     const EngineGauges gauges = pipeline.gauges();
-    status = watch.Check(gauges.size.writes_refused);
+    status = watch.Check(gauges.size);
     if (status.ok()) clock_watch.Check(gauges);
   }
   spdlog::info("stopping, once what is in flight is answered");

@@ -115,14 +115,14 @@ absl::Status CheckRange(MirrorTables& tables, const MirrorRows& rows, const std:
 
 }  // namespace
 
-absl::StatusOr<HistoryFindings> CheckHistory(Ledger& ledger, const MirrorPlace& place,
+absl::StatusOr<HistoryFindings> CheckHistory(Ledger& ledger, const MirrorPlace& place, Seq start,
                                              const FeedPosition& cursor,
                                              absl::FunctionRef<void(const FeedEntry&)> visit) {
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
   HistoryFindings findings = {{{tables.entries().name}, {tables.legs().name}}};
   MirrorRows rows;
   RETURN_IF_ERROR(CheckRange(tables, rows, "seq < 1", findings));
-  Seq checked = 0;
+  Seq checked = start;
   absl::Status status;
   const auto add = [&](const FeedEntry& entry) {
     if (status.ok()) status = rows.Add(entry);
@@ -137,7 +137,7 @@ absl::StatusOr<HistoryFindings> CheckHistory(Ledger& ledger, const MirrorPlace& 
   // ReadEntries can't be stopped early. Reading in steps reports a failure of the database without
   // waiting for the rest of a long history.
   constexpr Seq kStep = 1'000'000;
-  for (Seq after = 0; after < cursor.seq && status.ok(); after += kStep) {
+  for (Seq after = start; after < cursor.seq && status.ok(); after += kStep) {
     RETURN_IF_ERROR(ReadEntries(ledger, {after, cursor.ledger, cursor.history},
                                 std::min(after + kStep, cursor.seq), add));
   }

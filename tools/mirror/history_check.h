@@ -28,10 +28,10 @@ struct TableFindings {
 
 using HistoryFindings = std::array<TableFindings, 2>;  // The entries, then the legs.
 
-// Compares every cell of both tables with the ledger's entries up to the mirror's `cursor`, and
-// also passes each entry to `visit`. It keeps a few thousand entries in memory at a time and holds
-// no transaction, so the mirror may go on writing.
-absl::StatusOr<HistoryFindings> CheckHistory(Ledger& ledger, const MirrorPlace& place,
+// Compares every cell of both tables with the ledger's entries after `start` and up to the mirror's
+// `cursor`, and also passes each entry to `visit`. It keeps a few thousand entries in memory at a
+// time and holds no transaction, so the mirror may go on writing.
+absl::StatusOr<HistoryFindings> CheckHistory(Ledger& ledger, const MirrorPlace& place, Seq start,
                                              const FeedPosition& cursor,
                                              absl::FunctionRef<void(const FeedEntry&)> visit);
 

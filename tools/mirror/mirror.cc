@@ -9,6 +9,8 @@
 
 #include "engine/base/check.h"
 #include "tools/common/feed_follower.h"
+#include "tools/common/retry.h"
+#include "tools/mirror/start.h"
 #include "tools/mirror/tables.h"
 
 namespace hotledger {
@@ -27,14 +29,31 @@ struct Stretch {
 
 class Mirrorer {
  public:
-  Mirrorer(const MirrorPlace& place, MirrorTables tables, FeedFollower follower)
-      : place_(place), tables_(std::move(tables)), follower_(std::move(follower)) {}
+  Mirrorer(const MirrorPlace& place, bool from_snapshot, MirrorTables tables, FeedFollower follower)
+      : place_(place),
+        from_snapshot_(from_snapshot),
+        tables_(std::move(tables)),
+        follower_(std::move(follower)) {}
 
   absl::Status Run() {
+    const absl::Status status = Follow();
+    return ExplainIfGone(
+        follower_.ledger(), status,
+        "these tables can't go on without a gap, so start new ones with --table-prefix");
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  absl::Status Follow() {
     while (!placed_ || !follower_.done()) {
       absl::Status status = placed_ ? CatchUp() : Place();
       if (status.ok()) continue;
-      if (ledger_failed_) return status;
+      if (std::exchange(ledger_failed_, false)) {
+        if (!absl::IsAborted(status) || !follower_.NoticeRestore().value_or(false)) return status;
+        placed_ = false;
+        continue;
+      }
       if (absl::IsNotFound(status))
         return absl::AbortedError(status.message());  // A table is gone.
       if (!absl::IsUnavailable(status)) return status;
@@ -48,14 +67,25 @@ class Mirrorer {
         fmt::format("mirrored: {} entries, {} of them new\n", follower_.position().seq, written_));
   }
 
- private:
-  using Clock = std::chrono::steady_clock;
-
   absl::Status Place() {
     if (!tables_) {
       ASSIGN_OR_RETURN(tables_, MirrorTables::Connect(place_));
     }
     ASSIGN_OR_RETURN(const FeedPosition cursor, tables_->Prepare(follower_.start_end()));
+    // Both of these move the stored cursor, which the next call then reads.
+    if (cursor.ledger == follower_.start_end().ledger &&
+        cursor.history != follower_.start_end().history) {
+      RETURN_IF_ERROR(follower_.NoticeRestore().status());
+      if (cursor.history != follower_.start_end().history) {
+        return UndoLostEntries(follower_.ledger(), place_, cursor, follower_.start_end());
+      }
+    }
+    if (cursor.seq == 0 && follower_.start_end().seq > 0) {
+      const absl::Status history = CheckPosition(follower_.ledger(), cursor);
+      if (absl::IsOutOfRange(history) || (history.ok() && from_snapshot_)) {
+        return StartFromSnapshot(follower_.ledger(), place_, cursor);
+      }
+    }
     follower_.Seek(cursor);
     placed_ = true;
     return absl::OkStatus();
@@ -130,6 +160,7 @@ class Mirrorer {
   }
 
   const MirrorPlace& place_;
+  const bool from_snapshot_;
   std::optional<MirrorTables> tables_;
   FeedFollower follower_;
   Outage outage_{"the database"};
@@ -144,12 +175,13 @@ class Mirrorer {
 
 }  // namespace
 
-absl::Status Mirror(const Location& location, const MirrorPlace& place, bool once) {
+absl::Status Mirror(const Location& location, const MirrorPlace& place, const MirrorFlags& flags) {
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
-  ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, /*live=*/!once));
+  ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, /*live=*/!flags.once));
   // Exiting at once is safe, because the database rolls back an unfinished transaction.
   if (follower.live()) std::signal(SIGTERM, [](int /*signal*/) { _exit(0); });
-  return AboutMirror(Mirrorer(place, std::move(tables), std::move(follower)).Run());
+  return AboutMirror(
+      Mirrorer(place, flags.from_snapshot, std::move(tables), std::move(follower)).Run());
 }
 
 }  // namespace hotledger

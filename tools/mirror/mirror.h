@@ -12,9 +12,13 @@ struct MirrorPlace {
   std::string table_prefix = "hotledger_";
 };
 
-// Copies the ledger into the tables at `place`, and follows it until the process is stopped. With
-// `once`, it returns at the entry that is the ledger's last now.
-absl::Status Mirror(const Location& location, const MirrorPlace& place, bool once);
+struct MirrorFlags {
+  bool once = false;           // Return at the entry that is the ledger's last now.
+  bool from_snapshot = false;  // Empty tables start at the present, even if all history is there.
+};
+
+// Copies the ledger into the tables at `place`, and follows it until the process is stopped.
+absl::Status Mirror(const Location& location, const MirrorPlace& place, const MirrorFlags& flags);
 
 }  // namespace hotledger
 

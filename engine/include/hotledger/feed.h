@@ -74,6 +74,7 @@ class Feed {
   //   kUnavailable, kResourceExhausted   the ledger is away or busy; call again
   //   kUnauthenticated                   the token was refused
   //   kAborted                           the position is not in this ledger's history
+  //   kOutOfRange                        the entries after the position have been discarded
   absl::Status Next(absl::FunctionRef<void(const FeedEntry&)> visit,
                     std::chrono::milliseconds wait = {});
 

@@ -288,6 +288,7 @@ std::unique_ptr<Session> NewHttpSession(const HttpProbes& probes) {
 int HttpCodeOf(Status status) {
   switch (status) {
     case Status::kOk:
+    case Status::kAdopted:
       return 200;
     case Status::kInvalid:
       return 400;
@@ -302,6 +303,8 @@ int HttpCodeOf(Status status) {
     case Status::kVersionConflict:
     case Status::kCancelled:
       return 409;
+    case Status::kHistoryGone:
+      return 410;
     case Status::kRateLimited:
       return 429;
     case Status::kOutcomeUnknown:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <boost/json/value.hpp>
 #include <cmath>
 #include <iterator>
@@ -32,10 +33,15 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
       {"connections", now.connections, "Open connections, of all protocols"},
       {"in_flight_commands", now.in_flight, "Admitted and not yet answered"},
       {"queued_commands", now.pipeline.queued, "Admitted and not yet applied"},
-      {"disk_used_bytes", now.disk.used_bytes, "The size of the ledger's folder"},
-      {"disk_free_bytes", now.disk.free_bytes, "Free space on its disk"},
+      {"disk_used_bytes", now.capacity.disk.used_bytes, "The size of the ledger's folder"},
+      {"disk_free_bytes", now.capacity.disk.free_bytes, "Free space on its disk"},
+      {"memory_used_bytes", now.capacity.memory.used_bytes,
+       "The daemon's memory, without the page cache"},
+      {"memory_free_bytes", now.capacity.memory.free_bytes, "What is left under its nearest limit"},
+      {"memory_reserved_bytes", size.reserved_memory_bytes,
+       "Writes are refused while less memory than this is free"},
       {"writes_refused", flag(size.writes_refused || now.node.writes_refused),
-       "1 if writes are refused for lack of space"},
+       "1 if writes are refused for lack of disk space or memory"},
       {"clock_skew_seconds",
        std::chrono::round<std::chrono::seconds>(now.pipeline.clock_skew).count(),
        "How far the wall clock is ahead of the ledger's time, or 0 if they agree"},
@@ -50,6 +56,16 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
       {"replays_total", totals.replays, "Commands whose key was known"},
       {"sync_stalls_total", totals.slow_syncs, "Syncs that took over 100 ms"},
   };
+}
+
+struct ForecastFigure {
+  std::string_view name;
+  std::optional<int64_t> seconds;
+};
+
+std::array<ForecastFigure, 2> ForecastsOf(const Readings& now) {
+  return {{{"disk_full_in_seconds", now.capacity.disk_full_in_s},
+           {"memory_full_in_seconds", now.capacity.memory_full_in_s}}};
 }
 
 double MaintenanceStallSeconds(const Readings& now) {
@@ -124,6 +140,10 @@ std::string PrometheusText(const Readings& readings, const Meters::Counts& total
     out.Family(figure.name, figure.name.ends_with("_total") ? "counter" : "gauge", figure.help);
     out.Sample("", figure.value);
   }
+  for (const auto& [name, seconds] : ForecastsOf(readings)) {
+    out.Family(name, "gauge", "At the recent rate of growth, or +Inf while use is level");
+    out.Sample("", seconds ? std::to_string(*seconds) : "+Inf");
+  }
   return std::move(out.text);
 }
 
@@ -135,6 +155,9 @@ boost::json::object StatusJson(const Readings& readings, const Meters::Counts& t
                                 {"problem", readings.node.problem},
                                 {"time", TimeText(readings.pipeline.time)}};
   for (const Figure& figure : FiguresOf(readings, totals)) status[figure.name] = figure.value;
+  for (const auto& [name, seconds] : ForecastsOf(readings)) {
+    status[name] = seconds ? boost::json::value(*seconds) : boost::json::value();
+  }
   status["upkeep_stall_ms_total"] = std::llround(MaintenanceStallSeconds(readings) * 1000);
 
   boost::json::object outcomes;

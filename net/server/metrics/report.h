@@ -4,9 +4,11 @@
 #define NET_SERVER_METRICS_REPORT_H_
 
 #include <boost/json/fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/base/memory_gauge.h"
 #include "engine/runtime/pipeline.h"
 #include "net/server/metrics/meters.h"
 
@@ -36,10 +38,19 @@ struct DiskUse {
   int64_t free_bytes = 0;
 };
 
+// The node's disk and memory, as they were up to a second ago.
+struct Capacity {
+  DiskUse disk{};
+  MemoryUse memory{};
+  // The time until writes are refused at the recent rate of growth. Empty while use is level.
+  std::optional<int64_t> disk_full_in_s{};
+  std::optional<int64_t> memory_full_in_s{};
+};
+
 // The gauges, all read at one moment.
 struct Readings {
   NodeState node;
-  DiskUse disk;
+  Capacity capacity;
   EngineGauges pipeline;
   int64_t connections = 0;
   int64_t in_flight = 0;
