@@ -15,7 +15,13 @@ namespace hotledger {
 // Keys with these prefixes are reserved for admins, because the ledger's own tools write under them
 // and trust the entries that they find there.
 constexpr bool IsReservedKey(std::string_view key) {
-  return key.starts_with("import:") || key.starts_with("reconcile-");
+  if (key.starts_with("reconcile-")) return true;
+  if (!key.starts_with("import")) return false;
+  // An import marks its other steps, a second attempt, and a name that is too long for a key.
+  const std::string_view rest = key.substr(std::string_view("import").size());
+  return rest.starts_with(':') || rest.starts_with('#') || rest.starts_with("-raise") ||
+         rest.starts_with("-overdraft") || rest.starts_with("-debt") ||
+         (rest.size() > 1 && rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9');
 }
 
 // The least role that may send `command`.

@@ -215,9 +215,11 @@ TEST_P(MirrorTest, RefusesTablesThatAreNotThisHistorysAndNeverShowsAPassword) {
                                     {"copy", "another entry there"}}) {
     for (const char* account : {"x", "y", "z"})
       Fund(*OpenLedger(scratch / name).value(), account, 1);
-    for (const Outcome& outcome :
-         {MirrorOnce(scratch / name),
-          Hotledger({"reconcile", "--data", scratch / name, "--mirror", sql->url()})}) {
+    std::vector outcomes = {
+        Hotledger({"reconcile", "--data", scratch / name, "--mirror", sql->url()})};
+    // The mirror itself goes on after a restore.
+    if (name != std::string_view("restored")) outcomes.push_back(MirrorOnce(scratch / name));
+    for (const Outcome& outcome : outcomes) {
       EXPECT_EQ(outcome.status, 1);
       EXPECT_HAS(outcome.errors, cause);
     }

@@ -228,6 +228,7 @@ TEST(Manual, TheTutorialPrintsWhatItShows) { FollowPage("docs/tutorial.md"); }
 
 TEST(Manual, TheRecipesPrintWhatTheyShow) { FollowPage("docs/recipes.md"); }
 TEST(Manual, TheCsvPagePrintsWhatItShows) { FollowPage("docs/csv.md"); }
+TEST(Manual, TheRetentionPagePrintsWhatItShows) { FollowPage("docs/retention.md"); }
 
 }  // namespace
 }  // namespace hotledger

@@ -1,0 +1,187 @@
+// The mirror and the reports, on a ledger that was restored or has discarded old history.
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "tests/support/random_history.h"
+#include "tests/support/sql_server.h"
+
+namespace hotledger {
+namespace {
+
+const Words kMirrorTestClock = {"--test-clock", "2030-01-01T00:00:00Z"};
+
+// Sets a retention of a day, and lets time pass until the entry at `seq` is gone.
+void DiscardHistoryUpTo(Ledger& ledger, Seq seq) {
+  constexpr int64_t kDayMs = 86'400'000;
+  ASSERT_EQ(ledger.Run(Retain{"retain", kDayMs, kDayMs, /*discard=*/true}).status, Status::kOk);
+  ASSERT_TRUE(Eventually([&] {
+    ledger.Run(AdvanceClock{kDayMs / 2});
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    return ledger.Run(Entries{.from_seq = seq, .limit = 1}).status == Status::kHistoryGone;
+  }));
+}
+
+// Starting a server takes most of the time, so each test goes through several scenarios.
+class MirrorStartTest : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    if (std::string_view(GetParam()) == "mysql" && !HasMysql()) GTEST_SKIP() << kNoMysql;
+    sql = std::make_unique<SqlServer>(GetParam());
+  }
+
+  // Mirrors into the tables whose names start with `prefix`, checks them, and returns the log.
+  std::string MirrorAndCheck(const Words& ledger, const std::string& prefix,
+                             const Words& flags = {}) const {
+    const Words place = ledger + Words{"--table-prefix", prefix};
+    const Outcome mirrored = Hotledger(Words{"mirror", "--once", sql->url()} + place + flags);
+    EXPECT_EQ(mirrored.status, 0) << mirrored.errors;
+    const Outcome checked = Hotledger(Words{"reconcile", "--mirror", sql->url()} + place);
+    EXPECT_EQ(checked.status, 0) << checked.output << checked.errors;
+    return mirrored.errors;
+  }
+
+  std::unique_ptr<SqlServer> sql;
+  ScratchFolder scratch;
+};
+
+TEST_P(MirrorStartTest, OldTablesGainAColumnAndARunningMirrorGoesOnAfterARestore) {
+  TestDaemon daemon(kMirrorTestClock);
+  const auto ledger = daemon.Client();
+  Fund(*ledger, "a", 100);
+  RunAll(*ledger, {Open{"idle"}, Hold{"hold", {{"a", kOutside, 5}}, 1000}});
+  MirrorAndCheck(daemon.location(), "m_");
+  daemon.Tell({"backup", scratch / "backup"});
+
+  sql->Run("ALTER TABLE m_entries DROP COLUMN happened_at");
+  sql->Run("ALTER TABLE m_cursor DROP COLUMN snapshot_seq");
+  EXPECT_HAS(Hotledger(Words{"reconcile", "--mirror", sql->url(), "--table-prefix", "m_"} +
+                       daemon.location())
+                 .errors,
+             "run this version's `hotledger mirror` first");
+  const auto deduct = [&](const char* key, std::chrono::year year) {
+    return Deduct{.key = key,
+                  .account = "a",
+                  .amount = 1,
+                  .happened_at = std::chrono::sys_days(year / 1 / 2)};
+  };
+  // The clock stands still, so the restored ledger's entries from seq 6 can equal these.
+  const std::vector<Command> later = {deduct("dated", std::chrono::year(2029)),
+                                      deduct("ancient", std::chrono::year(0)), Cancel{"c1"},
+                                      Cancel{"c2"}};
+  ledger->Run(Open{"lost"});
+  RunAll(*ledger, later);
+  MirrorAndCheck(daemon.location(), "m_");
+  EXPECT_EQ(sql->Rows("SELECT entry_key FROM m_entries WHERE happened_at BETWEEN '2029-01-01' AND "
+                      "'2029-01-03'"),
+            Words{"dated"});
+
+  ChildProcess mirror(
+      Words{kProgram, "mirror", sql->url(), "--table-prefix", "m_"} + daemon.location(),
+      {std::string("HOTLEDGER_TOKEN=") + kToken}, scratch / "log");
+  ASSERT_TRUE(Eventually([&] { return !ReadFile(scratch / "log").empty(); }));
+  daemon.Stop(SIGKILL);
+  std::filesystem::remove_all(daemon.data());
+  ASSERT_EQ(Hotledger({"restore", scratch / "backup", "--data", daemon.data()}).status, 0);
+  ASSERT_EQ(RunAll(*OpenLedger(daemon.data()).value(),
+                   {Open{"other"}, later[0], later[1], later[2], later[3]})
+                .back()
+                .seq,
+            9);
+  daemon.Start();
+  ASSERT_TRUE(Eventually([&] {
+    return ReadFile(scratch / "log").find("going on from seq 4;") != std::string::npos;
+  })) << ReadFile(scratch / "log");
+  MirrorAndCheck(daemon.location(), "m_");
+  EXPECT_EQ(mirror.Stop(SIGTERM), 0);
+  EXPECT_EQ(sql->Rows("SELECT account, balance, held FROM m_accounts ORDER BY account"),
+            (Words{"a|98|5", "idle|0|0", "other|0|0"}));
+  EXPECT_EQ(sql->Rows("SELECT MIN(seq), COUNT(*) FROM m_undone_entries"), Words{"5|5"});
+  EXPECT_EQ(sql->Rows("SELECT seq FROM m_undone_legs ORDER BY seq"), (Words{"6", "7"}));
+
+  // Without a shared row, nothing shows how much of the accounts still holds.
+  sql->Run("DELETE FROM m_entries WHERE seq < 7");
+  ASSERT_EQ(Hotledger({"restore", scratch / "backup", "--data", scratch / "early"}).status, 0);
+  const Outcome refused =
+      Hotledger({"mirror", sql->url(), "--table-prefix", "m_", "--data", scratch / "early"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_HAS(refused.errors, "no entry that both still hold");
+}
+
+TEST_P(MirrorStartTest, NewTablesStartFromThePresentOnRequestOrIfHistoryIsGone) {
+  const TestDaemon daemon(kMirrorTestClock);
+  const auto ledger = daemon.Client();
+  Fund(*ledger, "a", 1'000'000);
+  RunAll(*ledger, {Open{"idle", "gold"}, Open{"b"},
+                   Hold{"hold", {{"a", "b", 5}}, int64_t{366} * 86'400'000}});
+  MirrorAndCheck(daemon.location(), "behind_");
+  EXPECT_HAS(MirrorAndCheck(daemon.location(), "quiet_", {"--from-snapshot"}),
+             "accounts at seq 5;");
+  EXPECT_EQ(sql->Rows("SELECT COUNT(*) FROM quiet_entries"), Words{"0"});
+  {
+    const std::jthread traffic([&](const std::stop_token& stop) {
+      for (int i = 0; !stop.stop_requested(); ++i) {
+        const std::string name = fmt::format("u{}", i);
+        RunAll(*ledger, {Open{name}, Transfer{name, {{"b", name, 0}}}});
+      }
+    });
+    MirrorAndCheck(daemon.location(), "busy_", {"--from-snapshot"});
+  }
+  EXPECT_EQ(MirrorAndCheck(daemon.location(), "busy_", {"--from-snapshot"}).find("started"),
+            std::string::npos);
+
+  DiscardHistoryUpTo(*ledger, LastSeq(*ledger));
+  EXPECT_HAS(MirrorAndCheck(daemon.location(), "new_"), "started from the accounts");
+  ledger->Run(Credit{"more", "b", 7});
+  MirrorAndCheck(daemon.location(), "new_");
+  EXPECT_EQ(sql->Rows("SELECT entry_key FROM new_entries"), Words{"more"});
+  sql->Run("UPDATE new_accounts SET held = 0 WHERE account = 'a'");
+  EXPECT_HAS(Hotledger(Words{"reconcile", "--mirror", sql->url(), "--table-prefix", "new_"} +
+                       daemon.location())
+                 .output,
+             "\na,different");
+  for (const Words& verb : {Words{"mirror", sql->url()}, {"reconcile", "--mirror", sql->url()}}) {
+    const Outcome outcome =
+        Hotledger(verb + Words{"--table-prefix", "behind_"} + daemon.location());
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_HAS(outcome.errors, "history_gone");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Sql, MirrorStartTest, testing::Values("postgresql", "mariadb", "mysql"),
+                         [](const auto& test) { return std::string(test.param); });
+
+TEST(DiscardedHistory, ReportsWorkOnWhatIsLeftAndSayWhereThatStarts) {
+  const TestDaemon daemon(kMirrorTestClock);
+  const auto ledger = daemon.Client();
+  Fund(*ledger, "a", 100);
+  Fund(*ledger, "idle", 7);
+  DiscardHistoryUpTo(*ledger, 4);
+  // On to noon of the next day.
+  const Time now = ledger->Run(Position{}).time;
+  const Time noon = std::chrono::floor<std::chrono::days>(now) + std::chrono::hours(36);
+  ledger->Run(AdvanceClock{std::chrono::floor<std::chrono::milliseconds>(noon - now).count()});
+  const std::string day(TimeText(noon).substr(0, 10));
+  const std::string before = std::to_string(LastSeq(*ledger));
+  RunAll(*ledger, {Deduct{"k", "a", 30}, Configure{.key = "c", .account = "idle", .overdraft = 2}});
+
+  EXPECT_EQ(daemon.Tell({"export", "--at-seq", before}),
+            "account,balance,asset,overdraft\na,100,default,0\nidle,7,default,0\n");
+  EXPECT_HAS(daemon.Tell({"export", "--statement", "a", "--since", day}), "deduct,k,-30,70");
+  EXPECT_HAS(daemon.Tell({"day-close", day}), "a,default,100,0,30,70\n");
+  EXPECT_HAS(daemon.Tell({"feed", "--after", before}), R"("key":"k")");
+  for (const Words& words : std::vector<Words>{{"feed"},
+                                               {"feed", "--follow"},
+                                               {"export", "--at-seq", "2"},
+                                               {"export", "--statement", "a"},
+                                               {"day-close", "2030-01-01"}}) {
+    const Outcome outcome = Hotledger(words + daemon.location());
+    EXPECT_EQ(outcome.status, 1) << words.back();
+    EXPECT_HAS(outcome.errors, "it has only those after seq ");
+  }
+}
+
+}  // namespace
+}  // namespace hotledger
