@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/format/reply_codec.h"
+#include "engine/history/tiered_journal.h"
+#include "engine/memory_reserve.h"
 #include "engine/records.h"
 
 namespace hotledger {
@@ -81,6 +83,9 @@ void Engine::PublishSize() {
   const Books& books = shared_.for_applier();
   accounts_.store(books.accounts().size(), std::memory_order_relaxed);
   open_holds_.store(static_cast<int64_t>(books.holds().size()), std::memory_order_relaxed);
+  reserved_memory_bytes_.store(MemoryReserveBytes(books, key_maintenance_.next_filter_bytes(),
+                                                  store_.history().archive() != nullptr),
+                               std::memory_order_relaxed);
   last_time_.store(std::max(journal_.head().time, test_clock_.value_or(Time::min())),
                    std::memory_order_relaxed);
 }
@@ -132,6 +137,8 @@ Obstacle Engine::FindObstacle() {
   const int64_t owed_bytes =
       32 * tuning_.key_table_size + 128 * accounts_.load(std::memory_order_relaxed);
   if (store_.SpareBytes() < owed_bytes) obstacle.why = "the ledger's disk is nearly full";
+  short_of_memory_ = store_.SpareMemoryBytes() < reserved_memory_bytes_;
+  if (short_of_memory_) obstacle.why = "the ledger is near its memory limit";
   return obstacle;
 }
 

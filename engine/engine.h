@@ -24,6 +24,8 @@ struct LedgerSize {
   int64_t open_holds = 0;
   bool writes_refused = false;
   Time last_time{};  // The time of the last entry.
+  int64_t reserved_memory_bytes = 0;
+  bool short_of_memory = false;  // Writes are refused because less than that is free.
 };
 
 // Apply, Commit and Maintain may each be called by one thread at a time, and may overlap one
@@ -71,7 +73,8 @@ class Engine {
   bool maintenance_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
   bool maintenance_behind() const { return keys_.backlog() > 2 && !store_.read_only(); }
   LedgerSize size() const {
-    return {journal_.durable_seq(), accounts_, open_holds_, writes_refused_, last_time_};
+    return {journal_.durable_seq(), accounts_,       open_holds_, writes_refused_, last_time_,
+            reserved_memory_bytes_, short_of_memory_};
   }
 
  private:
@@ -104,6 +107,8 @@ class Engine {
   std::atomic<int64_t> open_holds_ = 0;
   std::atomic<bool> writes_refused_ = false;
   std::atomic<Time> last_time_{};
+  std::atomic<int64_t> reserved_memory_bytes_ = 0;
+  std::atomic<bool> short_of_memory_ = false;
 };
 
 }  // namespace hotledger

@@ -113,7 +113,13 @@ absl::StatusOr<bool> KeyMaintenance::Tidy() {
   return true;
 }
 
+int64_t KeyMaintenance::next_filter_bytes() const {
+  const int64_t keys = std::max<int64_t>(journal_.durable_seq() - entries_without_key_, 0);
+  return LinesFor(keys) * int64_t{KeyFilter::kLineWords * sizeof(uint64_t)};
+}
+
 void KeyMaintenance::Publish() {
+  entries_without_key_ = manifest_.sealed_seq() - KeysAfter(0);
   const FairLock lock(index_.mutex_);
   index_.runs_ = manifest_.runs;
   index_.filter_ = filter_;

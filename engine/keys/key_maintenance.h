@@ -5,6 +5,7 @@
 #ifndef ENGINE_KEYS_KEY_MAINTENANCE_H_
 #define ENGINE_KEYS_KEY_MAINTENANCE_H_
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -40,6 +41,9 @@ class KeyMaintenance {
   // frozen table to disk as a run. Tidy grows the filter, merges runs or saves the filter.
   absl::StatusOr<bool> Seal();
   absl::StatusOr<bool> Tidy();
+
+  // The memory that rebuilding the filter would take now. Any thread may call it.
+  int64_t next_filter_bytes() const;
 
  private:
   // Builds a larger filter from the runs there were when it began; Seal adds the later ones.
@@ -80,6 +84,7 @@ class KeyMaintenance {
   Store& store_;
   const Journal& journal_;
   const Tuning tuning_;
+  std::atomic<int64_t> entries_without_key_ = 0;  // Sealed entries, less the keys in all runs.
 
   KeyManifest manifest_;
   // Shared with the index, which reads it while keys are added.
