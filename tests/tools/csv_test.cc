@@ -300,7 +300,7 @@ TEST(Snapshot, AgreesWithEachAccountsOwnHistoryAtAnySeq) {
           wanted += fmt::format("{} {} {} {} {}\n", state.account, state.asset, state.balance,
                                 state.available - state.balance + *state.held, state.version);
         }
-        const BalanceTable balances = Snapshot(*ledger, {seq}, prefix).value();
+        const BalanceTable balances = BalancesAt(*ledger, {seq}, prefix).value();
         std::string got;
         for (const Row& row : balances.rows()) {
           got += fmt::format("{} {} {} {} {}\n", row.account, balances.AssetOf(row), row.balance,

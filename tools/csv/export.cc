@@ -105,7 +105,7 @@ Time StartOf(absl::CivilDay day, const absl::TimeZone& zone) {
 
 absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPosition& closing,
                       const ExportFlags& flags) {
-  ASSIGN_OR_RETURN(BalanceTable balances, Snapshot(ledger, closing, flags.prefix));
+  ASSIGN_OR_RETURN(BalanceTable balances, BalancesAt(ledger, closing, flags.prefix));
   std::vector<Turnover> turnovers(balances.rows().size());
   BalanceSearch<Turnover> search(balances, [&](size_t place, const Turnover& turnover) {
     if (place != BalanceTable::kNoRow) turnovers[place] += turnover;
@@ -133,7 +133,7 @@ absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPos
 absl::Status WriteExport(Ledger& ledger, const ExportFlags& flags) {
   ASSIGN_OR_RETURN(const FeedPosition at, Locate(ledger, flags.at));
   if (!flags.statement.empty()) return WriteStatement(ledger, flags, at.seq);
-  ASSIGN_OR_RETURN(BalanceTable balances, Snapshot(ledger, at, flags.prefix));
+  ASSIGN_OR_RETURN(BalanceTable balances, BalancesAt(ledger, at, flags.prefix));
   RETURN_IF_ERROR(ReadRestrictions(ledger, balances));
   RETURN_IF_ERROR(WriteBalances(balances, flags.scale));
   Tell(fmt::format("hotledger: exported {} accounts at seq {}{}\n", balances.rows().size(), at.seq,

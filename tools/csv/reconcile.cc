@@ -25,7 +25,7 @@ absl::Status LoadWithFile(const Location& location, const ReconcileFlags& flags,
     ASSIGN_OR_RETURN(both.ledger, OpenOrConnect(location, /*create=*/false));
     ASSIGN_OR_RETURN(const FeedPosition at, Locate(*both.ledger, flags.at));
     both.seq = at.seq;
-    ASSIGN_OR_RETURN(both.ours, Snapshot(*both.ledger, at, flags.prefix));
+    ASSIGN_OR_RETURN(both.ours, BalancesAt(*both.ledger, at, flags.prefix));
     return absl::OkStatus();
   }();
   ASSIGN_OR_RETURN(both.theirs, file.get());
@@ -43,7 +43,7 @@ absl::StatusOr<FeedPosition> LoadMirrorAccounts(const Location& location,
                            [&] { return tables.ReadAccounts(both.theirs, both.their_activity); });
   ASSIGN_OR_RETURN(both.ledger, OpenOrConnect(location, /*create=*/false));
   RETURN_IF_ERROR(AboutMirror(CheckPosition(*both.ledger, at)));
-  ASSIGN_OR_RETURN(both.ours, Snapshot(*both.ledger, at, flags.prefix));
+  ASSIGN_OR_RETURN(both.ours, BalancesAt(*both.ledger, at, flags.prefix));
   RETURN_IF_ERROR(mirror.get());
   return at;
 }

@@ -108,8 +108,8 @@ absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment) {
   return at;
 }
 
-absl::StatusOr<BalanceTable> Snapshot(Ledger& ledger, const FeedPosition& at,
-                                      std::string_view prefix) {
+absl::StatusOr<BalanceTable> BalancesAt(Ledger& ledger, const FeedPosition& at,
+                                        std::string_view prefix) {
   BalanceTable balances;
   RETURN_IF_ERROR(ListAccounts(ledger, prefix, std::nullopt, [&](const AccountState& state) {
     CopyState(state, balances.Add({.account = state.account}, state.asset));

@@ -24,8 +24,8 @@ absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment);
 
 // The accounts whose names start with `prefix`, in name order, exactly as they were at `at`,
 // whatever is written meanwhile.
-absl::StatusOr<BalanceTable> Snapshot(Ledger& ledger, const FeedPosition& at,
-                                      std::string_view prefix);
+absl::StatusOr<BalanceTable> BalancesAt(Ledger& ledger, const FeedPosition& at,
+                                        std::string_view prefix);
 
 }  // namespace hotledger
 
