@@ -19,6 +19,8 @@ namespace hotledger {
 struct Scenario {
   uint64_t seed = 0;
   int steps = 300;
+  bool ageing = false;        // Minutes pass, and the ledger gets retentions.
+  bool archive = false;       // One that fails, stalls and repeats.
   int64_t first_fault = 0;    // For Disk::Arm. If 0, that and all later faults come at random,
   int64_t fault_spread = 60;  // within about this many of the disk's steps.
 };
@@ -34,6 +36,8 @@ struct Coverage {
   int64_t lost_leads = 0;      // Times that a deposed node forgot what it had applied.
   int64_t waits_answered = 0;  // Reads at the end of the feed that got entries after all.
   int64_t clock_moves = 0;
+  int64_t bases = 0;  // Nodes that had dropped history by the end.
+  int64_t archive_reads = 0;
   std::map<Status, int64_t> statuses;
 };
 

@@ -81,15 +81,6 @@ std::string_view TimeCell(Time time, std::string& cell) {
   return cell;
 }
 
-std::optional<Time> HappenedAtOf(const Command& command) {
-  return std::visit(
-      [](const auto& fields) -> std::optional<Time> {
-        if constexpr (requires { fields.happened_at; }) return fields.happened_at;
-        return std::nullopt;
-      },
-      command);
-}
-
 }  // namespace
 
 absl::Status MirrorRows::Add(const FeedEntry& entry) {
@@ -112,8 +103,7 @@ absl::Status MirrorRows::Add(const FeedEntry& entry) {
   scratch_.clear();
   AppendJson(scratch_, entry.command);
   entries_.Add(scratch_);
-  const std::optional<Time> happened_at = HappenedAtOf(entry.command);
-  entries_.Add(happened_at ? TimeCell(*happened_at, scratch_) : "");
+  entries_.Add(labels.happened_at ? TimeCell(*labels.happened_at, scratch_) : "");
 
   const std::string_view effect = LegEffectName(LegEffectOf(op));
   int64_t place = 0;
