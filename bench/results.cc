@@ -37,7 +37,7 @@ const Round& Series::Median() const {
 }
 
 std::string ResultsText(const std::vector<Series>& all, bool json) {
-  Table table({"TARGET", "WORKLOAD", "SHAPE", ">OFFERED", ">COMMANDS", ">SHED", ">PER SECOND",
+  TextTable table({"TARGET", "WORKLOAD", "SHAPE", ">OFFERED", ">COMMANDS", ">SHED", ">PER SECOND",
                ">P50 US", ">P99 US", ">P99.9 US", ">FIRST ROW / THIS"});
   std::string lines;
   for (const Series& series : all) {
@@ -57,7 +57,7 @@ std::string ResultsText(const std::vector<Series>& all, bool json) {
 }
 
 std::string ProbesText(const ProbeTimes& times, bool json) {
-  Table table({"PROBE", ">COUNT", ">P50 US", ">P99 US"});
+  TextTable table({"PROBE", ">COUNT", ">P50 US", ">P99 US"});
   std::string lines;
   for (const auto& [probe, latencies] : times) {
     const std::string p50 = fmt::format("{:.0f}", latencies.PercentileUs(50));
@@ -78,7 +78,7 @@ std::string GridText(const std::vector<Series>& all) {
     if (rows.size() == 1) titles.push_back('>' + series.target);
     rows.back().push_back(Rounded(series.Median().per_second));
   }
-  Table table(std::move(titles));
+  TextTable table(std::move(titles));
   for (auto& row : rows) table.AddRow(std::move(row));
   return table.Text();
 }

@@ -112,11 +112,11 @@ std::string StatusText(const Json& status) {
   const auto rate = [&](const Json& count) {
     return fmt::format("{:.1f}", count.to_number<double>() / seconds);
   };
-  Table outcomes({"OUTCOME", ">PER SECOND"});
+  TextTable outcomes({"OUTCOME", ">PER SECOND"});
   for (const auto& outcome : recent.at("outcomes").as_object()) {
     outcomes.AddRow({outcome.key(), rate(outcome.value())});
   }
-  Table hottest({"HOTTEST ACCOUNTS", ">PER SECOND"});
+  TextTable hottest({"HOTTEST ACCOUNTS", ">PER SECOND"});
   for (const Json& one : recent.at("hottest").as_array()) {
     hottest.AddRow({Shown(one.at("account")), rate(one.at("commands"))});
   }
@@ -124,7 +124,7 @@ std::string StatusText(const Json& status) {
 }
 
 std::string FlowText(const Json& rules) {
-  Table table({"RULE", "ACCOUNT", ">LIMIT"});
+  TextTable table({"RULE", "ACCOUNT", ">LIMIT"});
   table.AddRow({"rate", "", Shown(rules.at("rate"))});
   table.AddRow({"in-flight", "", Shown(rules.at("in_flight"))});
   table.AddRow({"account-rate", "", Shown(rules.at("account_rate"))});
@@ -135,7 +135,7 @@ std::string FlowText(const Json& rules) {
 }
 
 std::string TokensText(const Json& answer) {
-  Table table({"TOKEN", "ROLE"});
+  TextTable table({"TOKEN", "ROLE"});
   for (const Json& token : answer.at("tokens").as_array()) {
     table.AddRow({Shown(token.at("name")), Shown(token.at("role"))});
   }

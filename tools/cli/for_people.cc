@@ -54,7 +54,7 @@ std::string SettingsText(const Settings& settings) {
 }
 
 std::string AccountsText(const std::vector<AccountState>& accounts) {
-  Table table({"ACCOUNT", "ASSET", ">BALANCE", ">HELD", ">AVAILABLE", ">VERSION", "SETTINGS"});
+  TextTable table({"ACCOUNT", "ASSET", ">BALANCE", ">HELD", ">AVAILABLE", ">VERSION", "SETTINGS"});
   for (const AccountState& one : accounts) {
     table.AddRow({one.account, one.asset, to_string(one.balance),
                   one.held ? to_string(*one.held) : "", to_string(one.available),
@@ -71,7 +71,7 @@ std::string AccountsText(const std::vector<AccountState>& accounts) {
 }
 
 std::string LinesText(const std::vector<StatementLine>& lines) {
-  Table table({">SEQ", "TIME", "OP", "KEY", ">CHANGE", ">BALANCE", ">VERSION", "BY", "MEMO"});
+  TextTable table({">SEQ", "TIME", "OP", "KEY", ">CHANGE", ">BALANCE", ">VERSION", "BY", "MEMO"});
   for (const StatementLine& line : lines) {
     table.AddRow({to_string(line.seq), std::string(TimeText(line.time)), line.op, line.key,
                   line.change == 0 ? "0" : fmt::format("{:+}", line.change),
@@ -81,7 +81,7 @@ std::string LinesText(const std::vector<StatementLine>& lines) {
 }
 
 std::string HoldsText(const std::vector<OpenHold>& holds) {
-  Table table({">SEQ", "KEY", "DEADLINE", "FROM", "TO", ">AMOUNT", "MEMO"});
+  TextTable table({">SEQ", "KEY", "DEADLINE", "FROM", "TO", ">AMOUNT", "MEMO"});
   for (const OpenHold& hold : holds) {
     for (const HeldLeg& leg : hold.legs) {
       table.AddRow({to_string(hold.seq), hold.key, std::string(TimeText(hold.deadline)), leg.from,
@@ -92,7 +92,7 @@ std::string HoldsText(const std::vector<OpenHold>& holds) {
 }
 
 std::string AssetsText(const std::vector<AssetTotals>& assets) {
-  Table table({"ASSET", ">BALANCE", ">ENTERED", ">LEFT"});
+  TextTable table({"ASSET", ">BALANCE", ">ENTERED", ">LEFT"});
   for (const AssetTotals& one : assets) {
     table.AddRow(
         {one.asset, DecimalText(one.balance), DecimalText(one.entered), DecimalText(one.left)});

@@ -22,12 +22,12 @@ std::string Inert(std::string_view text) {
   return IsPrintable(text) ? std::string(text) : fmt::format("{:?}", text);
 }
 
-void Table::AddRow(std::vector<std::string> cells) {
+void TextTable::AddRow(std::vector<std::string> cells) {
   for (std::string& cell : cells) cell = Inert(cell);
   rows_.push_back(std::move(cells));
 }
 
-std::string Table::Text() const {
+std::string TextTable::Text() const {
   if (rows_.empty()) return "";
   std::vector<std::string> lines(rows_.size() + 1);
   for (size_t column = 0; column < titles_.size(); ++column) {

@@ -13,9 +13,9 @@ std::string Inert(std::string_view text);
 
 // Lays out columns for a terminal. A column whose title starts with '>' is right-aligned, and an
 // empty column is left out.
-class Table {
+class TextTable {
  public:
-  explicit Table(std::vector<std::string> titles) : titles_(std::move(titles)) {}
+  explicit TextTable(std::vector<std::string> titles) : titles_(std::move(titles)) {}
 
   void AddRow(std::vector<std::string> cells);
 

@@ -72,7 +72,7 @@ class Importer {
       ++sums[one.asset].first;
       sums[one.asset].second += one.balance;
     }
-    Table table({"ASSET", ">ACCOUNTS", ">BALANCE"});
+    TextTable table({"ASSET", ">ACCOUNTS", ">BALANCE"});
     for (size_t asset = 0; asset < sums.size(); ++asset) {
       table.AddRow({balances_.assets()[asset], std::to_string(sums[asset].first),
                     ScaledText(sums[asset].second, scale_)});
