@@ -119,7 +119,13 @@ absl::StatusOr<bool> KeyMaintenance::Tidy() {
   return true;
 }
 
+int64_t KeyMaintenance::next_filter_bytes() const {
+  const int64_t keys = std::max<int64_t>(journal_.durable_seq() - entries_without_key_, 0);
+  return LinesFor(keys) * int64_t{KeyFilter::kLineWords * sizeof(uint64_t)};
+}
+
 void KeyMaintenance::Publish() {
+  entries_without_key_ = sealed_seq() - RememberedKeys();
   SealedKeys sealed{manifest_.runs,          filter_, manifest_.cold_seq,
                     manifest_.kept_keys > 0, held_,   base_};
   // What it replaces, such as an old filter, is freed after the lock is released.
