@@ -8,15 +8,15 @@ target_link_libraries(hotledger_format PUBLIC
   absl::function_ref absl::inlined_vector absl::int128 absl::statusor fmt::fmt Threads::Threads)
 
 hotledger_public_library(hotledger_engine engine
-  base/cpus.cc base/thread_pool.cc
+  base/cgroups.cc base/cpus.cc base/memory_gauge.cc base/thread_pool.cc
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
   books/account_pages.cc books/permissions.cc books/retention.cc books/rules.cc
   journal/entry.cc journal/journal.cc journal/owned_entry.cc
   format/label_text.cc
   history/archive_check.cc history/archive_errors.cc history/archive_extent.cc
   history/archive_label.cc history/archive_reader.cc history/archiver.cc history/digest.cc
-  history/pruner.cc history/sealed_history.cc history/sealer.cc history/segment.cc
-  history/snapshot.cc history/snapshot_maker.cc history/snapshot_uploader.cc
+  history/packed_block.cc history/pruner.cc history/sealed_history.cc history/sealer.cc
+  history/segment.cc history/snapshot.cc history/snapshot_maker.cc history/snapshot_uploader.cc
   history/table.cc history/table_name.cc history/table_writer.cc history/tiered_journal.cc
   keys/kept_keys.cc keys/key_ageing.cc keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc
   sequencer/fetcher.cc sequencer/job.cc sequencer/sequencer.cc sequencer/sequencer_reads.cc

@@ -25,6 +25,8 @@ struct LedgerSize {
   int64_t open_holds = 0;
   bool writes_refused = false;
   Time last_time{};  // The time of the last entry.
+  int64_t reserved_memory_bytes = 0;
+  bool short_of_memory = false;  // Writes are refused because less than that is free.
 };
 
 // Apply, Commit and Maintain may each be called by one thread at a time, and may overlap one
@@ -75,7 +77,8 @@ class Engine {
   // Whether Maintain has work that comes with time, or with the progress of the archive.
   bool prunes() const { return retained_ || store_.history().archive() != nullptr; }
   LedgerSize size() const {
-    return {journal_.durable_seq(), accounts_, open_holds_, writes_refused_, last_time_};
+    return {journal_.durable_seq(), accounts_,       open_holds_, writes_refused_, last_time_,
+            reserved_memory_bytes_, short_of_memory_};
   }
 
  private:
@@ -110,6 +113,8 @@ class Engine {
   std::atomic<bool> writes_refused_ = false;
   std::atomic<bool> retained_ = false;
   std::atomic<Time> last_time_{};
+  std::atomic<int64_t> reserved_memory_bytes_ = 0;
+  std::atomic<bool> short_of_memory_ = false;
 };
 
 }  // namespace hotledger

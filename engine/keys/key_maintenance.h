@@ -5,6 +5,7 @@
 #ifndef ENGINE_KEYS_KEY_MAINTENANCE_H_
 #define ENGINE_KEYS_KEY_MAINTENANCE_H_
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -45,6 +46,9 @@ class KeyMaintenance {
   // frozen table to disk as a run. Tidy grows the filter, merges runs or saves the filter.
   absl::StatusOr<bool> Seal();
   absl::StatusOr<bool> Tidy();
+
+  // The memory that rebuilding the filter would take now. Any thread may call it.
+  int64_t next_filter_bytes() const;
 
   // The rest is for the Pruner, which may call it only while Tidy has nothing to do. It is in
   // key_ageing.cc.
@@ -122,6 +126,7 @@ class KeyMaintenance {
   const Journal& journal_;
   const Hasher& hasher_;
   const Tuning tuning_;
+  std::atomic<int64_t> entries_without_key_ = 0;  // Sealed entries, less the remembered keys.
 
   KeyManifest manifest_;
   // Shared with the index, which reads it while keys are added.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/base/check.h"
+#include "engine/base/memory_gauge.h"
 #include "engine/base/mutex.h"
 #include "storage/archive/history_threads.h"
 #include "storage/folder.h"
@@ -114,6 +115,7 @@ class RocksStore final : public Store {
     if (space_check_.Elapsed()) spare_bytes_ = folder_->SpareBytes();
     return spare_bytes_;
   }
+  int64_t SpareMemoryBytes() override { return memory_.RecentFreeBytes(MemoryGauge::Clock::now()); }
 
   absl::Status AppendBlocks(std::span<const StoredBlock> blocks) override {
     RETURN_IF_ERROR(Write([&] { return databases_->journal.Append(blocks); }));
@@ -236,6 +238,7 @@ class RocksStore final : public Store {
   Interval place_check_{std::chrono::milliseconds(100)};
   Interval space_check_{std::chrono::milliseconds(10)};
   std::atomic<int64_t> spare_bytes_ = folder_->SpareBytes();
+  MemoryGauge memory_;
 
   Mutex mutex_;
   std::condition_variable_any wake_;
@@ -254,7 +257,10 @@ absl::Status Fill(const std::shared_ptr<Folder>& folder, JournalDb::Mode mode,
                    Databases::Open(*folder, mode, derived_path));
   RocksStore store(folder, std::move(databases));
   RETURN_IF_ERROR(store.OpenHistory(options));
-  store.history().SetLeading(false);
+  // A long restore seals as it goes, so that it needs no more disk than the original did.
+  if (mode == JournalDb::Mode::kCreate && options.history_threads) {
+    store.StartHistoryThreads(options.tiers);
+  }
   return fill(store);
 }
 

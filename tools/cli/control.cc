@@ -46,6 +46,17 @@ std::string Megabytes(const Json& bytes) {
   return fmt::format("{} MB", bytes.as_int64() / 1'000'000);
 }
 
+// Returns nothing while use is level.
+std::string ForecastText(const Json& seconds) {
+  if (seconds.is_null()) return "";
+  const double minutes = seconds.to_number<double>() / 60;
+  const std::string time = minutes < 2          ? "under 2 minutes"
+                           : minutes < 120      ? fmt::format("about {:.0f} minutes", minutes)
+                           : minutes < 2 * 1440 ? fmt::format("about {:.0f} hours", minutes / 60)
+                                                : fmt::format("about {:.0f} days", minutes / 1440);
+  return fmt::format("; full in {} at the recent rate", time);
+}
+
 std::string Timing(const Json& us) {
   return fmt::format("p50 {:.2f} ms, p99 {:.2f} ms", us.at("p50").to_number<double>() / 1000,
                      us.at("p99").to_number<double>() / 1000);
@@ -90,7 +101,13 @@ std::string StatusText(const Json& status) {
   }
   line("disk", fmt::format("{} used, {} free{}", Megabytes(status.at("disk_used_bytes")),
                            Megabytes(status.at("disk_free_bytes")),
-                           status.at("writes_refused") == 1 ? "; writes are refused" : ""));
+                           ForecastText(status.at("disk_full_in_seconds"))));
+  line("memory", fmt::format("{} used, {} free, of which writes need {}{}",
+                             Megabytes(status.at("memory_used_bytes")),
+                             Megabytes(status.at("memory_free_bytes")),
+                             Megabytes(status.at("memory_reserved_bytes")),
+                             ForecastText(status.at("memory_full_in_seconds"))));
+  if (status.at("writes_refused") == 1) line("problem", "writes are refused; the log says why");
   line("load", fmt::format("{} connections, {} commands in flight, {} of them queued",
                            of("connections"), of("in_flight_commands"), of("queued_commands")));
   line("stalls", fmt::format("{} syncs over 100 ms, and {} ms for maintenance",
@@ -104,11 +121,11 @@ std::string StatusText(const Json& status) {
   const auto rate = [&](const Json& count) {
     return fmt::format("{:.1f}", count.to_number<double>() / seconds);
   };
-  Table outcomes({"OUTCOME", ">PER SECOND"});
+  TextTable outcomes({"OUTCOME", ">PER SECOND"});
   for (const auto& outcome : recent.at("outcomes").as_object()) {
     outcomes.AddRow({outcome.key(), rate(outcome.value())});
   }
-  Table hottest({"HOTTEST ACCOUNTS", ">PER SECOND"});
+  TextTable hottest({"HOTTEST ACCOUNTS", ">PER SECOND"});
   for (const Json& one : recent.at("hottest").as_array()) {
     hottest.AddRow({Shown(one.at("account")), rate(one.at("commands"))});
   }
@@ -116,7 +133,7 @@ std::string StatusText(const Json& status) {
 }
 
 std::string FlowText(const Json& rules) {
-  Table table({"RULE", "ACCOUNT", ">LIMIT"});
+  TextTable table({"RULE", "ACCOUNT", ">LIMIT"});
   table.AddRow({"rate", "", Shown(rules.at("rate"))});
   table.AddRow({"in-flight", "", Shown(rules.at("in_flight"))});
   table.AddRow({"account-rate", "", Shown(rules.at("account_rate"))});
@@ -127,7 +144,7 @@ std::string FlowText(const Json& rules) {
 }
 
 std::string TokensText(const Json& answer) {
-  Table table({"TOKEN", "ROLE"});
+  TextTable table({"TOKEN", "ROLE"});
   for (const Json& token : answer.at("tokens").as_array()) {
     table.AddRow({Shown(token.at("name")), Shown(token.at("role"))});
   }
