@@ -30,9 +30,9 @@ void ThreadPool::Serve(size_t number) {
   for (uint64_t served = 0;; ++served) {
     while (round_ == served && !stopping_) wake_.wait(lock);
     if (stopping_) return;
-    const std::function<void(size_t)>& work = work_;  // Start leaves it alone until all are done.
+    const std::function<void(size_t)>* work = &work_;  // Start leaves it alone until all are done.
     lock.Unlock();
-    work(number);
+    (*work)(number);
     lock.Lock();
     if (--running_ == 0) done_.notify_one();
   }

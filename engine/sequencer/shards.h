@@ -22,7 +22,7 @@ concept ShardLocal = OneOf<T, Credit, Deduct, Balance>;
 
 // What the sequencer gives each new entry.
 struct Stamp {
-  Seq seq;
+  Seq seq = 0;
   Time time;
   const Author& author;
 };

@@ -21,8 +21,9 @@ inline void FinishHelp(CLI::App& app, const std::string& path) {
     }
     const std::string verb_path = path + ' ' + verb->get_name();
     const std::string examples = ExamplesOf(verb_path);
-    const std::string notes = verb->get_footer();
-    verb->footer(notes + (notes.empty() || examples.empty() ? "" : "\n\n") + examples);
+    std::string notes = verb->get_footer();
+    if (!notes.empty() && !examples.empty()) notes += "\n\n";
+    verb->footer(notes + examples);
     FinishHelp(*verb, verb_path);
   }
 }

@@ -10,6 +10,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <csignal>
 #include <optional>
 
@@ -120,14 +121,14 @@ inline void AddVersionFlag(CLI::App& app) {
 inline std::optional<Exit> ParseFlags(CLI::App& app, const std::vector<std::string>& arguments) {
   // CLI11 takes the words in reverse order, and would give `--memo=` the next word as its value.
   std::vector<std::string> words;
-  for (auto next = arguments.rbegin(); next != arguments.rend(); ++next) {
-    std::string word = *next;
+  for (const std::string& word : arguments) {
+    words.push_back(word);
     if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      words.back().pop_back();
       words.emplace_back();
-      word.pop_back();
     }
-    words.push_back(std::move(word));
   }
+  std::reverse(words.begin(), words.end());
   try {
     app.parse(std::move(words));
   } catch (const CLI::ParseError& error) {
