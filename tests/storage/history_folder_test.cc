@@ -32,10 +32,11 @@ class HistoryFolderTest : public testing::Test {
   HistoryGauges Gauges() const { return store->history().gauges(TieredJournal::Clock::now()); }
   template <class Condition>
   static bool Soon(Condition holds) {
-    for (int waits = 0; waits < 2000 && !holds(); ++waits) {
+    for (int waits = 0; waits < 2000; ++waits) {
+      if (holds()) return true;
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
-    return holds();
+    return false;
   }
   uintmax_t JournalFileBytes() const {
     uintmax_t bytes = 0;
