@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "engine/memory_reserve.h"
 #include "engine/records.h"
 
 namespace hotledger {
@@ -219,7 +220,8 @@ absl::StatusOr<bool> Pruner::BeginSnapshot(const Present& now) {
   const int64_t work = seq - previous_seq + now.accounts;
   constexpr int64_t kAccountBytes = 64;
   if (seq <= previous_seq || (closing_ && work > kClosingWork) ||
-      store_.SpareBytes() < kAccountBytes * now.accounts)
+      store_.SpareBytes() < kAccountBytes * now.accounts ||
+      store_.SpareMemoryBytes() < kBytesToCopyAnAccount * now.accounts)
     return false;
   maker_.emplace(history_, journal_, tuning_, previous, seq);
   return true;

@@ -7,6 +7,7 @@
 #include <boost/json/serialize.hpp>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "engine/format/reply_codec.h"
 #include "net/server/policy/policy_requests.h"
 
@@ -26,6 +27,7 @@ constexpr std::array kControlOps = std::to_array<ControlOp>({
     {"tokens", Role::kAdmin},
     {"add_token", Role::kAdmin, true},
     {"revoke_token", Role::kAdmin, true},
+    {"policy", Role::kAdmin},
     {"handover", Role::kAdmin, true},
 });
 
@@ -68,9 +70,9 @@ Service::Service(Pipeline& pipeline, Host host)
 Service::~Service() { pipeline_.OnSync(nullptr); }
 
 Readings Service::Read() {
-  const MutexLock lock(disk_mutex_);
+  const MutexLock lock(capacity_mutex_);
   return {host_.describe(),
-          disk_,
+          capacity_,
           pipeline_.gauges(),
           connections_,
           throttle_.in_flight(),
@@ -127,11 +129,21 @@ void Service::Run(const std::stop_token& stop) {
       meters_.Tick(now.steady, now.wall);
       tick = now.steady + kTick;
       StoreRevocations();
-      const DiskUse disk = host_.measure_disk();
-      const MutexLock disk_lock(disk_mutex_);
-      disk_ = disk;
+      const Capacity capacity = MeasureCapacity(now.steady);
+      const MutexLock lock(capacity_mutex_);
+      capacity_ = capacity;
     }
   }
+}
+
+Capacity Service::MeasureCapacity(Clock::time_point now) {
+  const DiskUse disk = host_.measure_disk();
+  const MemoryUse memory = memory_.Measure();
+  // The key filter's memory grows in rare jumps, but what is reserved for the next one grows with
+  // every key.
+  const int64_t reserved = pipeline_.gauges().size.reserved_memory_bytes;
+  return {disk, memory, disk_forecast_.Add(now, disk.used_bytes, disk.free_bytes),
+          memory_forecast_.Add(now, memory.used_bytes + reserved, memory.free_bytes - reserved)};
 }
 
 Reply Service::Answer(std::string_view text, Role role) {
@@ -178,6 +190,8 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
 
   const MutexLock lock(policy_mutex_);
   if (op.ends_with("flow")) return FlowJson(policy_.flow);
+  if (op == "policy")
+    return boost::json::object{{"policy", absl::Base64Escape(PackForBackup(policy_))}};
   return boost::json::object{{"tokens", TokensJson(AcceptedTokens(policy_, startup_hash_))}};
 }
 

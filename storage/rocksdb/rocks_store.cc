@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/base/check.h"
+#include "engine/base/memory_gauge.h"
 #include "engine/base/mutex.h"
 #include "storage/archive/history_threads.h"
 #include "storage/folder.h"
@@ -114,6 +115,7 @@ class RocksStore final : public Store {
     if (space_check_.Elapsed()) spare_bytes_ = folder_->SpareBytes();
     return spare_bytes_;
   }
+  int64_t SpareMemoryBytes() override { return memory_.RecentFreeBytes(MemoryGauge::Clock::now()); }
 
   absl::Status AppendBlocks(std::span<const StoredBlock> blocks) override {
     RETURN_IF_ERROR(Write([&] { return databases_->journal.Append(blocks); }));
@@ -236,6 +238,7 @@ class RocksStore final : public Store {
   Interval place_check_{std::chrono::milliseconds(100)};
   Interval space_check_{std::chrono::milliseconds(10)};
   std::atomic<int64_t> spare_bytes_ = folder_->SpareBytes();
+  MemoryGauge memory_;
 
   Mutex mutex_;
   std::condition_variable_any wake_;
@@ -291,9 +294,10 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& fo
 }
 
 absl::Status RestoreStore(const std::filesystem::path& folder, const Identity& original,
-                          const FillStore& fill, const StoreOptions& options) {
+                          const FillStore& copy, const FillStore& derive) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Folder> opened, Folder::ForRestore(folder, original));
-  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kCreate, opened->derived_path(), fill, options));
+  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kCreate, opened->derived_path(), copy, {}));
+  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kWrite, opened->derived_path(), derive, {}));
   return opened->Publish();
 }
 

@@ -10,6 +10,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <csignal>
 #include <optional>
 
@@ -39,6 +40,12 @@ inline CLI::Option* AddTestClockFlag(CLI::App& app, std::optional<Time>& test_cl
 
 inline CLI::Option* AddDataFlag(CLI::App& app, std::string& data) {
   return app.add_option("--data", data, "The ledger's folder")->type_name("DIR");
+}
+
+inline CLI::Option* AddArchiveFlag(CLI::App& app, std::string& archive, const char* help) {
+  return app.add_option("--archive", archive, help)
+      ->type_name("DIR|URL")
+      ->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
 }
 
 // For a command that takes a folder and never a server. Returns --data.
@@ -92,6 +99,8 @@ inline CLI::App* AddLocationFlags(CLI::App& app, Location& location) {
   AddServerFlag(*place, location);
   AddShardsFlag(app, location.shards)->needs(data);
   AddTestClockFlag(app, location.test_clock)->needs(data);
+  AddArchiveFlag(app, location.archive, "The ledger's archive, for history that has left --data")
+      ->needs(data);
   AddClientFlags(app, location);
   return place->require_option(0, 1);
 }
@@ -120,14 +129,14 @@ inline void AddVersionFlag(CLI::App& app) {
 inline std::optional<Exit> ParseFlags(CLI::App& app, const std::vector<std::string>& arguments) {
   // CLI11 takes the words in reverse order, and would give `--memo=` the next word as its value.
   std::vector<std::string> words;
-  for (auto next = arguments.rbegin(); next != arguments.rend(); ++next) {
-    std::string word = *next;
+  for (const std::string& word : arguments) {
+    words.push_back(word);
     if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      words.back().pop_back();
       words.emplace_back();
-      word.pop_back();
     }
-    words.push_back(std::move(word));
   }
+  std::reverse(words.begin(), words.end());
   try {
     app.parse(std::move(words));
   } catch (const CLI::ParseError& error) {

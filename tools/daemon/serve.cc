@@ -13,7 +13,9 @@
 #include "net/server/service.h"
 #include "storage/open_ledger.h"
 #include "storage/small_files.h"
+#include "tools/common/ledger_archive.h"
 #include "tools/common/location.h"
+#include "tools/daemon/archive_watch.h"
 #include "tools/daemon/clock_watch.h"
 #include "tools/daemon/cluster.h"
 #include "tools/daemon/folder_watch.h"
@@ -95,6 +97,9 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
   std::unique_ptr<ClusterNode> node;
   if (flags.cluster.etcd.empty() && flags.cluster.name.empty()) {
     StoreOptions options = StoreOptionsFor(flags.data, true, flags.test_clock);
+    options.tiers = flags.tiers;
+    ASSIGN_OR_RETURN(options.archive,
+                     OpenArchiveOf(flags.data, flags.archive, ArchiveUse::kMayCreateLedger));
     options.on_lock = [&](const std::shared_ptr<const Folder>& locked) {
       folder = locked;
       return absl::OkStatus();
@@ -107,6 +112,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     folder = node->folder();
     node->Equip(host);
   }
+  NoteArchive(flags.data, flags.archive);
   Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;
   pipeline.OnFailure(give_up);
   pipeline.BusyPoll(std::chrono::microseconds(flags.busy_poll_us));
@@ -123,6 +129,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
 
   FolderWatch watch(*folder, /*in_cluster=*/node != nullptr);
   ClockWatch clock_watch(folder->path());
+  ArchiveWatch archive_watch;
   const timespec interval{0, std::chrono::nanoseconds(FolderWatch::kInterval).count()};
   absl::Status status;
   for (bool signalled = false; !signalled && status.ok();) {
@@ -130,8 +137,9 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     if (signal == SIGHUP) listeners->RenewTls(*server);
     signalled = signal == SIGTERM || signal == SIGINT;
     const EngineGauges gauges = pipeline.gauges();
-    status = watch.Check(gauges.size.writes_refused);
+    status = watch.Check(gauges.size);
     if (status.ok()) clock_watch.Check(gauges);
+    archive_watch.Check(gauges.history);
   }
   spdlog::info("stopping, once what is in flight is answered");
   if (node != nullptr) node->Stop();
@@ -147,17 +155,20 @@ absl::Status Serve(const ServeFlags& flags) {
   if (flags.cluster.etcd.empty() && !(flags.cluster.tls_ca + flags.cluster.advertise).empty()) {
     return absl::InvalidArgumentError("--tls-ca and --advertise are for the nodes of a cluster");
   }
-  ASSIGN_OR_RETURN(std::string token, FindStartupToken(flags.token_file));
+  ASSIGN_OR_RETURN(const std::string token, FindStartupToken(flags.token_file));
   RaiseOpenFileLimit();
 
   Mutex mutex;  // Guards `failure`.
   absl::Status failure;
-  RETURN_IF_ERROR(ServeUntilSignal(flags, std::move(token), [&](const absl::Status& status) {
-    const MutexLock lock(mutex);
-    failure.Update(status);
-    kill(getpid(), SIGTERM);
-  }));
-  return failure;
+  while (true) {
+    RETURN_IF_ERROR(ServeUntilSignal(flags, token, [&](const absl::Status& status) {
+      const MutexLock lock(mutex);
+      failure.Update(status);
+      kill(getpid(), SIGTERM);
+    }));
+    if (!IsNeedsSnapshot(failure)) return failure;
+    spdlog::warn("{}", std::string(std::exchange(failure, {}).message()));
+  }
 }
 
 }  // namespace hotledger

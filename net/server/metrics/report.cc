@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <boost/json/value.hpp>
 #include <cmath>
 #include <iterator>
@@ -21,6 +22,7 @@ struct Figure {
 
 std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals) {
   const LedgerSize& size = now.pipeline.size;
+  const HistoryGauges& history = now.pipeline.history;
   const auto flag = [](bool on) { return static_cast<int64_t>(on); };
   return {
       {"serving", flag(!now.pipeline.standing_by && !now.pipeline.failed),
@@ -32,15 +34,28 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
       {"connections", now.connections, "Open connections, of all protocols"},
       {"in_flight_commands", now.in_flight, "Admitted and not yet answered"},
       {"queued_commands", now.pipeline.queued, "Admitted and not yet applied"},
-      {"disk_used_bytes", now.disk.used_bytes, "The size of the ledger's folder"},
-      {"disk_free_bytes", now.disk.free_bytes, "Free space on its disk"},
+      {"disk_used_bytes", now.capacity.disk.used_bytes, "The size of the ledger's folder"},
+      {"disk_free_bytes", now.capacity.disk.free_bytes, "Free space on its disk"},
+      {"memory_used_bytes", now.capacity.memory.used_bytes,
+       "The daemon's memory, without the page cache"},
+      {"memory_free_bytes", now.capacity.memory.free_bytes, "What is left under its nearest limit"},
+      {"memory_reserved_bytes", size.reserved_memory_bytes,
+       "Writes are refused while less memory than this is free"},
       {"writes_refused", flag(size.writes_refused || now.node.writes_refused),
-       "1 if writes are refused for lack of space"},
+       "1 if writes are refused for lack of disk space or memory"},
       {"clock_skew_seconds",
        std::chrono::round<std::chrono::seconds>(now.pipeline.clock_skew).count(),
        "How far the wall clock is ahead of the ledger's time, or 0 if they agree"},
       {"test_clock", flag(now.pipeline.test_clock),
        "1 if the ledger's time moves only when told to"},
+      {"base_seq", history.base_seq, "Entries up to this one have left the node"},
+      {"sealed_seq", history.sealed_seq, "The last entry in a compressed segment"},
+      {"has_archive", flag(history.has_archive), "1 if this node has an archive"},
+      {"archived_seq", history.archived_seq, "The last entry that the archive is known to hold"},
+      {"archive_lag_seconds", std::chrono::floor<std::chrono::seconds>(history.archive_lag).count(),
+       "For how long the next entry has waited to be archived"},
+      {"archive_failing", flag(!history.archive_problem.empty()),
+       "1 if the last attempt to use the archive failed"},
       {"lag_entries", now.node.lag, "How far this standby is behind the cluster's log"},
       {"log_bytes", now.node.log_bytes, "The size of the cluster's log in etcd"},
       {"etcd_used_bytes", now.node.etcd_used_bytes, "What etcd uses of its quota, on the leader"},
@@ -50,6 +65,16 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
       {"replays_total", totals.replays, "Commands whose key was known"},
       {"sync_stalls_total", totals.slow_syncs, "Syncs that took over 100 ms"},
   };
+}
+
+struct ForecastFigure {
+  std::string_view name;
+  std::optional<int64_t> seconds;
+};
+
+std::array<ForecastFigure, 2> ForecastsOf(const Readings& now) {
+  return {{{"disk_full_in_seconds", now.capacity.disk_full_in_s},
+           {"memory_full_in_seconds", now.capacity.memory_full_in_s}}};
 }
 
 double MaintenanceStallSeconds(const Readings& now) {
@@ -124,6 +149,10 @@ std::string PrometheusText(const Readings& readings, const Meters::Counts& total
     out.Family(figure.name, figure.name.ends_with("_total") ? "counter" : "gauge", figure.help);
     out.Sample("", figure.value);
   }
+  for (const auto& [name, seconds] : ForecastsOf(readings)) {
+    out.Family(name, "gauge", "At the recent rate of growth, or +Inf while use is level");
+    out.Sample("", seconds ? std::to_string(*seconds) : "+Inf");
+  }
   return std::move(out.text);
 }
 
@@ -133,8 +162,12 @@ boost::json::object StatusJson(const Readings& readings, const Meters::Counts& t
                                 {"address", readings.node.address},
                                 {"leader", readings.node.leader},
                                 {"problem", readings.node.problem},
+                                {"archive_problem", readings.pipeline.history.archive_problem},
                                 {"time", TimeText(readings.pipeline.time)}};
   for (const Figure& figure : FiguresOf(readings, totals)) status[figure.name] = figure.value;
+  for (const auto& [name, seconds] : ForecastsOf(readings)) {
+    status[name] = seconds ? boost::json::value(*seconds) : boost::json::value();
+  }
   status["upkeep_stall_ms_total"] = std::llround(MaintenanceStallSeconds(readings) * 1000);
 
   boost::json::object outcomes;
