@@ -54,7 +54,8 @@ absl::Status CheckContinues(Ledger& ledger, Seq last_seq, const JournalPoint& en
   if (IsHistoryGone(piece.status())) {
     return absl::InvalidArgumentError(fmt::format(
         "{} can't be continued, as that would leave a gap: it ends at seq {}, and the ledger has "
-        "dropped the entries that follow. Keep it, back up to a new place, and from then on back up "
+        "dropped the entries that follow. Keep it, back up to a new place, and from then on back "
+        "up "
         "more often than `history_ms`. If a folder's ledger has an archive, pass --archive instead",
         location, end.seq));
   }

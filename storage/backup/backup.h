@@ -28,8 +28,8 @@ struct BackupReport {
   Seq added = 0;      // The entries that this run copied.
 };
 
-// Copies all that `ledger` has acknowledged into `backup`, which is empty or holds an earlier backup
-// of the same history, in any format. If it fails, that earlier backup is still whole.
+// Copies all that `ledger` has acknowledged into `backup`, which is empty or holds an earlier
+// backup of the same history, in any format. If it fails, that earlier backup is still whole.
 absl::StatusOr<BackupReport> Backup(Ledger& ledger, ObjectStore& backup,
                                     const BackupOptions& options);
 

@@ -90,7 +90,8 @@ absl::Status DeleteFormat1Backup(ObjectStore& objects) {
   std::erase_if(files, [](const ObjectInfo& file) { return !IsFormat1File(file.name); });
   if (files.empty()) return absl::OkStatus();
   RETURN_IF_ERROR(objects.Delete(kFormat1Label));
-  // A Put syncs the folder, so the label can't be back after a power cut that its files don't survive.
+  // A Put syncs the folder, so the label can't be back after a power cut that its files don't
+  // survive.
   RETURN_IF_ERROR(objects.Put(kFormat1Draft, ""));
   for (const ObjectInfo& file : files) RETURN_IF_ERROR(objects.Delete(file.name));
   return objects.Delete(kFormat1Draft);

@@ -64,7 +64,7 @@ absl::StatusOr<std::unique_ptr<HistorySource>> OpenNodeSource(Ledger& ledger) {
                                                  .format = static_cast<int>(end->format)},
                                     .start_seq = has_all ? 0 : base_seq,
                                     .last_seq = end->last_seq,
-.node_base = base_seq});
+                                    .node_base = base_seq});
 }
 
 }  // namespace hotledger

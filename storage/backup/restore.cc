@@ -103,14 +103,14 @@ absl::StatusOr<Seq> TargetSeq(HistorySource& source, const RestoreOptions& optio
   if (options.until_time) {
     ASSIGN_OR_RETURN(const Seq seq, LastSeqAt(source, *options.until_time));
     if (seq > 0 || extent.last_seq == 0) return seq;
-    return absl::InvalidArgumentError(fmt::format(
-        "the first entry in {} is later than that time", source.objects().location()));
+    return absl::InvalidArgumentError(
+        fmt::format("the first entry in {} is later than that time", source.objects().location()));
   }
   const Seq seq = options.until_seq.value_or(extent.last_seq);
   if (seq < extent.start_seq) return TooEarly(source);
   if (seq <= extent.last_seq) return seq;
-  return absl::InvalidArgumentError(fmt::format(
-      "{} ends at seq {}, before seq {}", source.objects().location(), extent.last_seq, seq));
+  return absl::InvalidArgumentError(fmt::format("{} ends at seq {}, before seq {}",
+                                                source.objects().location(), extent.last_seq, seq));
 }
 
 // The newest snapshot that leaves all of `history_ms` before `target` on the node.

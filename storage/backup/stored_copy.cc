@@ -48,7 +48,8 @@ class ArchiveSource final : public HistorySource {
   ArchiveReader reader_;
 };
 
-// Follows the segments' headers from the start to the end, and the snapshots' to their kept entries.
+// Follows the segments' headers from the start to the end, and the snapshots' to their kept
+// entries.
 absl::Status CheckLinks(HistorySource& copy, Seq from_seq) {
   ObjectStore& store = copy.objects();
   ASSIGN_OR_RETURN(const HistoryBase base, copy.BaseAt(from_seq));

@@ -18,10 +18,10 @@ namespace {
 
 absl::Status Compare(const SeqDigest& expected, const HistoryDigest& actual) {
   if (actual == expected.digest) return absl::OkStatus();
-  return absl::DataLossError(
-      fmt::format("the digest is {}, but {} was expected; the history up to there was rewritten, or "
-                  "is another ledger's",
-                  SeqDigest{expected.seq, actual}.Text(), expected.Text()));
+  return absl::DataLossError(fmt::format(
+      "the digest is {}, but {} was expected; the history up to there was rewritten, or "
+      "is another ledger's",
+      SeqDigest{expected.seq, actual}.Text(), expected.Text()));
 }
 
 absl::Status CheckInRange(const std::vector<SeqDigest>& expected, Seq start_seq, Seq last_seq) {
@@ -33,10 +33,10 @@ absl::Status CheckInRange(const std::vector<SeqDigest>& expected, Seq start_seq,
     if (one.seq == 0) {
       RETURN_IF_ERROR(Compare(one, {}));
     } else if (one.seq < start_seq) {
-      return absl::InvalidArgumentError(
-          fmt::format("the digest at seq {} can't be checked, because this copy starts after seq {}; "
-                      "verify the archive, or an older backup",
-                      one.seq, start_seq));
+      return absl::InvalidArgumentError(fmt::format(
+          "the digest at seq {} can't be checked, because this copy starts after seq {}; "
+          "verify the archive, or an older backup",
+          one.seq, start_seq));
     }
   }
   return absl::OkStatus();
@@ -110,7 +110,8 @@ absl::StatusOr<std::vector<Seq>> PlanPasses(HistorySource& source, const VerifyO
   for (const ObjectInfo& snapshot : snapshots) {
     if (const Seq seq = SeqsOf(snapshot).last_seq; seq < options.from_seq) {
       bounds = {seq};
-    } else if (!extent.node_base && seq < extent.last_seq && seq - bounds.back() >= options.pass_entries) {
+    } else if (!extent.node_base && seq < extent.last_seq &&
+               seq - bounds.back() >= options.pass_entries) {
       bounds.push_back(seq);
     }
   }
@@ -164,8 +165,11 @@ absl::StatusOr<VerifyReport> VerifySource(HistorySource& source, const VerifyOpt
       return CopyHistory(source, start, last, store, [&](Seq done, Seq) { show(done); });
     };
     const auto audit = [&](Store& store) {
-      const auto progress = [&](Seq seq, Seq) { show(last - start + std::max<Seq>(seq - start, 0)); };
-      ASSIGN_OR_RETURN(report, AuditStore(store, PointOf(*store.history().base()), options.expected, progress));
+      const auto progress = [&](Seq seq, Seq) {
+        show(last - start + std::max<Seq>(seq - start, 0));
+      };
+      ASSIGN_OR_RETURN(
+          report, AuditStore(store, PointOf(*store.history().base()), options.expected, progress));
       return absl::OkStatus();
     };
     RETURN_IF_ERROR(RemoveAll(scratch));

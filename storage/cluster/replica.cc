@@ -30,7 +30,8 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(Member member, SharedLog&
   RETURN_IF_ERROR(RefuseForeignArchive(*member.store, /*may_lag=*/true));
   replica->membership_ = member.membership;
   replica->folder_ = member.folder;
-  replica->journal_ = std::make_unique<ReplicatedJournal>(member.store->history(), log, max_log_bytes);
+  replica->journal_ =
+      std::make_unique<ReplicatedJournal>(member.store->history(), log, max_log_bytes);
   ASSIGN_OR_RETURN(replica->pipeline_,
                    Pipeline::Open(std::move(member.store), tuning, replica->journal_.get()));
   return replica;

@@ -16,7 +16,8 @@ class StandbySnapshot : public testing::Test {
     const Seq first_end = SpendForHours(*ledger, first, first);
     last_seq = SpendForHours(*ledger, first + 1, last);
     AwaitDropOf(*ledger, first_end);
-    ASSERT_TRUE(Eventually([&] { return cluster.StatusOf(cluster.Leader()).at("log_bytes") == 0; }));
+    ASSERT_TRUE(
+        Eventually([&] { return cluster.StatusOf(cluster.Leader()).at("log_bytes") == 0; }));
   }
 
   void ExpectStartedFromSnapshot(size_t node) {

@@ -100,10 +100,11 @@ TEST(LostFolder, BackupWhoseFolderIsReplacedFailsAndLeavesTheNewOneAlone) {
   const ScratchFolder scratch;
   const auto ledger = OpenLedger(scratch / "ledger").value();
   Fund(*ledger, "a", 100);
-  const auto report = Backup(*ledger, scratch / "backup", {.progress = [&](Seq /*done*/, Seq /*total*/) {
-    std::filesystem::rename(scratch / "backup", scratch / "moved");
-    std::filesystem::create_directory(scratch / "backup");
-  }});
+  const auto report =
+      Backup(*ledger, scratch / "backup", {.progress = [&](Seq /*done*/, Seq /*total*/) {
+        std::filesystem::rename(scratch / "backup", scratch / "moved");
+        std::filesystem::create_directory(scratch / "backup");
+      }});
   EXPECT_HAS(report.status().ToString(), "was deleted or moved");
   EXPECT_TRUE(std::filesystem::is_empty(scratch / "backup"));
 }

@@ -18,12 +18,12 @@ class UpgradeTest : public testing::Test {
       for (int step = 1;; ++step, ++kills) {
         SCOPED_TRACE(fmt::format("{} {}", calls, step));
         Reset();
-        const Outcome outcome =
-            RunProgram(Words{"strace", "-fqq", "-o", "/dev/null", "-e", fmt::format("trace={}", calls),
-                             "-e", fmt::format("inject={}:signal=KILL:when={}", calls, step),
-                             // The leak checker can't work under a tracer.
-                             "-E", "ASAN_OPTIONS=detect_leaks=0", kProgram} +
-                       words);
+        const Outcome outcome = RunProgram(
+            Words{"strace", "-fqq", "-o", "/dev/null", "-e", fmt::format("trace={}", calls), "-e",
+                  fmt::format("inject={}:signal=KILL:when={}", calls, step),
+                  // The leak checker can't work under a tracer.
+                  "-E", "ASAN_OPTIONS=detect_leaks=0", kProgram} +
+            words);
         if (outcome.status == 0) break;
         ASSERT_EQ(outcome.status, 128 + SIGKILL) << outcome.errors;
         check();

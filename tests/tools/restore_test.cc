@@ -136,6 +136,19 @@ TEST_F(RestoreTest, FromAnArchiveItStartsAtTheNewestSnapshotThatLeavesAllRetaine
   EXPECT_HAS(Hotledger({"verify", copy, "--expect", last}).output, "sound");
 }
 
+TEST_F(RestoreTest, ALedgerOpensWhereverItsBaseFallsAmongSmallBlocks) {
+  data = scratch / "ledger";
+  ASSERT_EQ(Hotledger(Words{"apply", "--data", data} + kOnTestClock, R"({"op":"open","account":"a"}
+      {"op":"retain","key":"r","keys_ms":3600000,"history_ms":3600000,"discard":true}
+      {"op":"advance_clock","ms":36000000}
+      {"op":"credit","key":"c","account":"a","amount":3}
+      {"op":"advance_clock","ms":36000000})")
+                .status,
+            0);
+  ASSERT_EQ(Hotledger({"backup", copy, "--data", data}).status, 0);
+  EXPECT_EQ(ExpectRestoresTo(DigestOf({copy}), {}), 4);
+}
+
 TEST_F(RestoreTest, ABackupStartsAtTheBaseAndRefusesToLeaveAGap) {
   TestDaemon daemon(kOnTestClock);
   const auto ledger = daemon.Client();

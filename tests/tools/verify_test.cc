@@ -122,7 +122,7 @@ TEST_F(VerifyTest, AnAuditOfADaemonHoldsWhileWritesGoOn) {
 TEST_F(VerifyTest, PassesRunFromSnapshotToSnapshotAndEachIsCheckedAgainstTheReplay) {
   const TestDaemon daemon(kOnTestClock);
   const auto ledger = daemon.Client();
-  StartRetained(*ledger, /*history_hours=*/8, /*discard=*/false);
+  StartRetained(*ledger, /*history_hours=*/8, /*discard=*/true);
   const SeqDigest early = SeqDigest::Parse(DigestOf(daemon.location())).value();
   const Seq last = SpendForHours(*ledger, 1, 4);
   FakeObjects backup;

@@ -115,9 +115,10 @@ absl::StatusOr<std::string> RunVerify(const Location& location, const VerifyFlag
   }
   // Unlike /tmp, /var/tmp is seldom kept in memory.
   const char* const temporary = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe)
-  VerifyOptions options{.progress = bar.progress(),
-                        .from_seq = flags.from_seq.value_or(0),
-                        .scratch = temporary != nullptr && *temporary != 0 ? temporary : "/var/tmp"};
+  VerifyOptions options{
+      .progress = bar.progress(),
+      .from_seq = flags.from_seq.value_or(0),
+      .scratch = temporary != nullptr && *temporary != 0 ? temporary : "/var/tmp"};
   if (!flags.scratch.empty()) options.scratch = flags.scratch;
   for (const std::string& text : flags.expected) {
     const absl::StatusOr<SeqDigest> parsed = SeqDigest::Parse(text);
@@ -126,10 +127,10 @@ absl::StatusOr<std::string> RunVerify(const Location& location, const VerifyFlag
     }
     options.expected.push_back(*parsed);
   }
-  ASSIGN_OR_RETURN(const VerifyReport report, !flags.source.empty() ? VerifyCopy(flags.source, options)
-                                              : location.data.empty()
-                                                  ? VerifyDaemon(location, options)
-                                                  : VerifyFolder(location, options));
+  ASSIGN_OR_RETURN(const VerifyReport report,
+                   !flags.source.empty()   ? VerifyCopy(flags.source, options)
+                   : location.data.empty() ? VerifyDaemon(location, options)
+                                           : VerifyFolder(location, options));
   return fmt::format("sound: {}, digest {}", Summary(report.audit, report.start_seq),
                      SeqDigest{report.audit.entries, report.digest}.Text());
 }
@@ -273,7 +274,8 @@ Exit RebuildLedger(const Location& location, bool trust_journal_end) {
   ProgressBar bar("rebuilding");
   std::string verdict;
   const auto fill = [&](Store& store) {
-    ASSIGN_OR_RETURN(const AuditReport report, Audit::Run(store, {}, /*settle=*/true, bar.progress()));
+    ASSIGN_OR_RETURN(const AuditReport report,
+                     Audit::Run(store, {}, /*settle=*/true, bar.progress()));
     verdict = "rebuilt: " + Summary(report, report.base_seq);
     return absl::OkStatus();
   };
