@@ -22,7 +22,10 @@ class StandbySnapshot : public testing::Test {
 
   void ExpectStartedFromSnapshot(size_t node) {
     EXPECT_TRUE(Eventually([&] {
-      return cluster.log(node).find("starting from the leader's snapshot") != std::string::npos &&
+      // The node refuses connections until it logs that it is serving again.
+      const std::string log = cluster.log(node);
+      return log.find("by http", log.rfind("starting from the leader's snapshot")) !=
+                 std::string::npos &&
              cluster.Get(node, "/readyz").starts_with("HTTP/1.1 200");
     })) << cluster.log(node);
   }

@@ -140,7 +140,9 @@ TEST_F(VerifyTest, PassesRunFromSnapshotToSnapshotAndEachIsCheckedAgainstTheRepl
 
   // Replace each snapshot in turn with a well-formed one that has lost the open hold.
   options = {.scratch = scratch / "", .pass_entries = 60};
-  for (const ObjectInfo& object : ListTables(backup, kSnapshotFolder).value()) {
+  const std::vector<ObjectInfo> snapshots = ListTables(backup, kSnapshotFolder).value();
+  ASSERT_EQ(snapshots.size(), 4U);
+  for (const ObjectInfo& object : snapshots) {
     const auto genuine = backup.objects;
     const auto table = Table::Open(backup, object).value();
     TableWriter writer;
