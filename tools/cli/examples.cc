@@ -21,7 +21,7 @@ constexpr auto kExamples = std::to_array<std::string_view>({
     "hotledger verify --data wallets",
     "hotledger verify --server 127.0.0.1:7411",
     "hotledger verify s3://ledgers/wallets --from-seq 1000000",
-    "hotledger digest --data wallets",
+    "hotledger digest --server 127.0.0.1:7411",
     "hotledger digest wallets-backup --at-seq 1000",
     "hotledger rebuild --data wallets",
     "hotledger backup wallets-backup --server 127.0.0.1:7411",
