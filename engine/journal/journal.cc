@@ -251,12 +251,16 @@ absl::StatusOr<EncodedEntry> JournalCursor::EncodedAt(Seq seq) {
     reusable_ = true;
     return reader_.entry();
   }
+  TieredJournal& store = journal_.tail_store_.history();
+  const Seq likely = std::max<Seq>(seq - seq % kBlockEntries, 1);
   for (const bool search : {false, true}) {
-    JournalStore& store = journal_.store_;
-    ASSIGN_OR_RETURN(const bool found,
-                     search ? store.FindBlock(seq, buffer_)
-                            : store.GetBlock(std::max<Seq>(seq - seq % kBlockEntries, 1), buffer_));
-    if (!found) break;
+    // The likely block may have left the node, though the wanted one, just after it, has not.
+    if (!search && likely <= store.base()->seq) continue;
+    const absl::StatusOr<bool> found =
+        search ? store.FindBlock(seq, buffer_) : store.GetBlock(likely, buffer_);
+    if (!search && !found.ok() && likely <= store.base()->seq) continue;
+    RETURN_IF_ERROR(found.status());
+    if (!*found) break;
     RETURN_IF_ERROR(CheckBlock(buffer_, journal_.ledger_, seq));
     Enter(buffer_);
     reusable_ = SkipTo(seq);
