@@ -149,6 +149,8 @@ std::string KeysIn(std::string_view text, KeyFile file = {}) {
 TEST(KeyFile, AFileAsPeopleSaveItReadsAsACleanOne) {
   for (const std::string_view text : {
            "007\nA-2\n",
+           "007,\nA-2,\n",
+           "007;\nA-2;\n",
            "\xEF\xBB\xBF\r\n 007 \r\n\r\n\"A-2\"",
            "ID\r=\"007\"\rA-2\r",
            "Orders of 2026\n\nid;Order ID;amount\n1;'007;1,50\n;;\n2;A-2;3\n",

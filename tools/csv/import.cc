@@ -172,7 +172,8 @@ class Importer {
     const auto* const configure = command ? std::get_if<Configure>(&*command) : nullptr;
     const bool was_restricted =
         step == Step::kPrepareDebt || (configure != nullptr && configure->frozen);
-    if (!balance && (was_restricted || wanted.restrictions != nullptr)) {
+    const bool same_overdraft = was.available - was.balance == wanted.overdraft;
+    if (!balance && (same_overdraft || was_restricted || wanted.restrictions != nullptr)) {
       return fmt::format(
           "conflicts with its import at seq {}, which had another overdraft, freeze or limits; "
           "leave it out, and change those with `hotledger configure`",

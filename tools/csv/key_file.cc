@@ -12,18 +12,20 @@
 namespace hotledger {
 namespace {
 
-// A list has one column and no header. With the comma as its delimiter, a row of several cells is
+// A list has one column and no header. It still has a delimiter, so that a row of several cells is
 // an error, and so is a number that a spreadsheet wrote as 1,234.
 Header ListOf(std::string_view text) {
-  return {.text = text, .line = 1, .width = 1, .places = {0}};
+  std::string_view rest = text;
+  const bool semicolons = TakeLine(rest).find(';') != std::string_view::npos;
+  return {.text = text, .line = 1, .delimiter = semicolons ? ';' : ',', .width = 1, .places = {0}};
 }
 
 // Whether the first row is one word with a digit in it, which no title is likely to be.
-bool StartsWithAnId(std::string_view text) {
-  CsvReader rows(text, ',', 1);
-  return rows.Next() && rows.size() == 1 &&
+bool StartsWithAnId(const Header& list) {
+  CsvReader rows(list.text, list.delimiter, list.line);
+  return rows.Next() && !WidthCheck(list).Check(rows) &&
          rows[0].find_first_of("0123456789") != std::string_view::npos &&
-         rows[0].find_first_of(" \t;|") == std::string_view::npos;
+         rows[0].find_first_of(" \t|") == std::string_view::npos;
 }
 
 // Returns a header with a `line` of 0 if the file has none.
@@ -36,7 +38,7 @@ absl::StatusOr<Header> FindKeyColumn(const KeyFile& file, std::string_view text)
   if (!absl::IsNotFound(header.status())) return header;
   // Beside other columns, "id" is as likely to be the row's number as the order's.
   if (auto alone = find({"id"}); alone.ok() && alone->ignored.empty()) return alone;
-  if (StartsWithAnId(text)) return Header{};
+  if (StartsWithAnId(ListOf(text))) return Header{};
   return absl::InvalidArgumentError(fmt::format("{}; if every line is an id, pass --no-header",
                                                 std::string(header.status().message())));
 }
