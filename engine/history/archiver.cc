@@ -50,13 +50,15 @@ Archiver::Clock::duration Archiver::Observe(Seq head, Clock::time_point now) {
 }
 
 void Archiver::FillGauges(Clock::time_point now, HistoryGauges& gauges) {
-  const Seq head = HeadSeq(journal_).value_or(0);
+  const bool timed = now != Clock::time_point();
+  const Seq head = timed ? HeadSeq(journal_).value_or(0) : 0;
   const MutexLock lock(mutex_);
   gauges.has_archive = true;
   gauges.archived_seq = lag_.archived_seq();
+  gauges.archive_problem = problem_;
+  if (!timed) return;
   gauges.archive_lag =
       std::chrono::duration_cast<std::chrono::milliseconds>(lag_.Observe(head, now));
-  gauges.archive_problem = problem_;
 }
 
 bool Archiver::Step(Clock::time_point now) {
@@ -168,7 +170,7 @@ absl::StatusOr<bool> Archiver::TidyTail() {
 }
 
 // Makes and uploads a segment of the blocks after `after`, up to `last`. If they are more than a
-// full segment, it takes only that much, and `segments/` gets it.
+// full segment, it adds one full segment to `segments/` instead.
 absl::Status Archiver::Cut(Seq after, Seq last, std::string_view folder) {
   const auto start_at = [&](std::string_view block) -> absl::StatusOr<JournalPoint> {
     if (after == last_cut_.seq) return last_cut_;
@@ -189,7 +191,11 @@ absl::Status Archiver::Cut(Seq after, Seq last, std::string_view folder) {
   });
   if (!writer || !is_full()) RETURN_IF_ERROR(scanned);
   if (!writer) return JournalDamage(after + 1, "entries are missing");
-  if (is_full() && after == check_.extent().segments_end) folder = kSegmentFolder;
+  if (is_full()) {
+    const Seq segments_end = check_.extent().segments_end;
+    if (after > segments_end) return Cut(segments_end, last, kSegmentFolder);
+    folder = kSegmentFolder;
+  }
   const JournalPoint end = writer->end();
   const TableWriter::Finished segment = std::move(*writer).Finish(folder);
   RETURN_IF_ERROR(archive_.Put(segment.name, segment.bytes));

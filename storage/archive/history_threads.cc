@@ -18,6 +18,7 @@ HistoryThreads::HistoryThreads(TieredJournal& history, const TierTuning& tuning,
       tuning_(tuning),
       halt_(std::move(halt)),
       archiving_(history.archive() != nullptr) {
+  history.SetLeading(false);
   sealer_ = std::jthread([this](const std::stop_token& stop) { Seal(stop); });
   if (history.archive() == nullptr) return;
   archiver_ = std::jthread([this](const std::stop_token& stop) { Archive(stop); });
@@ -30,7 +31,11 @@ HistoryThreads::~HistoryThreads() {
   MutexLock lock(mutex_);
   while (archiving_ && wake_.wait_until(lock, deadline) == std::cv_status::no_timeout) {
   }
-  if (archiving_) history_.archive()->Cancel();
+  if (!archiving_) return;
+  history_.archive()->Cancel();
+  lock.Unlock();
+  archiver_.join();
+  history_.archive()->Resume();  // A standby that needs a snapshot opens its store again.
 }
 
 void HistoryThreads::Pause(const std::stop_token& stop) {

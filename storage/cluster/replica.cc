@@ -7,6 +7,7 @@
 
 #include "engine/base/random_word.h"
 #include "storage/folder.h"
+#include "storage/open_ledger.h"
 #include "storage/small_files.h"
 
 namespace hotledger {
@@ -22,15 +23,14 @@ constexpr auto kStandbyForgotten = 3000ms;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(const std::filesystem::path& folder,
-                                                       SharedLog& log, const StoreOptions& options,
+absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(Member member, SharedLog& log,
                                                        const Tuning& tuning,
                                                        int64_t max_log_bytes) {
   std::unique_ptr<Replica> replica(new Replica(log, max_log_bytes));
-  ASSIGN_OR_RETURN(Member member, JoinCluster(folder, log, options));
+  RETURN_IF_ERROR(RefuseForeignArchive(*member.store, /*may_lag=*/true));
   replica->membership_ = member.membership;
   replica->folder_ = member.folder;
-  replica->journal_ = std::make_unique<ReplicatedJournal>(*member.store, log, max_log_bytes);
+  replica->journal_ = std::make_unique<ReplicatedJournal>(member.store->history(), log, max_log_bytes);
   ASSIGN_OR_RETURN(replica->pipeline_,
                    Pipeline::Open(std::move(member.store), tuning, replica->journal_.get()));
   return replica;

@@ -257,7 +257,6 @@ absl::Status Fill(const std::shared_ptr<Folder>& folder, JournalDb::Mode mode,
                    Databases::Open(*folder, mode, derived_path));
   RocksStore store(folder, std::move(databases));
   RETURN_IF_ERROR(store.OpenHistory(options));
-  store.history().SetLeading(false);
   // A long restore seals as it goes, so that it needs no more disk than the original did.
   if (mode == JournalDb::Mode::kCreate && options.history_threads) {
     store.StartHistoryThreads(options.tiers);
@@ -295,9 +294,10 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& fo
 }
 
 absl::Status RestoreStore(const std::filesystem::path& folder, const Identity& original,
-                          const FillStore& fill, const StoreOptions& options) {
+                          const FillStore& copy, const FillStore& derive) {
   ASSIGN_OR_RETURN(const std::shared_ptr<Folder> opened, Folder::ForRestore(folder, original));
-  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kCreate, opened->derived_path(), fill, options));
+  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kCreate, opened->derived_path(), copy, {}));
+  RETURN_IF_ERROR(Fill(opened, JournalDb::Mode::kWrite, opened->derived_path(), derive, {}));
   return opened->Publish();
 }
 

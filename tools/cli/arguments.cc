@@ -95,7 +95,7 @@ class Normalizer {
     if (command_->verbs.empty()) {
       RETURN_IF_ERROR(CheckPositionals());
       if (FindFlag(*command_, "--server") != nullptr && !flags_.contains("--server") &&
-          !flags_.contains("--data")) {
+          !flags_.contains("--data") && !NamesSource()) {
         if (default_server.empty()) return NoLocation();
         words.insert(words.end(), {"--server", std::string(default_server)});
       }
@@ -235,6 +235,12 @@ class Normalizer {
     }
     return UsageError(*command_,
                       fmt::format("`{}` did not expect:{}{}", command_->path, extra, needed));
+  }
+
+  // Whether a backup or an archive was given, which then takes the place of a ledger.
+  bool NamesSource() const {
+    return !positionals_.empty() &&
+           std::ranges::count(command_->options, "source", &OptionSpec::positional) != 0;
   }
 
   absl::Status NoLocation() const {

@@ -11,7 +11,7 @@
 #include "tools/cli/daemon_flags.h"
 #include "tools/cli/describe.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/maintenance.h"
+#include "tools/cli/maintenance_flags.h"
 #include "tools/cli/man_page.h"
 #include "tools/cli/record_flags.h"
 #include "tools/cli/verb.h"
@@ -34,6 +34,7 @@ Environment:
   HOTLEDGER_SERVER    The daemon to use when neither --server nor --data is given
   HOTLEDGER_TOKEN     The token to use when --token-file is not given
   HOTLEDGER_DATABASE  The SQL mirror's URL, when none is given
+  AWS_*               The server, region and credentials for an s3:// URL: see archive.md
 
 Exit status:
   0  Done
@@ -92,39 +93,13 @@ Exit Main(int argc, char** argv) {
   apply.add_option("file", file, "By default, standard input")->type_name("FILE");
   AddLocationFlags(apply, location);
 
-  CLI::App& verify = add("verify", "Audit everything stored, against the journal and the rules",
-                         "Maintenance", [&] { return VerifyLedger(location); });
-  AddFolderFlags(verify, location.data, location.test_clock)->required();
-
-  bool trust_journal_end = false;
-  CLI::App& rebuild =
-      add("rebuild", "Rebuild the balances and indexes from an intact journal", "Maintenance",
-          [&] { return RebuildLedger(location, trust_journal_end); });
-  AddFolderFlags(rebuild, location.data, location.test_clock)->required();
-  rebuild.add_flag("--trust-journal-end", trust_journal_end,
-                   "Take the journal as it ends now, though acknowledged entries may be gone");
-
-  std::string backup_folder;
-  CLI::App& backup =
-      add("backup", "Copy the ledger to a folder, or add what is new to an earlier copy",
-          "Maintenance", [&] { return BackUpLedger(location, backup_folder); });
-  backup.add_option("dest", backup_folder, "A folder on this machine")
-      ->required()
-      ->type_name("DIR");
-  AddLocationFlags(backup, location);
-
-  CLI::App& restore = add("restore", "Make a new ledger from a backup, and audit it", "Maintenance",
-                          [&] { return RestoreLedger(backup_folder, location); });
-  restore.add_option("source", backup_folder, "The backup's folder")->required()->type_name("DIR");
-  AddFolderFlags(restore, location.data, location.test_clock)
-      ->required()
-      ->description("A new or empty folder");
-
+  MaintenanceCommands maintenance_commands(app, location, exit);
   RecordCommands record_commands(app, location, exit);
 
   bool json = false;
   std::vector<Verb> verbs = AllVerbs();
   for (Verb& verb : verbs) {
+    if (verb.op == kOp<Digest>) continue;  // It is a maintenance verb, which also reads archives.
     const OpTraits& op = kOps.at(static_cast<size_t>(verb.op));
     const bool reads = WithCommandType(verb.op, []<class T>(const T&) { return Read<T>; });
     CLI::App& command = add(Dashed(op.name), op.summary, reads ? "Reads" : "Writes",
