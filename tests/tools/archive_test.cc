@@ -5,9 +5,7 @@
 #include <boost/json/parse.hpp>
 #include <filesystem>
 #include <functional>
-#include <map>
 
-#include "hotledger/feed.h"
 #include "tests/support/dice.h"
 #include "tests/support/s3_server.h"
 #include "tests/support/test_cluster.h"
