@@ -251,11 +251,16 @@ absl::StatusOr<EncodedEntry> JournalCursor::EncodedAt(Seq seq) {
     reusable_ = true;
     return reader_.entry();
   }
+  TieredJournal& store = journal_.store_;
+  const Seq guess = std::max<Seq>(seq - seq % kBlockEntries, 1);
   for (const bool search : {false, true}) {
-    JournalStore& store = journal_.store_;
-    ASSIGN_OR_RETURN(const bool found,
-                     search ? store.FindBlock(seq, buffer_)
-                            : store.GetBlock(std::max<Seq>(seq - seq % kBlockEntries, 1), buffer_));
+    // The guessed block may have left the node, before or during the read, while that of `seq` has
+    // not.
+    if (!search && guess <= store.base()->seq) continue;
+    const absl::StatusOr<bool> read =
+        search ? store.FindBlock(seq, buffer_) : store.GetBlock(guess, buffer_);
+    if (!search && !read.ok() && guess <= store.base()->seq) continue;
+    ASSIGN_OR_RETURN(const bool found, read);
     if (!found) break;
     RETURN_IF_ERROR(CheckBlock(buffer_, journal_.ledger_, seq));
     Enter(buffer_);

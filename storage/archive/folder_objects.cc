@@ -145,6 +145,7 @@ absl::StatusOr<std::string> FolderObjects::Get(std::string_view name, int64_t of
   if (status.ok()) {
     const int64_t left = std::max<int64_t>(static_cast<int64_t>(size) - offset, 0);
     bytes.resize(static_cast<size_t>(std::min(length, left)));
+    if (bytes.empty()) return bytes;  // RocksDB fails a read of nothing, with a stale errno.
     rocksdb::Slice read;
     status = file->Read(static_cast<uint64_t>(offset), bytes.size(), &read, bytes.data());
     // The I/O pacer frees a deleted file by cutting it shorter, even while it is being read.

@@ -29,8 +29,8 @@ absl::Status CopyWholeSegment(ObjectStore& from, const ObjectInfo& object, Objec
   RETURN_IF_ERROR(CopyTable(from, object, local));
   ASSIGN_OR_RETURN(const SealedSegment copy, SealedSegment::Open(local, object, ledger));
   DigestChain chain(ledger, copy.header.before);
-  RETURN_IF_ERROR(copy.table->Scan(0, kMaxAmount, [&](int64_t key, std::string_view block) {
-    if (key == chain.end().seq + 1 && chain.Add(block).ok()) return absl::OkStatus();
+  RETURN_IF_ERROR(copy.ScanBlocks(0, kMaxAmount, [&](std::string_view block) {
+    if (chain.Add(block).ok()) return absl::OkStatus();
     return from.Damage(object.name, "holds a block that doesn't follow the one before");
   }));
   if (chain.end() == copy.header.after) return absl::OkStatus();
