@@ -106,6 +106,7 @@ absl::StatusOr<Member> JoinCluster(const fs::path& folder, SharedLog& log, Store
   if (absl::IsNotFound(store.status()) && options.create && member.folder == nullptr)
     store = CreateForCluster(folder, log, std::move(options));
   ASSIGN_OR_RETURN(member.store, std::move(store));
+  member.store->history().SetLeading(false);
   const fs::path& locked = member.folder->path();
   ASSIGN_OR_RETURN(member.membership, ReadMembership(locked));
   if (member.membership.cluster == 0) {
