@@ -13,7 +13,7 @@
 namespace hotledger {
 namespace {
 
-constexpr int64_t kDayMs = 86'400'000;
+constexpr int64_t kShopDayMs = 86'400'000;
 
 Words ArchiveFlags(const std::string& archive) {
   return {"--archive",    archive, "--archive-every-ms", "40",
@@ -27,7 +27,7 @@ class Shop {
   Shop(std::unique_ptr<Ledger> ledger, Words location)
       : ledger_(std::move(ledger)), location_(std::move(location)) {
     Fund(*ledger_, "stock", kMaxAmount);
-    EXPECT_TRUE(ledger_->Run(Retain{"retain", kDayMs, kDayMs}).ok());
+    EXPECT_TRUE(ledger_->Run(Retain{"retain", kShopDayMs, kShopDayMs}).ok());
   }
 
   // Returns the seq of the day's last sale. About 3,700 sales fill a segment.
@@ -43,7 +43,7 @@ class Shop {
       EXPECT_EQ(reply.status, Status::kOk) << reply.message;
       seqs_.push_back(reply.seq);
     }
-    EXPECT_TRUE(ledger_->Run(AdvanceClock{kDayMs}).ok());
+    EXPECT_TRUE(ledger_->Run(AdvanceClock{kShopDayMs}).ok());
     return seqs_.back();
   }
 
