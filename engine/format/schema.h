@@ -28,6 +28,7 @@ struct CommandSchema;
 
 // The arguments after `fields` are those of OpTraits.
 #define HOTLEDGER_COMMAND(Type, fields, name, effect, role, source, summary)                      \
+  static_assert(boost::mp11::mp_contains<Command, Type>::value, "add " #Type " to Command");      \
   BOOST_DESCRIBE_STRUCT(Type, (), fields)                                                         \
   template <>                                                                                     \
   struct CommandSchema<Type> {                                                                    \
