@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hotledger VERSION 0.1.0 LANGUAGES CXX)
+project(hotledger VERSION 0.2.0 LANGUAGES CXX)
 
 option(HOTLEDGER_BUILD_PROGRAMS "Build the hotledger program" ${PROJECT_IS_TOP_LEVEL})
 option(HOTLEDGER_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})

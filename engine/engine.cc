@@ -81,6 +81,8 @@ void Engine::PublishSize() {
   const Books& books = shared_.for_applier();
   accounts_.store(books.accounts().size(), std::memory_order_relaxed);
   open_holds_.store(static_cast<int64_t>(books.holds().size()), std::memory_order_relaxed);
+  last_rewind_.store(books.rewinds()->empty() ? 0 : books.rewinds()->back().seq,
+                     std::memory_order_relaxed);
   last_time_.store(std::max(journal_.head().time, test_clock_.value_or(Time::min())),
                    std::memory_order_relaxed);
 }

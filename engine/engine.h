@@ -23,7 +23,8 @@ struct LedgerSize {
   int64_t accounts = 0;
   int64_t open_holds = 0;
   bool writes_refused = false;
-  Time last_time{};  // The time of the last entry.
+  Time last_time{};     // The time of the last entry.
+  Seq last_rewind = 0;  // The last entry that took the ledger's time back, if any did.
 };
 
 // Apply, Commit and Maintain may each be called by one thread at a time, and may overlap one
@@ -71,7 +72,8 @@ class Engine {
   bool maintenance_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
   bool maintenance_behind() const { return keys_.backlog() > 2 && !store_.read_only(); }
   LedgerSize size() const {
-    return {journal_.durable_seq(), accounts_, open_holds_, writes_refused_, last_time_};
+    return {journal_.durable_seq(), accounts_,  open_holds_,
+            writes_refused_,        last_time_, last_rewind_};
   }
 
  private:
@@ -104,6 +106,7 @@ class Engine {
   std::atomic<int64_t> open_holds_ = 0;
   std::atomic<bool> writes_refused_ = false;
   std::atomic<Time> last_time_{};
+  std::atomic<Seq> last_rewind_ = 0;
 };
 
 }  // namespace hotledger

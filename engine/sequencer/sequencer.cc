@@ -19,6 +19,18 @@ constexpr Time::duration kObstacleRetry = std::chrono::seconds(1);
 // JSON and the command line can't write a later time.
 constexpr Time kLatestTime = std::chrono::sys_days(std::chrono::year(9000) / 1 / 1);
 
+// The usual advice after `key_conflict`, to use a new key, would invite a second charge here.
+std::string TooLateToCancel(const Entry& first) {
+  const std::string text =
+      "it is too late to cancel: a command already ran under this key, and \"first\" is its reply";
+  if (first.status != Status::kOk) return text + "; it was refused, so there is nothing to undo";
+  const Op op = OpOf(first.command);
+  if (op == kOp<Hold>) return text + "; to undo it, release the hold, or refund its capture";
+  const bool refundable =
+      op == kOp<Credit> || op == kOp<Deduct> || op == kOp<Transfer> || op == kOp<Capture>;
+  return refundable ? text + "; to undo it, refund it" : text;
+}
+
 }  // namespace
 
 Sequencer::Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal& journal,
@@ -202,8 +214,10 @@ absl::Status Sequencer::Take(const SetClock& set, const Request& request) {
   if (*set.time < now_.wall - seconds(60) || *set.time > now_.wall + seconds(60)) {
     return Refuse(
         Status::kInvalid,
-        fmt::format("\"time\" is over a minute {} the wall clock of the ledger's machine; "
-                    "set that clock right, and then give the time now",
+        fmt::format("\"time\" must be the time now, but it is {} s {} the wall clock of the "
+                    "ledger's machine; give the date and the time of day to within a minute, or if "
+                    "you did, correct that clock first",
+                    std::chrono::floor<seconds>(std::chrono::abs(*set.time - now_.wall)).count(),
                     *set.time < now_.wall ? "behind" : "ahead of"));
   }
   if (now_.wall > now_.time - seconds(1)) {
@@ -277,7 +291,9 @@ void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
     return AppendReceipt(Barrier(), first, books_.accounts(), /*replayed=*/true);
   }
   AppendReply(Barrier(), {.status = Status::kKeyConflict,
-                          .message = std::string(StatusMessage(Status::kKeyConflict)),
+                          .message = OpOf(command) == kOp<Cancel>
+                                         ? TooLateToCancel(first)
+                                         : std::string(StatusMessage(Status::kKeyConflict)),
                           .first = std::make_shared<Reply>(ReceiptOf(first, books_.accounts()))});
 }
 

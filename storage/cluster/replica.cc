@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/base/random_word.h"
+#include "storage/clock_note.h"
 #include "storage/folder.h"
 #include "storage/small_files.h"
 
@@ -32,7 +33,9 @@ absl::StatusOr<std::unique_ptr<Replica>> Replica::Open(const std::filesystem::pa
   replica->folder_ = member.folder;
   replica->journal_ = std::make_unique<ReplicatedJournal>(*member.store, log, max_log_bytes);
   ASSIGN_OR_RETURN(replica->pipeline_,
-                   Pipeline::Open(std::move(member.store), tuning, replica->journal_.get()));
+                   Pipeline::Open(std::move(member.store), tuning, replica->journal_.get(),
+                                  ReadClockNote(replica->folder_->path())));
+  replica->time_known_at_ = replica->pipeline_->head().seq;
   return replica;
 }
 
@@ -84,7 +87,9 @@ absl::Status Replica::HandOver() {
   }
   MutexLock lock(mutex_);
   if (!HasSuccessor())
-    return absl::InvalidArgumentError("no standby has caught up, so none could take over");
+    return absl::InvalidArgumentError(
+        "no standby has caught up, so none could take over; if one has just started, try again in "
+        "a few seconds");
   handing_over_ = state_.leading;
   while (handing_over_) changed_.wait(lock);
   return absl::OkStatus();
@@ -129,6 +134,10 @@ absl::Status Replica::Follow(const std::stop_token& stop) {
   const Seq on_disk = pipeline_->head().seq;
   const std::string leader = head.address == hooks_.address ? "" : head.address;
   pipeline_->PointTo(leader);
+  Observe(head, asked);
+  // A standby is not ready until it has the leader's time. If no leader is alive, it becomes ready
+  // by leading. No time can arrive from a leader of format 1, or while etcd is out of space.
+  const bool awaits_time = !knows_time_ && head.leader_time != Time() && etcd_full_.ok();
   {
     const MutexLock lock(mutex_);
     state_.leader = leader;
@@ -138,9 +147,8 @@ absl::Status Replica::Follow(const std::stop_token& stop) {
     const auto listed = roster_.find(head.node);
     state_.leader_resp = leader.empty() || listed == roster_.end() ? "" : listed->second;
     head_read_at_ = asked;
-    if (progress.lag == 0) caught_up_at_ = asked;
+    if (progress.lag == 0 && !awaits_time) caught_up_at_ = asked;
   }
-  Observe(head, asked);
   RETURN_IF_ERROR(progress.hindrance);
   NoteProblem(etcd_full_);
   if (MayTakeOver(head, asked) && on_disk == head.seq) return Lead(head, stop);
@@ -150,7 +158,7 @@ absl::Status Replica::Follow(const std::stop_token& stop) {
     next_report_ = asked + kMaintainEvery;
   }
   if (on_disk != head.seq) return absl::OkStatus();
-  if (hooks_.caught_up) std::exchange(hooks_.caught_up, nullptr)();
+  if (hooks_.caught_up && !awaits_time) std::exchange(hooks_.caught_up, nullptr)();
   Rest(stop, kPollEvery);
   return absl::OkStatus();
 }
@@ -172,13 +180,38 @@ bool Replica::NamesThisNode(const ClusterHead& head) const {
 // `asked` is a time just before `head` was read.
 void Replica::Observe(const ClusterHead& head, Clock::time_point asked) {
   const Clock::time_point previous_read = std::exchange(last_read_, asked);
-  if (std::exchange(seen_, head) == head) return;
+  if (std::exchange(seen_, head) == head) return AdoptMissedClockChange(head);
   seen_since_ = Clock::now();
+  if (previous_read != Clock::time_point()) written_after_ = previous_read;
   // A head that has changed since a moment ago holds the leader's present time.
   if (head.leader_time != Time() && seen_since_ - previous_read <= kLease) {
     pipeline_->WitnessTime(head.leader_time);
     knows_time_ = true;
+    time_known_at_ = head.seq;
+  } else {
+    AdoptMissedClockChange(head);
   }
+}
+
+// A node that was stopped or cut off may have missed a `set_clock`, and find only an old head. The
+// ledger's time is then that head's time plus its age. The node takes its wall clock if that fits,
+// and otherwise the head's time, with which no hold expires early.
+void Replica::AdoptMissedClockChange(const ClusterHead& head) {
+  if (head.leader_time == Time()) return;
+  const EngineGauges own = pipeline_->gauges();
+  const Time earliest = head.leader_time - kClockTolerance;
+  const bool rewound = own.size.last_rewind > time_known_at_ && own.size.last_rewind <= head.seq;
+  if (!rewound && own.time >= earliest) return;
+
+  const Time wall = ClockReading::Now().wall;
+  const auto lead = wall - head.leader_time - kClockTolerance;
+  // A head of unknown age allows any later time, unless the wall clock is known to be ahead.
+  const bool too_late = written_after_ ? lead > Clock::now() - *written_after_
+                                       : wall - own.time > kClockTolerance && lead > kLease;
+  const bool fits = wall >= earliest && !too_late;
+  if (!fits && !rewound && !knows_time_) return;  // DoubtsOwnClock lets other nodes go first.
+  pipeline_->WitnessTime(fits ? wall : head.leader_time);
+  time_known_at_ = head.seq;
 }
 
 // Either the cluster has rested, or this node's clock is wrong. It can't tell which.
@@ -250,6 +283,9 @@ absl::Status Replica::Lead(const ClusterHead& before, const std::stop_token& sto
   }
   maintainer.request_stop();
   pipeline_->StandBy();
+  const EngineGauges last = pipeline_->gauges();
+  time_known_at_ = last.size.entries;
+  journal_->NoteTime(last.time);
   journal_->EndTerm();
   if (over.ok()) abstain_until_ = Clock::now() + kLease;
   over.ok() ? hooks_.tell("gave up the lead")

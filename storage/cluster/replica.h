@@ -97,6 +97,7 @@ class Replica {
   absl::Status Lead(const ClusterHead& before, const std::stop_token& stop);
   absl::StatusOr<std::optional<ClusterHead>> Claim(const ClusterHead& before);
   void Observe(const ClusterHead& head, Clock::time_point asked);
+  void AdoptMissedClockChange(const ClusterHead& head);
   bool DoubtsOwnClock(const ClusterHead& head);
   bool NamesThisNode(const ClusterHead& head) const;
   absl::Status ReportProgress(Seq on_disk);
@@ -120,8 +121,10 @@ class Replica {
   std::optional<std::string> policy_;
   ClusterHead seen_;  // The last head that was read, unchanged since `seen_since_`.
   Clock::time_point seen_since_;
-  Clock::time_point last_read_;      // Just before `seen_` was last read.
-  bool knows_time_ = false;          // It has led, or has seen the time of a live leader.
+  Clock::time_point last_read_;  // Just before `seen_` was last read.
+  bool knows_time_ = false;      // It has led, or has seen the time of a live leader.
+  Seq time_known_at_ = 0;        // The node's time takes account of every rewind up to this entry.
+  std::optional<Clock::time_point> written_after_;  // `seen_` is no older than this, if it is set.
   Clock::time_point abstain_until_;  // The node doesn't try to lead before this time.
   Clock::time_point next_report_;
   absl::Status etcd_full_;  // Not OK if etcd had no space for the last report or claim.

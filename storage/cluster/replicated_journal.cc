@@ -36,7 +36,7 @@ absl::Status ReplicatedJournal::Lose(const absl::Status& why) {
 absl::Status ReplicatedJournal::Advance(ClusterHead next, std::string blocks) {
   RETURN_IF_ERROR(over_);
   ++next.beat;
-  next.leader_time = Time(SteadyTime() + time_offset_.load());
+  if (blocks.empty()) next.leader_time = Time(SteadyTime() + time_offset_.load());
   next.bytes += std::ssize(blocks);
   const Clock::time_point sent = Clock::now();
   attempted_ = sent;
@@ -66,6 +66,8 @@ absl::Status ReplicatedJournal::Append(std::span<const StoredBlock> blocks) {
     ClusterHead next = head_;
     next.seq = block.last_seq;
     next.checksum = static_cast<int64_t>(HeaderOf(block.bytes).checksum);
+    // The time from NoteTime may date from before a `set_clock` in these blocks.
+    next.leader_time = HeaderOf(block.bytes).time;
     // The engine has applied these blocks, so any failure must make it forget them.
     const absl::Status status = Advance(std::move(next), std::exchange(records, {}));
     if (!status.ok()) return Lose(status);

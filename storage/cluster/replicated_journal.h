@@ -42,7 +42,8 @@ class ReplicatedJournal final : public Replication {
   // Writes are also refused once ClusterHead::bytes has reached `limit`.
   void LimitAppends(int64_t limit) { append_limit_ = limit; }
 
-  // Tells it the ledger's time, which it keeps running and puts in each head that it writes.
+  // Tells it the ledger's time, which it keeps running and puts in each head that it writes
+  // without blocks. A head that comes with blocks gets the time of the last one.
   void NoteTime(Time now) { time_offset_ = now.time_since_epoch() - SteadyTime(); }
 
   bool out_of_space() const { return out_of_space_; }

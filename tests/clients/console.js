@@ -87,7 +87,7 @@ try {
   clock = { test_clock: 1 };
   await shows("#clock", "has a test clock");
   clock = { clock_skew_seconds: -7200 };
-  await shows("#clock", /7,200 s behind.*set-clock now --rewind/);
+  await shows("#clock", /7,200 s behind.*set-clock TIME --rewind/);
 
   await submit("#account", { account: "nobody" });
   await shows("#account output", "unknown_account");

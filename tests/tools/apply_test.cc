@@ -79,6 +79,15 @@ TEST_F(ApplyTest, APipeRunsPastAnInvalidLineEvenIfItHasAName) {
   EXPECT_HAS(outcome.errors, "the rest were run");
 }
 
+TEST_F(ApplyTest, CountsRefusalsAndNamesTheLineThatTheLedgerFoundInvalid) {
+  const Outcome outcome = ApplyFile(CreditThenDeduct("5") + R"({"op":"cancel","key":"unused"}
+
+{"op":"advance_clock","ms":1})");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_HAS(outcome.errors, "refused 1 of 5 commands");
+  EXPECT_HAS(outcome.errors, "The first: line 6: this ledger has no test clock");
+}
+
 TEST_F(ApplyTest, LinesThatAreAddedAfterTheCheckDoNotRun) {
   // The replies are not read yet, so the program stalls long before the end of this.
   std::string text;

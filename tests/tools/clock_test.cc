@@ -1,6 +1,7 @@
 // The ledger's time in real daemons, whose wall clocks libfaketime moves.
 
 #include <filesystem>
+#include <thread>
 
 #include "tests/support/test_cluster.h"
 
@@ -138,6 +139,57 @@ TEST_F(WrongClockTest, ANodeWhoseClockIsWrongLeadsByTheClustersTime) {
       Eventually([&] { return cluster.StatusOf(1).at("clock_skew_seconds").as_int64() > 0; }));
   cluster.Stop(0, SIGTERM);
   ASSERT_EQ(cluster.Leader(), 1U);
+  ExpectTrueTime(*ledger, "a", "second");
+}
+
+// A standby joins a leader whose clock is wrong by `shift`. An admin then sets the ledger's time
+// right, and the leader dies at once.
+class ClockChangeTest : public WrongClockTest {
+ protected:
+  void ExpectStandbyTakesNewTime(std::chrono::seconds shift, bool standby_is_paused) {
+    TestCluster cluster(1);
+    cluster.environments[0] = environment;
+    Shift(shift);
+    cluster.Start(0);
+    const auto ledger = cluster.Client();
+    Fund(*ledger, "a", 100);
+    cluster.Start(1);
+    if (standby_is_paused) {
+      cluster.Pause(1);
+      std::this_thread::sleep_for(std::chrono::milliseconds(2100));  // Longer than a lease.
+    }
+    Shift(0s);
+    ASSERT_EQ(ledger->Run(SetClock{WallNow(), /*rewind=*/shift > 0s}).status, Status::kOk);
+    ASSERT_EQ(ledger->Run(Hold{"hold", {{"a", kOutside, 10}}, 3'600'000}).status, Status::kOk);
+    cluster.Stop(0, SIGKILL);
+    cluster.Signal(1, SIGCONT);
+    EXPECT_LT(std::chrono::abs(ledger->Run(Deduct{"after", "a", 1}).time - WallNow()), 60s);
+    EXPECT_EQ(ledger->Run(Balance{"a"}).accounts.at(0).held, 10);
+    EXPECT_EQ(cluster.StatusOf(1).at("clock_skew_seconds"), 0);
+  }
+};
+
+TEST_F(ClockChangeTest, ARewindSurvivesTheLeader) { ExpectStandbyTakesNewTime(kYear, false); }
+TEST_F(ClockChangeTest, AStandbyThatMissedARewindAdoptsIt) {
+  ExpectStandbyTakesNewTime(kYear, true);
+}
+TEST_F(ClockChangeTest, AStandbyThatMissedAJumpAdoptsIt) {
+  ExpectStandbyTakesNewTime(-kYear, true);
+}
+
+TEST_F(WrongClockTest, AStandbyIsReadyOnlyWithTheLeadersTimeAndKeepsItOverARestart) {
+  TestCluster cluster(1);
+  cluster.environments[1] = environment;
+  Shift(kYear);
+  cluster.Start(0);
+  const auto ledger = cluster.Client();
+  Prepare(*ledger, "a");
+  EXPECT_HAS(Hotledger({"handover", "--server", cluster.address(0)}).errors, "try again");
+  cluster.Start(1);
+  cluster.Stop(0, SIGKILL);
+  EXPECT_GT(cluster.StatusOf(1).at("clock_skew_seconds").as_int64(), 0);
+  cluster.Stop(1, SIGTERM);
+  cluster.Start(1);
   ExpectTrueTime(*ledger, "a", "second");
 }
 

@@ -5,6 +5,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "engine/format/schema.h"
+#include "engine/json/json_writer.h"
+#include "engine/runtime/ledger_clock.h"
 #include "tests/support/program.h"
 
 namespace hotledger {
@@ -128,6 +130,66 @@ TEST_F(Usability, AdviceAfterARecordedRefusalSaysUnderANewKey) {
   EXPECT_EQ(Run("cancel unused").errors, "");
 }
 
+TEST_F(Usability, ARefusalThatNoNewKeyCuresSaysWhatToDoInstead) {
+  Prepare({"open a --test-clock 2030-01-01", "open b --asset gold", "credit a 9 --key c",
+           "hold --leg a @outside 1 --ttl-ms 5 --key old", "advance-clock 5",
+           "hold --leg a @outside 1 --ttl-ms 5 --key done", "release done --key r"});
+  for (const auto& [line, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"capture old --key 1", "To charge, send a transfer"},
+           {"capture done --key 2", "No key can reopen the hold"},
+           {"release nothing --key 3", "Look up the hold's key"},
+           {"refund nothing --key 4", "Look up the key"},
+           {"refund c --amounts 10 --key 5", "leave out --amounts"},
+           {"transfer --leg a b 1 --key 6", "two accounts of one asset"}}) {
+    const std::string errors = Run(line).errors;
+    EXPECT_HAS(errors, expected);
+    EXPECT_EQ(errors.find("To try again"), std::string::npos) << errors;
+  }
+  EXPECT_EQ(Run("refund nothing --key 4").errors.find("hold"), std::string::npos);
+}
+
+TEST_F(Usability, ALateCancelNeverSuggestsANewKey) {
+  Prepare({"open a", "credit a 9 --key c", "hold --leg a @outside 9 --ttl-ms 600000 --key h"});
+  EXPECT_EQ(Run("deduct a 5 --key d").status, 1);
+  for (const auto& [key, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"c", "to undo it, refund it"}, {"h", "release the hold"}, {"d", "nothing to undo"}}) {
+    const std::string reply = Run("cancel --json " + key).output;
+    EXPECT_HAS(reply, R"("key_conflict","message":"it is too late to cancel)");
+    EXPECT_HAS(reply, expected);
+    EXPECT_EQ(Run("cancel " + key).errors.find("new key"), std::string::npos);
+  }
+}
+
+TEST_F(Usability, NowInAReadIsTheLedgersPresent) {
+  const TestDaemon daemon({"--test-clock", "2200-01-01"});
+  EXPECT_HAS(daemon.log(), "this ledger has a test clock");
+  for (const char* line :
+       {"open a", "credit a 5 --key first", "advance-clock 1", "credit a 7 --key second"}) {
+    daemon.Tell(Split(line));
+  }
+  EXPECT_HAS(daemon.Tell(Split("export --at-time now")), "a,12");
+  EXPECT_HAS(daemon.Tell(Split("balance a --at-time now --json")), R"("balance":12,)");
+  for (const std::string verb : {"statement a", "export --statement a"}) {
+    const std::string lines = daemon.Tell(Split(verb + " --since now --until now"));
+    EXPECT_HAS(lines, "second");
+    EXPECT_EQ(lines.find("first"), std::string::npos);
+  }
+  EXPECT_EQ(Hotledger(Split("day-close 2200-01-01") + daemon.location()).errors.find("warning"),
+            std::string::npos);
+}
+
+TEST_F(Usability, BadInputSaysWhatIsAccepted) {
+  EXPECT_HAS(UsageErrorOf("configure a --key k --frozen"), "none|debits|all");
+  EXPECT_HAS(UsageErrorOf("totals --data x --server 127.0.0.1:1"), "but not both");
+  EXPECT_HAS(Run("credit a 1.50 --key k").errors, "minor units");
+  EXPECT_HAS(Run("transfer --leg a b 1,50 --key k").errors, "minor units");
+  EXPECT_EQ(Run("transfer --leg a.b c x --key k").errors.find("minor units"), std::string::npos);
+  const std::string totals = "totals --server 127.0.0.1:1 --token-file ";
+  EXPECT_HAS(UsageErrorOf(totals + scratch / "missing"), scratch / "missing");
+  EXPECT_HAS(UsageErrorOf(totals + "typo/admin.token"), "typo/admin.token");
+  EXPECT_EQ(UsageErrorOf(totals + "pasted/secret").find("secret"), std::string::npos);
+}
+
 TEST_F(Usability, APortOfAnotherProtocolIsNamedWithoutWaitingForTheTimeout) {
   const Certificate certificate;
   for (const bool tls : {false, true}) {
@@ -184,8 +246,17 @@ TEST_F(Usability, StatusShowsASkewAndTheCommandThatEndsIt) {
   daemon.Start();
   const std::string status = daemon.Tell({"status"});
   EXPECT_HAS(status, "behind the ledger's time");
-  EXPECT_HAS(status, "run `hotledger set-clock now --rewind`");
-  daemon.Tell({"set-clock", "now", "--rewind"});
+  EXPECT_HAS(status, "run `hotledger set-clock TIME --rewind`");
+  const auto errors = [&](const std::string& line) {
+    return Hotledger(Split(line) + daemon.location()).errors;
+  };
+  EXPECT_HAS(errors("day-close 2027-01-02"), "warning: the ledger's time is 2200");
+  EXPECT_HAS(errors("set-clock now --rewind"), "read the time from another source");
+  EXPECT_HAS(errors("set-clock 2020-01-01 --rewind"), "give the date and the time of day");
+  EXPECT_HAS(daemon.Tell({"status"}), "behind the ledger's time");
+  const std::string now(TimeText(ClockReading::Now().wall));
+  EXPECT_HAS(errors("set-clock --rewind " + now), "the ledger's time moved back by 1");
+  EXPECT_EQ(errors("day-close 2027-01-02").find("warning"), std::string::npos);
   EXPECT_EQ(daemon.Tell({"status"}).find("set-clock"), std::string::npos);
 }
 

@@ -66,15 +66,42 @@ std::string AdviceOnRefundOfHold(Ledger& ledger, const Refund& refund) {
       key, Inert(std::string(hold->legs[0].from)));
 }
 
+// What to do after a recorded refusal. Some can't be cured by sending the same command again.
+std::string_view NextStep(Status status) {
+  switch (status) {
+    case Status::kHoldExpired:
+      return "No key can reopen the hold, and its money is free again. To charge, send a transfer.";
+    case Status::kHoldClosed:
+      return "No key can reopen the hold. The payer's statement shows how it ended.";
+    case Status::kUnknownHold:
+      return "Look up the hold's key, to see whether it is mistyped or the hold was refused.";
+    case Status::kNotRefundable:
+      return "Look up the key that you meant to refund, to see what it recorded.";
+    case Status::kRefundExceeds:
+      return "To refund what remains, if any does, leave out --amounts and use a new key.";
+    case Status::kAssetMismatch:
+      return "An account's asset never changes, so each leg needs two accounts of one asset.";
+    case Status::kLegMismatch:
+    case Status::kCaptureExceeds:
+      return "Correct the command, and send it under a new key.";
+    case Status::kVersionConflict:
+      return "Read the account again, and send the command with its version under a new key.";
+    default:
+      return "To try again, send the command under a new key.";
+  }
+}
+
 }  // namespace
 
 std::string AdviceAfter(Ledger& ledger, const Command& command, const Reply& reply) {
   if (FateOf(reply.status) != Fate::kRecorded || reply.seq == 0) return "";
   const Refund* refund = std::get_if<Refund>(&command);
-  return (refund != nullptr && reply.status == Status::kNotRefundable
-              ? AdviceOnRefundOfHold(ledger, *refund)
-              : "") +
-         "This key will always get this refusal. To try again, send the command under a new key.\n";
+  if (refund != nullptr && reply.status == Status::kNotRefundable) {
+    const std::string advice = AdviceOnRefundOfHold(ledger, *refund);
+    if (!advice.empty())
+      return advice + "This key is used up, so any next command needs a new one.\n";
+  }
+  return fmt::format("This key will always get this refusal. {}\n", NextStep(reply.status));
 }
 
 }  // namespace hotledger

@@ -31,6 +31,13 @@ constexpr size_t kBatchesInFlight = 4;
 // A batch is bounded by the rows in its replies, because one short read may return thousands.
 constexpr int64_t kBatchRows = 20'000;
 
+// What the summary needs to know of a command, beyond its reply.
+struct Origin {
+  size_t line = 0;
+  bool parsed = true;    // If not, its reply already names the line.
+  bool cancels = false;  // For `cancel`, the status `cancelled` is no refusal.
+};
+
 // Prints replies on its own thread, so that a slow reader of standard output never blocks the
 // ledger's threads.
 class Printer {
@@ -46,7 +53,7 @@ class Printer {
 
   // Blocks while too many batches are in flight. Once a command has failed, later batches are
   // dropped, because they may depend on it.
-  void Submit(Ledger& ledger, Batch batch) {
+  void Submit(Ledger& ledger, Batch batch, std::vector<Origin> origins) {
     if (batch.empty()) return;
     {
       MutexLock lock(mutex_);
@@ -54,13 +61,13 @@ class Printer {
       if (failed_) return;
       ++in_flight_;
     }
-    ledger.Submit(std::move(batch), [this](Replies replies) {
+    ledger.Submit(std::move(batch), [this, origins = std::move(origins)](Replies replies) mutable {
       // Failures are noted on arrival, because printing may come much later.
       for (const Reply& reply : replies) {
         if (ExitFor(reply.status) == Exit::kFailed) failed_ = true;
       }
       const MutexLock lock(mutex_);
-      ready_.push_back(std::move(replies));
+      ready_.emplace_back(std::move(replies), std::move(origins));
       changed_.notify_all();
     });
   }
@@ -69,6 +76,10 @@ class Printer {
   Exit Finish() {
     MutexLock lock(mutex_);
     while (in_flight_ > 0) changed_.wait(lock);
+    if (refused_ > 0) {
+      Tell(fmt::format("hotledger: refused {} of {} commands; their replies say why\n", refused_,
+                       printed_));
+    }
     if (failed_) return Report(failure_);
     if (first_invalid_.empty()) return Exit::kDone;
     return Report(absl::InvalidArgumentError(
@@ -81,21 +92,29 @@ class Printer {
     while (true) {
       while (ready_.empty() && !stopping_) changed_.wait(lock);
       if (ready_.empty()) return;
-      const Replies replies = std::move(ready_.front());
+      const auto [replies, origins] = std::move(ready_.front());
       ready_.pop_front();
       lock.Unlock();
-      PrintAll(replies);
+      PrintAll(replies, origins);
       lock.Lock();
       --in_flight_;
       changed_.notify_all();
     }
   }
 
-  void PrintAll(const Replies& replies) {
+  void PrintAll(const Replies& replies, const std::vector<Origin>& origins) {
+    size_t next = 0;
     for (const Reply& reply : replies) {
       ++printed_;
-      if (reply.status == Status::kInvalid && first_invalid_.empty())
-        first_invalid_ = reply.message;
+      const Origin& origin = origins.at(next++);
+      if (reply.status == Status::kInvalid && first_invalid_.empty()) {
+        first_invalid_ =
+            origin.parsed ? fmt::format("line {}: {}", origin.line, reply.message) : reply.message;
+      }
+      if (ExitFor(reply.status) == Exit::kRefused &&
+          (!origin.cancels || reply.status != Status::kCancelled)) {
+        ++refused_;
+      }
       if (ExitFor(reply.status) == Exit::kFailed && failure_.ok()) {
         failure_ = absl::UnavailableError(
             fmt::format("stopped at command {}: {}. It is safe to apply the same input again.",
@@ -116,7 +135,7 @@ class Printer {
 
   Mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Replies> ready_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::pair<Replies, std::vector<Origin>>> ready_ ABSL_GUARDED_BY(mutex_);
   size_t in_flight_ ABSL_GUARDED_BY(mutex_) = 0;  // Batches submitted and not yet printed.
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::atomic<bool> failed_ = false;
@@ -124,6 +143,7 @@ class Printer {
   // Only the printing thread uses these while a batch is in flight.
   std::string text_;
   size_t printed_ = 0;
+  size_t refused_ = 0;
   std::string first_invalid_;
   absl::Status failure_;
 
@@ -234,15 +254,18 @@ absl::Status SubmitLines(const Input& input, Ledger& ledger, Printer& printer) {
   JsonReader json;
   Command command;
   Batch batch;
+  std::vector<Origin> origins;
   int64_t rows = 0;
   const auto flush = [&] {
-    printer.Submit(ledger, std::exchange(batch, {}));
+    printer.Submit(ledger, std::exchange(batch, {}), std::exchange(origins, {}));
     rows = 0;
   };
   const auto add = [&](std::string_view line) {
     const Problem problem = json.Read(line, command);
     problem ? batch.AddInvalid(fmt::format("line {}: {}", lines.number(), *problem))
             : batch.Add(command);
+    origins.push_back(
+        {lines.number(), !problem, !problem && std::holds_alternative<Cancel>(command)});
     rows += problem ? 1 : RowsOf(command);
     if (rows >= kBatchRows) flush();
   };

@@ -94,6 +94,11 @@ class Normalizer {
     }
     if (command_->verbs.empty()) {
       RETURN_IF_ERROR(CheckPositionals());
+      if (flags_.contains("--data") && flags_.contains("--server")) {
+        return UsageError(
+            *command_,
+            "pass --data to open a folder, or --server to reach a daemon, but not both.");
+      }
       if (FindFlag(*command_, "--server") != nullptr && !flags_.contains("--server") &&
           !flags_.contains("--data")) {
         if (default_server.empty()) return NoLocation();

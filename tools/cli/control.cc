@@ -11,6 +11,7 @@
 #include "net/server/access/access.h"
 #include "tools/cli/for_people.h"
 #include "tools/common/table.h"
+#include "tools/daemon/clock_watch.h"
 
 namespace hotledger {
 namespace {
@@ -73,9 +74,7 @@ std::string StatusText(const Json& status) {
     line("clock", fmt::format("the daemon's wall clock is {} {} the ledger's time",
                               absl::FormatDuration(absl::Seconds(std::abs(skew))),
                               skew > 0 ? "ahead of" : "behind"));
-    line("", fmt::format(
-                 "correct that machine's clock, or if it is right, run `hotledger set-clock now{}`",
-                 skew > 0 ? "" : " --rewind"));
+    line("", std::string(ClockAdvice(skew)));
   }
   line("ledger", fmt::format("{} entries, {} accounts, {} open holds", of("last_seq"),
                              of("accounts"), of("open_holds")));

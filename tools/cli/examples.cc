@@ -52,7 +52,7 @@ constexpr auto kExamples = std::to_array<std::string_view>({
     "hotledger totals --data wallets",
     "hotledger advance-clock 60000 --server 127.0.0.1:7411",
     "hotledger set-clock now --server 127.0.0.1:7411",
-    "hotledger set-clock now --rewind --server 127.0.0.1:7411",
+    "hotledger set-clock 2027-01-02T08:00:00Z --rewind --server 127.0.0.1:7411",
     "hotledger completion bash > ~/.local/share/bash-completion/completions/hotledger",
     "hotledger man | man -l -",
 });

@@ -19,7 +19,7 @@
 
 namespace hotledger {
 
-// Makes `option` take every form that ExpandTime does. Its callback gets an RFC 3339 time.
+// Makes `option` take every form that ExpandTime does. Its callback gets an RFC 3339 time, or kNow.
 inline CLI::Option* AcceptTimes(CLI::Option* option) {
   return option->type_name("TIME")->transform([](const std::string& word) {
     const absl::StatusOr<std::string> time = ExpandTime(word);
@@ -30,7 +30,8 @@ inline CLI::Option* AcceptTimes(CLI::Option* option) {
 
 inline CLI::Option* AddTestClockFlag(CLI::App& app, std::optional<Time>& test_clock) {
   const auto keep = [&test_clock](const std::string& word) {
-    ReadTime(SchemaOf("at_time"), word, test_clock.emplace());
+    test_clock = std::chrono::floor<Time::duration>(std::chrono::system_clock::now());
+    if (word != kNow) ReadTime(SchemaOf("at_time"), word, *test_clock);
   };
   return AcceptTimes(app.add_option_function<std::string>(
       "--test-clock", keep,

@@ -22,6 +22,7 @@ namespace {
 constexpr const char* kFooter =
     R"(Run `hotledger help VERB` for a verb's flags and examples. Flags may come before or after the verb.
 A TIME is a date such as 2027-01-02 (midnight UTC), a time such as 2027-01-02T08:00:00Z, or now.
+In a read, now is the ledger's present time.
 
 Examples:
   hotledger open alice --data wallets
@@ -62,6 +63,8 @@ void AddField(CLI::App& app, VerbField& field) {
     // NormalizeArguments repeats the flag for each number. A comma is no separator, because 1,000
     // would then be two amounts.
     option->type_name(std::string(kNumberList))->take_all();
+  } else if (kind == Kind::kFrozen) {
+    option->type_name("none|debits|all");
   } else {
     option->type_name(kind == Kind::kNumber || kind == Kind::kLimit ? "N"
                       : kind == Kind::kTime                         ? "TIME"

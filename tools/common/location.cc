@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <system_error>
 
@@ -18,6 +19,16 @@
 #include "storage/open_ledger.h"
 
 namespace hotledger {
+namespace {
+
+// A secret may be passed by mistake in place of its file's name, and must not be shown then.
+bool LooksLikePath(const std::filesystem::path& file) {
+  std::error_code error;
+  return file.extension() == ".token" || std::filesystem::exists(file, error) ||
+         std::filesystem::is_directory(file.parent_path(), error);
+}
+
+}  // namespace
 
 Exit ExitFor(Status status) {
   if (status == Status::kOk) return Exit::kDone;
@@ -55,9 +66,9 @@ absl::StatusOr<std::string> FindToken(const std::string& file, std::string_view 
     text.assign(2 * kMaxTokenBytes, '\0');
     stream.read(text.data(), std::ssize(text));
     if (stream.bad() || !stream.is_open()) {
-      // The message leaves out the file's name, in case the secret itself was passed by mistake.
-      return absl::InvalidArgumentError(
-          fmt::format("can't read the {} file: {}", what, std::generic_category().message(errno)));
+      const std::string why = std::generic_category().message(errno);
+      return absl::InvalidArgumentError(fmt::format("can't read the {} file{}: {}", what,
+                                                    LooksLikePath(file) ? ' ' + file : "", why));
     }
     text.resize(static_cast<size_t>(stream.gcount()));
   }

@@ -1,17 +1,11 @@
 #include "tools/common/time_flag.h"
 
-#include <chrono>
-
 #include "engine/json/json_reader.h"
-#include "engine/json/json_writer.h"
 
 namespace hotledger {
 
 absl::StatusOr<std::string> ExpandTime(const std::string& word) {
-  if (word == "now") {
-    return std::string(
-        TimeText(std::chrono::floor<Time::duration>(std::chrono::system_clock::now())));
-  }
+  if (word == kNow) return word;
   for (const std::string& text : {word, word + "T00:00:00Z"}) {
     if (Time time; ReadTime(SchemaOf("at_time"), text, time)) return text;
   }

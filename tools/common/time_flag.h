@@ -4,15 +4,25 @@
 #define TOOLS_COMMON_TIME_FLAG_H_
 
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
+#include "hotledger/commands.h"
 
 namespace hotledger {
 
+// In a read this means the ledger's present, and elsewhere this machine's wall clock.
+inline constexpr std::string_view kNow = "now";
+
 // Returns the RFC 3339 time that `word` stands for. It is such a time, or a date, which means its
-// midnight in UTC, or "now", which means this machine's wall clock. The error follows a flag's
-// name.
+// midnight in UTC. kNow is returned unchanged. The error follows a flag's name.
 absl::StatusOr<std::string> ExpandTime(const std::string& word);
+
+// What kNow stands for in `field`, when the time is `present`. "until" leaves out its own instant,
+// at which a ledger with a test clock may have entries.
+inline Time NowFor(std::string_view field, Time present) {
+  return field == "until" ? present + Time::duration(1) : present;
+}
 
 }  // namespace hotledger
 

@@ -32,10 +32,10 @@ absl::Status WriteBalances(const BalanceTable& balances, int scale) {
 absl::Status WriteStatement(Ledger& ledger, const ExportFlags& flags, Seq last) {
   Statement query{flags.statement, SchemaOf("limit").max, last + 1};
   if (!flags.since.empty()) {
-    ASSIGN_OR_RETURN(query.since, TimeFrom("since", flags.since));
+    ASSIGN_OR_RETURN(query.since, TimeFrom(ledger, "since", flags.since));
   }
   if (!flags.until.empty()) {
-    ASSIGN_OR_RETURN(query.until, TimeFrom("until", flags.until));
+    ASSIGN_OR_RETURN(query.until, TimeFrom(ledger, "until", flags.until));
   }
   CsvWriter csv("seq,time,op,key,change,balance,version,memo", flags.scale);
   while (query.before_seq) {
@@ -96,6 +96,20 @@ absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPos
   return csv.Flush();
 }
 
+// Which day an entry belongs to depends on the ledger's time, so a wrong one makes a wrong report.
+absl::Status WarnOfClockSkew(Ledger& ledger, Time earlier) {
+  ASSIGN_OR_RETURN(const Reply now, RunWithRetries(ledger, Position{}));
+  if (now.time == earlier) return absl::OkStatus();  // Only a test clock stands still.
+  const Time own = std::chrono::floor<Time::duration>(std::chrono::system_clock::now());
+  if (std::chrono::abs(now.time - own) > std::chrono::minutes(1)) {
+    Tell(
+        fmt::format("hotledger: warning: the ledger's time is {}, but this machine's is {}. If the "
+                    "ledger's is wrong, entries may be dated to the wrong day\n",
+                    std::string(TimeText(now.time)), TimeText(own)));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Export(const Location& location, const ExportFlags& flags) {
@@ -129,7 +143,7 @@ absl::Status CloseDay(const Location& location, const ExportFlags& flags) {
   RETURN_IF_ERROR(WriteDay(*ledger, opening, closing, flags));
   Tell(fmt::format("hotledger: the day opens at seq {} and {} at seq {}\n", opening.seq,
                    over ? "closes" : "is not over yet: this is how it stands", closing.seq));
-  return absl::OkStatus();
+  return WarnOfClockSkew(*ledger, now.time);
 }
 
 }  // namespace hotledger

@@ -14,6 +14,7 @@
 #include "engine/format/reply_codec.h"
 #include "engine/json/json_reader.h"
 #include "tools/common/retry.h"
+#include "tools/common/time_flag.h"
 
 namespace hotledger {
 namespace {
@@ -106,7 +107,11 @@ absl::Status SearchHistory(Ledger& ledger, const std::vector<Row*>& rows, Seq se
 
 }  // namespace
 
-absl::StatusOr<Time> TimeFrom(std::string_view field, const std::string& text) {
+absl::StatusOr<Time> TimeFrom(Ledger& ledger, std::string_view field, const std::string& text) {
+  if (text == kNow) {
+    ASSIGN_OR_RETURN(const Reply present, RunWithRetries(ledger, Position{}));
+    return NowFor(field, present.time);
+  }
   Time time;
   if (ReadTime(SchemaOf(field), text, time)) return time;
   return absl::InvalidArgumentError(Requirement(SchemaOf(field)));
@@ -120,7 +125,7 @@ absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment) {
   }
   at.seq = moment.seq.value_or(at.seq);
   if (!moment.time.empty()) {
-    ASSIGN_OR_RETURN(const Time time, TimeFrom("at_time", moment.time));
+    ASSIGN_OR_RETURN(const Time time, TimeFrom(ledger, "at_time", moment.time));
     ASSIGN_OR_RETURN(at.seq, SeqAt(ledger, time, at.seq));
   }
   return at;

@@ -17,8 +17,9 @@ struct Moment {
   std::string time{};
 };
 
-// Parses the RFC 3339 `text` of a flag. `field` is "at_time", "since" or "until", for the error.
-absl::StatusOr<Time> TimeFrom(std::string_view field, const std::string& text);
+// Parses the `text` of a flag, which is an RFC 3339 time, or "now" for the ledger's present.
+// `field` is "at_time", "since" or "until".
+absl::StatusOr<Time> TimeFrom(Ledger& ledger, std::string_view field, const std::string& text);
 
 absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment);
 

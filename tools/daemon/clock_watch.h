@@ -5,11 +5,20 @@
 
 #include <filesystem>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "engine/runtime/scheduler.h"
 
 namespace hotledger {
+
+// What to do when the wall clock is `skew` seconds ahead of the ledger's time.
+inline std::string_view ClockAdvice(int64_t skew) {
+  return skew > 0
+             ? "correct that machine's clock, or if it is right, run `hotledger set-clock now`"
+             : "correct that machine's clock, or if another source shows that it is right, run "
+               "`hotledger set-clock TIME --rewind` with the time from that source";
+}
 
 class ClockWatch {
  public:

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "engine/base/mutex.h"
+#include "engine/json/json_writer.h"
 #include "net/server/service.h"
 #include "storage/open_ledger.h"
 #include "storage/small_files.h"
@@ -109,6 +110,11 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
   }
   Pipeline& pipeline = node != nullptr ? node->pipeline() : *alone;
   pipeline.OnFailure(give_up);
+  if (const EngineGauges gauges = pipeline.gauges(); gauges.test_clock) {
+    spdlog::warn(
+        "this ledger has a test clock: its time is {}, and only `hotledger advance-clock` moves it",
+        TimeText(gauges.time));
+  }
   pipeline.BusyPoll(std::chrono::microseconds(flags.busy_poll_us));
 
   ASSIGN_OR_RETURN(host.startup_token, token.empty() ? OwnToken(folder->path()) : std::move(token));

@@ -131,8 +131,10 @@ function onSubmit(form, action) {
 function clockNotice({ time, test_clock: testClock, clock_skew_seconds: skew }) {
   if (testClock) return `This ledger has a test clock. Its time is ${time}, and only "hotledger advance-clock" moves it.`;
   if (skew === 0) return "";
+  const remedy = skew > 0 ? 'it is right, run "hotledger set-clock now"' :
+    'another source shows that it is right, run "hotledger set-clock TIME --rewind" with the time from that source';
   return `The daemon's wall clock is ${grouped(Math.abs(skew))} s ${skew > 0 ? "ahead of" : "behind"} the ledger's time, ${time}. ` +
-    `Correct that machine's clock, or if it is right, run "hotledger set-clock now${skew > 0 ? "" : " --rewind"}".`;
+    `Correct that machine's clock, or if ${remedy}.`;
 }
 
 /** @returns {Promise<string>} */
