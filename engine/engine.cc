@@ -90,6 +90,8 @@ void Engine::PublishSize() {
   reserved_memory_bytes_.store(MemoryReserveBytes(books, key_maintenance_.next_filter_bytes(),
                                                   store_.history().archive() != nullptr),
                                std::memory_order_relaxed);
+  last_rewind_.store(books.rewinds()->empty() ? 0 : books.rewinds()->back().seq,
+                     std::memory_order_relaxed);
   last_time_.store(std::max(journal_.head().time, test_clock_.value_or(Time::min())),
                    std::memory_order_relaxed);
 }

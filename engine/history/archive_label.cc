@@ -1,5 +1,6 @@
 #include "engine/history/archive_label.h"
 
+#include <fmt/core.h>
 #include "engine/base/check.h"
 #include "engine/format/label_text.h"
 
@@ -7,7 +8,10 @@ namespace hotledger {
 namespace {
 
 LabelText ArchiveLabelOf(Identity& identity) {
-  return {"archive", {{"ledger", &identity.ledger}}, &identity.format, &identity.test_clock};
+  return {"archive",
+          {{"ledger", &identity.ledger}, {"history", &identity.history}},
+          &identity.format,
+          &identity.test_clock};
 }
 
 }  // namespace
@@ -25,8 +29,16 @@ absl::StatusOr<std::optional<Identity>> ReadArchiveLabel(ObjectStore& store) {
   return identity;
 }
 
+std::string ClaimAdvice(std::string_view place) {
+  return fmt::format(
+      "it was last written by another copy of this ledger, as it is after a restore. If this copy "
+      "has replaced that one, run `hotledger claim {}` on it first",
+      place);
+}
+
 absl::Status WriteArchiveLabel(ObjectStore& store, const Identity& identity) {
-  Identity written{.ledger = identity.ledger, .test_clock = identity.test_clock};
+  Identity written{
+      .ledger = identity.ledger, .history = identity.history, .test_clock = identity.test_clock};
   return store.Put(kArchiveLabel, ArchiveLabelOf(written).Text());
 }
 

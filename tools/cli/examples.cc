@@ -27,6 +27,10 @@ constexpr auto kExamples = std::to_array<std::string_view>({
     "hotledger backup wallets-backup --server 127.0.0.1:7411",
     "hotledger restore wallets-backup --data restored",
     "hotledger restore s3://ledgers/wallets --until-time 2027-01-02T08:00:00Z --data restored",
+    "hotledger claim s3://ledgers/wallets --data restored",
+    "hotledger retain --key keep-1 --keys-ms 604800000 --history-ms 7776000000 --server "
+    "127.0.0.1:7380",
+    "hotledger adopt order-1041 --data wallets",
     "hotledger import balances.csv --scale 2 --dry-run --data wallets",
     "hotledger adopt-keys orders.csv --key-column order_no --key-prefix order: --data wallets",
     "hotledger export --at-time 2027-01-02 --data wallets",
@@ -58,7 +62,7 @@ constexpr auto kExamples = std::to_array<std::string_view>({
     "hotledger totals --data wallets",
     "hotledger advance-clock 60000 --server 127.0.0.1:7411",
     "hotledger set-clock now --server 127.0.0.1:7411",
-    "hotledger set-clock now --rewind --server 127.0.0.1:7411",
+    "hotledger set-clock 2027-01-02T08:00:00Z --rewind --server 127.0.0.1:7411",
     "hotledger completion bash > ~/.local/share/bash-completion/completions/hotledger",
     "hotledger man | man -l -",
 });

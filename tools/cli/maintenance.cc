@@ -8,6 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "engine/history/archive_check.h"
+#include "engine/history/archive_label.h"
 #include "engine/json/json_writer.h"
 #include "net/server/policy/policy.h"
 #include "storage/backup/backup.h"
@@ -168,6 +169,30 @@ absl::StatusOr<Reply> ReadDigest(const Location& location, const std::string& pl
   return DigestReply(at_seq, last_seq, [&](Seq seq) { return store->history().DigestAt(seq); });
 }
 
+absl::StatusOr<Identity> IdentityAt(const Location& location) {
+  if (!location.data.empty()) {
+    ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenToRead(location));
+    return store->identity();
+  }
+  ASSIGN_OR_RETURN(const std::unique_ptr<Ledger> ledger, OpenOrConnect(location, /*create=*/false));
+  ASSIGN_OR_RETURN(const std::unique_ptr<HistorySource> node, OpenNodeSource(*ledger));
+  return node->extent().identity;
+}
+
+// Only the label changes. Whatever adds to the place still checks that its entries are the
+// ledger's.
+absl::Status RunClaim(const Location& location, const std::string& place) {
+  ASSIGN_OR_RETURN(const Identity identity, IdentityAt(location));
+  ASSIGN_OR_RETURN(const NamedSource source, NamedSource::Open(place));
+  if (source.history->extent().identity.ledger != identity.ledger) {
+    return absl::InvalidArgumentError(place + " belongs to another ledger");
+  }
+  // A backup of format 1 has no label, and any copy of its ledger may move it up.
+  ASSIGN_OR_RETURN(const std::optional<Identity> label, ReadArchiveLabel(*source.objects));
+  if (label) RETURN_IF_ERROR(WriteArchiveLabel(*source.objects, identity));
+  return Print(fmt::format("claimed: only this copy of the ledger may now add to {}\n", place));
+}
+
 // The ledger's tokens and rate limits, or nothing if the caller may not see them.
 absl::StatusOr<std::optional<std::string>> PolicyOf(const Location& location, Ledger& ledger) {
   if (location.server.empty()) {
@@ -287,6 +312,10 @@ Exit RebuildLedger(const Location& location, bool trust_journal_end) {
 Exit BackUpLedger(const Location& location, const BackupFlags& flags) {
   ProgressBar bar("backing up");
   return Conclude(RunBackup(location, flags, bar), bar);
+}
+
+Exit ClaimCopy(const Location& location, const std::string& place) {
+  return ReportDamage(RunClaim(location, place));
 }
 
 Exit RestoreLedger(const Location& location, const RestoreFlags& flags) {
