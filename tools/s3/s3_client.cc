@@ -85,7 +85,7 @@ bool IsTransient(CURLcode result, long status) {
 }  // namespace
 
 S3Client::S3Client(S3Settings settings) : settings_(std::move(settings)) {
-  [[maybe_unused]] static const CURLcode kOnce = curl_global_init(CURL_GLOBAL_DEFAULT);
+  [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
 S3Client::Handle S3Client::TakeHandle() {
