@@ -27,6 +27,7 @@ struct LedgerSize {
   Time last_time{};  // The time of the last entry.
   int64_t reserved_memory_bytes = 0;
   bool short_of_memory = false;  // Writes are refused because less than that is free.
+  Seq last_rewind = 0;           // The last entry that took the ledger's time back, if any did.
 };
 
 // Apply, Commit and Maintain may each be called by one thread at a time, and may overlap one
@@ -77,8 +78,8 @@ class Engine {
   // Whether Maintain has work that comes with time, or with the progress of the archive.
   bool prunes() const { return retained_ || store_.history().archive() != nullptr; }
   LedgerSize size() const {
-    return {journal_.durable_seq(), accounts_,       open_holds_, writes_refused_, last_time_,
-            reserved_memory_bytes_, short_of_memory_};
+    return {journal_.durable_seq(), accounts_,        open_holds_, writes_refused_, last_time_,
+            reserved_memory_bytes_, short_of_memory_, last_rewind_};
   }
 
  private:
@@ -115,6 +116,7 @@ class Engine {
   std::atomic<Time> last_time_{};
   std::atomic<int64_t> reserved_memory_bytes_ = 0;
   std::atomic<bool> short_of_memory_ = false;
+  std::atomic<Seq> last_rewind_ = 0;
 };
 
 }  // namespace hotledger

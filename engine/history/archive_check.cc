@@ -44,6 +44,11 @@ absl::Status ArchiveCheck::CheckLabel() {
     return ForeignArchive(archive_, fmt::format("it belongs to another ledger, {}, and this is {}",
                                                 label->ledger, own));
   }
+  if (label->history != journal_.identity().history) {
+    return absl::FailedPreconditionError(fmt::format("{} can't be this ledger's archive: {}",
+                                                     archive_.location(),
+                                                     ClaimAdvice(archive_.location())));
+  }
   label_format_ = label->format;
   return absl::OkStatus();
 }

@@ -13,11 +13,15 @@ namespace hotledger {
 
 inline constexpr std::string_view kArchiveLabel = "LABEL";
 
-// Gives the format, the ledger's id and its test clock, or nothing if there is no label. A format
-// that is newer than this build's is kFailedPrecondition.
+// Gives the format, the ledger's id, its history's id and its test clock, or nothing if there is no
+// label. A format that is newer than this build's is kFailedPrecondition.
 absl::StatusOr<std::optional<Identity>> ReadArchiveLabel(ObjectStore& store);
 
-// Writes this build's format, and the id and test clock of `identity`.
+// Why a place whose label has another history id is refused, and what to do. A restored copy must
+// not add to it unasked, or a drill would lock the real ledger out.
+std::string ClaimAdvice(std::string_view place);
+
+// Writes this build's format, and the ids and test clock of `identity`.
 absl::Status WriteArchiveLabel(ObjectStore& store, const Identity& identity);
 
 }  // namespace hotledger

@@ -95,7 +95,6 @@ absl::StatusOr<JournalPoint> WriteSegments(HistorySource& source, const JournalP
 // Rewrites a backup of format 1 in the present format, beside its own files. Those are the ones
 // that are read until they are deleted, and a second attempt writes the same objects again.
 absl::Status MoveUp(HistorySource& old, ObjectStore& backup, const BackupOptions& options) {
-  RETURN_IF_ERROR(WriteArchiveLabel(backup, old.extent().identity));
   ASSIGN_OR_RETURN(const JournalPoint end, WriteSegments(old, {}, backup, options));
   return BackupRange{.finished = 1, .last_seq = static_cast<uint64_t>(end.seq)}.Write(backup);
 }
@@ -154,7 +153,13 @@ absl::StatusOr<BackupReport> Backup(Ledger& ledger, ObjectStore& backup,
     end = *checked;
     report.start_seq = earlier->extent().start_seq;
     RETURN_IF_ERROR(CheckContinues(ledger, extent.last_seq, end, backup.location()));
-    if (is_format_1) RETURN_IF_ERROR(MoveUp(*earlier, backup, options));
+    if (is_format_1) {
+      RETURN_IF_ERROR(WriteArchiveLabel(backup, extent.identity));
+      RETURN_IF_ERROR(MoveUp(*earlier, backup, options));
+    } else if (earlier->extent().identity.history != extent.identity.history) {
+      return absl::InvalidArgumentError(fmt::format("{} can't be continued: {}", backup.location(),
+                                                    ClaimAdvice(backup.location())));
+    }
   }
   RETURN_IF_ERROR(DeleteFormat1Backup(backup));
 

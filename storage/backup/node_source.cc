@@ -60,6 +60,7 @@ absl::StatusOr<std::unique_ptr<HistorySource>> OpenNodeSource(Ledger& ledger) {
   ASSIGN_OR_RETURN(const auto end, FetchPiece(ledger, Blocks{kMaxAmount}));
   return std::make_unique<NodeSource>(
       ledger, HistorySource::Extent{.identity = {.ledger = static_cast<uint64_t>(end->ledger),
+                                                 .history = static_cast<uint64_t>(end->history),
                                                  .test_clock = end->test_clock,
                                                  .format = static_cast<int>(end->format)},
                                     .start_seq = has_all ? 0 : base_seq,

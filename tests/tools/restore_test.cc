@@ -47,6 +47,23 @@ class RestoreTest : public testing::Test {
   int restores = 0;
 };
 
+TEST_F(RestoreTest, ADrillAddsToNeitherTheBackupNorTheArchiveUntilItClaimsThem) {
+  const std::string real = scratch / "real";
+  Fund(*OpenLedger(real).value(), "a", 10);
+  ASSERT_EQ(Hotledger({"backup", copy, "--data", real}).status, 0);
+  ASSERT_EQ(RestoreWith().status, 0);
+  ASSERT_EQ(Hotledger({"deduct", "a", "2", "--key", "drill", "--data", data}).status, 0);
+  EXPECT_HAS(Hotledger({"backup", copy, "--data", data}).errors, "hotledger claim");
+  EXPECT_HAS(
+      Hotledger({"serve", "--archive", copy, "--data", data, "--listen", "127.0.0.1:0"}).errors,
+      "hotledger claim");
+  EXPECT_EQ(Hotledger({"backup", copy, "--data", real}).status, 0);
+
+  ASSERT_EQ(Hotledger({"claim", copy, "--data", data}).status, 0);
+  EXPECT_HAS(Hotledger({"backup", copy, "--data", real}).errors, "hotledger claim");
+  EXPECT_HAS(Hotledger({"backup", copy, "--data", data}).output, "3 entries");
+}
+
 TEST_F(RestoreTest, EndsAtAnySeqEvenInsideABlockAndKeepsTheDigest) {
   const TestDaemon daemon;
   const auto ledger = daemon.Client();

@@ -39,6 +39,9 @@ Exit ShowDigest(const Location& location, const std::string& source, std::option
                 bool json);
 Exit RebuildLedger(const Location& location, bool trust_journal_end);
 Exit BackUpLedger(const Location& location, const BackupFlags& flags);
+// Lets the ledger at `location`, and no other copy of it, add to the backup or archive at `place`.
+Exit ClaimCopy(const Location& location, const std::string& place);
+
 Exit RestoreLedger(const Location& location, const RestoreFlags& flags);
 
 }  // namespace hotledger

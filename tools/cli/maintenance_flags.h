@@ -24,6 +24,7 @@ class MaintenanceCommands {
     AddRebuild();
     AddBackup();
     AddRestore();
+    AddClaim();
   }
 
  private:
@@ -95,6 +96,14 @@ class MaintenanceCommands {
     AddLocationFlags(verb, location_);
   }
 
+  void AddClaim() {
+    CLI::App& verb =
+        Add("claim", "Let a restored ledger add to the backup or archive that it came from",
+            [this] { return ClaimCopy(location_, claimed_); });
+    AddPlace(verb, "place", claimed_, "Its folder, or s3://BUCKET/PREFIX")->required();
+    AddLocationFlags(verb, location_);
+  }
+
   void AddRestore() {
     CLI::App& verb = Add("restore", "Make a new ledger from a backup or an archive",
                          [this] { return RestoreLedger(location_, restore_); });
@@ -122,6 +131,7 @@ class MaintenanceCommands {
   VerifyFlags verify_;
   BackupFlags backup_;
   RestoreFlags restore_;
+  std::string claimed_;
   std::string digest_source_;
   std::optional<Seq> at_seq_;
   bool json_ = false;
