@@ -81,6 +81,7 @@ TEST_F(RestoreTest, EndsAtAnySeqEvenInsideABlockAndKeepsTheDigest) {
     EXPECT_EQ(OpenLedger(data).value()->Run(Credit{"next", "a", 1}).seq, seq + 1);
     EXPECT_HAS(Hotledger({"verify", "--data", data, "--expect", digest}).output, "sound");
   }
+  ExpectRestoresTo(DigestAt(daemon, 82), {"--until-time", "now"});
   ExpectRefused({"--until-seq", "83"}, "ends at seq 82");
   ExpectRefused({"--until-seq", "0"}, "whole number");
   ExpectRefused({"--until-time", "2001-01-01"}, "later than that time");

@@ -114,7 +114,8 @@ class MaintenanceCommands {
     CLI::Option* until_seq =
         AddSeqFlag(verb, "--until-seq", restore_.until_seq, 1, "End with this entry");
     const auto keep = [this](const std::string& word) {
-      ReadTime(SchemaOf("at_time"), word, restore_.until_time.emplace());
+      // The ledger's present is the source's end.
+      if (word != kNow) ReadTime(SchemaOf("at_time"), word, restore_.until_time.emplace());
     };
     AcceptTimes(verb.add_option_function<std::string>(
                     "--until-time", keep, "End with the last entry at or before this time"))
