@@ -8,6 +8,7 @@
 namespace hotledger {
 namespace {
 
+using std::chrono_literals::operator""ms;
 using std::chrono_literals::operator""s;
 using std::chrono_literals::operator""h;
 
@@ -153,18 +154,22 @@ class ClockChangeTest : public WrongClockTest {
     cluster.Start(0);
     const auto ledger = cluster.Client();
     Fund(*ledger, "a", 100);
+    ASSERT_EQ(ledger->Run(Hold{"hold", {{"a", kOutside, 10}}, 3'600'000}).status, Status::kOk);
     cluster.Start(1);
+    ASSERT_TRUE(Eventually([&] { return cluster.StatusOf(1).at("clock_skew_seconds") != 0; }));
     if (standby_is_paused) {
       cluster.Pause(1);
-      std::this_thread::sleep_for(std::chrono::milliseconds(2100));  // Longer than a lease.
+      std::this_thread::sleep_for(2100ms);  // Longer than a lease.
     }
     Shift(0s);
-    ASSERT_EQ(ledger->Run(SetClock{WallNow(), /*rewind=*/shift > 0s}).status, Status::kOk);
-    ASSERT_EQ(ledger->Run(Hold{"hold", {{"a", kOutside, 10}}, 3'600'000}).status, Status::kOk);
+    const Time set_to = WallNow();
+    ASSERT_EQ(ledger->Run(SetClock{set_to, /*rewind=*/shift > 0s}).status, Status::kOk);
     cluster.Stop(0, SIGKILL);
     cluster.Signal(1, SIGCONT);
-    EXPECT_LT(std::chrono::abs(ledger->Run(Deduct{"after", "a", 1}).time - WallNow()), 60s);
-    EXPECT_EQ(ledger->Run(Balance{"a"}).accounts.at(0).held, 10);
+    const Time after = ledger->Run(Deduct{"after", "a", 1}).time;
+    EXPECT_GT(after, set_to + 1500ms);  // The time went on while the lease ran out.
+    EXPECT_LT(after, WallNow() + 5s);
+    EXPECT_EQ(ledger->Run(Balance{"a"}).accounts.at(0).held, shift > 0s ? 10 : 0);
     EXPECT_EQ(cluster.StatusOf(1).at("clock_skew_seconds"), 0);
   }
 };
