@@ -29,7 +29,7 @@ constexpr auto kExamples = std::to_array<std::string_view>({
     "hotledger restore s3://ledgers/wallets --until-time 2027-01-02T08:00:00Z --data restored",
     "hotledger claim s3://ledgers/wallets --data restored",
     "hotledger retain --key keep-1 --keys-ms 604800000 --history-ms 7776000000 --server "
-    "127.0.0.1:7380",
+    "127.0.0.1:7411",
     "hotledger adopt order-1041 --data wallets",
     "hotledger import balances.csv --scale 2 --dry-run --data wallets",
     "hotledger adopt-keys orders.csv --key-column order_no --key-prefix order: --data wallets",
