@@ -62,6 +62,22 @@ void Worker::Enqueue(std::shared_ptr<Job> job) {
   pipeline_.Enqueue(std::move(job));
 }
 
+// Asio keeps what this thread posts apart until its handler ends, so a later post from another
+// thread could overtake it. A queue of our own keeps the order.
+void Worker::PostInOrder(std::function<void()> work) {
+  const MutexLock lock(inbox_mutex_);
+  inbox_.push_back(std::move(work));
+  if (inbox_.size() > 1) return;
+  asio::post(io_, [this] {
+    std::vector<std::function<void()>> taken;
+    {
+      const MutexLock taking(inbox_mutex_);
+      taken.swap(inbox_);
+    }
+    for (std::function<void()>& one : taken) std::exchange(one, nullptr)();
+  });
+}
+
 void Worker::Count(ptrdiff_t more_bytes) {
   held_bytes_ += static_cast<size_t>(more_bytes);
   if (more_bytes > 0 && held_bytes_ > limits_.buffer_bytes && !evicting_) Evict();
@@ -141,7 +157,7 @@ void Connection::Submit(std::string commands) { admission_.Add(std::move(command
 template <class Then>
 auto Connection::FromAnyThread(Then then) {
   return [worker = worker_.shared_from_this(), weak = weak_from_this(), then](auto result) {
-    asio::post(worker->io(), [weak, then, result = std::move(result)] {
+    worker->PostInOrder([weak, then, result = std::move(result)] {
       const auto self = weak.lock();
       if (self == nullptr || !self->stream_.socket().is_open()) return;
       then(result);

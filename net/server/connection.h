@@ -8,11 +8,14 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
+#include "engine/base/mutex.h"
 #include "net/protocol/read_buffer.h"
 #include "net/protocol/stream.h"
 #include "net/server/admission.h"
@@ -47,6 +50,9 @@ class Worker : public std::enable_shared_from_this<Worker> {
   friend class Connection;
 
   void Enqueue(std::shared_ptr<Job> job);
+
+  // Runs `work` on this worker, after all that any thread has passed here before.
+  void PostInOrder(std::function<void()> work);
   void Count(ptrdiff_t more_bytes);
   void Remove(const std::shared_ptr<Connection>& connection);
   void Patrol();
@@ -62,6 +68,8 @@ class Worker : public std::enable_shared_from_this<Worker> {
   std::atomic<size_t> size_ = 0;
   size_t held_bytes_ = 0;
   std::shared_ptr<Job> last_job_;  // Set while a wake-up of the pipeline is pending.
+  Mutex inbox_mutex_;
+  std::vector<std::function<void()>> inbox_ ABSL_GUARDED_BY(inbox_mutex_);
   bool evicting_ = false;
   bool stopping_ = false;
 };

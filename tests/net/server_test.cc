@@ -370,5 +370,16 @@ TEST(Daemon, GoesOnWithNoFileDescriptorsLeft) {
   EXPECT_EQ(BalanceOf(*daemon.Client(), "a"), 9);
 }
 
+// The first part is committed by the network thread, and the rest by another, which needs no sync.
+TEST(Daemon, TheRepliesOfABatchThatIsSplitKeepTheirOrder) {
+  const TestDaemon daemon({"--test-clock", "2030-01-01"});
+  const auto ledger = daemon.Client(std::chrono::seconds(5));
+  for (int i = 0; i < 3000; ++i) {
+    const std::vector<Reply> replies = RunAll(*ledger, {AdvanceClock{1}, Totals{}});
+    ASSERT_EQ(replies.at(0).seq, i + 1) << JsonOf(replies.at(0));
+    ASSERT_EQ(replies.at(1).listed, Listed::kAssets);
+  }
+}
+
 }  // namespace
 }  // namespace hotledger

@@ -134,13 +134,13 @@ TEST_F(HistoryFolderTest, ARestoreFromABaseOpensAndSurvivesARebuild) {
   made->Grow(200);
   const Seq base = made->PointUpTo(300).seq;
   const auto restore = [&](Seq seq, const absl::Status& outcome) {
-    return RestoreStore(ledger, {.ledger = 7}, [&](Store& filled) {
+    const auto copy = [&](Store& filled) {
       TieredJournal& history = filled.history();
       ASSIGN_OR_RETURN(const HistoryBase start, made->PutSnapshot(history.local(), seq));
       RETURN_IF_ERROR(history.InstallBase(start));
-      RETURN_IF_ERROR(made->CopyTo(history));
-      return outcome;
-    });
+      return made->CopyTo(history);
+    };
+    return RestoreStore(ledger, {.ledger = 7}, copy, [&](Store& /*filled*/) { return outcome; });
   };
   EXPECT_TRUE(absl::IsAborted(restore(made->end(), absl::AbortedError("interrupted"))));
   ASSERT_OK(restore(base, absl::OkStatus()));

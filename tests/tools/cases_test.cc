@@ -60,12 +60,16 @@ void Play(const std::vector<json::object>& steps, const Words& location, bool pi
 void PlayCase(const std::string& path, bool served, const std::string& shards, bool pipelined) {
   SCOPED_TRACE(path + (served ? " served on " : " embedded on ") + shards);
   const ScratchFolder scratch;
+  const std::string text = ReadFile(path);
+  Words flags = {"--shards", shards};
+  const json::object first = json::parse(text.substr(0, text.find('\n'))).as_object();
+  if (first.contains("test_clock"))
+    flags = flags + Words{"--test-clock", first.at("test_clock").as_string().c_str()};
   std::optional<TestDaemon> daemon;
-  if (served) daemon.emplace(Words{"--shards", shards});
-  const Words location =
-      served ? daemon->location() : Words{"--data", scratch / "ledger", "--shards", shards};
+  if (served) daemon.emplace(flags);
+  const Words location = served ? daemon->location() : Words{"--data", scratch / "ledger"} + flags;
   std::vector<json::object> steps;
-  std::istringstream lines(ReadFile(path));
+  std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     const json::object step = json::parse(line).as_object();
     if (step.contains("expect")) {
