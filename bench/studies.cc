@@ -120,7 +120,7 @@ absl::StatusOr<std::vector<Series>> EveryOp(const Plan& plan, Workload workload,
   std::vector<Series> all;
   for (size_t code = 0; code < kOpCount; ++code) {
     const auto op = static_cast<Op>(code);
-    if (!HasTextForm(op) || TraitsOf(op).effect == Effect::kMovesClock) continue;
+    if (!Generator::CanMake(op)) continue;
     const bool lists = op == kOp<Statement> || op == kOp<Holds> || op == kOp<Accounts>;
     for (const auto& target : targets) {
       Series& series =

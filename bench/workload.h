@@ -89,6 +89,9 @@ struct Workload {
 // Makes one connection's commands.
 class Generator {
  public:
+  // Whether Mix::kOneOp can be of `op`. Those that manage the ledger are not timed.
+  static bool CanMake(Op op) { return HasTextForm(op) && op <= kOp<Totals>; }
+
   Generator(const Workload& workload, int64_t lane, int64_t lanes)
       : workload_(workload), lane_(lane), lanes_(lanes) {}
 

@@ -86,7 +86,7 @@ absl::StatusOr<AuditReport> Audit::Run(Store& store, const Tuning& tuning, bool 
   RETURN_IF_ERROR(audit.CheckBooks());
   RETURN_IF_ERROR(audit.CheckAnchors());
   RETURN_IF_ERROR(audit.CheckKeys());
-  RETURN_IF_ERROR(audit.CheckKept());
+  RETURN_IF_ERROR(MissingAsDamage(audit.CheckKept()));
   return AuditReport{head.seq, audit.books_.accounts().size(), audit.books_.holds().size(),
                      static_cast<uint64_t>(head.checksum), audit.base_seq_};
 }

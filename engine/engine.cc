@@ -34,7 +34,7 @@ Engine::Engine(Store& store, const Tuning& tuning, Replication* replication)
 
 absl::Status Engine::Recover() {
   RETURN_IF_ERROR(journal_.Open());
-  RETURN_IF_ERROR(pruner_.OpenBase());
+  RETURN_IF_ERROR(MissingAsDamage(pruner_.OpenBase()));
   ASSIGN_OR_RETURN(const Seq checkpoint_seq, checkpointer_.Load(pruner_.base().get()));
   ASSIGN_OR_RETURN(const Seq sealed_seq, key_maintenance_.Load(pruner_.base()));
   shared_.posted_seq = checkpoint_seq;
@@ -85,6 +85,8 @@ absl::Status Engine::Post(const Segment& copied) {
 void Engine::PublishSize() {
   const Books& books = shared_.for_applier();
   accounts_.store(books.accounts().size(), std::memory_order_relaxed);
+  needs_archive_.store(books.retention().history_ms && !books.retention().discard,
+                       std::memory_order_relaxed);
   retained_.store(books.retention().seq != 0, std::memory_order_relaxed);
   open_holds_.store(static_cast<int64_t>(books.holds().size()), std::memory_order_relaxed);
   reserved_memory_bytes_.store(MemoryReserveBytes(books, key_maintenance_.next_filter_bytes(),

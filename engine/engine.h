@@ -28,6 +28,7 @@ struct LedgerSize {
   int64_t reserved_memory_bytes = 0;
   bool short_of_memory = false;  // Writes are refused because less than that is free.
   Seq last_rewind = 0;           // The last entry that took the ledger's time back, if any did.
+  bool needs_archive = false;    // Its retention lets entries leave only for an archive.
 };
 
 // Apply, Commit and Maintain may each be called by one thread at a time, and may overlap one
@@ -78,8 +79,8 @@ class Engine {
   // Whether Maintain has work that comes with time, or with the progress of the archive.
   bool prunes() const { return retained_ || store_.history().archive() != nullptr; }
   LedgerSize size() const {
-    return {journal_.durable_seq(), accounts_,        open_holds_, writes_refused_, last_time_,
-            reserved_memory_bytes_, short_of_memory_, last_rewind_};
+    return {journal_.durable_seq(), accounts_,        open_holds_,  writes_refused_, last_time_,
+            reserved_memory_bytes_, short_of_memory_, last_rewind_, needs_archive_};
   }
 
  private:
@@ -113,6 +114,7 @@ class Engine {
   std::atomic<int64_t> open_holds_ = 0;
   std::atomic<bool> writes_refused_ = false;
   std::atomic<bool> retained_ = false;
+  std::atomic<bool> needs_archive_ = false;
   std::atomic<Time> last_time_{};
   std::atomic<int64_t> reserved_memory_bytes_ = 0;
   std::atomic<bool> short_of_memory_ = false;

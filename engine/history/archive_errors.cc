@@ -60,8 +60,10 @@ bool IsArchiveFailure(const absl::Status& status) {
 }
 
 absl::Status HistoryGone(Seq seq) {
-  absl::Status status = absl::OutOfRangeError(
-      fmt::format("seq {} has left this node, and is in no archive that it knows of", seq));
+  absl::Status status =
+      absl::OutOfRangeError(fmt::format("seq {} has left this node, and is in no archive that it "
+                                        "was given; if the ledger has one, name it with --archive",
+                                        seq));
   status.SetPayload(kGonePayload, absl::Cord());
   return status;
 }

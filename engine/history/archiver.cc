@@ -56,6 +56,7 @@ void Archiver::FillGauges(Clock::time_point now, HistoryGauges& gauges) {
   gauges.has_archive = true;
   gauges.archived_seq = lag_.archived_seq();
   gauges.archive_problem = problem_;
+  gauges.archive_begun_after = begun_after_;
   if (!timed) return;
   gauges.archive_lag =
       std::chrono::duration_cast<std::chrono::milliseconds>(lag_.Observe(head, now));
@@ -107,6 +108,8 @@ absl::StatusOr<bool> Archiver::Upload(Seq head, bool due) {
   if (const auto base = sealed_.base(); extent.empty() && base->seq > 0) {
     ASSIGN_OR_RETURN(const bool done, snapshots_.Upload(base->snapshot));
     if (done) checked_at_.reset();
+    const MutexLock lock(mutex_);
+    begun_after_ = base->seq;
     return true;
   }
   // Blocks and snapshots take turns, so that neither a backlog nor a failure holds up the other.

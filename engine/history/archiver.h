@@ -66,6 +66,7 @@ class Archiver {
   Mutex mutex_;
   ArchiveLag lag_ ABSL_GUARDED_BY(mutex_);
   std::string problem_ ABSL_GUARDED_BY(mutex_);
+  Seq begun_after_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace hotledger

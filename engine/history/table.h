@@ -42,6 +42,11 @@ TableName SeqsOf(const ObjectInfo& table);
 absl::StatusOr<std::vector<ObjectInfo>> ListTables(ObjectStore& store, std::string_view folder,
                                                    Seq seq = 0, size_t limit = SIZE_MAX);
 
+// For the node's own tables, one of which is missing only if it was lost.
+inline absl::Status MissingAsDamage(const absl::Status& status) {
+  return absl::IsNotFound(status) ? absl::DataLossError(status.message()) : status;
+}
+
 // Reads a whole table, and checks every byte of it against its name.
 absl::StatusOr<std::string> GetTable(ObjectStore& store, const ObjectInfo& table);
 

@@ -40,7 +40,8 @@ struct HistoryGauges {
   bool has_archive = false;
   Seq archived_seq = 0;  // The archive provably holds this node's history up to here.
   std::chrono::milliseconds archive_lag{};  // For how long the next entry has waited for that.
-  std::string archive_problem{};            // Empty unless the last attempt failed.
+  Seq archive_begun_after = 0;    // If this run has started an archive from a base, that base.
+  std::string archive_problem{};  // Empty unless the last attempt failed.
 };
 
 // Sizes that change speed and space, never a result. Tests shrink them.

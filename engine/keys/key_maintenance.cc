@@ -37,7 +37,7 @@ absl::StatusOr<Seq> KeyMaintenance::Load(std::shared_ptr<const Snapshot> base) {
   }
   for (const KeyRun& run : manifest_.runs) RETURN_IF_ERROR(run.CheckPresent(store_));
   RETURN_IF_ERROR(LoadFilter());
-  while (manifest_.kept_seq < base_seq()) RETURN_IF_ERROR(ImportKeptOf(*base_));
+  while (manifest_.kept_seq < base_seq()) RETURN_IF_ERROR(MissingAsDamage(ImportKeptOf(*base_)));
   Publish();
   index_.active_after_seq_ = sealed_seq();
   RETURN_IF_ERROR(DropUnusedPages());

@@ -57,6 +57,7 @@ absl::Status PastReader::ReadState(AccountId account, Seq from, Seq seq, Account
 }
 
 absl::StatusOr<Seq> PastReader::Read(AccountId account, Seq seq) {
+  if (seq <= base_seq() && store_.history().archive() == nullptr) return HistoryGone(seq);
   RETURN_IF_ERROR(Reach(seq - 1));
   RETURN_IF_ERROR(cursor_.Read(seq, entry_));
   const Party party = entry_.PartyOf(account);

@@ -164,6 +164,11 @@ absl::StatusOr<BackupReport> Backup(Ledger& ledger, ObjectStore& backup,
   RETURN_IF_ERROR(DeleteFormat1Backup(backup));
 
   if (end.seq == 0 && extent.start_seq > 0) {
+    if (!extent.archive_failure.ok()) {
+      return absl::UnavailableError(
+          "the ledger's oldest entries can't be read, so the backup would lack them: " +
+          std::string(extent.archive_failure.message()));
+    }
     ASSIGN_OR_RETURN(const HistoryBase base, node->BaseAt(extent.start_seq));
     RETURN_IF_ERROR(BackupRange().Write(backup));
     RETURN_IF_ERROR(CopySnapshot(node->objects(), base.snapshot, backup));

@@ -23,6 +23,8 @@ class HistorySource {
     Seq last_seq = 0;
     // Set for a node, to its base's seq. A node may delete any snapshot while it is being read.
     std::optional<Seq> node_base{};
+    // Why a node can't read the entries up to `start_seq`, unless they are simply gone.
+    absl::Status archive_failure{};
   };
 
   virtual ~HistorySource() = default;

@@ -56,16 +56,19 @@ absl::StatusOr<std::unique_ptr<HistorySource>> OpenNodeSource(Ledger& ledger) {
   ASSIGN_OR_RETURN(const auto first, FetchPiece(ledger, Blocks{kMaxAmount}));
   ASSIGN_OR_RETURN(const Seq base_seq, NodeObjects(ledger, first->format).BaseSeq());
   // A node that has dropped history may still read all of it from its archive.
-  const bool has_all = base_seq == 0 || FetchPiece(ledger, Blocks{1}).ok();
+  const absl::Status start =
+      base_seq == 0 ? absl::OkStatus() : FetchPiece(ledger, Blocks{1}).status();
   ASSIGN_OR_RETURN(const auto end, FetchPiece(ledger, Blocks{kMaxAmount}));
   return std::make_unique<NodeSource>(
-      ledger, HistorySource::Extent{.identity = {.ledger = static_cast<uint64_t>(end->ledger),
-                                                 .history = static_cast<uint64_t>(end->history),
-                                                 .test_clock = end->test_clock,
-                                                 .format = static_cast<int>(end->format)},
-                                    .start_seq = has_all ? 0 : base_seq,
-                                    .last_seq = end->last_seq,
-                                    .node_base = base_seq});
+      ledger,
+      HistorySource::Extent{.identity = {.ledger = static_cast<uint64_t>(end->ledger),
+                                         .history = static_cast<uint64_t>(end->history),
+                                         .test_clock = end->test_clock,
+                                         .format = static_cast<int>(end->format)},
+                            .start_seq = start.ok() ? 0 : base_seq,
+                            .last_seq = end->last_seq,
+                            .node_base = base_seq,
+                            .archive_failure = IsHistoryGone(start) ? absl::OkStatus() : start});
 }
 
 }  // namespace hotledger

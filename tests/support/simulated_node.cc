@@ -65,6 +65,7 @@ absl::StatusOr<bool> SimulatedNode::Step(size_t thread) {
 
 // A failed disk halts the whole store, which the engine then finds out for itself.
 absl::StatusOr<bool> SimulatedNode::Seal() {
+  if (disk_.faulted()) return false;
   absl::StatusOr<bool> worked = store_->history().SealStep();
   return !worked.ok() && disk_.faulted() ? false : worked;
 }

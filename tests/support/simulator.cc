@@ -315,7 +315,9 @@ class Simulation final : private SimulatedNode::Watcher {
   // away.
   bool LacksOldEntries(Machine& machine, const Command& command, const Reply& reply,
                        Reply expected) const {
-    const Seq base = BaseOf(machine);
+    // A disk may fail after reads have stopped using old entries, and before the store knows of it.
+    const Seq base =
+        machine.node->disk().faulted() && scenario_.ageing ? term_->last_seq() : BaseOf(machine);
     if (base == 0 || TraitsOf(static_cast<Op>(command.index())).effect != Effect::kReads)
       return false;
     if (scenario_.archive) return reply.status == Status::kUnreachable && !archive_is_sound_;

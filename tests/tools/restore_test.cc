@@ -62,6 +62,12 @@ TEST_F(RestoreTest, ADrillAddsToNeitherTheBackupNorTheArchiveUntilItClaimsThem) 
   ASSERT_EQ(Hotledger({"claim", copy, "--data", data}).status, 0);
   EXPECT_HAS(Hotledger({"backup", copy, "--data", real}).errors, "hotledger claim");
   EXPECT_HAS(Hotledger({"backup", copy, "--data", data}).output, "3 entries");
+  // The original now lacks an entry that the backup holds, and later has another in its place.
+  EXPECT_HAS(Hotledger({"claim", copy, "--data", real}).errors,
+             "holds entries that this ledger lacks");
+  ASSERT_EQ(Hotledger({"deduct", "a", "1", "--key", "real", "--data", real}).status, 0);
+  EXPECT_HAS(Hotledger({"claim", copy, "--data", real}).errors,
+             "holds entries that this ledger lacks");
 }
 
 TEST_F(RestoreTest, EndsAtAnySeqEvenInsideABlockAndKeepsTheDigest) {
@@ -139,6 +145,12 @@ TEST_F(RestoreTest, FromAnArchiveItStartsAtTheNewestSnapshotThatLeavesAllRetaine
   EXPECT_EQ(ExpectRestoresTo(DigestAt(daemon, 20), {"--until-seq", "20"}), 0);
   EXPECT_EQ(ExpectRestoresTo(last, {"--all-history"}), 0);
 
+  // A first backup doesn't quietly leave out what an archive that is away holds.
+  std::filesystem::rename(copy, scratch / "away");
+  EXPECT_HAS(Hotledger(Words{"backup", scratch / "partial"} + daemon.location()).errors,
+             "can't be read");
+  std::filesystem::rename(scratch / "away", copy);
+
   // A backup takes the archived history too, and a daemon's digests reach into it.
   EXPECT_HAS(daemon.Tell({"backup", scratch / "backup"}), fmt::format("{} of them new", ends[8]));
   EXPECT_HAS(daemon.Tell({"verify", "--expect", DigestAt(daemon, 20)}), "sound");
@@ -147,6 +159,7 @@ TEST_F(RestoreTest, FromAnArchiveItStartsAtTheNewestSnapshotThatLeavesAllRetaine
   daemon.Stop(SIGKILL);
   std::filesystem::remove_all(daemon.data());
   ASSERT_EQ(Hotledger({"restore", copy, "--data", daemon.data()}).status, 0);
+  ASSERT_EQ(Hotledger({"claim", copy, "--data", daemon.data()}).status, 0);
   daemon.Start();
   EXPECT_EQ(daemon.Client()->Run(Balance{"a", 2}).accounts.at(0).balance, 1'000'000);
   const std::string next = DigestAt(daemon, SpendForHours(*daemon.Client(), 9, 9));

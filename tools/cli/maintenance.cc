@@ -187,6 +187,15 @@ absl::Status RunClaim(const Location& location, const std::string& place) {
   if (source.history->extent().identity.ledger != identity.ledger) {
     return absl::InvalidArgumentError(place + " belongs to another ledger");
   }
+  const Seq last_seq = source.history->extent().last_seq;
+  ASSIGN_OR_RETURN(const HistoryDigest digest, source.history->DigestAt(last_seq));
+  ASSIGN_OR_RETURN(const Reply own, ReadDigest(location, "", last_seq));
+  if (own.digest != DigestText(digest)) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} holds entries that this ledger lacks, as it would after a restore to an "
+                    "earlier point; keep it, and give this ledger a new one",
+                    place));
+  }
   // A backup of format 1 has no label, and any copy of its ledger may move it up.
   ASSIGN_OR_RETURN(const std::optional<Identity> label, ReadArchiveLabel(*source.objects));
   if (label) RETURN_IF_ERROR(WriteArchiveLabel(*source.objects, identity));

@@ -197,7 +197,8 @@ absl::Status ExplainIfGone(Ledger& ledger, const absl::Status& failure, std::str
   if (!absl::IsOutOfRange(failure)) return failure;
   const absl::StatusOr<Seq> start = StartOfFeed(ledger);
   return absl::OutOfRangeError(fmt::format(
-      "history_gone: this needs entries that the ledger's retention has discarded{}; {}",
+      "history_gone: this needs entries that have left the node{}. If the ledger has an archive, "
+      "name it with --archive. Otherwise {}",
       start.ok() ? fmt::format(", and it has only those after seq {}", *start) : "", advice));
 }
 

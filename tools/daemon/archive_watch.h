@@ -6,17 +6,19 @@
 #include <chrono>
 #include <optional>
 
-#include "engine/history/tiered_journal.h"
+#include "engine/runtime/scheduler.h"
 
 namespace hotledger {
 
 class ArchiveWatch {
  public:
   // Call it several times a second. It logs a lasting failure once a minute.
-  void Check(const HistoryGauges& gauges);
+  void Check(const EngineGauges& engine);
 
  private:
   bool warned_ = false;
+  bool warned_of_no_archive_ = false;
+  Seq archive_begun_after_ = 0;
   std::chrono::steady_clock::time_point next_warning_;
   std::optional<Seq> base_seq_;
 };

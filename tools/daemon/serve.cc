@@ -145,7 +145,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     const EngineGauges gauges = pipeline.gauges();
     status = watch.Check(gauges.size);
     if (status.ok()) clock_watch.Check(gauges);
-    archive_watch.Check(gauges.history);
+    archive_watch.Check(gauges);
   }
   spdlog::info("stopping, once what is in flight is answered");
   if (node != nullptr) node->Stop();
