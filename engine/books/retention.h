@@ -1,6 +1,6 @@
-// How long a ledger remembers keys and keeps entries. What a command can see follows from entries
-// alone, so a standby, a restore and an audit all agree with the leader. Memory and disk are freed
-// some time later, by the Pruner.
+// How long a ledger remembers keys and keeps entries. Whether a key stops a repeat follows from
+// entries alone, so a standby, a restore and an audit all agree with the leader. The Pruner frees
+// memory and disk some time later, and until then lookups and refunds still find old entries.
 
 #ifndef ENGINE_BOOKS_RETENTION_H_
 #define ENGINE_BOOKS_RETENTION_H_

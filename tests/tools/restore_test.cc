@@ -146,10 +146,14 @@ TEST_F(RestoreTest, FromAnArchiveItStartsAtTheNewestSnapshotThatLeavesAllRetaine
   EXPECT_EQ(ExpectRestoresTo(last, {"--all-history"}), 0);
 
   // A first backup doesn't quietly leave out what an archive that is away holds.
+  daemon.Stop(SIGTERM);
   std::filesystem::rename(copy, scratch / "away");
+  daemon.Start();
   EXPECT_HAS(Hotledger(Words{"backup", scratch / "partial"} + daemon.location()).errors,
              "can't be read");
+  daemon.Stop(SIGTERM);
   std::filesystem::rename(scratch / "away", copy);
+  daemon.Start();
 
   // A backup takes the archived history too, and a daemon's digests reach into it.
   EXPECT_HAS(daemon.Tell({"backup", scratch / "backup"}), fmt::format("{} of them new", ends[8]));

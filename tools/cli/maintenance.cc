@@ -179,8 +179,6 @@ absl::StatusOr<Identity> IdentityAt(const Location& location) {
   return node->extent().identity;
 }
 
-// Only the label changes. Whatever adds to the place still checks that its entries are the
-// ledger's.
 absl::Status RunClaim(const Location& location, const std::string& place) {
   ASSIGN_OR_RETURN(const Identity identity, IdentityAt(location));
   ASSIGN_OR_RETURN(const NamedSource source, NamedSource::Open(place));
