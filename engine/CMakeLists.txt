@@ -1,16 +1,19 @@
 # Commands, replies and their binary form: all that a client shares with the engine.
 hotledger_public_library(hotledger_format format
-  format/command_codec.cc format/reply_codec.cc format/validate.cc api/feed.cc api/ledger.cc)
+  format/calendar.cc format/command_codec.cc format/reply_codec.cc format/tags.cc format/validate.cc
+  api/feed.cc api/ledger.cc)
 target_include_directories(hotledger_format PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(hotledger_format PUBLIC
-  absl::function_ref absl::inlined_vector absl::int128 absl::statusor fmt::fmt Threads::Threads)
+  absl::function_ref absl::inlined_vector absl::int128 absl::statusor absl::time fmt::fmt
+  Threads::Threads)
 
 hotledger_public_library(hotledger_engine engine
   base/cgroups.cc base/cpus.cc base/memory_gauge.cc base/thread_pool.cc
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
   books/account_pages.cc books/permissions.cc books/retention.cc books/rules.cc
+  books/grant_book.cc books/grant_draft.cc books/hold_rules.cc books/undo_log.cc
   journal/entry.cc journal/journal.cc journal/owned_entry.cc
   format/label_text.cc
   history/archive_check.cc history/archive_errors.cc history/archive_extent.cc
@@ -20,6 +23,7 @@ hotledger_public_library(hotledger_engine engine
   history/table.cc history/table_name.cc history/table_writer.cc history/tiered_journal.cc
   keys/kept_keys.cc keys/key_ageing.cc keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc
   sequencer/fetcher.cc sequencer/job.cc sequencer/sequencer.cc sequencer/sequencer_reads.cc
+  sequencer/entry_finder.cc sequencer/expirer.cc sequencer/group_decider.cc
   sequencer/shards.cc
   queries/history.cc queries/name_order.cc queries/past_reader.cc
   queries/present.cc queries/receipt.cc

@@ -21,7 +21,7 @@ bool SameOutcome(const Entry& one, const Entry& other) {
 bool MovesNothing(const Entry& entry) { return entry.moves.empty() && entry.postings.empty(); }
 
 // Whether an entry's postings are the books plus its moves. That is all that can be checked of a
-// refund whose original has left the node.
+// refund or late capture whose original has left the node, or a refund that meets a closed grant.
 bool AddsUp(const Entry& entry, const Books& books) {
   for (const Posting& posting : entry.postings) {
     if (posting.account < 0 || posting.account >= books.accounts().size()) return false;
@@ -36,7 +36,9 @@ bool AddsUp(const Entry& entry, const Books& books) {
 bool IsOfFormat1(const Entry& entry) { return entry.author.kind == Author::Kind::kUnrecorded; }
 
 // Format 1 gave no cause for a refusal, and its windows counted legs rather than commands.
+// Its releases were no sequels.
 void AdoptFormat1Details(const Entry& recorded, Entry& decided) {
+  if (recorded.op() == kOp<Release>) decided.sequel = 0;
   decided.cause.reset();
   for (size_t i = 0; i < std::min(recorded.postings.size(), decided.postings.size()); ++i) {
     decided.postings[i].window_commands = recorded.postings[i].window_commands;
@@ -127,6 +129,13 @@ absl::Status Audit::Replay(const Entry& entry) {
   books_.Post(entry);
   if (entry.effect() == Effect::kSetsRetention) retentions_.push_back(books_.retention());
   if (entry.seq % 4096 == 0) CountAnchors();
+  // Only the latest closed grants are remembered, so that memory doesn't grow with history.
+  constexpr size_t kRememberedGrants = 1 << 18;
+  if (GrantBook& grants = books_.grants();
+      !entry.grants.empty() && grants.closings() > kRememberedGrants) {
+    grants.NoteStoredBefore(grants.closings() - kRememberedGrants);
+    grants.ForgetStored();
+  }
   for (; !snapshots_.empty() && SeqsOf(snapshots_.back()).last_seq == entry.seq;
        snapshots_.pop_back()) {
     ASSIGN_OR_RETURN(const auto snapshot,
@@ -145,46 +154,92 @@ absl::Status Audit::CheckDecision(const Entry& entry) {
   const auto wrong = [&] {
     return JournalDamage(entry.seq, "the entry is not what the rules decide");
   };
+  if (!FollowsGroup(entry))
+    return JournalDamage(entry.seq, "an atomic group lacks a step, or has one too many");
+  Context context{.books = books_,
+                  .group = entry.in_group ? &group_ : nullptr,
+                  .rewind = entry.rewind ? &*entry.rewind : nullptr};
   const auto check = [&]<class T>(T&& command) {
     if constexpr (!Read<T>) {
       if (!DecodeCommand(entry.command, command)) return wrong();
-      KeyHash key_hash = 0;
-      if constexpr (KeyedWrite<T>) key_hash = stored_.hasher_.OfKey(command.key);
-      IndexEntry(entry, key_hash, stored_.hasher_, keys_);
-      if (IsOfFormat1(entry) && entry.status == Status::kLimitExceeded) {
+      IndexEntry(entry, stored_.hasher_, keys_);
+      // A refusal of these kinds doesn't say which entries it was about. So check only that it
+      // moved nothing.
+      if (std::is_same_v<T, Atomic> || (RefersBack<T> && !entry.ok()) ||
+          (IsOfFormat1(entry) && entry.status == Status::kLimitExceeded)) {
         return MovesNothing(entry) ? absl::OkStatus() : wrong();
       }
       if constexpr (RefersBack<T>) {
-        // A refusal doesn't say which entry it was about. So check only that it moved nothing.
-        if (!entry.ok()) return MovesNothing(entry) ? absl::OkStatus() : wrong();
-        if (kEffectOf<T> == Effect::kRefunds && entry.original <= base_seq_)
+        ASSIGN_OR_RETURN(context.original, OriginalOf(entry, OriginalKeyOf(command)));
+        if (LacksPrecedents(entry, context.original))
           return AddsUp(entry, books_) ? absl::OkStatus() : wrong();
-        ASSIGN_OR_RETURN(const Original original, OriginalOf(entry, OriginalKeyOf(command)));
-        Decide(command, original, books_.accounts(), decided_);
-      } else if constexpr (std::is_same_v<T, SetClock>) {
-        Decide(command, entry.rewind, books_.accounts(), decided_);
-      } else {
-        Decide(command, books_.accounts(), decided_);
-      }
-      if constexpr (std::is_same_v<T, Open>) {
+      } else if constexpr (std::is_same_v<T, ExpireGrant>) {
+        if (!FindOverdueGrant(entry)) return wrong();
+        context.original.entry = &original_;
+      } else if constexpr (std::is_same_v<T, Open>) {
         if (books_.accounts().Find(command.account) != kNoAccount) return wrong();
+      } else if constexpr (std::is_same_v<T, DefineAsset>) {
+        if (books_.FindScale(command.asset) != nullptr || !command.scale) return wrong();
       }
+      if constexpr (!std::is_same_v<T, Atomic>) Decide(command, context, decided_);
       if (IsOfFormat1(entry)) AdoptFormat1Details(entry, decided_);
       if (SameOutcome(decided_, entry)) return absl::OkStatus();
     }
     return wrong();
   };
-  decided_.seq = entry.seq;
-  decided_.time = entry.time;
-  decided_.author = entry.author;
-  decided_.command = entry.command;
+  Stamp{entry.seq, entry.time, entry.author}.PutOn(decided_, entry.command);
+  decided_.in_group = entry.in_group;
   return WithCommandType(entry.op(), check);
+}
+
+// Whether `entry` is the next step of the last atomic group, or comes after all of them.
+bool Audit::FollowsGroup(const Entry& entry) {
+  if (!awaited_steps_.empty()) {
+    const bool follows = entry.ok() && entry.in_group &&
+                         entry.in_group->back == entry.seq - group_seq_ &&
+                         entry.command == awaited_steps_.back();
+    awaited_steps_.pop_back();
+    return follows;
+  }
+  if (entry.op() != kOp<Atomic>) return !entry.in_group && !entry.group;
+  group_seq_ = entry.seq;
+  group_bytes_ = entry.command;
+  if (!entry.group || !DecodeCommand(group_bytes_, group_)) return false;
+  const std::vector<GroupOutcome::Replay>& replays = entry.group->replays;
+  auto replay = replays.begin();
+  int64_t step = 0;
+  for (Reader steps(group_.commands); entry.ok() && !steps.empty(); ++step) {
+    const std::string_view command = steps.Record();
+    replay != replays.end() && replay->step == step ? void(++replay)
+                                                    : awaited_steps_.push_back(command);
+  }
+  std::reverse(awaited_steps_.begin(), awaited_steps_.end());
+  return std::ssize(awaited_steps_) == entry.group->entries;
+}
+
+bool Audit::LacksPrecedents(const Entry& entry, const Original& original) const {
+  if (entry.effect() != Effect::kRefunds && !IsLateCapture(entry)) return false;
+  bool lacks = entry.original <= base_seq_;
+  if (original.entry != nullptr) {
+    ForEachClosedGrant(*original.entry, books_.accounts(),
+                       [&](Seq seq) { lacks = lacks || !books_.grants().FindClosed(seq); });
+  }
+  return lacks;
+}
+
+// Makes `original_` stand for the grant that `entry` expires, if it is open and overdue.
+bool Audit::FindOverdueGrant(const Entry& entry) {
+  if (entry.postings.size() != 1 || entry.grants.size() != 1) return false;
+  const AccountId account = entry.postings.front().account;
+  const GrantRank& rank = entry.grants.front().rank;
+  return account >= 0 && account < books_.accounts().size() && rank.HasExpiredBy(entry.time) &&
+         MakeStandInForGrant(books_.accounts(), account, rank, original_) != nullptr;
 }
 
 absl::StatusOr<Original> Audit::OriginalOf(const Entry& entry, std::string_view key) {
   Original original;
   if (entry.original < 1 || entry.original >= entry.seq) return original;
-  if (entry.sequel > 1) {
+  if (entry.sequel > 1 && entry.original > base_seq_) {
     // CheckKeys shows later that the index is right, and that no two refunds have one number.
     ASSIGN_OR_RETURN(
         const bool found,
@@ -225,6 +280,14 @@ absl::Status Audit::CheckBooks() const {
     return DerivedDamage(
         fmt::format("account \"{}\" differs from the journal's", accounts[id].name()));
   }
+  for (int64_t page = 0;
+       books_.grants().size() + stored.grants().size() > 0 && page < PagesFor(accounts.size());
+       ++page) {
+    if (EncodePage(stored, page) != EncodePage(books_, page))
+      return DerivedDamage("the grants differ from the journal's");
+  }
+  if (stored.CopyAddenda() != books_.CopyAddenda())
+    return DerivedDamage("a changed hold or an asset's scale differs from the journal's");
   if (stored.holds().All() != books_.holds().All())
     return DerivedDamage("the open holds differ from the journal's");
   if (*stored.rewinds() != *books_.rewinds())
@@ -322,7 +385,7 @@ absl::Status Audit::CheckNoRepeat(const std::vector<Seq>& seqs) {
       return JournalDamage(seq,
                            fmt::format("it overlooks an earlier refund of seq {}", entry.original));
     }
-    if (!IsKeyedWrite(entry.op())) continue;
+    if (KeyOf(entry).empty()) continue;
     const Use use{seq, entry.time, IsKept(entry)};
     const auto [known, added] = keys.emplace(std::string(LabelsOf(entry.command).key), use);
     const Use first = std::exchange(known->second, use);
@@ -351,7 +414,7 @@ absl::Status Audit::CheckKept() {
       RETURN_IF_ERROR(index_.Read(cursor_, seq, sequel_));
       bool found = sequel_.get() != nullptr && sequel_.get()->command == entry.command &&
                    SameOutcome(*sequel_.get(), entry);
-      if (found && IsKeyedWrite(entry.op())) {
+      if (found && !KeyOf(entry).empty()) {
         ASSIGN_OR_RETURN(found, index_.Find(stored_.hasher_.OfKey(LabelsOf(entry.command).key),
                                             KeyDepth::kRemembered, search_, [&](Seq one) {
                                               return absl::StatusOr<bool>(one == seq);

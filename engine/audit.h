@@ -45,6 +45,9 @@ class Audit {
   absl::Status Replay(const Entry& entry);
   absl::Status CheckDecision(const Entry& entry);
   absl::StatusOr<Original> OriginalOf(const Entry& entry, std::string_view key);
+  bool FollowsGroup(const Entry& entry);
+  bool LacksPrecedents(const Entry& entry, const Original& original) const;
+  bool FindOverdueGrant(const Entry& entry);
   absl::Status CheckBooks() const;
   void CountAnchors();
   absl::Status CheckAnchors();
@@ -69,6 +72,12 @@ class Audit {
   std::vector<Retention> retentions_;  // Each that the ledger has had since its base.
   std::vector<Seq> totals_seqs_;       // Where totals are stored and not yet checked, last first.
   PastTurnover totals_;
+
+  // The last atomic group, and the commands of its entries that are still to come, last first.
+  Seq group_seq_ = 0;
+  std::string group_bytes_;
+  Atomic group_;
+  std::vector<std::string_view> awaited_steps_;
 
   Entry decided_;
   Entry original_;

@@ -25,7 +25,7 @@ Engine::Engine(Store& store, const Tuning& tuning, Replication* replication)
       journal_(store, tuning.journal_tail_bytes),
       shared_(store.identity().hash_seed, tuning),
       keys_(store, tuning),
-      fetcher_(shared_.for_applier(), keys_, hasher_, journal_, tuning),
+      fetcher_(shared_.for_applier(), keys_, hasher_, journal_, store, tuning),
       sequencer_(shared_.for_applier(), keys_, hasher_, journal_, fetcher_, tuning),
       key_maintenance_(keys_, store, journal_, hasher_, tuning),
       checkpointer_(shared_, store, journal_, tuning),
@@ -59,11 +59,12 @@ absl::Status Engine::Recover() {
 void Engine::Replay(const Entry& entry, Seq checkpoint_seq, Seq sealed_seq) {
   if (entry.seq > checkpoint_seq) {
     shared_.for_applier().Post(entry);
+    shared_.for_applier().grants().ForgetStored();
     shared_.posted_seq.store(entry.seq, std::memory_order_relaxed);
     checkpointer_.CountBytes(entry.command.size());
   }
   if (entry.seq > sealed_seq) {
-    IndexEntry(entry, hasher_.OfKey(LabelsOf(entry.command).key), hasher_, keys_);
+    IndexEntry(entry, hasher_, keys_);
     keys_.FreezeIfFull(entry.seq, entry.command.size());
   }
 }
@@ -122,6 +123,7 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Gro
                                    .has_archive = store_.history().archive() != nullptr,
                                    .obstacle = FindObstacle()};
   writes_refused_.store(!conditions.obstacle.why.empty(), std::memory_order_relaxed);
+  shared_.for_applier().grants().ForgetStored();
   RETURN_IF_ERROR(fetcher_.Fetch(jobs, now.wall));
 
   absl::Status status;

@@ -17,10 +17,11 @@ inline constexpr int64_t kBytesToCopyAnAccount = 200;
 inline int64_t MemoryReserveBytes(const Books& books, int64_t next_filter_bytes, bool has_archive) {
   constexpr int64_t kBufferBytes = int64_t{96} << 20;
   constexpr int64_t kBytesToIndexAnAccount = 32;  // For doubling the hash table, and for sorting.
-  constexpr int64_t kBytesToCopyAHold = 400;
+  constexpr int64_t kBytesToCopyAHoldOrGrant = 400;
   const int64_t accounts = books.accounts().size();
-  const int64_t snapshot_bytes = kBytesToCopyAnAccount * accounts +
-                                 kBytesToCopyAHold * static_cast<int64_t>(books.holds().size());
+  const int64_t snapshot_bytes =
+      kBytesToCopyAnAccount * accounts +
+      kBytesToCopyAHoldOrGrant * static_cast<int64_t>(books.holds().size() + books.grants().size());
   return kBufferBytes + next_filter_bytes + kBytesToIndexAnAccount * accounts +
          (has_archive || books.retention().keys_ms ? snapshot_bytes : 0);
 }

@@ -18,9 +18,10 @@ namespace hotledger {
 enum class RecordKind : char {
   kAccountPage = 'a',  // page number
   kCheckpoint = 'c',
-  kAnchor = 'h',     // account id, seq
-  kKeptEntry = 'e',  // seq
-  kKeptKey = 'K',    // key hash, seq
+  kClosedGrant = 'g',  // seq
+  kAnchor = 'h',       // account id, seq
+  kKeptEntry = 'e',    // seq
+  kKeptKey = 'K',      // key hash, seq
   kKeyManifest = 'k',
   kTotals = 't',  // seq
 };
@@ -50,13 +51,13 @@ inline absl::Status DerivedDamage(std::string_view what) {
       "the state derived from the journal is damaged: {}; `hotledger rebuild` repairs it", what));
 }
 
-// Reads the one record of `kind` into `value`, which is left alone if there is none.
+// Reads the record at `key` into `value`, which is left alone if there is none.
 template <class T>
-absl::Status LoadRecord(RecordStore& store, RecordKind kind, T& value) {
-  const std::string key = RecordKey(kind);
+absl::Status LoadRecord(RecordStore& store, const std::string& key, T& value) {
   return store.ScanRecords(key, key, 1, [&](std::string_view, std::string_view bytes) {
-    return Decode(bytes, value) ? absl::OkStatus()
-                                : DerivedDamage(fmt::format("record \"{}\" is malformed", key));
+    return Decode(bytes, value)
+               ? absl::OkStatus()
+               : DerivedDamage(fmt::format("record \"{}\" is malformed", key.front()));
   });
 }
 

@@ -16,6 +16,11 @@ struct Tuning {
 
   size_t group_commands = 1024;  // A group ends at this many commands or expiries,
   size_t group_bytes = 1 << 20;  // or once its entries fill this much.
+  // It also ends once it has cost this much, in accounts, legs and grants that it has touched, or
+  // once this many of its commands have had to read the disk. Its last caller then waits for the
+  // others.
+  size_t group_cost = 4096;
+  size_t group_disk_reads = 128;
   size_t journal_tail_bytes = 32 << 20;
 
   int64_t key_table_size = 1 << 21;  // The recent keys go to disk after this many keys or entries.

@@ -7,6 +7,7 @@
 #include "engine/format/command_codec.h"
 #include "engine/format/feed_schema.h"
 #include "engine/format/reply_codec.h"
+#include "engine/format/tags.h"
 
 namespace hotledger {
 namespace {
@@ -37,7 +38,12 @@ absl::Status CheckContinues(const FeedPosition& position, const EntryPage& page)
   if (!reader.finished() || command.empty() || !IsCommand(OpOf(command))) return false;
   return WithCommandType(OpOf(command), [&]<class T>(const T& /*blank*/) {
     T* const same = std::get_if<T>(&entry.command);
-    return !Read<T> && DecodeCommand(command, same != nullptr ? *same : entry.command.emplace<T>());
+    T& fields = same != nullptr ? *same : entry.command.emplace<T>();
+    if (Read<T> || !DecodeCommand(command, fields)) return false;
+    if (const std::string_view own = LabelsOfFields(fields).tags; !own.empty()) {
+      static_cast<Text&>(entry.tags) = MergeTags(entry.tags, own);
+    }
+    return true;
   });
 }
 
@@ -51,10 +57,16 @@ Reply FeedEntry::reply() const {
               .leg = leg,
               .account = std::string(account),
               .limit = std::string(limit),
-              .available = available};
+              .available = available,
+              .step = step};
   for (const Leg& moved : legs) reply.amounts.push_back(moved.amount);
   for (const FeedAccount& one : accounts) {
-    reply.accounts.push_back({std::string(one.account), one.balance, one.available, one.version});
+    reply.accounts.push_back({.account = std::string(one.account),
+                              .balance = one.balance,
+                              .available = one.available,
+                              .version = one.version,
+                              .lapsed = one.lapsed != 0 ? std::optional(one.lapsed) : std::nullopt,
+                              .low = one.low});
   }
   return reply;
 }
@@ -85,7 +97,8 @@ absl::Status Feed::Next(absl::FunctionRef<void(const FeedEntry&)> visit,
     });
   }
   FeedEntry entry;
-  for (Reader records(page.entries); !records.empty() && position_.seq < last_;) {
+  for (Reader records(page.entries);
+       !records.empty() && (position_.seq < last_ || entry.follows > 0);) {
     if (!DecodeFeedEntry(records.Record(), entry) || entry.seq != position_.seq + 1) {
       return absl::DataLossError(fmt::format("the feed is malformed after seq {}", position_.seq));
     }

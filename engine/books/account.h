@@ -4,23 +4,45 @@
 #include <cstdint>
 #include <string_view>
 
+#include "absl/container/btree_map.h"
+#include "engine/format/calendar.h"
 #include "engine/format/codec.h"
 #include "engine/format/schema.h"
+#include "engine/journal/grant_parts.h"
 
 namespace hotledger {
 
 // Assets are numbered from 0, in the order of their first accounts.
 using AssetId = uint32_t;
 
+inline bool CountsUsage(const Settings& settings) {
+  return settings.window_amount != kNoLimit || settings.window_count != kNoLimit;
+}
+
 // An account's settings, and its usage of its limits. Only a configured account has them.
 struct Controls {
+  bool CountsUsage() const { return hotledger::CountsUsage(settings); }
+
+  // Whether the usage belongs to the window of `now`, which is not before `counted_at`.
+  bool HasUsageAt(Time now) const { return now < window_ends; }
+
+  // Call this after a change of `settings`, or when `counted_at` has left its window.
+  void FindWindow() { window_ends = CountsUsage() ? WindowEnd(settings, counted_at) : Time::min(); }
+
   Settings settings;
   // This and `window_commands` count the window that contains `counted_at`.
   Amount window_spent = 0;
   int64_t window_commands = 0;
   Time counted_at{};
+  Time window_ends = Time::min();  // Not stored, because it follows from the others.
 };
 BOOST_DESCRIBE_STRUCT(Controls, (), (settings, window_spent, window_commands, counted_at))
+
+// An account's open grants.
+struct AccountGrants {
+  absl::btree_map<GrantRank, GrantFunds> by_rank;
+  Amount remaining = 0;  // Of them all.
+};
 
 // An account fills one cache line, so that two shards never write to the same line.
 struct alignas(64) Account {
@@ -34,46 +56,41 @@ struct alignas(64) Account {
   Amount balance;
   Amount held;
   int64_t version;
-  Seq last_seq;        // Its latest entry, which may be its `open`.
-  Controls* controls;  // Null until it is configured. Owned by the AccountTable.
-  const char* label;   // The seq of its `open`, then its name. Owned by the AccountTable.
+  Seq last_seq;           // Its latest entry, which may be its `open`.
+  Controls* controls;     // Null until it is configured. Owned by the AccountTable.
+  AccountGrants* grants;  // Null unless it has an open grant. Owned by the GrantBook.
+  const char* label;      // The seq of its `open`, then its name. Owned by the AccountTable.
   AssetId asset;
   uint32_t name_size;
 };
 
-inline bool CountsUsage(const Settings& settings) {
-  return settings.window_amount != kNoLimit || settings.window_count != kNoLimit;
+inline Settings Configured(Settings settings, const Configure& change) {
+  const auto set = [](auto& setting, const auto& given) {
+    if (given) setting = *given;
+  };
+  set(settings.overdraft, change.overdraft);
+  set(settings.frozen, change.frozen);
+  set(settings.max_debit, change.max_debit);
+  set(settings.window_amount, change.window_amount);
+  set(settings.window_count, change.window_count);
+  set(settings.window_ms, change.window_ms);
+  set(settings.window_offset_ms, change.window_offset_ms);
+  set(settings.window, change.window);
+  set(settings.window_zone, change.window_zone);
+  set(settings.window_day, change.window_day);
+  set(settings.alert_below, change.alert_below);
+  if (change.window_ms) settings.window = Window::kNone;
+  // A default has one form, so that setting it again changes nothing.
+  if (settings.window_zone == "UTC") settings.window_zone.clear();
+  if (settings.window_day == 1) settings.window_day.reset();
+  if (settings.alert_below == kNoLimit) settings.alert_below.reset();
+  return settings;
 }
 
-// The number of the window that `time` falls in.
-inline int64_t WindowAt(const Settings& settings, Time time) {
-  const int64_t ms =
-      std::chrono::floor<std::chrono::milliseconds>(time).time_since_epoch().count() -
-      settings.window_offset_ms;
-  return ms / settings.window_ms - static_cast<int64_t>(ms % settings.window_ms < 0);
-}
-
-// When the window that `time` falls in ends.
-inline Time WindowEnd(const Settings& settings, Time time) {
-  return Time(std::chrono::milliseconds((WindowAt(settings, time) + 1) * settings.window_ms +
-                                        settings.window_offset_ms));
-}
-
-// Whether the usage that `controls` hold belongs to the window of `now`.
-inline bool HasUsageAt(const Controls& controls, Time now) {
-  const Settings& settings = controls.settings;
-  return CountsUsage(settings) &&
-         WindowAt(settings, controls.counted_at) == WindowAt(settings, now);
-}
-
-inline Settings Configured(const Settings& before, const Configure& change) {
-  return {.overdraft = change.overdraft.value_or(before.overdraft),
-          .frozen = change.frozen.value_or(before.frozen),
-          .max_debit = change.max_debit.value_or(before.max_debit),
-          .window_amount = change.window_amount.value_or(before.window_amount),
-          .window_count = change.window_count.value_or(before.window_count),
-          .window_ms = change.window_ms.value_or(before.window_ms),
-          .window_offset_ms = change.window_offset_ms.value_or(before.window_offset_ms)};
+inline bool HaveSameWindows(const Settings& one, const Settings& other) {
+  return one.window == other.window && one.window_ms == other.window_ms &&
+         one.window_offset_ms == other.window_offset_ms && one.window_zone == other.window_zone &&
+         one.window_day == other.window_day;
 }
 
 }  // namespace hotledger

@@ -27,6 +27,11 @@ namespace hotledger {
     }
     stored.controls.reset();
     if (account.controls != nullptr) stored.controls = *account.controls;
+    stored.grants.clear();
+    if (account.grants != nullptr) {
+      for (const auto& [rank, funds] : account.grants->by_rank)
+        stored.grants.push_back({rank, funds});
+    }
     AppendRecord(bytes, stored);
   }
   return bytes;
@@ -61,7 +66,9 @@ absl::Status BooksLoader::AddPage(int64_t number, std::string_view page) {
     accounts[id].held = stored_.held;
     accounts[id].version = stored_.version;
     accounts[id].last_seq = stored_.last_seq;
-    if (stored_.controls) accounts.ControlsOf(id) = *stored_.controls;
+    if (stored_.controls) (accounts.ControlsOf(id) = *stored_.controls).FindWindow();
+    for (StoredGrant& grant : stored_.grants)
+      books_.grants_.Set(id, grant.rank, std::move(grant.funds));
   }
   return absl::OkStatus();
 }
@@ -74,11 +81,20 @@ absl::Status BooksLoader::AddHold(Entry& hold) {
   return absl::OkStatus();
 }
 
-absl::Status BooksLoader::Finish(std::vector<Turnover> turnovers) {
+absl::Status BooksLoader::Finish(std::vector<Turnover> turnovers, const Addenda& addenda) {
   if (books_.accounts_.size() != count_) return absl::DataLossError("accounts are missing");
   if (turnovers.size() > books_.assets_.size())
     return absl::DataLossError("the totals don't match the accounts");
   books_.tallies_.front().turnovers = std::move(turnovers);
+  for (const AssetScale& scale : addenda.scales) books_.scales_[scale.asset] = scale;
+  Entry hold;
+  for (const ChangedHold& changed : addenda.changed_holds) {
+    if (!books_.holds_.Get(changed.seq, hold) ||
+        hold.moves.size() != changed.reservation.amounts.size()) {
+      return absl::DataLossError("a hold that has changed is not open");
+    }
+    books_.holds_.Change(hold, changed);
+  }
   return absl::OkStatus();
 }
 

@@ -13,6 +13,12 @@
 
 namespace hotledger {
 
+struct StoredGrant {
+  GrantRank rank;
+  GrantFunds funds;
+};
+BOOST_DESCRIBE_STRUCT(StoredGrant, (), (rank, funds))
+
 // A page is a record for each of its accounts.
 struct StoredAccount {
   std::string_view name;
@@ -23,13 +29,10 @@ struct StoredAccount {
   Amount held = 0;
   std::string_view asset;  // Empty if the same as the previous account's on the page.
   std::optional<Controls> controls;
+  std::vector<StoredGrant> grants;
 };
 BOOST_DESCRIBE_STRUCT(StoredAccount, (),
-                      (name, opened_seq, balance, version, last_seq, held, asset, controls))
-
-inline int64_t PagesFor(AccountId accounts) {
-  return (accounts + kPageAccounts - 1) / kPageAccounts;
-}
+                      (name, opened_seq, balance, version, last_seq, held, asset, controls, grants))
 
 std::string EncodePage(const Books& books, int64_t page);
 
@@ -44,7 +47,7 @@ class BooksLoader {
   // that reaches past `last_seq` gives kOutOfRange.
   absl::Status AddPage(int64_t number, std::string_view page);
   absl::Status AddHold(Entry& hold);
-  absl::Status Finish(std::vector<Turnover> turnovers);
+  absl::Status Finish(std::vector<Turnover> turnovers, const Addenda& addenda);
 
   // Makes the next checkpoint write every page, because the store's are of another seq.
   void MarkAllChanged();

@@ -33,6 +33,29 @@ AccountId AccountTable::Add(std::string_view name, AssetId asset, Seq opened_seq
   return size_ - 1;
 }
 
+void AccountTable::RemoveLast() {
+  Account& account = At(--size_);
+  const auto after = [&](size_t at) { return (at + 1) & (slots_.size() - 1); };
+  size_t at = Home(Hash(account.name(), hash_seed_));
+  while (IdIn(slots_[at]) != size_) at = after(at);
+  slots_[at] = 0;
+  // A search stops at an empty slot, so those behind the gap must find their places again.
+  for (at = after(at); slots_[at] != 0; at = after(at)) Insert(std::exchange(slots_[at], 0));
+
+  const size_t label_size = sizeof(Seq) + account.name_size;
+  if (account.label + label_size == free_label_bytes_.data()) {
+    free_label_bytes_ = {free_label_bytes_.data() - label_size,
+                         free_label_bytes_.size() + label_size};
+  }
+  account = {};
+}
+
+void AccountTable::RemoveControlsOf(AccountId id) {
+  INVARIANT(At(id).controls == &controls_.back());
+  At(id).controls = nullptr;
+  controls_.pop_back();
+}
+
 void AccountTable::Reserve(AccountId count) {
   const auto slots = static_cast<size_t>(count + count / 2);
   if (slots <= slots_.size()) return;

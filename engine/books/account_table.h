@@ -43,6 +43,10 @@ class AccountTable {
   // `name` must be new.
   AccountId Add(std::string_view name, AssetId asset, Seq opened_seq);
 
+  // These undo the latest Add, and the latest ControlsOf that gave an account controls.
+  void RemoveLast();
+  void RemoveControlsOf(AccountId id);
+
   void PrefetchPlaceOf(std::string_view name) const {
     StartFetching(&slots_[Home(Hash(name, hash_seed_))]);
   }
@@ -62,6 +66,7 @@ class AccountTable {
     if (const Account* account = Likely(hashes[index + 2 * kStride])) StartFetching(account);
     if (const Account* account = Likely(hashes[index + kStride])) {
       StartFetching(account->label + sizeof(Seq));
+      if (account->grants != nullptr) StartFetching(account->grants);
     }
   }
 

@@ -27,11 +27,14 @@ void Books::Post(const Entry& entry, size_t shard) {
       controls->window_spent = posting.window_spent;
       controls->window_commands = posting.window_commands;
       controls->counted_at = entry.time;
+      if (!controls->HasUsageAt(entry.time)) controls->FindWindow();
     }
     MarkChanged(posting.account);
     if ((posting.version & anchor_mask_) == 0)
       tally.anchors.push_back({posting.account, entry.seq});
   }
+  for (const GrantChange& change : entry.grants)
+    grants_.Post(entry.posting(change.party).account, change);
   AddTurnover(entry, accounts_, tally.turnovers);
 }
 
@@ -43,15 +46,25 @@ void Books::PostEffect(const Entry& entry) {
       return MarkChanged(AddAccount(open.account, open.asset, entry.seq));
     }
     case Effect::kChangesSettings: {
-      Settings& settings = accounts_.ControlsOf(entry.postings.front().account).settings;
-      settings = Configured(settings, CommandOf<Configure>(entry));
+      Controls& controls = accounts_.ControlsOf(entry.postings.front().account);
+      controls.settings = Configured(std::move(controls.settings), CommandOf<Configure>(entry));
+      controls.window_ends = Time::min();
+      return;
+    }
+    case Effect::kDefinesAsset: {
+      const auto define = CommandOf<DefineAsset>(entry);
+      const std::string asset(define.asset);
+      scales_[asset] = {asset, define.scale.value(), entry.seq, entry.time};
       return;
     }
     case Effect::kPlacesHold:
       return holds_.Add(entry);
     case Effect::kCapturesHold:
+    case Effect::kChangesHold:
     case Effect::kFreesHold:
-      return holds_.Close(entry);
+      if (entry.reservation) return holds_.Post(entry);
+      if (!IsLateCapture(entry)) holds_.Close(entry, entry.original);
+      return;
     case Effect::kMovesClock:
       if (entry.rewind) PostRewind(*entry.rewind);
       return;
@@ -63,6 +76,8 @@ void Books::PostEffect(const Entry& entry) {
     case Effect::kMovesMoney:
     case Effect::kRefunds:
     case Effect::kOnlyUsesKey:
+    case Effect::kExpiresGrant:
+    case Effect::kStartsGroup:
       return;
   }
 }
@@ -82,14 +97,17 @@ void Books::PostRewind(const Rewind& rewind) {
     Controls* const controls = accounts_[id].controls;
     if (controls == nullptr || controls->counted_at <= rewind.to) continue;
     controls->counted_at = rewind.Correct(controls->counted_at);
+    controls->FindWindow();
     MarkChanged(id);
   }
 }
 
 AccountId Books::AddAccount(std::string_view name, std::string_view asset, Seq opened_seq) {
-  const auto [known, added] = asset_ids_.try_emplace(absl::string_view(asset.data(), asset.size()),
-                                                     static_cast<AssetId>(assets_.size()));
-  if (added) assets_.push_back({std::string(asset), opened_seq});
+  auto known = asset_ids_.find(asset);
+  if (known == asset_ids_.end()) {
+    known = asset_ids_.emplace(asset, static_cast<AssetId>(assets_.size())).first;
+    assets_.push_back({std::string(asset), opened_seq});
+  }
   const AccountId id = accounts_.Add(name, known->second, opened_seq);
   changed_pages_.resize(static_cast<size_t>(id / kPageAccounts + 1));
   return id;
@@ -108,6 +126,20 @@ std::vector<Turnover> Books::Turnovers() const {
       turnovers[asset] += tally.turnovers[asset];
   }
   return turnovers;
+}
+
+Turnover Books::TurnoverOf(AssetId asset) const {
+  Turnover turnover;
+  for (const Tally& tally : tallies_) {
+    if (asset < tally.turnovers.size()) turnover += tally.turnovers[asset];
+  }
+  return turnover;
+}
+
+Addenda Books::CopyAddenda() const {
+  Addenda addenda{.changed_holds = holds_.AllChanged()};
+  for (const auto& [asset, scale] : scales_) addenda.scales.push_back(scale);
+  return addenda;
 }
 
 void Books::ForgetAnchors(Seq up_to) {

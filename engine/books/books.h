@@ -9,10 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/btree_map.h"
 #include "absl/numeric/int128.h"
 #include "engine/base/fair_mutex.h"
 #include "engine/books/account_table.h"
+#include "engine/books/grant_book.h"
 #include "engine/books/open_holds.h"
 #include "engine/books/retention.h"
 #include "engine/journal/entry.h"
@@ -34,18 +35,44 @@ struct Turnover {
 };
 BOOST_DESCRIBE_STRUCT(Turnover, (), (entered, left))
 
-// Adds what `entry` brought in or let out to `turnovers`, which is indexed by AssetId.
+// Adds what `entry` brought in or let out to `turnovers`, which is indexed by AssetId. With a
+// `sign` of -1, takes it off again.
 inline void AddTurnover(const Entry& entry, const AccountTable& accounts,
-                        std::vector<Turnover>& turnovers) {
+                        std::vector<Turnover>& turnovers, Amount sign = 1) {
+  const auto of = [&](const Posting& posting) -> Turnover& {
+    const AssetId asset = accounts[posting.account].asset;
+    if (asset >= turnovers.size()) turnovers.resize(asset + 1);
+    return turnovers[asset];
+  };
+  if (!entry.grants.empty()) {
+    for (const Posting& posting : entry.postings) of(posting).left += sign * posting.lapsed;
+  }
   if (!entry.moves_money()) return;
   for (const Move& move : entry.moves) {
-    if (move.from != kOutsideParty && move.to != kOutsideParty) continue;
-    const bool enters = move.from == kOutsideParty;
-    const AssetId asset = accounts[entry.posting(enters ? move.to : move.from).account].asset;
-    if (asset >= turnovers.size()) turnovers.resize(asset + 1);
-    (enters ? turnovers[asset].entered : turnovers[asset].left) += move.amount;
+    if (move.from == kOutsideParty) of(entry.posting(move.to)).entered += sign * move.amount;
+    if (move.to == kOutsideParty) of(entry.posting(move.from)).left += sign * move.amount;
   }
 }
+
+// What a `define_asset` said, and when.
+struct AssetScale {
+  bool operator==(const AssetScale&) const = default;
+
+  std::string asset{};
+  int64_t scale = 0;
+  Seq seq = 0;
+  Time time{};
+};
+BOOST_DESCRIBE_STRUCT(AssetScale, (), (asset, scale, seq, time))
+
+// The parts of the books that checkpoints and snapshots store whole, because they are small.
+struct Addenda {
+  bool operator==(const Addenda&) const = default;
+
+  std::vector<ChangedHold> changed_holds{};
+  std::vector<AssetScale> scales{};
+};
+BOOST_DESCRIBE_STRUCT(Addenda, (), (changed_holds, scales))
 
 struct Asset {
   std::string name;
@@ -67,7 +94,11 @@ BOOST_DESCRIBE_STRUCT(Anchor, (), (account, seq))
 // Checkpoints store accounts in pages of this many, by id.
 inline constexpr AccountId kPageAccounts = 256;
 
-// The accounts, open holds and totals. Not thread-safe: threads share it as SharedBooks.
+inline int64_t PagesFor(AccountId accounts) {
+  return (accounts + kPageAccounts - 1) / kPageAccounts;
+}
+
+// The accounts, grants, open holds and totals. Not thread-safe: threads share it as SharedBooks.
 class Books {
  public:
   Books(uint64_t hash_seed, const Tuning& tuning);
@@ -80,7 +111,18 @@ class Books {
 
   const AccountTable& accounts() const { return accounts_; }
   const OpenHolds& holds() const { return holds_; }
+  const GrantBook& grants() const { return grants_; }
+  GrantBook& grants() { return grants_; }
   const std::vector<Asset>& assets() const { return assets_; }
+  const absl::btree_map<std::string, AssetId, std::less<>>& asset_ids() const { return asset_ids_; }
+
+  // Null unless the asset has been defined.
+  const AssetScale* FindScale(std::string_view asset) const {
+    const auto found = scales_.find(asset);
+    return found != scales_.end() ? &found->second : nullptr;
+  }
+
+  Addenda CopyAddenda() const;
 
   // Never null. A rewind replaces the list, so a reader may keep the one that it was given.
   const std::shared_ptr<const Rewinds>& rewinds() const { return rewinds_; }
@@ -89,6 +131,7 @@ class Books {
 
   // Each asset's turnover since the ledger began, indexed by AssetId.
   std::vector<Turnover> Turnovers() const;
+  Turnover TurnoverOf(AssetId asset) const;
 
   // The anchors that no checkpoint has stored yet.
   std::vector<Anchor> RecentAnchors() const;
@@ -97,6 +140,7 @@ class Books {
  private:
   friend class BooksLoader;
   friend class Checkpointer;
+  friend class UndoLog;
 
   // The turnover and anchors that one shard collects. Each shard has its own, so that credits and
   // deducts don't contend for one @outside total.
@@ -112,9 +156,11 @@ class Books {
 
   const int64_t anchor_mask_;
   AccountTable accounts_;
+  GrantBook grants_{accounts_};
   OpenHolds holds_;
   std::vector<Asset> assets_;
-  absl::flat_hash_map<std::string, AssetId> asset_ids_;
+  absl::btree_map<std::string, AssetId, std::less<>> asset_ids_;
+  absl::btree_map<std::string, AssetScale, std::less<>> scales_;
   std::shared_ptr<const Rewinds> rewinds_ = std::make_shared<const Rewinds>();
   Retention retention_;
   std::vector<Tally> tallies_;

@@ -39,7 +39,7 @@ absl::Status AdvanceTurnover(RecordStore& store, Seq seq, PastTurnover& past) {
 
 absl::StatusOr<Seq> Checkpointer::Load(const Snapshot* base) {
   Checkpoint checkpoint;
-  RETURN_IF_ERROR(LoadRecord(store_, RecordKind::kCheckpoint, checkpoint));
+  RETURN_IF_ERROR(LoadRecord(store_, RecordKey(RecordKind::kCheckpoint), checkpoint));
   if (base != nullptr && checkpoint.seq < base->seq()) {
     BooksLoader loader = base->LoaderFor(shared_.for_applier());
     RETURN_IF_ERROR(base->Load(loader));
@@ -92,7 +92,7 @@ absl::Status Checkpointer::LoadBooks(const Checkpoint& checkpoint, const Snapsho
   RETURN_IF_ERROR(AdvanceTurnover(store_, checkpoint.seq, past));
   if (past.seq != checkpoint.seq) return DerivedDamage("the totals don't match the checkpoint");
   stored_turnovers_ = past.turnovers;
-  return explain(loader.Finish(std::move(past.turnovers)));
+  return explain(loader.Finish(std::move(past.turnovers), checkpoint.addenda));
 }
 
 void Checkpointer::CountBytes(size_t posted_bytes) {
@@ -117,6 +117,7 @@ absl::StatusOr<bool> Checkpointer::Step() {
   if (progress_->copied_seq > journal_.durable_seq()) return false;
   if (!progress_->copied.empty()) {
     RETURN_IF_ERROR(store_.PutRecords(std::exchange(progress_->copied, {})));
+    shared_.for_applier().grants().NoteStoredBefore(next_closing_);
   }
   if (progress_->pages.empty()) {
     RETURN_IF_ERROR(Finish());
@@ -135,7 +136,8 @@ void Checkpointer::Begin() {
                          .accounts = shared_.books.accounts().size(),
                          .hold_gaps = shared_.books.holds().All(),
                          .rewinds = *shared_.books.rewinds(),
-                         .retention = shared_.books.retention()};
+                         .retention = shared_.books.retention(),
+                         .addenda = shared_.books.CopyAddenda()};
   bytes_since_ = 0;
   progress.turnovers = shared_.books.Turnovers();
   progress.anchors = shared_.books.RecentAnchors();
@@ -150,9 +152,16 @@ void Checkpointer::CopyPages() {
   std::vector<int64_t>& pages = progress_->pages;
   const FairLock lock(shared_.mutex);
   progress_->copied_seq = shared_.posted_seq;
-  for (size_t i = 0; i < tuning_.checkpoint_step_pages && !pages.empty(); ++i, pages.pop_back()) {
+  // A page lacks the grants that have closed, so their records must be stored no later than it is.
+  if (!shared_.books.grants().CopyClosings(next_closing_, progress_->copied)) return;
+  // Pages with grants are larger than this.
+  constexpr size_t kUsualPageBytes = 64 * kPageAccounts;
+  size_t bytes = 0;
+  for (; bytes < tuning_.checkpoint_step_pages * kUsualPageBytes && !pages.empty();
+       pages.pop_back()) {
     progress_->copied.emplace_back(RecordKey(RecordKind::kAccountPage, pages.back()),
                                    EncodePage(shared_.books, pages.back()));
+    bytes += std::max(kUsualPageBytes, progress_->copied.back().second.size());
   }
 }
 

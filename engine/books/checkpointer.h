@@ -27,8 +27,10 @@ struct Checkpoint {
   std::vector<Seq> hold_gaps;  // Each open hold's seq, less that of the one before.
   Rewinds rewinds{};
   Retention retention{};
+  Addenda addenda{};
 };
-BOOST_DESCRIBE_STRUCT(Checkpoint, (), (seq, checksum, accounts, hold_gaps, rewinds, retention))
+BOOST_DESCRIBE_STRUCT(Checkpoint, (),
+                      (seq, checksum, accounts, hold_gaps, rewinds, retention, addenda))
 
 // Each asset's turnover as of a checkpoint, indexed by AssetId.
 struct PastTurnover {
@@ -88,6 +90,7 @@ class Checkpointer {
   std::atomic<size_t> bytes_since_ = 0;  // Of the entries since the last checkpoint began.
   std::vector<Turnover> stored_turnovers_;
   std::optional<Progress> progress_;
+  size_t next_closing_ = 0;  // The first closed grant that has not been copied.
 };
 
 }  // namespace hotledger

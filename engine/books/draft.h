@@ -8,8 +8,8 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/books/account_table.h"
-#include "engine/books/rules.h"
+#include "engine/books/grant_draft.h"
+#include "engine/format/tags.h"
 #include "engine/journal/entry.h"
 
 namespace hotledger {
@@ -24,6 +24,14 @@ struct Terms {
   bool needs_funds = false;
   bool is_spent = false;  // Adds to what was spent in a window.
   bool only_reserves = false;
+  bool is_return = false;  // It can't be refunded, so what it draws on is not recorded.
+  bool is_forced = false;  // It passes the freezes, the limits and the funds check.
+
+  constexpr Terms ForcedIf(bool force) const {
+    Terms terms = *this;
+    terms.is_forced = force;
+    return terms;
+  }
 };
 
 inline constexpr Terms kPayment = {.meets_freeze = true,
@@ -39,23 +47,64 @@ inline constexpr Terms kReservation = {.meets_freeze = true,
 inline constexpr Terms kCoveredCapture = {.meets_freeze = true, .is_spent = true};
 inline constexpr Terms kExcessCapture = {
     .meets_freeze = true, .meets_amount_limits = true, .needs_funds = true, .is_spent = true};
-inline constexpr Terms kReturn = {.needs_funds = true};
+inline constexpr Terms kRaise = {
+    .meets_freeze = true, .meets_amount_limits = true, .needs_funds = true, .only_reserves = true};
+inline constexpr Terms kReturn = {.needs_funds = true, .is_return = true};
+
+// All that a rule may look at, besides its command.
+struct Context {
+  const Books& books;
+  Original original{};
+  const Atomic* group = nullptr;   // Set for a step of an atomic group.
+  const Rewind* rewind = nullptr;  // Set for a `set_clock` that takes the time back.
+};
 
 // The entry's postings are working copies of the accounts that it names, so each leg sees the ones
 // before it, and a refusal has nothing to undo. Methods that return a bool return false once they
 // have refused.
 class Draft {
  public:
-  Draft(const AccountTable& accounts, Entry& entry) : accounts_(accounts), entry_(entry) {
+  Draft(const Context& context, Entry& entry)
+      : context_(context),
+        accounts_(context.books.accounts()),
+        entry_(entry),
+        grants_(context.books, context.original, entry) {
     Reset(Status::kOk);
   }
+
+  const Context& context() const { return context_; }
+  const Original& original() const { return context_.original; }
+  Entry& entry() { return entry_; }
+  GrantDraft& grants() { return grants_; }
+  const Account& AccountOf(Party party) const { return accounts_[entry_.posting(party).account]; }
 
   void Refuse(Status status) { Reset(status); }
 
   // Refuses because of one leg, and names the account that pays it, or else the one that is paid.
-  void RefuseLeg(Status status, size_t leg) {
+  void RefuseLeg(Status status, size_t leg, Limit limit = Limit::kNone) {
     const Move& move = entry_.moves[leg];
-    Fail(status, leg, {NameOf(move.from != kOutsideParty ? move.from : move.to)});
+    Fail(status, leg, {NameOf(move.from != kOutsideParty ? move.from : move.to), limit});
+  }
+
+  // Names an account that the entry has not named yet.
+  Party AddPosting(AccountId id) {
+    const Account& account = accounts_[id];
+    Posting& posting = entry_.postings.emplace_back();
+    posting.account = id;
+    posting.balance = account.balance;
+    posting.version = account.version + 1;
+    posting.back = entry_.seq - account.last_seq;
+    posting.held = account.held;
+    meets_grants_ = meets_grants_ || account.grants != nullptr;
+    if (const Controls* const controls = account.controls) {
+      posting.overdraft = controls->settings.overdraft;
+      meets_alerts_ = meets_alerts_ || controls->settings.alert_below;
+      if (controls->HasUsageAt(entry_.time)) {
+        posting.window_spent = controls->window_spent;
+        posting.window_commands = controls->window_commands;
+      }
+    }
+    return std::ssize(entry_.postings);
   }
 
   Party Name(std::string_view name) {
@@ -69,9 +118,11 @@ class Draft {
     return known != kOutsideParty ? known : AddPosting(id);
   }
 
-  // Names the accounts of `original` and copies its moves, so that its Party numbers mean the same
-  // in this entry.
-  void Follow(const Entry& original) {
+  // Names the accounts of the original and copies its moves, so that its Party numbers mean the
+  // same in this entry.
+  void Follow() {
+    const Entry& original = *context_.original.entry;
+    entry_.inherited_tags = TagsOf(original);
     for (const Posting& posting : original.postings) AddPosting(posting.account);
     entry_.moves = original.moves;
     entry_.original = original.seq;
@@ -94,14 +145,23 @@ class Draft {
   }
 
   void AddLegs(const List<Leg>& legs, const Terms& terms) {
+    for (size_t leg = 0; leg < legs.size(); ++leg) {
+      if (!legs[leg].expected_version) continue;
+      const AccountId id = accounts_.Find(legs[leg].from);
+      if (id != kNoAccount && accounts_[id].version == legs[leg].expected_version) continue;
+      Fail(id == kNoAccount ? Status::kUnknownAccount : Status::kVersionConflict, leg,
+           {legs[leg].from});
+      return;
+    }
     for (const Leg& leg : legs) {
       const Party from = Name(leg.from);
       if (!AddLeg(from, Name(leg.to), leg.amount, terms)) return;
     }
   }
 
-  // The order of the checks is documented in docs/commands.md.
-  bool RunLeg(size_t leg, const Terms& terms) {
+  // The order of the checks is documented in docs/commands.md. `drawn` is how much of the leg the
+  // rule has already found a source for.
+  bool RunLeg(size_t leg, const Terms& terms, Amount drawn = 0) {
     const auto [from, to, amount] = entry_.moves[leg];
     if (from == kUnknownParty || to == kUnknownParty) {
       return Fail(Status::kUnknownAccount, leg, {unknown_name_});
@@ -112,13 +172,14 @@ class Draft {
       return Fail(Status::kAssetMismatch, leg, {NameOf(to)});
     }
     if (amount == 0) return true;
-    if (terms.meets_freeze && pays && FreezeOf(from) != Frozen::kNone) {
+    const bool meets_freeze = terms.meets_freeze && !terms.is_forced;
+    if (meets_freeze && pays && FreezeOf(from) != Frozen::kNone) {
       return Fail(Status::kFrozen, leg, {NameOf(from)});
     }
-    if (terms.meets_freeze && paid && FreezeOf(to) == Frozen::kAll) {
+    if (meets_freeze && paid && FreezeOf(to) == Frozen::kAll) {
       return Fail(Status::kFrozen, leg, {NameOf(to)});
     }
-    if (pays && !Debit(leg, terms)) return false;
+    if (pays && !Debit(leg, terms, drawn)) return false;
     if (!paid) return true;
     if (entry_.posting(to).balance + amount > kMaxAmount) {
       return Fail(Status::kOverflow, leg, {NameOf(to)});
@@ -127,19 +188,39 @@ class Draft {
     return true;
   }
 
-  // Frees all that `hold` reserved, if it is open.
-  bool CloseHold(const Original& hold) {
-    if (!hold.open) {
-      const bool was_hold =
-          hold.entry != nullptr && hold.entry->effect() == Effect::kPlacesHold && hold.entry->ok();
-      Refuse(!was_hold                     ? Status::kUnknownHold
-             : hold.last_sequel != nullptr ? Status::kHoldExpired
-                                           : Status::kHoldClosed);
-      return false;
+  // Makes `max_debit` count `amount` as taken from the account by this command.
+  void CountAsTaken(Party party, Amount amount) {
+    TakenFrom(party) = AddUsage(TakenFrom(party), amount);
+  }
+
+  // Does what follows every rule.
+  void Finish() {
+    if (context_.group != nullptr && !context_.group->tags.empty()) {
+      entry_.inherited_tags = MergeTags(entry_.inherited_tags, context_.group->tags);
     }
-    Follow(*hold.entry);
-    for (const Move& move : entry_.moves) entry_.posting(move.from).held -= move.amount;
-    return true;
+    if (!entry_.ok()) return;
+    if (meets_grants_ || !entry_.grants.empty()) {
+      grants_.PayDebts();
+      // What a hold has reserved can always be freed.
+      if (entry_.effect() != Effect::kFreesHold && grants_.IsTooLarge()) {
+        Reset(Status::kLimitExceeded);
+        entry_.cause = {.limit = Limit::kSize};
+      }
+    }
+    if (!meets_alerts_) return;
+    for (Posting& posting : entry_.postings) {
+      const Account& before = accounts_[posting.account];
+      if (before.controls != nullptr) MarkIfLow(posting, before.controls->settings);
+    }
+  }
+
+  // Marks the posting by `settings`, and spares it Finish's marking by the account's own.
+  void MarkIfLow(Posting& posting, const Settings& settings) {
+    const Account& before = accounts_[posting.account];
+    posting.low = settings.alert_below &&
+                  before.balance - before.held + before.overdraft() >= *settings.alert_below &&
+                  posting.available() < *settings.alert_below;
+    meets_alerts_ = false;
   }
 
   bool CheckLegCount(const List<Amount>& amounts) {
@@ -154,7 +235,11 @@ class Draft {
     return std::min(used + more, kMaxAmount + 1);
   }
 
-  const Account& AccountOf(Party party) const { return accounts_[entry_.posting(party).account]; }
+  Amount& TakenFrom(Party party) {
+    taken_.resize(entry_.postings.size());
+    return taken_[static_cast<size_t>(party - 1)];
+  }
+
   std::string_view NameOf(Party party) const { return AccountOf(party).name(); }
 
   Frozen FreezeOf(Party party) const {
@@ -173,6 +258,10 @@ class Draft {
     if (!entry_.refunded.empty()) entry_.refunded.clear();
     entry_.original = 0;
     entry_.sequel = 0;
+    if (!entry_.grants.empty()) entry_.grants.clear();
+    if (!entry_.draws.empty()) entry_.draws.clear();
+    entry_.reservation.reset();
+    entry_.inherited_tags.clear();
   }
 
   bool Fail(Status status, size_t leg, const Cause& cause) {
@@ -182,43 +271,33 @@ class Draft {
     return false;
   }
 
-  Party AddPosting(AccountId id) {
-    const Account& account = accounts_[id];
-    Posting& posting = entry_.postings.emplace_back();
-    posting.account = id;
-    posting.balance = account.balance;
-    posting.version = account.version + 1;
-    posting.back = entry_.seq - account.last_seq;
-    posting.held = account.held;
-    if (const Controls* const controls = account.controls) {
-      posting.overdraft = controls->settings.overdraft;
-      if (HasUsageAt(*controls, entry_.time)) {
-        posting.window_spent = controls->window_spent;
-        posting.window_commands = controls->window_commands;
-      }
-    }
-    return std::ssize(entry_.postings);
-  }
-
   // Takes a leg's amount from the account that pays it, if its limits and its funds allow that.
-  bool Debit(size_t leg, const Terms& terms) {
+  bool Debit(size_t leg, const Terms& terms, Amount drawn) {
     const auto [party, to, amount] = entry_.moves[leg];
     Posting& from = entry_.posting(party);
     if (const Controls* const controls = AccountOf(party).controls) {
       const Limit passed = CountUsage(party, controls->settings, amount, terms);
       // Only an audit decides entries of format 1. It doesn't check their limits again, because
       // that format counted legs rather than commands.
-      if (passed != Limit::kNone && entry_.author.kind != Author::Kind::kUnrecorded) {
+      if (passed != Limit::kNone && !terms.is_forced &&
+          entry_.author.kind != Author::Kind::kUnrecorded) {
         return Fail(Status::kLimitExceeded, leg, {NameOf(party), passed});
       }
     }
-    if (terms.needs_funds && amount > from.available()) {
+    if (terms.needs_funds && !terms.is_forced && amount > from.available()) {
       return Fail(Status::kInsufficientFunds, leg, {NameOf(party), Limit::kNone, from.available()});
     }
     if (terms.only_reserves) {
       from.held += amount;
-    } else {
-      from.balance -= amount;
+    } else if ((from.balance -= amount) < -kMaxAmount) {
+      return Fail(Status::kOverflow, leg, {NameOf(party)});
+    }
+    if (amount > drawn && grants_.MayHaveGrants(party)) {
+      using Use = GrantDraft::Use;
+      grants_.Take(party, leg, amount - drawn,
+                   terms.only_reserves ? Use::kPin
+                   : terms.is_return   ? Use::kReturn
+                                       : Use::kSpend);
     }
     return true;
   }
@@ -227,8 +306,7 @@ class Draft {
   // exceeds.
   Limit CountUsage(Party party, const Settings& limits, Amount amount, const Terms& terms) {
     Posting& from = entry_.posting(party);
-    taken_.resize(entry_.postings.size());
-    Amount& taken = taken_[static_cast<size_t>(party - 1)];
+    Amount& taken = TakenFrom(party);
     const bool counts = terms.is_counted && taken == 0;
     taken = AddUsage(taken, amount);
 
@@ -248,8 +326,12 @@ class Draft {
     return passed;
   }
 
+  const Context& context_;
   const AccountTable& accounts_;
   Entry& entry_;
+  GrantDraft grants_;
+  bool meets_grants_ = false;
+  bool meets_alerts_ = false;
   std::string_view unknown_name_;  // The first name that is no account's.
   List<Amount> taken_;  // By posting: what the legs so far take from each configured account.
 };

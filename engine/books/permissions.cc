@@ -11,14 +11,15 @@ bool WasWrittenByAdmin(const Entry& entry) {
                       [](const auto& command) { return RoleNeededFor(command) == Role::kAdmin; });
 }
 
-bool DrawsOnFrozenAccount(const Refund& refund, const Original& of, const AccountTable& accounts) {
+bool DrawsOnFrozenAccount(const Refund& refund, const Original& of, const Books& books) {
   const Entry& original = *of.entry;
   if (!IsRefundable(original)) return false;
   for (size_t leg = 0; leg < original.moves.size(); ++leg) {
     const Party payer = original.moves[leg].to;
-    const Amount amount = leg < refund.amounts.size() ? refund.amounts[leg] : Unrefunded(of, leg);
+    const Amount amount =
+        leg < refund.amounts.size() ? refund.amounts[leg] : Refundable(of, leg, books);
     if (payer != kOutsideParty && amount > 0 &&
-        accounts[original.posting(payer).account].settings().frozen != Frozen::kNone) {
+        books.accounts()[original.posting(payer).account].settings().frozen != Frozen::kNone) {
       return true;
     }
   }

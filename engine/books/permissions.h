@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/books/rules.h"
+#include "engine/books/original.h"
 #include "engine/format/schema.h"
 
 namespace hotledger {
@@ -30,25 +30,34 @@ Role RoleNeededFor(const T& command) {
   if constexpr (Read<T>) return CommandSchema<T>::kTraits.role;
   bool admin = false;
   if constexpr (KeyedWrite<T>) admin = IsReservedKey(command.key);
+  if constexpr (requires { command.force; }) admin = admin || command.force;
   ForEachAccount(
       command, [&](std::string_view payer) { admin = admin || payer == kOutside; },
       [](std::string_view /*payee*/) {});
   return admin ? Role::kAdmin : CommandSchema<T>::kTraits.role;
 }
 
-bool WasWrittenByAdmin(const Entry& entry);
-bool DrawsOnFrozenAccount(const Refund& refund, const Original& of, const AccountTable& accounts);
+// Whether the key of `command`, which runs at `time`, stops a repeat for good.
+template <class T>
+bool HasKeptKey(const T& command, Time time) {
+  // A command from the future would not yet be too late when its key was forgotten.
+  return command.keep_key || IsReservedKey(command.key) ||
+         command.happened_at > time + kCallerClockSlack;
+}
 
-// If only an admin may send `command`, given the entry that it refers to, returns the reason.
+bool WasWrittenByAdmin(const Entry& entry);
+bool DrawsOnFrozenAccount(const Refund& refund, const Original& of, const Books& books);
+
+// If `author` may not send `command`, given the entry that it refers to, returns the reason.
 template <RefersBack T>
-std::optional<std::string_view> WhyOnlyAdminMay(const T& command, const Original& original,
-                                                const AccountTable& accounts) {
-  if (original.entry == nullptr) return std::nullopt;
+std::optional<std::string_view> WhyMayNot(const Author& author, const T& command,
+                                          const Original& original, const Books& books) {
+  if (author.kind == Author::Kind::kAdmin || original.entry == nullptr) return std::nullopt;
   if (WasWrittenByAdmin(*original.entry)) {
-    return "only an admin token may refund, capture or release what an admin wrote";
+    return "only an admin token may refund, capture, release or adjust what an admin wrote";
   }
   if constexpr (kEffectOf<T> == Effect::kRefunds) {
-    if (DrawsOnFrozenAccount(command, original, accounts)) {
+    if (DrawsOnFrozenAccount(command, original, books)) {
       return "only an admin token may refund out of a frozen account";
     }
   }

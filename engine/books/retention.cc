@@ -29,13 +29,15 @@ std::optional<std::string_view> ProblemWith(const Retain& change, const Retentio
 }
 
 bool IsKept(const Entry& entry) {
+  if (entry.in_group && entry.in_group->kept) return true;
   return VisitCommand(entry.command, [&]<class T>(const T& command) {
-    if constexpr (OneOf<T, Open, Adopt, Retain>) {
+    if constexpr (OneOf<T, Open, Adopt, Retain, DefineAsset>) {
       return true;
     } else if constexpr (requires { command.keep_key; }) {
-      // A command from the future would not yet be too late when its key was forgotten.
-      return command.keep_key || IsReservedKey(command.key) ||
-             command.happened_at > entry.time + kCallerClockSlack;
+      if constexpr (std::is_same_v<T, Credit>) {
+        if (entry.ok() && IsGrant(command)) return true;
+      }
+      return HasKeptKey(command, entry.time);
     } else {
       return false;
     }

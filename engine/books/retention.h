@@ -27,6 +27,10 @@ struct Retention {
                                          now - std::chrono::milliseconds(*keys_ms));
   }
 
+  bool IsTooLate(std::optional<Time> happened_at, Time now) const {
+    return happened_at && happened_at < TooLateBefore(now);
+  }
+
   // Whether the key of an entry that was written at `time` no longer stops a repeat, unless it is
   // kept.
   bool HasForgotten(Time time, Time now) const {
@@ -48,7 +52,8 @@ BOOST_DESCRIBE_STRUCT(Retention, (), (seq, keys_ms, history_ms, discard, too_lat
 std::optional<std::string_view> ProblemWith(const Retain& change, const Retention& before,
                                             bool has_archive);
 
-// Whether `entry` must give its first reply for good: an `open`, or a write whose key is kept.
+// Whether `entry` must give its first reply for good: an `open`, a grant, or a write whose key is
+// kept.
 bool IsKept(const Entry& entry);
 
 }  // namespace hotledger

@@ -4,47 +4,45 @@
 #ifndef ENGINE_BOOKS_RULES_H_
 #define ENGINE_BOOKS_RULES_H_
 
-#include "engine/books/account_table.h"
-#include "engine/journal/entry.h"
+#include "engine/books/draft.h"
 
 namespace hotledger {
 
-// What the ledger knows of the key that a capture, release or refund refers to.
-struct Original {
-  const Entry* entry = nullptr;        // Null if the key is unused.
-  const Entry* last_sequel = nullptr;  // Its expiry or latest refund, if it has one.
-  bool open = false;                   // It is a hold, and still open.
-};
+void Rule(const Credit& credit, Draft& draft);
+void Rule(const Deduct& deduct, Draft& draft);
+void Rule(const Transfer& transfer, Draft& draft);
+void Rule(const Refund& refund, Draft& draft);
+void Rule(const Configure& configure, Draft& draft);
+void Rule(const Cancel& cancel, Draft& draft);
+void Rule(const Adopt& adopt, Draft& draft);
+void Rule(const SetClock& set, Draft& draft);
+// The original is a stand-in for the grant's credit: it has just the grant and its account.
+void Rule(const ExpireGrant& expire, Draft& draft);
 
-// What the leg of `original` at `leg` has moved and not yet given back.
-inline Amount Unrefunded(const Original& original, size_t leg) {
-  return original.entry->moves[leg].amount -
-         (original.last_sequel != nullptr ? original.last_sequel->refunded[leg] : 0);
+// These are in hold_rules.cc.
+void Rule(const Hold& hold, Draft& draft);
+void Rule(const Adjust& adjust, Draft& draft);
+void Rule(const Capture& capture, Draft& draft);
+void Rule(const Release& release, Draft& draft);
+void Rule(const Expire& expire, Draft& draft);
+
+// Whatever could refuse these is checked before, because it is not recorded.
+template <OneOf<Open, DefineAsset, Retain, AdvanceClock> T>
+void Rule(const T& /*command*/, Draft& /*draft*/) {}
+
+// `entry` has its seq, time, author and command. This fills in the rest, except its place in a
+// group.
+template <class T>
+[[gnu::flatten]] void Decide(const T& command, const Context& context, Entry& entry) {
+  Draft draft(context, entry);
+  Rule(command, draft);
+  draft.Finish();
 }
 
-// Whether `entry` moved money that a refund can move back.
-bool IsRefundable(const Entry& entry);
-
-// Each rule is given an entry with its seq, time, author and command, and fills in the rest.
-void Decide(const Open& open, const AccountTable& accounts, Entry& entry);
-void Decide(const Credit& credit, const AccountTable& accounts, Entry& entry);
-void Decide(const Deduct& deduct, const AccountTable& accounts, Entry& entry);
-void Decide(const Transfer& transfer, const AccountTable& accounts, Entry& entry);
-void Decide(const Hold& hold, const AccountTable& accounts, Entry& entry);
-void Decide(const Cancel& cancel, const AccountTable& accounts, Entry& entry);
-void Decide(const Adopt& adopt, const AccountTable& accounts, Entry& entry);
-void Decide(const Retain& retain, const AccountTable& accounts, Entry& entry);
-void Decide(const Configure& configure, const AccountTable& accounts, Entry& entry);
-void Decide(const AdvanceClock& advance, const AccountTable& accounts, Entry& entry);
-void Decide(const SetClock& set, const std::optional<Rewind>& rewind, const AccountTable& accounts,
-            Entry& entry);
-
-void Decide(const Capture& capture, const Original& hold, const AccountTable& accounts,
-            Entry& entry);
-void Decide(const Release& release, const Original& hold, const AccountTable& accounts,
-            Entry& entry);
-void Decide(const Expire& expire, const Original& hold, const AccountTable& accounts, Entry& entry);
-void Decide(const Refund& refund, const Original& of, const AccountTable& accounts, Entry& entry);
+// Makes the stand-in that the rule for ExpireGrant needs. Returns the grant, or null if it is not
+// open.
+const GrantFunds* MakeStandInForGrant(const AccountTable& accounts, AccountId account,
+                                      const GrantRank& rank, Entry& stand_in);
 
 }  // namespace hotledger
 

@@ -67,7 +67,7 @@ template <class T>
 
 // An upper bound on the bytes that Put writes for `value`.
 template <class T>
-size_t MaxSize(const T& value) {  // NOLINT(misc-no-recursion): a reply may hold one other.
+size_t MaxSize(const T& value) {  // NOLINT(misc-no-recursion): a reply may hold others.
   size_t size = kMaxLengthBytes;
   if constexpr (Textual<T>) {
     size += value.size();
@@ -258,6 +258,8 @@ class Reader {
     } else if constexpr (std::is_same_v<T, absl::int128>) {
       const auto high = Next<int64_t>();
       value = absl::MakeInt128(high, Length());
+    } else if constexpr (std::is_base_of_v<Text, T>) {
+      static_cast<Text&>(value) = Record();
     } else if constexpr (Textual<T>) {
       value = Record();
     } else if constexpr (Listing<T>) {
@@ -312,8 +314,12 @@ class Reader {
       Fail();
       size = 0;
     }
+    // Only a group's reply holds replies, and a sender must not be able to overflow the stack.
+    constexpr bool kNests = requires { list.front().replies; };
+    if (kNests && std::exchange(in_group_, true)) return Fail();
     if (list.size() != size) list.resize(size);
     for (auto& item : list) Get(item);
+    if (kNests) in_group_ = false;
   }
 
   template <class T>
@@ -346,6 +352,7 @@ class Reader {
   size_t max_items_;
   bool ok_ = true;
   bool in_box_ = false;
+  bool in_group_ = false;
 };
 
 // False unless `bytes` are exactly one `T`.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <variant>
 
+#include "engine/format/tags.h"
 #include "engine/format/validate.h"
 #include "hotledger/batch.h"
 
@@ -12,8 +13,10 @@ namespace {
 // Makes a command independent of the bytes that it was decoded from.
 template <class T>
 void CopyTexts(T& value) {
-  if constexpr (std::is_same_v<T, Text>) {
-    value = std::string(value);
+  if constexpr (std::is_base_of_v<Text, T>) {
+    static_cast<Text&>(value) = std::string(value);
+  } else if constexpr (Optional<T>) {
+    if (value) CopyTexts(*value);
   } else if constexpr (Listing<T>) {
     for (auto& item : value) CopyTexts(item);
   } else if constexpr (Described<T>) {
@@ -21,13 +24,53 @@ void CopyTexts(T& value) {
   }
 }
 
+// One encoding of a command, the same for all that ask for the same thing.
+std::string CanonicalForm(
+    std::string_view bytes) {  // NOLINT(misc-no-recursion): groups don't nest.
+  return WithCommandType(OpOf(bytes), [&]<class T>(T command) {
+    INVARIANT(DecodeCommand(bytes, command));
+    if constexpr (requires { command.tags; })
+      static_cast<Text&>(command.tags) = MergeTags({}, command.tags);
+    if constexpr (std::is_same_v<T, Atomic>) {
+      std::string steps;
+      for (Reader records(command.commands); !records.empty();)
+        AppendText(steps, CanonicalForm(records.Record()));
+      static_cast<Text&>(command.commands) = std::move(steps);
+    }
+    return EncodeCommand(command);
+  });
+}
+
+std::string PackSteps(std::span<const Step> steps) {
+  std::string packed;
+  for (const Step& step : steps) {
+    std::visit([&]<class T>(const T& fields) { AppendRecord(packed, kOp<T>, fields); }, step);
+  }
+  return packed;
+}
+
 }  // namespace
 
+Steps::Steps(std::span<const Step> steps) : Text(PackSteps(steps)) {}
+
+std::vector<Step> Steps::Unpack() const {
+  std::vector<Step> steps;
+  for (Reader records(*this); !records.empty();) {
+    const std::string_view bytes = records.Record();
+    const auto add = [&]<class T>(T command) {
+      if constexpr (Groupable<T>) {
+        if (!DecodeCommand(bytes, command)) return false;
+        steps.emplace_back(std::move(command));
+      }
+      return Groupable<T>;
+    };
+    if (bytes.empty() || !IsCommand(OpOf(bytes)) || !WithCommandType(OpOf(bytes), add)) break;
+  }
+  return steps;
+}
+
 bool SameCommand(std::string_view one, std::string_view other) {
-  const auto canonical = [](std::string_view bytes) {
-    return VisitCommand(bytes, [](const auto& command) { return EncodeCommand(command); });
-  };
-  return one == other || canonical(one) == canonical(other);
+  return one == other || CanonicalForm(one) == CanonicalForm(other);
 }
 
 CommandLabels LabelsOf(std::string_view command) {

@@ -41,14 +41,24 @@ decltype(auto) VisitCommand(std::string_view bytes, Visit&& visit) {
   });
 }
 
+// Calls `visit` with the step in `bytes`, which are known to be valid.
+template <class Visit>
+decltype(auto) VisitStep(std::string_view bytes, Visit&& visit) {
+  return VisitCommand(bytes, [&]<class T>(const T& command) -> decltype(visit(Open{})) {
+    if constexpr (Groupable<T>) return visit(command);
+    AbortOnBrokenInvariant(__FILE__, __LINE__, "a group holds only steps");
+  });
+}
+
 // Whether two well-formed commands ask for the same thing, however their senders encoded them.
 bool SameCommand(std::string_view one, std::string_view other);
 
 // A command's key and memo, each empty if the command has none. They view the command's bytes.
 struct CommandLabels {
-  std::string_view key;  // For an expiry, the hold's key.
+  std::string_view key;  // For an expiry, that of its hold or grant.
   std::string_view memo;
   std::optional<Time> happened_at;
+  std::string_view tags;  // Its own, packed.
 };
 CommandLabels LabelsOf(std::string_view command);
 
@@ -57,6 +67,8 @@ CommandLabels LabelsOfFields(const T& fields) {
   CommandLabels labels;
   if constexpr (KeyedWrite<T>) labels.key = fields.key;
   if constexpr (std::is_same_v<T, Expire>) labels.key = fields.hold;
+  if constexpr (std::is_same_v<T, ExpireGrant>) labels.key = fields.grant;
+  if constexpr (requires { fields.tags; }) labels.tags = fields.tags;
   if constexpr (requires { fields.memo; }) labels.memo = fields.memo;
   if constexpr (requires { fields.happened_at; }) labels.happened_at = fields.happened_at;
   return labels;

@@ -8,9 +8,10 @@
 
 namespace hotledger {
 
-BOOST_DESCRIBE_STRUCT(FeedAccount, (), (account, balance, available, version, held))
+BOOST_DESCRIBE_STRUCT(FeedAccount, (), (account, balance, available, version, held, lapsed, low))
 BOOST_DESCRIBE_STRUCT(FeedEntry, (),
-                      (seq, time, status, legs, accounts, leg, original, account, limit, available))
+                      (seq, time, status, legs, accounts, leg, original, account, limit, available,
+                       group, follows, step, tags))
 
 // False if `bytes`, the inside of a record, are malformed. `entry` views them.
 bool DecodeFeedEntry(std::string_view bytes, FeedEntry& entry);

@@ -3,9 +3,11 @@
 #ifndef ENGINE_FORMAT_FIELD_SCHEMA_H_
 #define ENGINE_FORMAT_FIELD_SCHEMA_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <type_traits>
 
@@ -25,6 +27,10 @@ enum class Kind : uint8_t {
   kFlag,
   kTime,
   kFrozen,
+  kWindow,
+  kZone,  // A time zone's name, or an offset.
+  kTags,
+  kSteps,  // The commands of an atomic group, of `min` to `max` bytes in all.
 };
 
 struct FieldSchema {
@@ -37,6 +43,10 @@ struct FieldSchema {
 };
 
 inline constexpr size_t kMaxLegs = 256;
+inline constexpr size_t kMaxSteps = 64;
+inline constexpr size_t kMaxTags = 8;
+inline constexpr size_t kMaxTagNameBytes = 32;
+inline constexpr size_t kMaxTagValueBytes = 128;
 inline constexpr int64_t kMaxNameBytes = 128;
 inline constexpr int64_t kMaxWindowMs = 10'000'000'000'000;
 
@@ -92,6 +102,26 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"object", Kind::kName, 0, kMaxNameBytes, "The name of a history file"},
     {"offset", Kind::kNumber, 0, kMaxAmount, "Start at this byte"},
     {"rewind", Kind::kFlag, 0, 0, "Allow the ledger's time to go back"},
+    {"tags", Kind::kTags, 0, 0, "Labels for statements and the feed, each a name and a value"},
+    {"force", Kind::kFlag, 0, 0, "Skip freezes, limits and the funds check, as for a chargeback"},
+    {"expires_at", Kind::kTime, 0, 0, "Make it a grant that expires at this time"},
+    {"priority", Kind::kNumber, 0, 100,
+     "Make it a grant; lower ones are spent first, and 50 is usual"},
+    {"grant", Kind::kName, 1, kMaxNameBytes, "The grant's key"},
+    {"keep_open", Kind::kFlag, 0, 0, "Leave the rest of the hold reserved"},
+    {"allow_late", Kind::kFlag, 0, 0, "Also settle a hold that has expired"},
+    {"restore_usage", Kind::kFlag, 0, 0,
+     "Take the refund off what was spent in the present window"},
+    {"window", Kind::kWindow, 0, 0, "Calendar windows of a day, week or month, or none"},
+    {"window_zone", Kind::kZone, 1, 64,
+     "The calendar's time zone, such as Asia/Shanghai or +08:00"},
+    {"window_day", Kind::kNumber, 1, 31,
+     "The day on which a month, or a week (1 is Monday), starts"},
+    {"alert_below", Kind::kLimit, 0, kMaxAmount,
+     "Mark the entry that takes what is available below this as low, or none"},
+    {"scale", Kind::kNumber, 0, 18, "The number of decimals, such as 2 for cents",
+     /*required=*/true},
+    {"commands", Kind::kSteps, 1, 90 << 10, "The writes to run, in order"},
 });
 
 // Fails to compile for a field that kFields lacks.
@@ -104,15 +134,34 @@ constexpr FieldSchema SchemaOf(std::string_view name) {
 template <class Field>
 inline constexpr FieldSchema kSchemaOf = [] {
   FieldSchema schema = SchemaOf(Field::name);
-  // The one exception: a leg may be 0, such as a fee that is rounded down.
+  // A leg may be 0, such as a fee that is rounded down.
   if constexpr (std::is_same_v<decltype(Field::pointer), Amount Leg::*const>) {
     schema.min = 0;
     schema.required = true;
+  }
+  // A grant may last longer than a hold.
+  if (std::is_same_v<decltype(Field::pointer), std::optional<int64_t> Credit::*const> &&
+      schema.name == "ttl_ms") {
+    schema.max = int64_t{3653} * 86'400'000;
+    schema.help = "Make it a grant that expires after this many milliseconds";
   }
   return schema;
 }();
 
 inline constexpr std::array<std::string_view, 3> kFrozenNames = {"none", "debits", "all"};
+inline constexpr std::array<std::string_view, 4> kWindowNames = {"none", "day", "week", "month"};
+
+// A setting whose values are words.
+template <class T>
+concept Choice = std::is_same_v<T, Frozen> || std::is_same_v<T, Window>;
+
+constexpr std::span<const std::string_view> NamesOf(Frozen /*any*/) { return kFrozenNames; }
+constexpr std::span<const std::string_view> NamesOf(Window /*any*/) { return kWindowNames; }
+
+template <Choice T>
+constexpr std::string_view NameOf(T value) {
+  return NamesOf(value)[std::min(static_cast<size_t>(value), NamesOf(value).size() - 1)];
+}
 
 }  // namespace hotledger
 

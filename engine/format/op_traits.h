@@ -29,6 +29,10 @@ enum class Effect : uint8_t {
   kOnlyUsesKey,
   kMovesClock,
   kSetsRetention,
+  kChangesHold,
+  kExpiresGrant,
+  kDefinesAsset,
+  kStartsGroup,
 };
 
 // Where a command can be sent from.
@@ -77,8 +81,10 @@ constexpr LegEffect LegEffectOf(Effect effect) {
     case Effect::kMovesMoney:
     case Effect::kCapturesHold:
     case Effect::kRefunds:
+    case Effect::kExpiresGrant:
       return LegEffect::kMoved;
     case Effect::kPlacesHold:
+    case Effect::kChangesHold:
       return LegEffect::kReserved;
     case Effect::kFreesHold:
       return LegEffect::kFreed;
@@ -88,6 +94,8 @@ constexpr LegEffect LegEffectOf(Effect effect) {
     case Effect::kOnlyUsesKey:
     case Effect::kMovesClock:
     case Effect::kSetsRetention:
+    case Effect::kDefinesAsset:
+    case Effect::kStartsGroup:
       break;
   }
   return LegEffect::kNoLegs;

@@ -35,34 +35,42 @@ struct CommandSchema;
     static constexpr OpTraits kTraits{name, Effect::effect, Role::role, Source::source, summary}; \
   };
 
-BOOST_DESCRIBE_STRUCT(Leg, (), (from, to, amount))
+BOOST_DESCRIBE_STRUCT(Leg, (), (from, to, amount, expected_version))
 
 HOTLEDGER_COMMAND(Open, (account, asset), "open", kOpensAccount, kSpend, kAnyProtocol,
                   "Create an empty account")
-HOTLEDGER_COMMAND(Credit, (key, account, amount, expected_version, memo, happened_at, keep_key),
+HOTLEDGER_COMMAND(Credit,
+                  (key, account, amount, expected_version, memo, happened_at, keep_key, tags,
+                   expires_at, ttl_ms, priority),
                   "credit", kMovesMoney, kAdmin, kAnyProtocol,
-                  "Add money to an account, from outside")
+                  "Add money to an account from outside, or a grant that expires")
 HOTLEDGER_COMMAND(Deduct,
-                  (key, account, amount, expected_version, up_to, memo, happened_at, keep_key),
+                  (key, account, amount, expected_version, up_to, memo, happened_at, keep_key, tags,
+                   force),
                   "deduct", kMovesMoney, kSpend, kAnyProtocol,
                   "Take money from an account, to outside")
-HOTLEDGER_COMMAND(Transfer, (key, legs, memo, happened_at, keep_key), "transfer", kMovesMoney,
-                  kSpend, kAnyProtocol, "Move money along one or more legs, all or none")
-HOTLEDGER_COMMAND(Hold, (key, legs, ttl_ms, memo, happened_at, keep_key), "hold", kPlacesHold,
+HOTLEDGER_COMMAND(Transfer, (key, legs, memo, happened_at, keep_key, tags, force), "transfer",
+                  kMovesMoney, kSpend, kAnyProtocol,
+                  "Move money along one or more legs, all or none")
+HOTLEDGER_COMMAND(Hold, (key, legs, ttl_ms, memo, happened_at, keep_key, tags), "hold", kPlacesHold,
                   kSpend, kAnyProtocol, "Reserve money until it is captured, released or expires")
-HOTLEDGER_COMMAND(Capture, (key, hold, amounts, allow_excess, memo, happened_at, keep_key),
+HOTLEDGER_COMMAND(Capture,
+                  (key, hold, amounts, allow_excess, memo, happened_at, keep_key, tags, force,
+                   keep_open, allow_late),
                   "capture", kCapturesHold, kSpend, kAnyProtocol,
                   "Settle a hold, for what was held or another amount")
-HOTLEDGER_COMMAND(Release, (key, hold, memo, happened_at, keep_key), "release", kFreesHold, kSpend,
-                  kAnyProtocol, "Free a hold without moving money")
-HOTLEDGER_COMMAND(Refund, (key, of, amounts, memo, happened_at, keep_key), "refund", kRefunds,
-                  kSpend, kAnyProtocol,
+HOTLEDGER_COMMAND(Release, (key, hold, memo, happened_at, keep_key, tags), "release", kFreesHold,
+                  kSpend, kAnyProtocol, "Free a hold without moving money")
+HOTLEDGER_COMMAND(Refund,
+                  (key, of, amounts, memo, happened_at, keep_key, tags, force, restore_usage),
+                  "refund", kRefunds, kSpend, kAnyProtocol,
                   "Move back all or part of a credit, deduct, transfer or capture")
 HOTLEDGER_COMMAND(Cancel, (key), "cancel", kOnlyUsesKey, kSpend, kAnyProtocol,
                   "Make sure that an unused key never takes effect")
 HOTLEDGER_COMMAND(Configure,
                   (key, account, expected_version, overdraft, frozen, max_debit, window_amount,
-                   window_count, window_ms, window_offset_ms, memo, happened_at, keep_key),
+                   window_count, window_ms, window_offset_ms, memo, happened_at, keep_key, tags,
+                   window, window_zone, window_day, alert_below),
                   "configure", kChangesSettings, kAdmin, kAnyProtocol,
                   "Change an account's overdraft, freeze or limits")
 HOTLEDGER_COMMAND(Expire, (hold), "expire", kFreesHold, kAdmin, kLedgerOnly,
@@ -77,7 +85,7 @@ HOTLEDGER_COMMAND(Holds, (account, limit, before_seq), "holds", kReads, kRead, k
                   "List the open holds that draw on an account, newest first")
 HOTLEDGER_COMMAND(Accounts, (prefix, limit, after, at_seq), "accounts", kReads, kRead, kAnyProtocol,
                   "List accounts in name order")
-HOTLEDGER_COMMAND(Totals, (at_seq), "totals", kReads, kRead, kAnyProtocol,
+HOTLEDGER_COMMAND(Totals, (at_seq, limit, after), "totals", kReads, kRead, kAnyProtocol,
                   "Show what entered, left and remains of each asset")
 HOTLEDGER_COMMAND(Blocks, (from_seq), "blocks", kReads, kRead, kBinaryOnly,
                   "Read the journal as it is stored")
@@ -98,25 +106,40 @@ HOTLEDGER_COMMAND(Digest, (at_seq), "digest", kReads, kRead, kAnyProtocol,
                   "Show a cryptographic hash of all history")
 HOTLEDGER_COMMAND(HistoryFile, (object, offset), "history_file", kReads, kRead, kBinaryOnly,
                   "Read a snapshot as it is stored")
+HOTLEDGER_COMMAND(Adjust, (key, hold, amounts, ttl_ms, memo, happened_at, keep_key, tags), "adjust",
+                  kChangesHold, kSpend, kAnyProtocol,
+                  "Change what a hold reserves, or its deadline")
+HOTLEDGER_COMMAND(DefineAsset, (asset, scale), "define_asset", kDefinesAsset, kAdmin, kAnyProtocol,
+                  "Give an asset its number of decimals, once")
+HOTLEDGER_COMMAND(Atomic, (key, commands, memo, happened_at, keep_key, tags), "atomic",
+                  kStartsGroup, kSpend, kAnyProtocol, "Run several writes in order, all or none")
+HOTLEDGER_COMMAND(ExpireGrant, (grant), "expire", kExpiresGrant, kAdmin, kLedgerOnly,
+                  "Take back what is left of a grant at its deadline")
+HOTLEDGER_COMMAND(AssetInfo, (asset), "asset", kReads, kRead, kAnyProtocol,
+                  "Show one asset's totals and decimals")
 
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (overdraft, frozen, max_debit, window_amount, window_count, window_ms,
-                       window_offset_ms))
+                       window_offset_ms, window, window_zone, window_day, alert_below))
+BOOST_DESCRIBE_STRUCT(OpenGrant, (), (key, remaining, held, priority, expires_at))
+BOOST_DESCRIBE_STRUCT(OwnedTag, (), (name, value))
 BOOST_DESCRIBE_STRUCT(AccountState, (),
                       (account, balance, available, version, asset, held, settings, window_spent,
-                       window_commands, window_ends))
+                       window_commands, window_ends, lapsed, low, grants, scale))
 BOOST_DESCRIBE_STRUCT(StatementLine, (),
-                      (seq, time, op, key, change, balance, version, memo, by, happened_at))
+                      (seq, time, op, key, change, balance, version, memo, by, happened_at, tags,
+                       lapsed, group))
 BOOST_DESCRIBE_STRUCT(HeldLeg, (), (from, to, amount))
 BOOST_DESCRIBE_STRUCT(OpenHold, (), (seq, time, key, deadline, legs, memo))
-BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left))
+BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left, scale))
 BOOST_DESCRIBE_STRUCT(RecordedCommand, (), (bytes))
 BOOST_DESCRIBE_STRUCT(JournalPiece, (), (format, ledger, history, last_seq, blocks, test_clock))
 BOOST_DESCRIBE_STRUCT(EntryPage, (), (ledger, history, last_seq, previous_time, count, entries))
 BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
                        reply, listed, lines, holds, assets, next, next_account, piece,
-                       retry_after_ms, leader, document, page, account, limit, available, digest))
+                       retry_after_ms, leader, document, page, account, limit, available, digest,
+                       replies, step, state, remaining))
 
 // A command's code, which is its place in Command.
 enum class Op : uint8_t {};
@@ -165,10 +188,19 @@ inline constexpr std::array kKeyedWrites = []<class... T>(std::type_identity<std
 
 constexpr bool IsKeyedWrite(Op op) { return kKeyedWrites[static_cast<size_t>(op)]; }
 
-// A command that names an earlier entry by its key: the hold that it closes, or what it refunds.
+// A command that names an earlier entry by its key: the hold that it changes, or what it refunds.
 template <class T>
 concept RefersBack = kEffectOf<T>
-== Effect::kCapturesHold || kEffectOf<T> == Effect::kFreesHold || kEffectOf<T> == Effect::kRefunds;
+== Effect::kCapturesHold || kEffectOf<T> == Effect::kFreesHold ||
+    kEffectOf<T> == Effect::kChangesHold || kEffectOf<T> == Effect::kRefunds;
+
+// A command that an atomic group may hold.
+template <class T>
+concept Groupable = boost::mp11::mp_contains<Step, T>::value;
+
+inline bool IsGrant(const Credit& credit) {
+  return credit.expires_at || credit.ttl_ms || credit.priority;
+}
 
 template <RefersBack T>
 std::string_view OriginalKeyOf(const T& command) {

@@ -70,7 +70,15 @@ constexpr StatusTraits DescribeStatus(Status status) {
     case Status::kInsufficientFunds:
       return {"insufficient_funds", kRecorded, "not enough is available"};
     case Status::kOverflow:
-      return {"overflow", kRecorded, "the balance would pass 10^18"};
+      return {"overflow", kRecorded, "the balance would pass 10^18, or -10^18"};
+    case Status::kKeyUsed:
+      return {"key_used", kRecorded,
+              "a command in the group has a key that is already used, so nothing in the group ran"};
+    case Status::kGrantExpired:
+      return {"grant_expired", kRecorded, "the grant's deadline has already passed"};
+    case Status::kAssetDefined:
+      return {"asset_defined", kNotRecorded,
+              "the asset already has another scale, which can't change"};
     case Status::kAdopted:
       return {"adopted", kRecorded,
               "the system before this ledger has already done this key's work"};

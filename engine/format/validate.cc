@@ -1,4 +1,5 @@
 #include "engine/format/validate.h"
+#include "engine/format/command_codec.h"
 
 #include <fmt/core.h>
 #include <utf8.h>
@@ -70,6 +71,18 @@ std::string Requirement(const FieldSchema& field) {
       return must(fmt::format("a list of 1 to {} whole numbers from {}", kMaxLegs, range));
     case Kind::kLegs:
       return must(fmt::format("a list of 1 to {} objects with from, to and amount", kMaxLegs));
+    case Kind::kWindow:
+      return must("day, week, month or none");
+    case Kind::kZone:
+      return must("a time zone's name, such as Asia/Shanghai, or an offset, such as +08:00");
+    case Kind::kTags:
+      return must(
+          fmt::format("an object of up to {} strings, with different names of 1 to {} bytes and "
+                      "values of up to {}",
+                      kMaxTags, kMaxTagNameBytes, kMaxTagValueBytes));
+    case Kind::kSteps:
+      return must(fmt::format("a list of 1 to {} writes, which take up to {} KiB in binary",
+                              kMaxSteps, field.max >> 10));
     case Kind::kFrozen:
       break;
   }
@@ -81,12 +94,62 @@ Problem ValidateLegs(const List<Leg>& legs) {
   for (size_t i = 0; i < legs.size(); ++i) {
     Problem problem = ValidateFields(legs[i]);
     if (!problem && legs[i].from == legs[i].to) problem = R"("from" and "to" must differ)";
+    if (!problem && legs[i].expected_version && legs[i].from == kOutside) {
+      problem = fmt::format("\"expected_version\" is that of \"from\", and {} has none", kOutside);
+    }
     if (problem) return fmt::format("legs[{}]: {}", i, *problem);
   }
   if (std::all_of(legs.begin(), legs.end(), [](const Leg& leg) { return leg.amount == 0; })) {
     return R"(at least one of the "legs" must have an "amount" above 0)";
   }
   return std::nullopt;
+}
+
+std::string NotAStep(std::string_view op) {
+  return fmt::format("{} can't be part of an atomic group", op);
+}
+
+Problem ValidateWhole(const Atomic& atomic) {
+  List<std::string_view> keys = {atomic.key};
+  size_t step = 0;
+  for (Reader records(atomic.commands); !records.empty(); ++step) {
+    if (step == kMaxSteps) return Requirement(SchemaOf("commands"));
+    const std::string_view bytes = records.Record();
+    const auto check = [&]<class T>(T&& command) -> Problem {
+      if constexpr (Groupable<T>) {
+        if (!DecodeCommand(bytes, command))
+          return "the command is cut short, or has an unknown field";
+        const std::string_view key = LabelsOfFields(command).key;
+        if (std::find(keys.begin(), keys.end(), key) != keys.end())
+          return "its \"key\" is used twice in the group";
+        if (!key.empty()) keys.push_back(key);
+        return Validate(command, /*in_group=*/true);
+      }
+      return NotAStep(OpName(kOp<T>));
+    };
+    const Problem problem = bytes.empty() || !IsCommand(OpOf(bytes))
+                                ? "this is no command"
+                                : WithCommandType(OpOf(bytes), check);
+    if (problem) return fmt::format("commands[{}]: {}", step, *problem);
+  }
+  return std::nullopt;
+}
+
+Problem ValidateWhole(const Credit& credit) {
+  if (!credit.expires_at) return std::nullopt;
+  if (credit.ttl_ms) return R"(give "expires_at" or "ttl_ms", not both)";
+  constexpr Time kLastPrintable = std::chrono::sys_days(std::chrono::year(10'000) / 1 / 1);
+  if (*credit.expires_at >= kLastPrintable) return Requirement(SchemaOf("expires_at"));
+  return std::nullopt;
+}
+
+Problem ValidateWhole(const Adjust& adjust) {
+  if (adjust.amounts.empty() && !adjust.ttl_ms) return "adjust needs amounts, ttl_ms or both";
+  return std::nullopt;
+}
+
+Problem ValidateWhole(const ExpireGrant& /*expire*/) {
+  return "\"op\" can't be expire, which only the ledger writes: refund the grant";
 }
 
 Problem ValidateWhole(const Transfer& transfer) { return ValidateLegs(transfer.legs); }
@@ -110,12 +173,18 @@ Problem ValidateWhole(const Refund& refund) {
 }
 
 Problem ValidateWhole(const Configure& configure) {
+  if (configure.window && configure.window_ms) return R"(give "window" or "window_ms", not both)";
+  if (configure.window == Window::kWeek && configure.window_day > 7) {
+    return R"("window_day" must be from 1 (Monday) to 7 for a week)";
+  }
   if (configure.overdraft || configure.frozen || configure.max_debit || configure.window_amount ||
-      configure.window_count || configure.window_ms || configure.window_offset_ms) {
+      configure.window_count || configure.window_ms || configure.window_offset_ms ||
+      configure.window || configure.window_zone || configure.window_day || configure.alert_below) {
     return std::nullopt;
   }
   return "configure needs at least one of overdraft, frozen, max_debit, window_amount, "
-         "window_count, window_ms and window_offset_ms";
+         "window_count, window_ms, window_offset_ms, window, window_zone, window_day and "
+         "alert_below";
 }
 
 Problem ValidateWhole(const Retain& retain) {

@@ -7,8 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "engine/format/calendar.h"
 #include "engine/format/codec.h"
 #include "engine/format/schema.h"
+#include "engine/format/tags.h"
 
 namespace hotledger {
 
@@ -31,14 +33,21 @@ std::string_view Abridged(std::string_view text, size_t max_bytes);
 // Such as `"amount" must be a whole number from 1 to 1000000000000000000`.
 std::string Requirement(const FieldSchema& field);
 
+// Why a command of this kind can't be a step of an atomic group.
+std::string NotAStep(std::string_view op);
+
 Problem ValidateLegs(const List<Leg>& legs);
 
 // Whether `field` may hold `value`.
 template <class T>
 [[gnu::always_inline]] inline bool Allows(const FieldSchema& field, const T& value) {
-  if constexpr (Textual<T>) {
+  if constexpr (std::is_same_v<T, Tags>) {
+    return value.empty() || AreValidTags(value);
+  } else if constexpr (Textual<T>) {
     const auto size = static_cast<int64_t>(value.size());
     if (size < field.min || size > field.max) return false;
+    if (field.kind == Kind::kSteps) return true;
+    if (field.kind == Kind::kZone) return FindZone(value).has_value();
     if (field.kind == Kind::kAccount && value == kOutside) return false;
     return field.kind == Kind::kText ? IsUtf8(value) : IsPrintable(value);
   } else if constexpr (std::is_same_v<T, int64_t>) {
@@ -47,8 +56,8 @@ template <class T>
   } else if constexpr (std::is_same_v<T, List<Amount>>) {
     return value.size() <= kMaxLegs &&
            std::all_of(value.begin(), value.end(), [&](Amount one) { return Allows(field, one); });
-  } else if constexpr (std::is_same_v<T, Frozen>) {
-    return value <= Frozen::kAll;
+  } else if constexpr (Choice<T>) {
+    return static_cast<size_t>(value) < NamesOf(value).size();
   } else if constexpr (Optional<T>) {
     return value ? Allows(field, *value) : !field.required;
   } else {
@@ -62,10 +71,19 @@ bool IsRequired(const FieldSchema& field, const T& blank) {
   return field.required || field.kind == Kind::kLegs || !Allows(field, blank);
 }
 
+// Whether a command may leave `field` out because it is a step of an atomic group.
 template <class T>
-Problem ValidateFields(const T& fields) {
+constexpr bool IsOptionalInGroup(const FieldSchema& field) {
+  return field.name == "key" && !std::is_same_v<T, Hold>;
+}
+
+template <class T>
+Problem ValidateFields(const T& fields, bool in_group = false) {
   const FieldSchema* wrong = nullptr;
   ForEachField(fields, [&]<class Field>(Field, const auto& value) {
+    if constexpr (IsOptionalInGroup<T>(kSchemaOf<Field>)) {
+      if (in_group && !IsPresent(value)) return;
+    }
     if (wrong == nullptr && !Allows(kSchemaOf<Field>, value)) wrong = &kSchemaOf<Field>;
   });
   if (wrong != nullptr) return Requirement(*wrong);
@@ -73,6 +91,10 @@ Problem ValidateFields(const T& fields) {
 }
 
 // The rules that span fields.
+Problem ValidateWhole(const Credit& credit);
+Problem ValidateWhole(const Adjust& adjust);
+Problem ValidateWhole(const Atomic& atomic);
+Problem ValidateWhole(const ExpireGrant& expire);
 Problem ValidateWhole(const Transfer& transfer);
 Problem ValidateWhole(const Hold& hold);
 Problem ValidateWhole(const Refund& refund);
@@ -82,8 +104,8 @@ Problem ValidateWhole(const Expire& expire);
 Problem ValidateWhole(const Balance& balance);
 
 template <class T>
-Problem Validate(const T& command) {
-  if (Problem problem = ValidateFields(command)) return problem;
+Problem Validate(const T& command, bool in_group = false) {
+  if (Problem problem = ValidateFields(command, in_group)) return problem;
   if constexpr (requires { ValidateWhole(command); }) return ValidateWhole(command);
   return std::nullopt;
 }

@@ -15,8 +15,8 @@ namespace {
 // depend on the entries after `seq`.
 std::string_view DigestedBytes(std::string_view block, Seq seq) {
   const char* end = block.data() + block.size();
-  // No block is longer than kBlockEntries, so most need not be parsed.
-  if (seq - HeaderOf(block).first_seq < kBlockEntries) {
+  // No block is longer than kMostBlockEntries, so most need not be parsed.
+  if (seq - HeaderOf(block).first_seq < kMostBlockEntries) {
     for (BlockReader reader(block); reader.Next();) {
       const std::string_view record = reader.entry().record;
       if (reader.entry().seq == seq && !record.empty()) end = record.data() + record.size();

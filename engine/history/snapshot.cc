@@ -52,7 +52,7 @@ absl::Status Snapshot::Load(BooksLoader& loader, int64_t first_page) const {
     status.Update(loader.AddHold(hold = *owned.get()));
     return absl::OkStatus();
   }));
-  status.Update(loader.Finish(header_.turnovers));
+  status.Update(loader.Finish(header_.turnovers, header_.addenda));
   return status.ok() ? status : Damage(std::string(status.message()));
 }
 
@@ -104,7 +104,7 @@ absl::StatusOr<Seq> Snapshot::AnchorFrom(AccountId account, Seq seq) const {
 absl::Status Snapshot::CheckMatches(const Books& books) const {
   bool same = books.accounts().size() == header_.accounts &&
               books.Turnovers() == header_.turnovers && *books.rewinds() == header_.rewinds &&
-              books.retention() == header_.retention;
+              books.retention() == header_.retention && books.CopyAddenda() == header_.addenda;
   int64_t pages = 0;
   RETURN_IF_ERROR(table_->Scan(0, kLastNumber, [&](int64_t number, std::string_view page) {
     same = same && number == pages++ && page == EncodePage(books, number);

@@ -33,10 +33,11 @@ struct SnapshotHeader {
   // The snapshot that this was made from, or 0, and its totals.
   Seq previous_seq = 0;
   std::vector<Turnover> previous_turnovers{};
+  Addenda addenda{};
 };
 BOOST_DESCRIBE_STRUCT(SnapshotHeader, (),
                       (seq, block, digest, accounts, turnovers, rewinds, retention, kept,
-                       previous_seq, previous_turnovers))
+                       previous_seq, previous_turnovers, addenda))
 
 // What the read HistoryFile gives when it names no object.
 struct NodeSnapshots {

@@ -63,12 +63,14 @@ absl::Status SnapshotMaker::PostSome() {
       if (IsKept(entry)) kept_.Add(entry.seq, EncodeAlone(reader.entry()));
       if (IsOpenHold(entry, books_.holds()))
         open_holds_.emplace(entry.seq, EncodeAlone(reader.entry()));
-      if (entry.original != 0 && entry.ok()) open_holds_.erase(entry.original);
+      if (entry.original != 0 && !books_.holds().Contains(entry.original))
+        open_holds_.erase(entry.original);
     }
     if (posted_seq_ == header_.seq) header_.block = block;
     return absl::OkStatus();
   }));
   INVARIANT(posted_seq_ <= header_.seq);
+  books_.grants().UndoClosingsFrom(0);  // Only deciding a refund needs them.
   constexpr int64_t kUsualKeptBytes = 64;
   const bool full = kept_.value_bytes() >= static_cast<size_t>(step_entries_ * kUsualKeptBytes);
   return full || posted_seq_ == header_.seq ? StoreKept() : absl::OkStatus();
@@ -100,6 +102,7 @@ absl::StatusOr<ObjectInfo> SnapshotMaker::StoreSnapshot() {
   header_.turnovers = books_.Turnovers();
   header_.rewinds = *books_.rewinds();
   header_.retention = books_.retention();
+  header_.addenda = books_.CopyAddenda();
   return Put(std::move(table_).Finish(kSnapshotFolder, {header_.previous_seq + 1, header_.seq},
                                       Encode(header_)));
 }

@@ -12,6 +12,7 @@
 #ifndef ENGINE_JOURNAL_BLOCK_H_
 #define ENGINE_JOURNAL_BLOCK_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -34,6 +35,9 @@ static_assert(sizeof(BlockHeader) == 32);
 // A block starts at every multiple of this, so under load a seq's block is found without a search.
 // Blocks are small because a resend or refund of an old entry reads a whole one.
 inline constexpr Seq kBlockEntries = 32;
+
+// No block starts inside an atomic group, so one may reach past the next multiple.
+inline constexpr Seq kMostBlockEntries = kBlockEntries + static_cast<Seq>(kMaxSteps);
 
 // A block also ends once it holds this many bytes.
 inline constexpr size_t kBlockBytes = size_t{16} << 10;
@@ -71,6 +75,17 @@ class BlockReader {
   Reader rest_{std::string_view()};
   EncodedEntry entry_;
 };
+
+// The last seq of the atomic group that the entry at `seq` is in, or else `seq`. `block` holds it.
+inline Seq EndOfGroupIn(std::string_view block, Seq seq) {
+  Entry entry;
+  Seq end = seq;
+  for (BlockReader reader(block); reader.Next() && reader.entry().seq <= seq;) {
+    if (reader.entry().Decode(entry) && entry.group)
+      end = std::max(end, entry.seq + entry.group->entries);
+  }
+  return end;
+}
 
 inline Seq LastSeqOf(std::string_view block) {
   BlockReader reader(block);

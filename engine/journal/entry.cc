@@ -1,5 +1,6 @@
 #include "engine/journal/entry.h"
 
+#include "engine/format/tags.h"
 #include "engine/format/uuid.h"
 
 namespace hotledger {
@@ -19,6 +20,22 @@ constexpr size_t kKeyOffset = 2;  // In most commands: after the code and the ma
 constexpr size_t kAfterUuid = kKeyOffset + 1 + PackedUuid::kTextBytes;
 
 }  // namespace
+
+std::string TagsOf(const Entry& entry) {
+  const std::string_view own = LabelsOf(entry.command).tags;
+  return own.empty() ? entry.inherited_tags : MergeTags(entry.inherited_tags, own);
+}
+
+std::vector<Piece> PiecesOf(const Entry& entry) {
+  std::vector<Piece> pieces;
+  pieces.reserve(entry.draws.size());
+  for (const auto& [leg, change, amount] : entry.draws) {
+    pieces.push_back(
+        {leg, change != 0 ? entry.grants.at(static_cast<size_t>(change - 1)).rank : GrantRank{},
+         amount});
+  }
+  return pieces;
+}
 
 [[gnu::flatten]] void AppendEntry(std::string& out, const Entry& entry) {
   const std::string_view command = entry.command;

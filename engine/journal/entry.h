@@ -12,6 +12,7 @@
 
 #include "absl/numeric/int128.h"
 #include "engine/format/command_codec.h"
+#include "engine/journal/grant_parts.h"
 #include "engine/journal/rewind.h"
 
 namespace hotledger {
@@ -33,10 +34,12 @@ struct Posting {
   // This and `window_commands` count the window that contains the entry's time.
   Amount window_spent = 0;
   int64_t window_commands = 0;
+  Amount lapsed = 0;  // What came back to its expired grants, and so went on to @outside.
+  bool low = false;   // The entry took it below `alert_below`.
 };
 BOOST_DESCRIBE_STRUCT(Posting, (),
                       (account, balance, version, back, held, overdraft, window_spent,
-                       window_commands))
+                       window_commands, lapsed, low))
 
 // One end of a move: a posting's place in its entry, from 1.
 using Party = int64_t;
@@ -70,7 +73,7 @@ BOOST_DESCRIBE_STRUCT(Author, (), (kind, token))
 inline constexpr Author kNoToken = {Author::Kind::kAdmin};
 
 // The setting that a leg would have exceeded.
-enum class Limit : uint8_t { kNone, kMaxDebit, kWindowAmount, kWindowCount };
+enum class Limit : uint8_t { kNone, kMaxDebit, kWindowAmount, kWindowCount, kGrants, kSize };
 
 // Why a leg was refused.
 struct Cause {
@@ -81,6 +84,35 @@ struct Cause {
   std::optional<Amount> available{};
 };
 BOOST_DESCRIBE_STRUCT(Cause, (), (account, limit, available))
+
+// An atomic group is recorded as an entry of its own, and then an entry for each step. All of them
+// are in one block, so no copy of the history can end inside a group.
+struct GroupOutcome {
+  // A step that has no entry, because it was an `open` or `define_asset` of what existed.
+  struct Replay {
+    bool operator==(const Replay&) const = default;
+
+    int64_t step = 0;
+    Seq seq = 0;
+    Time time{};
+  };
+
+  bool operator==(const GroupOutcome&) const = default;
+
+  int64_t entries = 0;  // How many follow.
+  std::vector<Replay> replays{};
+  std::optional<int64_t> refused_step{};
+};
+BOOST_DESCRIBE_STRUCT(GroupOutcome::Replay, (), (step, seq, time))
+BOOST_DESCRIBE_STRUCT(GroupOutcome, (), (entries, replays, refused_step))
+
+struct GroupPlace {
+  bool operator==(const GroupPlace&) const = default;
+
+  Seq back = 0;       // How far back the group's own entry is.
+  bool kept = false;  // The group's key is kept for good, and its replay needs this entry.
+};
+BOOST_DESCRIBE_STRUCT(GroupPlace, (), (back, kept))
 
 struct Entry {
   Op op() const { return OpOf(command); }
@@ -94,11 +126,12 @@ struct Entry {
 
   // By how much the entry changed the balance of one of its accounts.
   Amount ChangeOf(Party party) const {
-    if (!moves_money()) return 0;
+    const Amount lapsed = party != kOutsideParty ? posting(party).lapsed : 0;
+    if (!moves_money()) return -lapsed;
     absl::int128 sum = 0;  // Legs may add up past 64 bits on the way, but never in the end.
     for (const Move& move : moves)
       sum += move.to == party ? move.amount : move.from == party ? -move.amount : 0;
-    return static_cast<Amount>(sum);
+    return static_cast<Amount>(sum - lapsed);
   }
 
   // kOutsideParty if the entry doesn't name `account`.
@@ -122,18 +155,31 @@ struct Entry {
   List<Posting> postings;  // Empty in a refusal, and in an `open`.
   std::optional<int64_t> leg;
 
-  // The hold that this closes, or the entry that this refunds.
+  // The hold or grant that this changes, or the entry that this refunds.
   Seq original = 0;
-  // An expiry is sequel 1 of its hold, and refunds are sequels 1, 2, ... of their original. The key
-  // index finds an entry's sequels, so nothing is kept in memory for closed holds and refunds.
+  // Refunds are sequels 1, 2, ... of their original. An expiry or a release is sequel 1 of its
+  // hold, and a late capture sequel 2. The key index finds an entry's sequels, so nothing is kept
+  // in memory for closed holds and refunds.
   int64_t sequel = 0;
   List<Amount> refunded;  // In a refund: what each leg has returned so far, this one included.
 
   std::optional<Cause> cause;    // Set with `leg`, unless the entry is of format 1.
   std::optional<Rewind> rewind;  // In a `set_clock` that took the ledger's time back.
+
+  List<GrantChange> grants;
+  List<Draw> draws;  // In order of leg. Only what can be refunded or freed has them.
+  std::optional<Reservation> reservation;  // If it changed a hold that stays open.
+  std::string inherited_tags;              // From its original and its group.
+  std::optional<GroupOutcome> group;       // In an atomic group's own entry.
+  std::optional<GroupPlace> in_group;      // In those of its steps.
 };
 BOOST_DESCRIBE_STRUCT(Entry, (),
-                      (status, moves, postings, leg, original, sequel, refunded, cause, rewind))
+                      (status, moves, postings, leg, original, sequel, refunded, cause, rewind,
+                       grants, draws, reservation, inherited_tags, group, in_group))
+
+inline bool IsLateCapture(const Entry& entry) {
+  return entry.effect() == Effect::kCapturesHold && entry.sequel != 0;
+}
 
 // The command of an entry that is known to hold a T. It views the entry's bytes.
 template <class T>
@@ -142,6 +188,12 @@ T CommandOf(const Entry& entry) {
   INVARIANT(entry.op() == kOp<T> && DecodeCommand(entry.command, command));
   return command;
 }
+
+// An entry's own tags and those that it inherits, packed.
+std::string TagsOf(const Entry& entry);
+
+// The entry's draws, each with its grant.
+std::vector<Piece> PiecesOf(const Entry& entry);
 
 // Appends `entry` as a record: its command, then its struct.
 void AppendEntry(std::string& out, const Entry& entry);

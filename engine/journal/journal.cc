@@ -210,6 +210,12 @@ absl::StatusOr<BlockHeader> JournalCursor::HeaderAt(Seq seq) {
   return HeaderOf(block_);
 }
 
+absl::StatusOr<Seq> JournalCursor::EndOfGroup(Seq seq) {
+  if (seq == 0) return seq;
+  RETURN_IF_ERROR(EncodedAt(seq).status());
+  return EndOfGroupIn(block_, seq);
+}
+
 absl::StatusOr<Seq> JournalCursor::SeqAt(Time time, Seq last, const Rewinds& rewinds) {
   Seq low = 0;  // The answer is from `low` to `last`.
   const std::shared_ptr<const HistoryBase> base = journal_.store_.base();
@@ -251,6 +257,7 @@ absl::StatusOr<EncodedEntry> JournalCursor::EncodedAt(Seq seq) {
     reusable_ = true;
     return reader_.entry();
   }
+  ++store_reads_;
   TieredJournal& store = journal_.store_;
   const Seq guess = std::max<Seq>(seq - seq % kBlockEntries, 1);
   for (const bool search : {false, true}) {
@@ -261,7 +268,7 @@ absl::StatusOr<EncodedEntry> JournalCursor::EncodedAt(Seq seq) {
         search ? store.FindBlock(seq, buffer_) : store.GetBlock(guess, buffer_);
     if (!search && !read.ok() && guess <= store.base()->seq) continue;
     ASSIGN_OR_RETURN(const bool found, read);
-    if (!found) break;
+    if (!found) continue;
     RETURN_IF_ERROR(CheckBlock(buffer_, journal_.ledger_, seq));
     Enter(buffer_);
     reusable_ = SkipTo(seq);
@@ -277,7 +284,7 @@ void JournalCursor::Enter(std::string_view block) {
 
 bool JournalCursor::SkipTo(Seq seq) {
   const Seq first = HeaderOf(block_).first_seq;
-  if (seq < first || seq / kBlockEntries != first / kBlockEntries) return false;
+  if (seq < first || seq - first >= kMostBlockEntries) return false;
   if (seq < reader_.entry().seq) Enter(block_);
   while (reader_.entry().seq < seq) {
     if (!reader_.Next()) return false;

@@ -82,8 +82,9 @@ class Journal {
   // place until the group ends.
   std::string& NextEntry(Time time, const Author& author) {
     ++head_.seq;
-    if (open_.starts.empty() || head_.seq % kBlockEntries == 0 || time != head_.time ||
-        open_.bytes.size() - open_.starts.back().offset >= kBlockBytes) {
+    if (open_.starts.empty() ||
+        head_.seq / kBlockEntries != open_.starts.back().seq / kBlockEntries ||
+        time != head_.time || open_.bytes.size() - open_.starts.back().offset >= kBlockBytes) {
       StartBlock(time);
       AppendAuthor(open_.bytes, author);
     } else if (&author != author_ && author != *author_) {
@@ -92,6 +93,11 @@ class Journal {
     author_ = &author;
     open_.last_seq = head_.seq;
     return open_.bytes;
+  }
+  // Adds the records of an atomic group's steps, which stay in the block of the entry before them.
+  void AddSteps(std::string_view records, int64_t count) {
+    open_.last_seq = head_.seq += count;
+    open_.bytes += records;
   }
   // Null if the group has no entries.
   std::shared_ptr<const Segment> EndGroup();
@@ -179,6 +185,12 @@ class JournalCursor {
   // Like Read, but leaves the entry encoded. The result is valid for just as long.
   absl::StatusOr<EncodedEntry> EncodedAt(Seq seq);
 
+  // The last seq of the atomic group that the entry at `seq` is in, or else `seq`.
+  absl::StatusOr<Seq> EndOfGroup(Seq seq);
+
+  // How many blocks it has had to read from the store.
+  int64_t store_reads() const { return store_reads_; }
+
   // The header of the block that holds `seq`.
   absl::StatusOr<BlockHeader> HeaderAt(Seq seq);
 
@@ -189,6 +201,7 @@ class JournalCursor {
   const Journal& journal_;
   const Sees sees_;
   Seq first_allowed_ = 0;
+  int64_t store_reads_ = 0;
   std::shared_ptr<const Segment> segment_;
   std::string buffer_;
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/time/time.h"
+#include "engine/format/command_codec.h"
 #include "engine/json/json_reader.h"
 
 namespace hotledger {
@@ -45,7 +46,8 @@ class Cursor {
 };
 
 template <class T>
-Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields);
+Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields, bool in_group = false);
+Problem ReadObject(Cursor& cursor, Command& command, bool in_group);
 
 // Each returns whether the next value has the form that the field needs.
 
@@ -71,10 +73,25 @@ bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, bool& flag) {
   return flag || type == Type::kFalse;
 }
 
-bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, Frozen& frozen) {
-  const auto* found = std::find(kFrozenNames.begin(), kFrozenNames.end(), cursor.Take().text);
-  frozen = static_cast<Frozen>(found - kFrozenNames.begin());
-  return found != kFrozenNames.end();
+template <Choice T>
+bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, T& choice) {
+  const std::span<const std::string_view> names = NamesOf(choice);
+  const auto found = std::find(names.begin(), names.end(), cursor.Take().text);
+  choice = static_cast<T>(found - names.begin());
+  return found != names.end();
+}
+
+bool ReadValue(Cursor& cursor, const FieldSchema& /*field*/, Tags& tags) {
+  if (cursor.Take().type != Type::kObject) return false;
+  List<Tag> given;
+  while (!cursor.TakeEnd()) {
+    const std::string_view name = cursor.Take().text;
+    const JsonToken& value = cursor.Take();
+    if (value.type != Type::kString || given.size() == kMaxTags) return false;
+    given.push_back({name, value.text});
+  }
+  tags = Tags(given);
+  return true;
 }
 
 bool ReadValue(Cursor& cursor, const FieldSchema& field, Time& time) {
@@ -128,9 +145,28 @@ Problem ReadField(Cursor& cursor, const FieldSchema& field, List<Leg>& legs) {
   return std::nullopt;
 }
 
+Problem ReadField(Cursor& cursor, const FieldSchema& field, Steps& steps) {
+  if (cursor.Take().type != Type::kArray) return Requirement(field);
+  std::string packed;
+  Command step;
+  for (size_t place = 0; !cursor.TakeEnd(); ++place) {
+    if (place == kMaxSteps) return Requirement(field);
+    if (const Problem problem = ReadObject(cursor, step, /*in_group=*/true)) {
+      return fmt::format("commands[{}]: {}", place, *problem);
+    }
+    std::visit(
+        [&]<class T>(const T& fields) {
+          if constexpr (Groupable<T>) AppendRecord(packed, kOp<T>, fields);
+        },
+        step);
+  }
+  static_cast<Text&>(steps) = std::move(packed);
+  return std::nullopt;
+}
+
 // Reads the rest of an object. A command's "op" has been read already.
 template <class T>
-Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields) {
+Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields, bool in_group) {
   uint64_t seen = 0;
   uint64_t given = 0;  // Those that were seen and not `null`, which means that it is left out.
   Problem problem;
@@ -158,7 +194,8 @@ Problem ReadFields(Cursor& cursor, std::string_view owner, T& fields) {
     if (!known) return fmt::format("{} is not a field of {}", Quoted(name), owner);
   }
   ForEachField(fields, [&]<class Field>(Field, const auto& value) {
-    if (!problem && (given & 1) == 0 && IsRequired(kSchemaOf<Field>, value)) {
+    if (!problem && (given & 1) == 0 && IsRequired(kSchemaOf<Field>, value) &&
+        !(in_group && IsOptionalInGroup<T>(kSchemaOf<Field>))) {
       problem = Quoted(Field::name) + " is missing";
     }
     given >>= 1;
@@ -172,6 +209,29 @@ std::string OpRequirement() {
     if (HasTextForm(static_cast<Op>(code))) text.append(" ").append(kOps.at(code).name);
   }
   return text;
+}
+
+// A step of a group is validated with the group.
+Problem ReadObject(Cursor& cursor, Command& command, bool in_group) {
+  if (cursor.Take().type != Type::kObject) return "a command must be a JSON object";
+
+  std::optional<std::string_view> name;
+  for (Cursor search = cursor; !search.TakeEnd(); search.SkipValue()) {
+    if (search.Take().text != "op") continue;
+    if (name) return "\"op\" is given twice";
+    name = Cursor(search).Take().text;
+  }
+  const auto* op =
+      std::find_if(kOps.begin(), kOps.end(), [&](const OpTraits& one) { return one.name == name; });
+  const auto code = static_cast<Op>(op - kOps.begin());
+  if (op == kOps.end() || !HasTextForm(code)) return OpRequirement();
+
+  return WithCommandType(code, [&]<class T>(const T& /*blank*/) -> Problem {
+    if (in_group && !Groupable<T>) return NotAStep(op->name);
+    T& typed = command.emplace<T>();
+    const Problem problem = ReadFields(cursor, op->name, typed, in_group);
+    return problem || in_group ? problem : Validate(typed);
+  });
 }
 
 }  // namespace
@@ -193,25 +253,8 @@ bool ReadTime(const FieldSchema& field, std::string_view text, Time& time) {
 }
 
 Problem ReadCommand(std::span<const JsonToken> tokens, Command& command) {
-  Cursor fields(tokens.data());
-  if (fields.Take().type != Type::kObject) return "a command must be a JSON object";
-
-  std::optional<std::string_view> name;
-  for (Cursor search = fields; !search.TakeEnd(); search.SkipValue()) {
-    if (search.Take().text != "op") continue;
-    if (name) return "\"op\" is given twice";
-    name = Cursor(search).Take().text;
-  }
-  const auto* op =
-      std::find_if(kOps.begin(), kOps.end(), [&](const OpTraits& one) { return one.name == name; });
-  const auto code = static_cast<Op>(op - kOps.begin());
-  if (op == kOps.end() || !HasTextForm(code)) return OpRequirement();
-
-  return WithCommandType(code, [&]<class T>(const T& /*blank*/) {
-    T& typed = command.emplace<T>();
-    const Problem problem = ReadFields(fields, op->name, typed);
-    return problem ? problem : Validate(typed);
-  });
+  Cursor cursor(tokens.data());
+  return ReadObject(cursor, command, /*in_group=*/false);
 }
 
 }  // namespace hotledger

@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "engine/format/codec.h"
 #include "engine/format/schema.h"
+#include "engine/format/tags.h"
 
 namespace hotledger {
 namespace {
@@ -33,6 +34,14 @@ bool IsShown(const Owner& owner, std::string_view name, const T& value) {
   }
 }
 
+Settings WithDefaultsShown(Settings settings) {
+  settings.alert_below = settings.alert_below.value_or(kNoLimit);
+  if (settings.window == Window::kNone) return settings;
+  if (settings.window_zone.empty()) settings.window_zone = "UTC";
+  settings.window_day = settings.window_day.value_or(1);
+  return settings;
+}
+
 // Follows "{" or an earlier field.
 template <class T>
 void AppendFields(std::string& out, const T& fields) {
@@ -41,7 +50,9 @@ void AppendFields(std::string& out, const T& fields) {
         std::string_view(Field::name) == "next_account" ? "next" : Field::name;
     if (!IsShown(fields, kName, value)) return;
     if constexpr (std::is_same_v<Value, std::optional<Settings>>) {
-      AppendFields(out, *value);  // Beside the balance, under the names that `configure` takes.
+      AppendFields(out,
+                   WithDefaultsShown(
+                       *value));  // Beside the balance, under the names that `configure` takes.
     } else {
       if (out.back() != '{') out += ',';
       out += '"';
@@ -69,6 +80,26 @@ void AppendWord(std::string& out, std::string_view word) {
 }
 
 template <class T>
+void AppendCommand(std::string& out, const T& fields) {
+  out += "{\"op\":";
+  AppendWord(out, OpName(kOp<T>));
+  AppendFields(out, fields);
+  out += '}';
+}
+
+template <class AnyTag>
+void AppendTags(std::string& out, const std::vector<AnyTag>& tags) {
+  out += '{';
+  for (const AnyTag& tag : tags) {
+    if (&tag != tags.data()) out += ',';
+    AppendJsonString(out, tag.name);
+    out += ':';
+    AppendJsonString(out, tag.value);
+  }
+  out += '}';
+}
+
+template <class T>
 void AppendValue(std::string& out, const T& value) {
   if constexpr (std::is_same_v<T, bool>) {
     out += value ? "true" : "false";
@@ -80,8 +111,16 @@ void AppendValue(std::string& out, const T& value) {
     AppendWord(out, TimeText(value));
   } else if constexpr (std::is_same_v<T, Status>) {
     AppendWord(out, StatusName(value));
-  } else if constexpr (std::is_same_v<T, Frozen>) {
-    AppendWord(out, FrozenName(value));
+  } else if constexpr (Choice<T>) {
+    AppendWord(out, NameOf(value));
+  } else if constexpr (std::is_same_v<T, Tags>) {
+    AppendTags(out, value.Unpack());
+  } else if constexpr (std::is_same_v<T, std::vector<OwnedTag>>) {
+    AppendTags(out, value);
+  } else if constexpr (std::is_same_v<T, Steps>) {
+    AppendValue(out, value.Unpack());
+  } else if constexpr (OneOf<T, Step, Command>) {
+    std::visit([&](const auto& fields) { AppendCommand(out, fields); }, value);
   } else if constexpr (std::is_same_v<T, RecordedCommand>) {
     const std::optional<Command> command = value.Decode();
     command ? AppendJson(out, *command) : void(out += "null");
@@ -107,12 +146,9 @@ void AppendValue(std::string& out, const T& value) {
 
 void AppendJson(std::string& out, const Reply& reply) { AppendValue(out, reply); }
 
-void AppendJson(std::string& out, const Command& command) {
-  out += "{\"op\":";
-  AppendWord(out, kOps.at(command.index()).name);
-  std::visit([&](const auto& fields) { AppendFields(out, fields); }, command);
-  out += '}';
-}
+void AppendJson(std::string& out, const Command& command) { AppendValue(out, command); }
+
+void AppendJson(std::string& out, const Tags& tags) { AppendValue(out, tags); }
 
 void AppendJson(std::string& out, const List<Leg>& legs) { AppendValue(out, legs); }
 
@@ -134,10 +170,6 @@ std::string_view TimeText(Time time) {
                             absl::UTCTimeZone());
   }
   return text;
-}
-
-std::string_view FrozenName(Frozen frozen) {
-  return kFrozenNames.at(static_cast<size_t>(std::min(frozen, Frozen::kAll)));
 }
 
 std::string DecimalText(absl::int128 number) { return absl::StrFormat("%d", number); }

@@ -6,20 +6,19 @@
 #include <string>
 #include <string_view>
 
-#include "hotledger/commands.h"
-#include "hotledger/reply.h"
+#include "engine/format/schema.h"
 
 namespace hotledger {
 
 void AppendJson(std::string& out, const Reply& reply);
 void AppendJson(std::string& out, const Command& command);
 void AppendJson(std::string& out, const List<Leg>& legs);
+void AppendJson(std::string& out, const Tags& tags);
 void AppendJsonString(std::string& out, std::string_view text);
 
 // RFC 3339, in UTC, to the microsecond. Valid until the thread's next call.
 std::string_view TimeText(Time time);
 
-std::string_view FrozenName(Frozen frozen);
 std::string DecimalText(absl::int128 number);
 
 }  // namespace hotledger

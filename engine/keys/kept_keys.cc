@@ -11,8 +11,8 @@ absl::Status ImportKept(const Table& table, const Hasher& hasher, RecordStore& s
   RETURN_IF_ERROR(table.Scan(1, kMaxAmount, [&](Seq seq, std::string_view bytes) {
     RETURN_IF_ERROR(owned.Decode(seq, bytes));
     records.emplace_back(RecordKey(RecordKind::kKeptEntry, seq), bytes);
-    if (IsKeyedWrite(owned.get()->op())) {
-      keys.push_back({hasher.OfKey(LabelsOf(owned.get()->command).key), seq});
+    if (const std::string_view key = KeyOf(*owned.get()); !key.empty()) {
+      keys.push_back({hasher.OfKey(key), seq});
       records.emplace_back(RecordKey(RecordKind::kKeptKey, keys.back().hash, seq), "");
     }
     return absl::OkStatus();

@@ -5,7 +5,8 @@ namespace hotledger {
 KeyIndex::KeyIndex(Store& store, const Tuning& tuning)
     : store_(store),
       table_size_(tuning.key_table_size),
-      table_capacity_(static_cast<size_t>(tuning.key_table_size) + 2 * tuning.group_commands),
+      table_capacity_(static_cast<size_t>(tuning.key_table_size) +
+                      2 * (tuning.group_commands + kMaxSteps)),
       replay_bytes_(tuning.replay_bytes),
       active_(std::make_unique<KeyTable>(table_capacity_)) {}
 

@@ -55,11 +55,16 @@ void IndexSequel(const Entry& entry, const Hasher& hasher, Keys& keys) {
   if (entry.sequel != 0) keys.Add(hasher.OfSequel(entry.original, entry.sequel), entry.seq);
 }
 
-// Adds to `keys` the ways in which `entry` can be found again. `key_hash` is that of its key, if it
-// has one.
+// Empty if no key finds the entry.
+inline std::string_view KeyOf(const Entry& entry) {
+  return IsKeyedWrite(entry.op()) ? LabelsOf(entry.command).key : std::string_view();
+}
+
+// Adds to `keys` the ways in which `entry` can be found again.
 template <class Keys>
-void IndexEntry(const Entry& entry, KeyHash key_hash, const Hasher& hasher, Keys& keys) {
-  if (IsKeyedWrite(entry.op())) keys.Add(key_hash, entry.seq);
+void IndexEntry(const Entry& entry, const Hasher& hasher, Keys& keys) {
+  if (const std::string_view key = KeyOf(entry); !key.empty())
+    keys.Add(hasher.OfKey(key), entry.seq);
   IndexSequel(entry, hasher, keys);
 }
 

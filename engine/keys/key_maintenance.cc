@@ -28,7 +28,7 @@ KeyMaintenance::KeyMaintenance(KeyIndex& index, Store& store, const Journal& jou
     : index_(index), store_(store), journal_(journal), hasher_(hasher), tuning_(tuning) {}
 
 absl::StatusOr<Seq> KeyMaintenance::Load(std::shared_ptr<const Snapshot> base) {
-  RETURN_IF_ERROR(LoadRecord(store_, RecordKind::kKeyManifest, manifest_));
+  RETURN_IF_ERROR(LoadRecord(store_, RecordKey(RecordKind::kKeyManifest), manifest_));
   base_ = std::move(base);
   manifest_.cold_seq = std::max(manifest_.cold_seq, base_seq());
   ForgetPassedRuns();

@@ -1,11 +1,11 @@
 #include "engine/queries/history.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "engine/books/checkpointer.h"
 #include "engine/format/reply_codec.h"
+#include "engine/format/tags.h"
 #include "engine/format/validate.h"
 #include "engine/queries/present.h"
 #include "engine/queries/receipt.h"
@@ -14,19 +14,33 @@
 namespace hotledger {
 namespace {
 
-StatementLine LineOf(const Entry& entry, Time time, AccountId account) {
+absl::StatusOr<StatementLine> LineOf(const Entry& entry, Time time, AccountId account,
+                                     JournalCursor& cursor) {
   const Party party = entry.PartyOf(account);
+  const Posting& posting = entry.posting(party);
   const CommandLabels labels = LabelsOf(entry.command);
-  return {.seq = entry.seq,
-          .time = time,
-          .op = std::string(OpName(entry.op())),
-          .key = std::string(labels.key),
-          .change = entry.ChangeOf(party),
-          .balance = entry.posting(party).balance,
-          .version = entry.posting(party).version,
-          .memo = std::string(labels.memo),
-          .by = std::string(entry.author.token),
-          .happened_at = labels.happened_at};
+  StatementLine line{.seq = entry.seq,
+                     .time = time,
+                     .op = std::string(OpName(entry.op())),
+                     .key = std::string(labels.key),
+                     .change = entry.ChangeOf(party),
+                     .balance = posting.balance,
+                     .version = posting.version,
+                     .memo = std::string(labels.memo),
+                     .by = std::string(entry.author.token),
+                     .happened_at = labels.happened_at};
+  if (!labels.tags.empty() || !entry.inherited_tags.empty()) line.tags = CopyOfTags(TagsOf(entry));
+  if (posting.lapsed != 0) line.lapsed = posting.lapsed;
+  if (!entry.in_group) return line;
+
+  Entry group;
+  line.group = entry.seq - entry.in_group->back;
+  RETURN_IF_ERROR(cursor.Read(*line.group, group));
+  const CommandLabels inherited = LabelsOf(group.command);
+  if (line.key.empty()) line.key = inherited.key;
+  if (line.memo.empty()) line.memo = inherited.memo;
+  if (!line.happened_at) line.happened_at = inherited.happened_at;
+  return line;
 }
 
 }  // namespace
@@ -58,6 +72,9 @@ absl::StatusOr<Reply> History::Answer(const Balance& query, const PinnedRead& re
     ASSIGN_OR_RETURN(seq, past.cursor().SeqAt(*query.at_time, read.seq, *read.rewinds));
   }
   const Account& account = shared_.names()[read.account];
+  if (query.at_seq && account.opened_seq() <= seq + static_cast<Seq>(kMaxSteps)) {
+    ASSIGN_OR_RETURN(seq, past.ReachWhole(seq));
+  }
   if (account.opened_seq() > seq) {
     return Reply{.status = Status::kUnknownAccount, .message = "the account was not yet open then"};
   }
@@ -65,7 +82,27 @@ absl::StatusOr<Reply> History::Answer(const Balance& query, const PinnedRead& re
   Reply reply{.accounts = {{.account = std::string(account.name())}}, .listed = Listed::kAccounts};
   RETURN_IF_ERROR(past.ReadState(read.account, read.account_seq, seq, reply.accounts.front()));
   const FairLock lock(shared_.mutex);
-  reply.accounts.front().asset = shared_.books.assets()[account.asset].name;
+  AccountState& state = reply.accounts.front();
+  state.asset = shared_.books.assets()[account.asset].name;
+  state.scale = ScaleOf(shared_.books, state.asset);
+  return reply;
+}
+
+// Only for a hold of format 1 that was captured or released.
+absl::StatusOr<Reply> History::Answer(const Lookup& /*query*/, const PinnedRead& read,
+                                      PastReader& past) {
+  Entry hold;
+  RETURN_IF_ERROR(past.Reach(read.account_seq - 1));
+  RETURN_IF_ERROR(past.cursor().Read(read.account_seq, hold));
+  std::string record;
+  AppendReceipt(record, hold, shared_.names());
+  Reply reply{.command = {std::string(hold.command)}, .reply = ReplyIn(record)};
+  const absl::Status status = journal_.Scan(hold.seq + 1, read.seq, [&](const Entry& entry) {
+    if (entry.original != hold.seq || entry.reservation) return absl::OkStatus();
+    DescribeClosedHold(hold, entry.op(), reply);
+    return absl::CancelledError();
+  });
+  if (!status.ok() && !absl::IsCancelled(status)) return status;
   return reply;
 }
 
@@ -95,7 +132,8 @@ absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& 
       reply.next = reply.lines.back().seq;
       break;
     }
-    reply.lines.push_back(LineOf(past.entry(), time, read.account));
+    ASSIGN_OR_RETURN(reply.lines.emplace_back(),
+                     LineOf(past.entry(), time, read.account, past.cursor()));
     next = *previous;
   }
   return reply;
@@ -104,8 +142,7 @@ absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& 
 absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read,
                                       PastReader& past) {
   const AccountTable& accounts = shared_.names();
-  const Seq seq = query.at_seq.value_or(read.seq);
-  RETURN_IF_ERROR(query.at_seq ? past.Reach(seq) : absl::OkStatus());
+  ASSIGN_OR_RETURN(const Seq seq, query.at_seq ? past.ReachWhole(*query.at_seq) : read.seq);
   AccountId count = 0;  // How many accounts were open by `seq`.
   for (AccountId beyond = read.accounts; count < beyond;) {
     const AccountId middle = count + (beyond - count) / 2;
@@ -151,19 +188,30 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
 
 absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& read,
                                       PastReader& past) {
-  const Seq seq = query.at_seq.value_or(read.seq);
-  RETURN_IF_ERROR(past.Reach(seq));
+  ASSIGN_OR_RETURN(const Seq seq, past.ReachWhole(query.at_seq.value_or(read.seq)));
   ASSIGN_OR_RETURN(PastTurnover totals, past.TurnoverBy(seq));
   RETURN_IF_ERROR(journal_.Scan(totals.seq + 1, seq, [&](const Entry& entry) {
     AddTurnover(entry, shared_.names(), totals.turnovers);
     return absl::OkStatus();
   }));
-  std::vector<Asset> assets;
-  {
+  Reply reply{.listed = Listed::kAssets};
+  constexpr int kAssetsPerLock = 2048;
+  for (std::string after(query.after);;) {
     const FairLock lock(shared_.mutex);
-    assets = shared_.books.assets();
+    const Books& books = shared_.books;
+    auto at = books.asset_ids().upper_bound(after);
+    for (int left = kAssetsPerLock; left > 0; --left, after = at++->first) {
+      if (at == books.asset_ids().end()) return reply;
+      const AssetId id = at->second;
+      if (books.assets()[id].first_seq > seq) continue;
+      if (std::ssize(reply.assets) == query.limit) {
+        reply.next_account = reply.assets.back().asset;
+        return reply;
+      }
+      reply.assets.push_back(TotalsOf(
+          books, at->first, id < totals.turnovers.size() ? totals.turnovers[id] : Turnover{}));
+    }
   }
-  return ReadTotals(assets, totals.turnovers, seq);
 }
 
 JournalPiece History::PieceAt(Seq last_seq) const {
@@ -231,15 +279,22 @@ absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& re
     page->previous_time = header.time;
   }
   const Seq last = std::min(page->last_seq, previous + query.limit);
-  std::array<Entry, kBlockEntries> entries;
+  std::vector<Entry> entries;
   const absl::Status status =
       journal_.ScanBlocks(query.from_seq, last, [&](std::string_view block) {
         size_t count = 0;
-        for (BlockReader reader(block); reader.Next() && reader.entry().seq <= last;) {
+        // A page never ends inside an atomic group.
+        const Seq end =
+            last - HeaderOf(block).first_seq < kMostBlockEntries ? EndOfGroupIn(block, last) : last;
+        for (BlockReader reader(block); reader.Next() && reader.entry().seq <= end;) {
           if (reader.entry().seq < query.from_seq) continue;
-          RETURN_IF_ERROR(ReadEntry(reader.entry(), entries.at(count++)));
+          if (count == entries.size()) entries.emplace_back();
+          RETURN_IF_ERROR(ReadEntry(reader.entry(), entries[count++]));
         }
-        AppendFeedEntries(page->entries, std::span(entries).first(count), shared_.names());
+        const Seq group_end =
+            count > 0 && entries.front().in_group ? EndOfGroupIn(block, query.from_seq) : 0;
+        AppendFeedEntries(page->entries, std::span(entries).first(count), group_end,
+                          shared_.names());
         page->count += static_cast<int64_t>(count);
         return page->entries.size() < kEntryPageBytes ? absl::OkStatus() : absl::CancelledError();
       });

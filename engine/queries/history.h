@@ -26,7 +26,7 @@ struct PinnedRead {
   std::shared_ptr<const Rewinds> rewinds{};
   AccountId accounts = 0;          // How many accounts there were.
   AccountId account = kNoAccount;  // The one that the command names,
-  Seq account_seq = 0;             // and its latest entry.
+  Seq account_seq = 0;             // and its latest entry. For a lookup, the hold.
   size_t offset = 0;               // Where its reply belongs among the others of its Answer.
 };
 
@@ -45,6 +45,7 @@ class History {
 
  private:
   absl::StatusOr<Reply> Answer(const Balance& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Lookup& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Statement& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read, PastReader& past);

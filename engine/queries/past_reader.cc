@@ -24,6 +24,12 @@ absl::Status PastReader::Reach(Seq seq) const {
   return may_use_archive_ ? absl::OkStatus() : NeedsArchive();
 }
 
+absl::StatusOr<Seq> PastReader::ReachWhole(Seq seq) {
+  RETURN_IF_ERROR(Reach(seq));
+  if (seq == base_seq()) return seq;
+  return cursor_.EndOfGroup(seq);
+}
+
 absl::StatusOr<Seq> PastReader::Seek(AccountId account, Seq from, Seq seq) {
   constexpr int kStepsWorthAnAnchor = 2;
   for (int steps = 0; from > seq; ++steps) {

@@ -25,6 +25,9 @@ class PastReader {
   // Fails with HistoryGone or NeedsArchive unless the ledger as it was after `seq` can be read.
   absl::Status Reach(Seq seq) const;
 
+  // The same, and gives the last seq of the atomic group that `seq` is in, or else `seq`.
+  absl::StatusOr<Seq> ReachWhole(Seq seq);
+
   // Finds the account's last entry at or before `seq`, walking back from its entry at `from`. The
   // account must have been open by `seq`. The entry itself is not read.
   absl::StatusOr<Seq> Seek(AccountId account, Seq from, Seq seq);

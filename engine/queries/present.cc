@@ -5,14 +5,27 @@
 
 namespace hotledger {
 
+namespace {
+
+constexpr size_t kListedGrants = 100;
+
+}  // namespace
+
+std::optional<int64_t> ScaleOf(const Books& books, std::string_view asset) {
+  const AssetScale* const defined = books.FindScale(asset);
+  return defined != nullptr ? std::optional(defined->scale) : std::nullopt;
+}
+
 AccountState ListedState(const Books& books, AccountId id) {
   const Account& account = books.accounts()[id];
+  const std::string& asset = books.assets()[account.asset].name;
   return {.account = std::string(account.name()),
           .balance = account.balance,
           .available = account.balance - account.held + account.overdraft(),
           .version = account.version,
-          .asset = books.assets()[account.asset].name,
-          .held = account.held};
+          .asset = asset,
+          .held = account.held,
+          .scale = ScaleOf(books, asset)};
 }
 
 AccountState FullState(const Books& books, AccountId id, Time now) {
@@ -20,10 +33,16 @@ AccountState FullState(const Books& books, AccountId id, Time now) {
   AccountState state = ListedState(books, id);
   state.settings = account.settings();
   if (CountsUsage(*state.settings)) {
-    const bool used = HasUsageAt(*account.controls, now);
+    const bool used = account.controls->HasUsageAt(now);
     state.window_spent = used ? account.controls->window_spent : 0;
     state.window_commands = used ? account.controls->window_commands : 0;
-    state.window_ends = WindowEnd(*state.settings, now);
+    state.window_ends = used ? account.controls->window_ends : WindowEnd(*state.settings, now);
+  }
+  if (account.grants == nullptr) return state;
+  for (const auto& [rank, funds] : account.grants->by_rank) {
+    if (state.grants.size() == kListedGrants) break;
+    state.grants.push_back(
+        {std::string(funds.key()), funds.remaining, funds.held, rank.priority, rank.deadline});
   }
   return state;
 }
@@ -51,22 +70,63 @@ Reply ReadHolds(const Books& books, AccountId account, const Holds& query) {
                                                          .deadline = deadline,
                                                          .memo = std::string(hold.memo)});
     for (const Leg& leg : hold.legs) {
-      listed.legs.push_back({std::string(leg.from), std::string(leg.to), leg.amount});
+      listed.legs.push_back({std::string(leg.from), std::string(leg.to),
+                             books.holds().Reserved(entry, listed.legs.size())});
     }
   }
   return reply;
 }
 
-Reply ReadTotals(std::span<const Asset> assets, std::span<const Turnover> turnovers, Seq seq) {
+AssetTotals TotalsOf(const Books& books, std::string_view asset, const Turnover& turnover) {
+  return {std::string(asset), turnover.entered - turnover.left, turnover.entered, turnover.left,
+          ScaleOf(books, asset)};
+}
+
+Reply ReadTotals(const Books& books, const Totals& query) {
   Reply reply{.listed = Listed::kAssets};
-  for (size_t id = 0; id < assets.size() && assets[id].first_seq <= seq; ++id) {
-    const Turnover turnover = id < turnovers.size() ? turnovers[id] : Turnover{};
-    reply.assets.push_back(
-        {assets[id].name, turnover.entered - turnover.left, turnover.entered, turnover.left});
+  const auto& ids = books.asset_ids();
+  for (auto at = ids.upper_bound(std::string_view(query.after)); at != ids.end(); ++at) {
+    if (std::ssize(reply.assets) == query.limit) {
+      reply.next_account = reply.assets.back().asset;
+      break;
+    }
+    reply.assets.push_back(TotalsOf(books, at->first, books.TurnoverOf(at->second)));
   }
-  std::sort(reply.assets.begin(), reply.assets.end(),
-            [](const AssetTotals& a, const AssetTotals& b) { return a.asset < b.asset; });
   return reply;
+}
+
+Reply ReadAsset(const Books& books, std::string_view asset) {
+  const auto found = books.asset_ids().find(asset);
+  const Turnover turnover =
+      found != books.asset_ids().end() ? books.TurnoverOf(found->second) : Turnover{};
+  return {.listed = Listed::kAssets, .assets = {TotalsOf(books, asset, turnover)}};
+}
+
+bool NeedsScanForState(const Original& fate) {
+  return fate.entry != nullptr && fate.entry->author.kind == Author::Kind::kUnrecorded &&
+         fate.entry->ok() && fate.entry->effect() == Effect::kPlacesHold && !fate.open &&
+         fate.last_sequel == nullptr;
+}
+
+void DescribeFate(const Original& fate, const Books& books, Reply& reply) {
+  if (fate.entry == nullptr || !fate.entry->ok()) return;
+  const Entry& entry = *fate.entry;
+  if (entry.effect() == Effect::kPlacesHold && !fate.open) {
+    return DescribeClosedHold(
+        entry, fate.last_sequel != nullptr ? fate.last_sequel->op() : kOp<Capture>, reply);
+  }
+  if (fate.open) reply.state = "open";
+  for (size_t leg = 0; (fate.open || IsRefundable(entry)) && leg < entry.moves.size(); ++leg) {
+    reply.remaining.push_back(fate.open ? books.holds().Reserved(entry, leg)
+                                        : Refundable(fate, leg, books));
+  }
+}
+
+void DescribeClosedHold(const Entry& hold, Op closer, Reply& reply) {
+  reply.state = closer == kOp<Capture>   ? "captured"
+                : closer == kOp<Release> ? "released"
+                                         : "expired";
+  reply.remaining.resize(hold.moves.size());
 }
 
 }  // namespace hotledger

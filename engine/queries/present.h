@@ -3,23 +3,34 @@
 #ifndef ENGINE_QUERIES_PRESENT_H_
 #define ENGINE_QUERIES_PRESENT_H_
 
-#include <span>
+#include <string_view>
 
-#include "engine/books/books.h"
+#include "engine/books/original.h"
 
 namespace hotledger {
+
+std::optional<int64_t> ScaleOf(const Books& books, std::string_view asset);
 
 // An account's balances, as a listing shows them.
 AccountState ListedState(const Books& books, AccountId id);
 
-// The same, with its settings and what it has used of its limits at `now`.
+// The same, with its settings, its grants, and what it has used of its limits at `now`.
 AccountState FullState(const Books& books, AccountId id, Time now);
 
 Reply ReadHolds(const Books& books, AccountId account, const Holds& query);
 
-// `turnovers` is indexed like `assets`, and may be shorter. Assets that came after `seq` are left
-// out.
-Reply ReadTotals(std::span<const Asset> assets, std::span<const Turnover> turnovers, Seq seq);
+AssetTotals TotalsOf(const Books& books, std::string_view asset, const Turnover& turnover);
+Reply ReadTotals(const Books& books, const Totals& query);
+Reply ReadAsset(const Books& books, std::string_view asset);
+
+// Format 1 gave no sign of whether a hold was captured or released, short of the entry that did it.
+bool NeedsScanForState(const Original& fate);
+
+// Sets the `state` and `remaining` of a lookup's reply.
+void DescribeFate(const Original& fate, const Books& books, Reply& reply);
+
+// The same for a hold that `closer` closed.
+void DescribeClosedHold(const Entry& hold, Op closer, Reply& reply);
 
 }  // namespace hotledger
 

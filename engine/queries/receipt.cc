@@ -1,5 +1,6 @@
 #include "engine/queries/receipt.h"
 
+#include <algorithm>
 #include "engine/format/feed_schema.h"
 #include "engine/format/reply_codec.h"
 
@@ -13,8 +14,10 @@ struct AccountView {
   Amount balance = 0;
   Amount available = 0;
   int64_t version = 0;
+  Amount lapsed = 0;
+  bool low = false;
 };
-BOOST_DESCRIBE_STRUCT(AccountView, (), (account, balance, available, version))
+BOOST_DESCRIBE_STRUCT(AccountView, (), (account, balance, available, version, lapsed, low))
 
 struct SuccessView {
   using ViewOf = Reply;
@@ -26,6 +29,16 @@ struct SuccessView {
   List<AccountView> accounts{};
 };
 BOOST_DESCRIBE_STRUCT(SuccessView, (), (replayed, seq, time, amounts, accounts))
+
+struct GroupView {
+  using ViewOf = Reply;
+
+  bool replayed = false;
+  Seq seq = 0;
+  Time time{};
+  List<SuccessView> replies{};
+};
+BOOST_DESCRIBE_STRUCT(GroupView, (), (replayed, seq, time, replies))
 
 struct RefusalView {
   using ViewOf = Reply;
@@ -39,9 +52,10 @@ struct RefusalView {
   std::string_view account{};
   std::string_view limit{};
   std::optional<Amount> available{};
+  std::optional<int64_t> step{};
 };
 BOOST_DESCRIBE_STRUCT(RefusalView, (),
-                      (status, replayed, seq, time, message, leg, account, limit, available))
+                      (status, replayed, seq, time, message, leg, account, limit, available, step))
 
 std::string_view LimitName(Limit limit) {
   switch (limit) {
@@ -51,6 +65,10 @@ std::string_view LimitName(Limit limit) {
       return "window_amount";
     case Limit::kWindowCount:
       return "window_count";
+    case Limit::kGrants:
+      return "grants";
+    case Limit::kSize:
+      return "size";
     case Limit::kNone:
       break;
   }
@@ -62,22 +80,46 @@ template <class Out>
 void ExplainRefusal(const Entry& entry, Out& out) {
   out.status = entry.status;
   out.leg = entry.leg;
+  if (entry.group) out.step = entry.group->refused_step;
   if (!entry.cause) return;
   out.account = entry.cause->account;
   out.limit = LimitName(entry.cause->limit);
   out.available = entry.cause->available;
 }
 
-[[gnu::flatten]] void AppendFeedEntry(std::string& out, const Entry& entry,
+void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessView& reply) {
+  reply.seq = entry.seq;
+  reply.time = entry.time;
+  for (const Move& move : entry.moves) reply.amounts.push_back(move.amount);
+  for (const Posting& posting : entry.postings) {
+    reply.accounts.emplace_back() = {accounts[posting.account].name(),
+                                     posting.balance,
+                                     posting.available(),
+                                     posting.version,
+                                     posting.lapsed,
+                                     posting.low};
+  }
+}
+
+[[gnu::flatten]] void AppendFeedEntry(std::string& out, const Entry& entry, Seq group_end,
                                       const AccountTable& accounts) {
   FeedEntry named;
   named.seq = entry.seq;
   named.time = entry.time;
   ExplainRefusal(entry, named);
   named.original = entry.original;
+  if (entry.in_group) named.group = entry.seq - entry.in_group->back;
+  named.follows = std::max<Seq>(group_end - entry.seq, 0);
+  // The reader has the command, and adds that one's own.
+  named.tags = Tags::Packed(entry.inherited_tags);
   for (const Posting& posting : entry.postings) {
-    named.accounts.emplace_back() = {accounts[posting.account].name(), posting.balance,
-                                     posting.available(), posting.version, posting.held};
+    named.accounts.emplace_back() = {accounts[posting.account].name(),
+                                     posting.balance,
+                                     posting.available(),
+                                     posting.version,
+                                     posting.held,
+                                     posting.lapsed,
+                                     posting.low};
   }
   const auto name = [&](Party party) {
     return party == kOutsideParty ? kOutside
@@ -103,26 +145,40 @@ void ExplainRefusal(const Entry& entry, Out& out) {
   }
   SuccessView reply;
   reply.replayed = replayed;
-  reply.seq = entry.seq;
-  reply.time = entry.time;
-  for (const Move& move : entry.moves) reply.amounts.push_back(move.amount);
-  for (const Posting& posting : entry.postings) {
-    reply.accounts.emplace_back() = {accounts[posting.account].name(), posting.balance,
-                                     posting.available(), posting.version};
-  }
-
+  DescribeSuccess(entry, accounts, reply);
   AppendRecord(out, reply);
 }
 
-Reply ReceiptOf(const Entry& entry, const AccountTable& accounts) {
-  std::string record;
-  AppendReceipt(record, entry, accounts);
-  Reply reply;
-  INVARIANT(DecodeReply(Reader(record).Record(), reply));
+[[gnu::flatten]] void AppendGroupReceipt(std::string& out, const Entry& entry,
+                                         std::span<const Entry* const> steps,
+                                         const AccountTable& accounts, bool replayed) {
+  GroupView reply;
+  reply.replayed = replayed;
+  reply.seq = entry.seq;
+  reply.time = entry.time;
+  const std::vector<GroupOutcome::Replay>& replays = entry.group->replays;
+  auto replay = replays.begin();
+  for (auto step = steps.begin(); step != steps.end() || replay != replays.end();) {
+    const bool is_replay = step == steps.end() ||
+                           (replay != replays.end() && replay->step == std::ssize(reply.replies));
+    SuccessView& inner = reply.replies.emplace_back();
+    if (is_replay) {
+      inner = {.replayed = true, .seq = replay->seq, .time = replay->time};
+      ++replay;
+    } else {
+      DescribeSuccess(**step++, accounts, inner);
+    }
+  }
+  AppendRecord(out, reply);
+}
+
+std::shared_ptr<Reply> ReplyIn(std::string_view record) {
+  auto reply = std::make_shared<Reply>();
+  INVARIANT(DecodeReply(Reader(record).Record(), *reply));
   return reply;
 }
 
-void AppendFeedEntries(std::string& out, std::span<const Entry> entries,
+void AppendFeedEntries(std::string& out, std::span<const Entry> entries, Seq group_end,
                        const AccountTable& accounts) {
   // Prefetch every account first, then every name, so that the cache misses overlap.
   for (const Entry& entry : entries) {
@@ -131,7 +187,10 @@ void AppendFeedEntries(std::string& out, std::span<const Entry> entries,
   for (const Entry& entry : entries) {
     for (const Posting& one : entry.postings) StartFetching(accounts[one.account].name().data());
   }
-  for (const Entry& entry : entries) AppendFeedEntry(out, entry, accounts);
+  for (const Entry& entry : entries) {
+    if (entry.group) group_end = entry.seq + entry.group->entries;
+    AppendFeedEntry(out, entry, group_end, accounts);
+  }
 }
 
 }  // namespace hotledger

@@ -3,6 +3,7 @@
 #ifndef ENGINE_QUERIES_RECEIPT_H_
 #define ENGINE_QUERIES_RECEIPT_H_
 
+#include <memory>
 #include <span>
 #include <string>
 
@@ -14,11 +15,16 @@ namespace hotledger {
 void AppendReceipt(std::string& out, const Entry& entry, const AccountTable& accounts,
                    bool replayed = false);
 
-// The same first reply, to be put inside another.
-Reply ReceiptOf(const Entry& entry, const AccountTable& accounts);
+// For an atomic group that succeeded. `steps` are the entries that follow its own.
+void AppendGroupReceipt(std::string& out, const Entry& entry, std::span<const Entry* const> steps,
+                        const AccountTable& accounts, bool replayed = false);
 
-// Appends a record of the change feed for each entry, with account names in place of ids.
-void AppendFeedEntries(std::string& out, std::span<const Entry> entries,
+// The reply that one of those two has appended, to be put inside another.
+std::shared_ptr<Reply> ReplyIn(std::string_view record);
+
+// Appends a record of the change feed for each entry, with account names in place of ids. If the
+// first is a step of an atomic group, that group ends at `group_end`.
+void AppendFeedEntries(std::string& out, std::span<const Entry> entries, Seq group_end,
                        const AccountTable& accounts);
 
 }  // namespace hotledger

@@ -3,6 +3,7 @@
 #ifndef ENGINE_RUNTIME_JOB_QUEUE_H_
 #define ENGINE_RUNTIME_JOB_QUEUE_H_
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -12,7 +13,7 @@
 namespace hotledger {
 
 // Not thread-safe. Jobs keep their order, except that those of a caller whose reply budget is used
-// up are parked, so that other callers go on.
+// up are parked, so that other callers go on, and that a costly caller is demoted.
 class JobQueue {
  public:
   bool empty() const { return jobs_.empty(); }
@@ -49,6 +50,13 @@ class JobQueue {
       requests_ += jobs.back()->remaining();
       jobs_.push_front(std::move(jobs.back()));
     }
+  }
+
+  // Lets all other callers' jobs go before those of `caller`.
+  void Demote(const Caller& caller) {
+    std::stable_partition(jobs_.begin(), jobs_.end(), [&](const std::shared_ptr<Job>& job) {
+      return job->caller.get() != &caller;
+    });
   }
 
  private:

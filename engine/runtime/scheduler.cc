@@ -18,6 +18,7 @@ constexpr size_t kOverlapRequests = 128;
 constexpr size_t kSenderRequests = 512;
 constexpr size_t kLoneRequests = 8;
 constexpr size_t kMaxUncommittedGroups = 64;  // They share the next sync.
+constexpr int64_t kLongReadRows = 500;
 
 // The ledger's time may step forward, so a deadline is looked at again this often.
 constexpr std::chrono::milliseconds kLongestExpiryWait{250};
@@ -25,6 +26,12 @@ constexpr std::chrono::seconds kClosingMaintenance{3};
 constexpr std::chrono::milliseconds kPruningInterval{250};
 
 Instant NowOrNever(bool now) { return now ? Instant::min() : Instant::max(); }
+
+Answer TakeFirst(std::deque<Answer>& answers) {
+  Answer first = std::move(answers.front());
+  answers.pop_front();
+  return first;
+}
 
 void AnswerUnknown(Answer& answer, const absl::Status& failure) {
   const std::string cause(Abridged(std::string(failure.message()), 256));
@@ -95,6 +102,8 @@ Instant Scheduler::ReadyAt(TaskRunner runner) const {
           (mode_ == Mode::kLeading && settled() && !close_by_ && engine_->maintenance_behind()))
         return Instant::min();
       return engine_->prunes() && !close_by_ ? next_pruning_ : Instant::max();
+    case TaskRunner::kLongReader:
+      return NowOrNever(!long_reads_.empty());
     case TaskRunner::kArchiveReader:
       return NowOrNever(!archive_reads_.empty());
     case TaskRunner::kReader:
@@ -115,16 +124,18 @@ std::optional<Task> Scheduler::Next(TaskRunner runner, const ClockReading& now) 
       maintaining_ = true;
       return MaintainTask{engine_.get(),
                           engine_->maintenance_behind() ? std::optional(now.steady) : std::nullopt};
-    case TaskRunner::kArchiveReader: {
-      ReadTask task{engine_.get(), std::move(archive_reads_.front()), /*may_use_archive=*/true};
-      archive_reads_.pop_front();
-      return task;
-    }
+    case TaskRunner::kLongReader:
+      return ReadTask{engine_.get(), TakeFirst(long_reads_)};
+    case TaskRunner::kArchiveReader:
+      return ReadTask{engine_.get(), TakeFirst(archive_reads_), /*may_use_archive=*/true};
     case TaskRunner::kReader:
       break;
   }
   dispatcher_.EndWaits(now.steady);
-  return ReadTask{engine_.get(), dispatcher_.Take()};
+  Answer answer = dispatcher_.Take();
+  if (answer.read_rows < kLongReadRows) return ReadTask{engine_.get(), std::move(answer)};
+  long_reads_.push_back(std::move(answer));
+  return std::nullopt;
 }
 
 std::optional<Task> Scheduler::NextForSender(const Job& job, const ClockReading& now) {
@@ -156,11 +167,15 @@ std::optional<Task> Scheduler::StartApply(const ClockReading& now, bool then_com
 // it.
 void Scheduler::TurnAwayJobs() {
   std::erase_if(taken_, [&](const std::shared_ptr<Job>& job) {
-    if (mode_ == Mode::kLeading && !job->caller->turned_away) return false;
+    const bool is_owed = !job->owed_reply.empty();
+    if (!is_owed) job->term = term_;
+    if (mode_ == Mode::kLeading && !job->caller->turned_away && job->term == term_) return false;
     Answer& answer = uncommitted_.answers.emplace_back(
         Answer{.job = job, .count = job->remaining(), .last = true, .never_applied = true});
     if (mode_ == Mode::kFailed) {
       AnswerUnknown(answer, cause_);
+    } else if (is_owed) {
+      AnswerUnknown(answer, LostLead("before all that fell due had expired"));
     } else {
       job->caller->turned_away = true;
       AppendReply(answer.replies, NotLeader(leader_), answer.count);
@@ -173,21 +188,11 @@ std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& /*now*
   Group& group = task.group;
   applying_ = false;
   queue_.PutBack(taken_);
+  if (group.yielded != nullptr) queue_.Demote(*group.yielded->caller);
   if (!task.status.ok()) Fail(task.status);
   if (group.clock_set_to) clock_.Set(*group.clock_set_to, task.clocks);
   if (mode_ == Mode::kLeading) ScheduleExpiry(group, task.clocks.steady);
 
-  // The answer to a command that moved the clock waits until all overdue holds have expired. No
-  // command runs while a hold is overdue, so this keeps every caller's answers in order.
-  const bool overdue =
-      mode_ == Mode::kLeading && group.next_expiry_in && group.next_expiry_in->count() <= 0;
-  if (clock_answer_ && (!overdue || !group.answers.empty())) {
-    group.answers.insert(group.answers.begin(), *std::exchange(clock_answer_, std::nullopt));
-  }
-  if (overdue && group.clock_set_to) {
-    clock_answer_ = std::move(group.answers.back());
-    group.answers.pop_back();
-  }
   AddToCommit(group);
   return task.then_commit ? StartCommit() : std::nullopt;
 }
@@ -337,11 +342,7 @@ void Scheduler::Enter(Mode mode, absl::Status cause) {
   cause_ = std::move(cause);
   next_expiry_ = Instant::max();
   dispatcher_.EndWaits();
-  if (!clock_answer_ || applying_) return;
-  Group group;
-  group.answers.push_back(*std::exchange(clock_answer_, std::nullopt));
-  ++unanswered_groups_;
-  AddToCommit(group);
+  ++term_;
 }
 
 void Scheduler::Close(const ClockReading& now) {

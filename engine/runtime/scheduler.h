@@ -29,10 +29,17 @@
 namespace hotledger {
 
 // The kinds of thread that ask for tasks.
-enum class TaskRunner : uint8_t { kApplier, kCommitter, kMaintainer, kReader, kArchiveReader };
-inline constexpr std::array kTaskRunners = {TaskRunner::kApplier, TaskRunner::kCommitter,
+enum class TaskRunner : uint8_t {
+  kApplier,
+  kCommitter,
+  kMaintainer,
+  kReader,
+  kLongReader,
+  kArchiveReader
+};
+inline constexpr std::array kTaskRunners = {TaskRunner::kApplier,    TaskRunner::kCommitter,
                                             TaskRunner::kMaintainer, TaskRunner::kReader,
-                                            TaskRunner::kArchiveReader};
+                                            TaskRunner::kLongReader, TaskRunner::kArchiveReader};
 
 struct EngineGauges {
   LedgerSize size;
@@ -51,7 +58,7 @@ class Scheduler {
  public:
   enum class Mode : uint8_t {
     kLeading,     // Also the mode of a ledger that runs alone.
-    kStandingBy,  // Commands are answered with `not_leader`, and no hold expires.
+    kStandingBy,  // Commands are answered with `not_leader`, and nothing expires.
     kDeposed,     // The same, but the engine holds entries that may never be committed.
     kFailed,      // Storage has failed, and every answer is `outcome_unknown`.
   };
@@ -79,7 +86,7 @@ class Scheduler {
   std::optional<Task> Finish(Task&& task, const ClockReading& now);
 
   // To close, wait until it is `drained`, call Close, and run tasks until it is `closed`.
-  bool drained() const { return queue_.empty() && IsIdle() && !clock_answer_; }
+  bool drained() const { return queue_.empty() && IsIdle(); }
   void Close(const ClockReading& now);
   bool closed() const;
 
@@ -140,8 +147,7 @@ class Scheduler {
   bool applying_ = false;
   std::vector<std::shared_ptr<Job>> taken_;  // The jobs of the ApplyTask that is running.
   Instant next_expiry_ = Instant::max();
-  // The answer to a command that moved the clock, held back while some hold is still overdue.
-  std::optional<Answer> clock_answer_;
+  int64_t term_ = 0;  // Rises whenever the node stops leading.
 
   // Committing, which includes the delivery after it.
   CommitTask uncommitted_;
@@ -149,7 +155,9 @@ class Scheduler {
   bool was_busy_ = false;  // The last commit was of more than one job.
   size_t unanswered_groups_ = 0;
   ReplyDispatcher dispatcher_;
-  // Reads that need the archive have threads of their own, so that they hold up no other read.
+  // Long reads, and those that need the archive, have threads of their own, so that they hold up no
+  // short read.
+  std::deque<Answer> long_reads_;
   std::deque<Answer> archive_reads_;
 
   // Maintaining.

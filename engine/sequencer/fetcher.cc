@@ -1,17 +1,27 @@
 #include "engine/sequencer/fetcher.h"
-#include "engine/records.h"
 
 #include <algorithm>
 
+#include "engine/records.h"
+
 namespace hotledger {
 
+size_t Precedents::bytes() const {
+  size_t bytes = first.bytes() + original.bytes() + last_sequel.bytes() +
+                 stored_grants.size() * sizeof(ClosedGrant);
+  for (const OwnedEntry& step : steps) bytes += step.bytes();
+  return bytes;
+}
+
 Fetcher::Fetcher(const Books& books, KeyIndex& keys, const Hasher& hasher, const Journal& journal,
-                 const Tuning& tuning)
+                 RecordStore& records, const Tuning& tuning)
     : books_(books),
       keys_(keys),
       hasher_(hasher),
       journal_(journal),
+      records_(records),
       group_commands_(tuning.group_commands),
+      max_disk_reads_(tuning.group_disk_reads),
       max_bytes_(2 * tuning.group_bytes),
       workers_(tuning.read_threads, {JournalCursor(journal)}),
       pool_(tuning.read_threads) {}
@@ -20,7 +30,8 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
   // Every item keeps the memory of the largest entry that it has held, so let go of large ones.
   if (fetched_bytes_ > max_bytes_ / 4) items_.clear();
   last_seq_ = journal_.head().seq;
-  next_taken_ = next_fetched_ = fetched_bytes_ = 0;
+  next_taken_ = next_fetched_ = fetched_bytes_ = disk_reads_ = 0;
+  stopped_early_ = false;
 
   const KeyIndex::View keys(keys_);
   base_seq_ = keys.sealed().base_seq();
@@ -33,7 +44,8 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
   FetchItems(keys, workers_.front());
   if (parallel) pool_.Wait();
 
-  if (next_fetched_ < size_) request_count_ = items_[size_ = next_fetched_].place;
+  stopped_early_ = next_fetched_ < size_;
+  if (stopped_early_) request_count_ = items_[size_ = next_fetched_].place;
   for (const Worker& worker : workers_) RETURN_IF_ERROR(worker.status);
   return absl::OkStatus();
 }
@@ -43,63 +55,106 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
 size_t Fetcher::ListItems(std::span<const std::shared_ptr<Job>> jobs, const KeyIndex::View& keys) {
   size_ = request_count_ = 0;
   sets_clock_ = false;
-  size_t sealed = 0;
-  KeySearch& search = workers_.front().search;
-  const bool any_cold = keys.sealed().cold_seq > 0;
-  const auto may_be_known = [&](KeyHash hash) {
-    if (keys.MayBeRecent(hash, search)) return true;
-    if (!keys.MayBeSealed(hash)) return false;
-    ++sealed;
-    return true;
+  size_t all_sealed = 0;
+  size_t steps = 0;
+  const auto list = [&](Request& request) {
+    bool sealed = false;
+    if (!MayHavePrecedents(request, keys, sealed)) return;
+    if (size_ == items_.size()) items_.emplace_back();
+    Item& item = items_[size_++];
+    item.request = &request;
+    item.place = request_count_;
+    item.sealed = sealed;
+    all_sealed += static_cast<size_t>(sealed);
   };
   for (const std::shared_ptr<Job>& job : jobs) {
-    const auto requests =
-        std::span(job->requests)
-            .subspan(job->next, std::min(job->remaining(), group_commands_ - request_count_));
-    for (size_t i = 0; i < requests.size(); ++i, ++request_count_) {
+    const auto requests = std::span(job->requests).subspan(job->next);
+    size_t next_step = job->next_step;
+    for (size_t i = 0; i < requests.size() && request_count_ + steps < group_commands_;
+         ++i, ++request_count_) {
       if (i + kKeyPrefetchDistance < requests.size()) {
         const Request& later = requests[i + kKeyPrefetchDistance];
         keys.Prefetch(later.key_hash);
         if (later.refers_back) keys.Prefetch(later.original_hash);
       }
-      Request& request = requests[i];
-      bool wanted = false;
-      if (request.has_key) {
-        wanted = may_be_known(request.key_hash);
-        request.key_vacancy = search.vacancy;
-
-        wanted = wanted || (request.refers_back && may_be_known(request.original_hash));
-        // The filter doesn't know the cold keys, which these two may refer to.
-        if (any_cold && !wanted && (request.refers_back || OpOf(request.command) == kOp<Lookup>)) {
-          wanted = true;
-          ++sealed;
-        }
-      } else if (request.valid && OpOf(request.command) == kOp<Open>) {
-        books_.accounts().PrefetchAhead(job->account_hashes, request.first_account);
-        wanted = books_.accounts().MayContain(job->PayersOf(request).front());
-      } else if (request.valid && OpOf(request.command) == kOp<SetClock>) {
-        sets_clock_ = true;
+      list(requests[i]);
+      if (!requests[i].has_key)
+        books_.accounts().PrefetchAhead(job->account_hashes, requests[i].first_account);
+      for (size_t left = requests[i].step_count; left > 0; --left, ++steps, ++next_step) {
+        if (next_step + kKeyPrefetchDistance < job->steps.size())
+          keys.Prefetch(job->steps[next_step + kKeyPrefetchDistance].key_hash);
+        list(job->steps[next_step]);
       }
-      if (!wanted) continue;
-      if (size_ == items_.size()) items_.emplace_back();
-      items_[size_].request = &request;
-      items_[size_++].place = request_count_;
     }
   }
-  return sealed;
+  return all_sealed;
+}
+
+[[gnu::always_inline]] inline bool Fetcher::MayHavePrecedents(Request& request,
+                                                              const KeyIndex::View& keys,
+                                                              bool& sealed) {
+  if (!request.valid) return false;
+  KeySearch& search = workers_.front().search;
+  const auto may_be_known = [&](KeyHash hash) {
+    return keys.MayBeRecent(hash, search) || (sealed = keys.MayBeSealed(hash));
+  };
+  if (request.has_key) {
+    const bool known = may_be_known(request.key_hash);
+    request.key_vacancy = search.vacancy;
+    if (known) return true;
+  }
+  if (request.refers_back && may_be_known(request.original_hash)) return true;
+  const Op op = OpOf(request.command);
+  // The filter doesn't know the cold keys, which these two may refer to.
+  if (request.refers_back || op == kOp<Lookup>) return sealed = keys.sealed().cold_seq > 0;
+  if (op == kOp<SetClock>) sets_clock_ = true;
+  if (op != kOp<Open>) return false;
+  Open open;
+  return DecodeCommand(request.command, open) &&
+         books_.accounts().MayContain(hasher_.OfAccount(open.account));
+}
+
+// The first request is always fetched for in full, so that every group gets somewhere.
+bool Fetcher::MayGoOn(size_t item) const {
+  return item < size_ && (items_[item].place == 0 ||
+                          (fetched_bytes_ < max_bytes_ && disk_reads_ < max_disk_reads_));
 }
 
 void Fetcher::FetchItems(const KeyIndex::View& keys, Worker& worker) {
   size_t place = 0;
-  while (worker.status.ok() && fetched_bytes_ < max_bytes_ && (place = next_fetched_++) < size_) {
+  while (worker.status.ok() && MayGoOn(next_fetched_) && (place = next_fetched_++) < size_) {
     Item& item = items_[place];
-    Precedents& found = item.precedents;
-    found.Reset();
+    item.precedents.Reset();
+    const int64_t reads_before = worker.cursor.store_reads();
     worker.status = VisitCommand(item.request->command, [&](const auto& command) {
       return FetchFor(command, item, keys, worker);
     });
-    fetched_bytes_ += found.first.bytes() + found.original.bytes() + found.last_sequel.bytes();
+    fetched_bytes_ += item.precedents.bytes();
+    if (item.sealed || worker.cursor.store_reads() != reads_before) ++disk_reads_;
   }
+}
+
+// Fetches what has become of `entry`: its latest sequel, and its grants that the books have let go.
+template <class Find>
+absl::Status Fetcher::FetchFate(const Entry& entry, Precedents& found, Worker& worker,
+                                const Find& find) {
+  if (entry.seq <= base_seq_ || !entry.ok() || entry.moves.empty() ||
+      IsOpenHold(entry, books_.holds()))
+    return absl::OkStatus();
+  ForEachClosedGrant(entry, books_.accounts(), [&](Seq seq) {
+    if (!books_.grants().FindClosed(seq)) found.stored_grants.push_back({seq});
+  });
+  std::sort(found.stored_grants.begin(), found.stored_grants.end(),
+            [](const ClosedGrant& a, const ClosedGrant& b) { return a.seq < b.seq; });
+  for (ClosedGrant& grant : found.stored_grants) {
+    ++disk_reads_;
+    RETURN_IF_ERROR(
+        LoadRecord(records_, RecordKey(RecordKind::kClosedGrant, grant.seq), grant.funds));
+    if (grant.funds.label.empty())
+      return DerivedDamage(fmt::format("the grant of seq {} is missing", grant.seq));
+  }
+  return FindLastSequel(hasher_, entry.seq, 0, hints_.For(entry.seq), found.last_sequel,
+                        worker.scratch, find);
 }
 
 template <class T>
@@ -120,22 +175,30 @@ absl::Status Fetcher::FetchFor(const T& command, Item& item, const KeyIndex::Vie
     if (found.first.get() == nullptr)
       return DerivedDamage("the entry that opened an account is missing");
   } else if constexpr (requires { command.key; }) {
-    ASSIGN_OR_RETURN(const bool known,
-                     find(item.request->key_hash, HasKey(command.key), found.first));
-    // Under a retention, a known key may turn out to be forgotten.
-    if (known && books_.retention().seq == 0) return absl::OkStatus();
+    if (item.request->has_key)
+      RETURN_IF_ERROR(find(item.request->key_hash, HasKey(command.key), found.first).status());
+    const Entry* const first = found.first.get();
+    found.steps.resize(first != nullptr && first->group ? static_cast<size_t>(first->group->entries)
+                                                        : 0);
+    for (size_t i = 0; i < found.steps.size(); ++i) {
+      RETURN_IF_ERROR(
+          keys.Read(worker.cursor, first->seq + 1 + static_cast<Seq>(i), found.steps[i]));
+      if (found.steps[i].get() == nullptr)
+        return DerivedDamage("a step of a kept group is missing");
+    }
+    const Entry* original = Read<T> ? first : nullptr;
     if constexpr (RefersBack<T>) {
+      // Under a retention, a known key may turn out to be forgotten.
+      if (first != nullptr && books_.retention().seq == 0) return absl::OkStatus();
       depth = KeyDepth::kAllOnNode;
       RETURN_IF_ERROR(
           find(item.request->original_hash, HasKey(OriginalKeyOf(command)), found.original)
               .status());
-      const Entry* const original = found.original.get();
-      if (original == nullptr || original->seq <= base_seq_ ||
-          IsOpenHold(*original, books_.holds()))
-        return absl::OkStatus();
-      if (original->seq > keys.sealed().cold_seq) depth = KeyDepth::kRemembered;
-      return FindLastSequel(hasher_, original->seq, 0, found.last_sequel, worker.scratch, find);
+      original = found.original.get();
     }
+    if (original == nullptr) return absl::OkStatus();
+    if (original->seq > keys.sealed().cold_seq) depth = KeyDepth::kRemembered;
+    return FetchFate(*original, found, worker, find);
   }
   return absl::OkStatus();
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "engine/books/permissions.h"
 #include "engine/format/command_codec.h"
 
@@ -31,6 +32,20 @@ Problem Inspect(std::string_view bytes, Use use) {
       });
 }
 
+template <class T>
+void Describe(const T& command, const Hasher& hasher, Request& request) {
+  request.valid = true;
+  request.role = RoleNeededFor(command);
+  if constexpr (RefersBack<T>) {
+    request.refers_back = true;
+    request.original_hash = hasher.OfKey(OriginalKeyOf(command));
+  }
+  if constexpr (requires { command.key; }) {
+    request.has_key = !command.key.empty();
+    if (request.has_key) request.key_hash = hasher.OfKey(command.key);
+  }
+}
+
 }  // namespace
 
 Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
@@ -50,17 +65,21 @@ Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
       ++request.payer_count;
     };
     Inspect(request.command, [&]<class T>(const T& command) {
-      request.valid = true;
-      request.role = RoleNeededFor(command);
-      if constexpr (RefersBack<T>) {
-        request.refers_back = true;
-        request.original_hash = hasher.OfKey(OriginalKeyOf(command));
-      }
-      if constexpr (requires { command.key; }) {
-        request.has_key = true;
-        request.key_hash = hasher.OfKey(command.key);
-      }
+      Describe(command, hasher, request);
       ForEachAccount(command, add_payer, add_payee);
+      if constexpr (std::is_same_v<T, Atomic>) {
+        List<std::string_view> payees;
+        for (Reader inner(command.commands); !inner.empty(); ++request.step_count) {
+          Request& step = steps.emplace_back(Request{.command = inner.Record()});
+          VisitStep(step.command, [&](const auto& fields) {
+            Describe(fields, hasher, step);
+            ForEachAccount(fields, add_payer,
+                           [&](std::string_view name) { payees.push_back(name); });
+          });
+          request.role = std::max(request.role, step.role);
+        }
+        std::for_each(payees.begin(), payees.end(), add_payee);
+      }
     });
     if (!request.valid && !request.command.empty() && IsCommand(OpOf(request.command))) {
       request.role = TraitsOf(OpOf(request.command)).role;

@@ -34,9 +34,10 @@ struct Request {
   // How many of those accounts, from the first, pay a leg or are in the `account` field.
   uint16_t payer_count = 0;
   Role role = Role::kRead;  // The lowest role that may send the command.
-  bool valid = false;
-  bool has_key = false;
-  bool refers_back = false;
+  uint8_t step_count = 0;   // For an atomic group: how many of Job::steps are its own.
+  bool valid : 1 = false;
+  bool has_key : 1 = false;
+  bool refers_back : 1 = false;
 };
 
 struct Job {
@@ -61,14 +62,22 @@ struct Job {
 
   size_t remaining() const { return requests.size() - next; }
   size_t memory_bytes() const {
-    return sizeof(Job) + bytes.size() + requests.size() * sizeof(Request);
+    return sizeof(Job) + bytes.size() + (requests.size() + steps.size()) * sizeof(Request);
   }
 
   const std::string bytes;
   std::vector<Request> requests;
+  // The commands inside its atomic groups, in order. Their accounts count as their groups'.
+  std::vector<Request> steps;
   std::vector<uint64_t> account_hashes;
   std::chrono::steady_clock::time_point arrived{};
-  size_t next = 0;  // The first request that the sequencer has not taken.
+  size_t next = 0;       // The first request that the sequencer has not taken,
+  size_t next_step = 0;  // and the first step of that request or a later one.
+
+  // The reply to the next request, if that has moved the clock and waits for all that fell due to
+  // expire. It is void unless the node has led without a break since `term`.
+  std::string owed_reply;
+  int64_t term = 0;
 
   std::shared_ptr<Caller> caller;
   // Gets the job's answers in order, once they are durable, on a thread of the engine or on one
@@ -90,6 +99,7 @@ struct Answer {
   bool last = false;
   std::string replies{};
   std::vector<PinnedRead> reads{};  // Their replies are still missing from `replies`.
+  int64_t read_rows = 0;            // About how many rows those have to read.
   int64_t charge = 0;               // What this took of the caller's reply budget.
 
   // A read at the feed's end waits for this entry to be durable, but only so long.

@@ -24,11 +24,9 @@ std::string TooLateToCancel(const Entry& first) {
   const std::string text =
       "it is too late to cancel: a command already ran under this key, and \"first\" is its reply";
   if (first.status != Status::kOk) return text + "; it was refused, so there is nothing to undo";
-  const Op op = OpOf(first.command);
-  if (op == kOp<Hold>) return text + "; to undo it, release the hold, or refund its capture";
-  const bool refundable =
-      op == kOp<Credit> || op == kOp<Deduct> || op == kOp<Transfer> || op == kOp<Capture>;
-  return refundable ? text + "; to undo it, refund it" : text;
+  if (first.op() == kOp<Hold>)
+    return text + "; to undo it, release the hold, or refund its capture";
+  return IsRefundable(first) ? text + "; to undo it, refund it" : text;
 }
 
 }  // namespace
@@ -42,7 +40,9 @@ Sequencer::Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal
       fetcher_(fetcher),
       tuning_(tuning),
       shards_(books, journal, tuning),
-      open_group_(journal, JournalCursor::Sees::kOpenGroupToo) {}
+      finder_(books, keys, hasher, journal, fetcher, shards_, now_.time),
+      expirer_(books, keys, hasher, journal, shards_, now_.time, load_),
+      group_decider_(books, finder_) {}
 
 absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs,
                               const GroupConditions& conditions, Group& group) {
@@ -50,12 +50,17 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs,
   group.time = now_.time;
   group.base_seq = fetcher_.base_seq();
   if (!now_.obstacle.why.empty()) last_refusal_ = now_.obstacle.why;
-  taken_ = 0;
+  load_ = {};
   requests_left_ = fetcher_.request_count();
-  clock_moved_ = retention_changed_ = false;
+  deferred_ = clock_moved_ = retention_changed_ = false;
 
-  // No command runs while a hold is overdue, so none can be captured late.
-  if (!now_.obstacle.stops_expiries && !ExpireDue()) jobs = {};
+  // Expiries that no command waits for get half of a group.
+  overdue_ = !now_.obstacle.stops_expiries;
+  while ((overdue_ = overdue_ && expirer_.HasOverdue(std::nullopt)) &&
+         2 * load_.count < tuning_.group_commands && 2 * load_.cost < tuning_.group_cost &&
+         !Full()) {
+    expirer_.ExpireOne(std::nullopt);
+  }
   absl::Status status;
   group.answers.reserve(jobs.size());  // The shards point into them.
   for (const std::shared_ptr<Job>& job : jobs) {
@@ -64,45 +69,30 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs,
       break;
     Answer& answer = group.answers.emplace_back(Answer{.job = job});
     status = TakeFrom(*job, answer);
-    if (!status.ok() || !answer.last) break;
+    if (deferred_ || Costly() || (requests_left_ == 0 && fetcher_.stopped_early()))
+      group.yielded = job;
+    const bool goes_on = status.ok() && answer.last;
+    if (answer.count == 0) group.answers.pop_back();
+    if (!goes_on) break;
   }
   shards_.Finish(now_.time);
   group.entries = journal_.EndGroup();
   if (clock_moved_) group.clock_set_to = now_.time;
-  const auto due = books_.holds().Earliest();
-  if (due && (!now_.test_clock || due->deadline <= now_.time)) {
-    group.next_expiry_in =
-        now_.obstacle.stops_expiries ? kObstacleRetry : due->deadline - now_.time;
+  const std::optional<Time> deadline = expirer_.NextDeadline();
+  if (deadline && (!now_.test_clock || *deadline <= now_.time)) {
+    group.next_expiry_in = now_.obstacle.stops_expiries ? kObstacleRetry : *deadline - now_.time;
   }
   return status;
+}
+
+bool Sequencer::Costly() const {
+  return load_.cost >= tuning_.group_cost || journal_.group_bytes() >= tuning_.group_bytes;
 }
 
 // A group also ends where the clock moves, so that the next one expires what has fallen due.
 // It ends at a `retain` too, which changes what must be fetched.
 bool Sequencer::Full() const {
-  return taken_ >= tuning_.group_commands || journal_.group_bytes() >= tuning_.group_bytes ||
-         clock_moved_ || retention_changed_;
-}
-
-// Returns whether no hold is left overdue.
-bool Sequencer::ExpireDue() {
-  Entry hold;
-  std::string record;
-  for (auto due = books_.holds().Earliest(); due && due->deadline <= now_.time;
-       due = books_.holds().Earliest()) {
-    if (Full()) return false;
-    ++taken_;
-    books_.holds().Get(due->seq, hold);
-    const Expire expire{.hold = LabelsOf(hold.command).key};
-    record.clear();
-    AppendRecord(record, kOp<Expire>, expire);
-    std::string& entries = journal_.NextEntry(now_.time, kNoToken);
-    IndexEntry(shards_.serial().Write(expire, Reader(record).Record(),
-                                      {journal_.head().seq, now_.time, kNoToken}, entries, nullptr,
-                                      Original{.entry = &hold, .open = true}),
-               0, hasher_, keys_);
-  }
-  return true;
+  return load_.count >= tuning_.group_commands || Costly() || clock_moved_ || retention_changed_;
 }
 
 absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
@@ -112,25 +102,39 @@ absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
     return answer.charge + std::max(std::ssize(answer.replies),
                                     static_cast<int64_t>(answer.count) * kUsualReplyBytes);
   };
-  answer.replies.reserve(std::min(job.remaining(), requests_left_) * kUsualReplyBytes);
+  answer.replies.reserve(
+      std::min(job.remaining() + job.steps.size() - job.next_step, tuning_.group_commands) *
+      kUsualReplyBytes);
   absl::Status status;
   while (job.remaining() > 0 && requests_left_ > 0 && !Full() && charge() < budget && status.ok()) {
-    const Request& request = job.requests[job.next++];
-    fetched_ = fetcher_.Take(request);
-    ++answer.count;
-    ++taken_;
-    --requests_left_;
-    if (!request.valid) {
-      status = Refuse(Status::kInvalid, ProblemWith(request.command).value());
-      continue;
+    const Request& request = job.requests[job.next];
+    const FetchedRequest one{request, fetcher_.Take(request)};
+    if (request.step_count > 0) {
+      steps_.clear();
+      for (const Request& step : std::span(job.steps).subspan(job.next_step, request.step_count))
+        steps_.push_back({step, fetcher_.Take(step)});
     }
     if (!shards_.several() || request.account_count > 1) {
       for (size_t i = 0; i < request.account_count; ++i) {
         books_.accounts().PrefetchAhead(job.account_hashes, request.first_account + i);
       }
     }
-    status =
-        VisitCommand(request.command, [&](const auto& command) { return Take(command, request); });
+    if (!request.valid) {
+      status = Refuse(Status::kInvalid, ProblemWith(request.command).value());
+    } else if (!job.owed_reply.empty()) {
+      PayOwedReply();
+    } else {
+      status = VisitCommand(request.command, [&]<class T>(const T& command) -> absl::Status {
+        if constexpr (TraitsOf(kOp<T>).source != Source::kLedgerOnly) return Take(command, one);
+        AbortOnBrokenInvariant(__FILE__, __LINE__, "a caller's expire is invalid");
+      });
+    }
+    if (deferred_) break;
+    ++job.next;
+    job.next_step += request.step_count;
+    ++answer.count;
+    load_.count += 1U + request.step_count;
+    --requests_left_;
   }
   answer.last = job.remaining() == 0;
   answer.charge = charge();
@@ -138,17 +142,51 @@ absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
   return status;
 }
 
-template <KeyedWrite T>
-absl::Status Sequencer::Take(const T& command, const Request& request) {
-  if (fetched_ != nullptr || keys_.MayHaveGained(request.key_vacancy)) {
-    ASSIGN_OR_RETURN(const Entry* first, FindFirst(command.key, request));
-    if (first != nullptr && StopsRepeat(*first)) {
-      AnswerKnownKey(*first, request.command);
-      return absl::OkStatus();
+bool Sequencer::Settle(std::optional<AccountId> account) {
+  while (overdue_ && !deferred_ && expirer_.HasOverdue(account)) {
+    deferred_ = Full();
+    if (!deferred_) expirer_.ExpireOne(account);
+  }
+  // The last expiry may have filled the group, but the key table has room for one more request.
+  return !deferred_;
+}
+
+bool Sequencer::Settle(std::string_view account) {
+  const AccountId id = overdue_ ? books_.accounts().Find(account) : kNoAccount;
+  return id == kNoAccount ? !deferred_ : Settle(std::optional(id));
+}
+
+bool Sequencer::SettleAccountsOf(const Entry* entry) {
+  return entry == nullptr ||
+         std::all_of(entry->postings.begin(), entry->postings.end(), [&](const Posting& posting) {
+           return Settle(std::optional(posting.account));
+         });
+}
+
+template <class T>
+absl::StatusOr<bool> Sequencer::SettleFor(const T& command, const FetchedRequest& one) {
+  const auto settle = [&](std::string_view account) { Settle(account); };
+  ForEachAccount(command, settle, settle);
+  if constexpr (RefersBack<T>) {
+    ASSIGN_OR_RETURN(const Original original, finder_.FindOriginal(OriginalKeyOf(command), one));
+    SettleAccountsOf(original.entry);
+  } else if constexpr (std::is_same_v<T, Atomic>) {
+    for (const FetchedRequest& step : steps_) {
+      RETURN_IF_ERROR(VisitStep(step.request.command, [&](const auto& fields) {
+        return SettleFor(fields, step).status();
+      }));
     }
   }
+  return !deferred_;
+}
+
+template <KeyedWrite T>
+absl::Status Sequencer::Take(const T& command, const FetchedRequest& one) {
+  const Request& request = one.request;
+  ASSIGN_OR_RETURN(const Entry* first, finder_.FindRepeated(command.key, one));
+  if (first != nullptr) return AnswerKnownKey(*first, one);
   if constexpr (requires { command.happened_at; }) {
-    if (command.happened_at && command.happened_at < books_.retention().TooLateBefore(now_.time))
+    if (books_.retention().IsTooLate(command.happened_at, now_.time))
       return Refuse(Status::kTooLate);
   }
   if constexpr (std::is_same_v<T, Retain>) {
@@ -161,30 +199,64 @@ absl::Status Sequencer::Take(const T& command, const Request& request) {
   } else if (RefusesNewWrite()) {
     return absl::OkStatus();
   }
+  if (overdue_) [[unlikely]] {
+    ASSIGN_OR_RETURN(const bool settled, SettleFor(command, one));
+    if (!settled) return absl::OkStatus();
+  }
   const Job& job = *answer_->job;
-  if constexpr (RefersBack<T>) {
+  if constexpr (std::is_same_v<T, Atomic>) {
+    return WriteGroup(command, one);
+  } else if constexpr (RefersBack<T>) {
     Barrier();
-    ASSIGN_OR_RETURN(const Original original, FindOriginal(OriginalKeyOf(command), request));
-    if (job.author().kind != Author::Kind::kAdmin) {
-      if (const auto why = WhyOnlyAdminMay(command, original, books_.accounts())) {
-        job.caller->unauthorized = job.caller->in_order;
-        return Refuse(Status::kUnauthorized, *why);
-      }
+    ASSIGN_OR_RETURN(const Original original, finder_.FindOriginal(OriginalKeyOf(command), one));
+    if (const auto why = WhyMayNot(job.author(), command, original, books_)) {
+      job.caller->unauthorized = job.caller->in_order;
+      return Refuse(Status::kUnauthorized, *why);
     }
-    Write(command, request, original);
+    Write(command, request, {books_, original});
   } else if (ShardLocal<T> && shards_.several()) {
     shards_.Add(request.command, job.PayersOf(request).front(), job.author(), answer_->replies);
     keys_.Add(request.key_hash, shards_.last_seq(), request.key_vacancy);
   } else {
-    Write(command, request);
+    Write(command, request, {books_});
   }
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const Open& open, const Request& request) {
+absl::Status Sequencer::WriteGroup(const Atomic& atomic, const FetchedRequest& one) {
+  std::string& replies = Barrier();
+  const Job& job = *answer_->job;
+  ASSIGN_OR_RETURN(const std::optional<Reply> unrecorded,
+                   group_decider_.Run(atomic, one.request.command, steps_,
+                                      {journal_.head().seq + 1, now_.time, job.author()}));
+  if (unrecorded) {
+    if (unrecorded->status == Status::kUnauthorized)
+      job.caller->unauthorized = job.caller->in_order;
+    AppendReply(replies, *unrecorded);
+    return absl::OkStatus();
+  }
+  const Entry& entry = group_decider_.entry();
+  AppendEntry(journal_.NextEntry(now_.time, job.author()), entry);
+  Index(entry, one.request);
+  journal_.AddSteps(group_decider_.records(), entry.group->entries);
+  List<const Entry*> written;
+  auto request = steps_.begin();
+  for (const Entry& step : group_decider_.steps()) {
+    while (request->request.command.data() != step.command.data()) ++request;  // Skips replays.
+    Index(step, request->request);
+    written.push_back(&step);
+  }
+  // A refused group may have done much before it was undone.
+  if (!entry.ok()) load_.cost += one.request.account_count + steps_.size();
+  entry.ok() ? AppendGroupReceipt(replies, entry, written, books_.accounts())
+             : AppendReceipt(replies, entry, books_.accounts());
+  return absl::OkStatus();
+}
+
+absl::Status Sequencer::Take(const Open& open, const FetchedRequest& one) {
   const AccountId id = books_.accounts().Find(open.account);
   if (id == kNoAccount) {
-    if (!RefusesNewWrite()) Write(open, request);
+    if (!RefusesNewWrite()) Write(open, one.request, {books_});
     return absl::OkStatus();
   }
   std::string& replies = Barrier();
@@ -194,29 +266,35 @@ absl::Status Sequencer::Take(const Open& open, const Request& request) {
     return Refuse(Status::kAccountExists,
                   fmt::format("the account already exists, with the asset \"{}\"", asset));
   }
-  const bool fetched = account.opened_seq() <= fetcher_.last_seq();
-  if (!fetched) {
-    RETURN_IF_ERROR(in_group_.first.Read(open_group_, account.opened_seq()));
-  }
-  AppendReceipt(replies, *(fetched ? *fetched_ : in_group_).first.get(), books_.accounts(),
-                /*replayed=*/true);
+  ASSIGN_OR_RETURN(const Entry* opening, finder_.FindOpening(account, one));
+  AppendReceipt(replies, *opening, books_.accounts(), /*replayed=*/true);
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const Expire& /*expire*/, const Request& /*request*/) {
-  AbortOnBrokenInvariant(__FILE__, __LINE__, "a caller's expire is invalid");
+absl::Status Sequencer::Take(const DefineAsset& define, const FetchedRequest& one) {
+  const AssetScale* const known = books_.FindScale(define.asset);
+  if (known == nullptr) {
+    if (!RefusesNewWrite()) Write(define, one.request, {books_});
+  } else if (known->scale == define.scale) {
+    AppendReply(Barrier(), {.replayed = true, .seq = known->seq, .time = known->time});
+  } else {
+    return Refuse(
+        Status::kAssetDefined,
+        fmt::format("the asset already has the scale {}, which can't change", known->scale));
+  }
+  return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const AdvanceClock& advance, const Request& request) {
+absl::Status Sequencer::Take(const AdvanceClock& advance, const FetchedRequest& one) {
   if (!now_.test_clock) {
     return Refuse(Status::kInvalid, "this ledger has no test clock; create one with --test-clock");
   }
   const Time time = now_.time + std::chrono::milliseconds(advance.ms);
   if (time > kLatestTime) return Refuse(Status::kInvalid, "a clock can't go past the year 9000");
-  return MoveClock(time, advance, request);
+  return MoveClock(time, advance, one.request);
 }
 
-absl::Status Sequencer::Take(const SetClock& set, const Request& request) {
+absl::Status Sequencer::Take(const SetClock& set, const FetchedRequest& one) {
   using std::chrono::seconds;
   if (now_.test_clock) {
     return Refuse(Status::kInvalid, "this ledger has a test clock, which advance_clock moves");
@@ -233,7 +311,7 @@ absl::Status Sequencer::Take(const SetClock& set, const Request& request) {
                     *set.time < now_.wall ? "behind" : "ahead of"));
   }
   if (now_.wall > now_.time - seconds(1)) {
-    return MoveClock(std::max(now_.time, now_.wall), set, request, std::optional<Rewind>());
+    return MoveClock(std::max(now_.time, now_.wall), set, one.request);
   }
   if (!set.rewind) {
     return Refuse(
@@ -246,30 +324,45 @@ absl::Status Sequencer::Take(const SetClock& set, const Request& request) {
                       .from = now_.time,
                       .to = now_.wall,
                       .floor = fetcher_.last_true_time()};
-  return MoveClock(now_.wall, set, request, std::optional(rewind));
+  return MoveClock(now_.wall, set, one.request, &rewind);
 }
 
-template <class T, class... Context>
+template <class T>
 absl::Status Sequencer::MoveClock(Time time, const T& command, const Request& request,
-                                  const Context&... context) {
+                                  const Rewind* rewind) {
   if (RefusesNewWrite()) return absl::OkStatus();
   Barrier();
   now_.time = time;
   clock_moved_ = true;
-  Write(command, request, context...);
+  Write(command, request, {.books = books_, .rewind = rewind}, &answer_->job->owed_reply);
+  overdue_ = true;
+  PayOwedReply();
   return absl::OkStatus();
 }
 
-template <class T, class... Context>
-void Sequencer::Write(const T& command, const Request& request, const Context&... context) {
-  std::string& replies = Barrier();
+// A command that moved the clock is answered once all that fell due has expired.
+void Sequencer::PayOwedReply() {
+  if (Settle(std::nullopt)) Barrier() += std::exchange(answer_->job->owed_reply, {});
+}
+
+// The reply goes to `replies`, or by default to the present answer.
+template <class T>
+void Sequencer::Write(const T& command, const Request& request, const Context& context,
+                      std::string* replies) {
+  std::string& usual = Barrier();
   const Author& author = answer_->job->author();
   std::string& entries = journal_.NextEntry(now_.time, author);
-  const Entry& entry =
-      shards_.serial().Write(command, request.command, {journal_.head().seq, now_.time, author},
-                             entries, &replies, context...);
-  if constexpr (KeyedWrite<T>) keys_.Add(request.key_hash, entry.seq, request.key_vacancy);
-  if constexpr (RefersBack<T>) IndexSequel(entry, hasher_, keys_);
+  Index(shards_.serial().Write(command, request.command, {journal_.head().seq, now_.time, author},
+                               context, entries, replies != nullptr ? replies : &usual),
+        request);
+}
+
+inline void Sequencer::Index(const Entry& entry, const Request& request) {
+  load_.Add(entry);
+  if (request.has_key) keys_.Add(request.key_hash, entry.seq, request.key_vacancy);
+  if (!request.refers_back) return;
+  IndexSequel(entry, hasher_, keys_);
+  fetcher_.hints().Note(entry);
 }
 
 absl::Status Sequencer::Refuse(Status status, std::string_view message) {
@@ -298,69 +391,26 @@ inline bool Sequencer::RefusesNewWrite() {
   return true;
 }
 
-bool Sequencer::StopsRepeat(const Entry& first) const {
-  return !books_.retention().HasForgotten(CorrectedTime(*books_.rewinds(), first.seq, first.time),
-                                          now_.time) ||
-         IsKept(first) || IsOpenHold(first, books_.holds());
-}
-
-void Sequencer::AnswerKnownKey(const Entry& first, std::string_view command) {
+absl::Status Sequencer::AnswerKnownKey(const Entry& first, const FetchedRequest& one) {
+  const std::string_view command = one.request.command;
+  load_.Add(first);
   if (first.effect() == Effect::kOnlyUsesKey || SameCommand(first.command, command)) {
-    return AppendReceipt(Barrier(), first, books_.accounts(), /*replayed=*/true);
+    return finder_.AppendFirstReply(Barrier(), first, one, /*replayed=*/true);
   }
+  ASSIGN_OR_RETURN(std::shared_ptr<Reply> reply, FirstReplyOf(first, one));
   AppendReply(Barrier(), {.status = Status::kKeyConflict,
                           .message = OpOf(command) == kOp<Cancel>
                                          ? TooLateToCancel(first)
                                          : std::string(StatusMessage(Status::kKeyConflict)),
-                          .first = std::make_shared<Reply>(ReceiptOf(first, books_.accounts()))});
+                          .first = std::move(reply)});
+  return absl::OkStatus();
 }
 
-template <class Wanted>
-absl::StatusOr<bool> Sequencer::FindInGroup(KeyHash hash, const Wanted& wanted, OwnedEntry& into) {
-  into.Reset();
-  for (const Seq seq : keys_.SeqsAfter(fetcher_.last_seq(), hash)) {
-    if (seq > journal_.head().seq) Barrier();  // The entry still waits for its shard.
-    RETURN_IF_ERROR(into.Read(open_group_, seq));
-    if (into.KeepIf(wanted)) return true;
-  }
-  return false;
-}
-
-absl::StatusOr<const Entry*> Sequencer::FindFirst(std::string_view key, const Request& request) {
-  ASSIGN_OR_RETURN(const bool in_group,
-                   FindInGroup(request.key_hash, HasKey(key), in_group_.first));
-  if (in_group || fetched_ == nullptr) return in_group_.first.get();
-  return OnNode(fetched_->first.get());
-}
-
-// A hold that was fetched from the base is only there for as long as it is open.
-const Entry* Sequencer::OnNode(const Entry* entry) const {
-  return entry != nullptr && (entry->seq > fetcher_.base_seq() ||
-                              IsOpenHold(*entry, books_.holds()) || IsKept(*entry))
-             ? entry
-             : nullptr;
-}
-
-absl::StatusOr<Original> Sequencer::FindOriginal(std::string_view key, const Request& request) {
-  ASSIGN_OR_RETURN(const bool in_group,
-                   FindInGroup(request.original_hash, HasKey(key), in_group_.original));
-  Original original{in_group_.original.get()};
-  if (!in_group && fetched_ != nullptr)
-    original = {fetched_->original.get(), fetched_->last_sequel.get()};
-  if (original.entry == nullptr) return original;
-  original.open = IsOpenHold(*original.entry, books_.holds());
-  // Its refunds may have left the node with it, so even a kept entry can no longer be refunded.
-  if (!original.open && original.entry->seq <= fetcher_.base_seq()) return Original{};
-  if (original.open) return original;
-  in_group_.last_sequel.Reset();
-  RETURN_IF_ERROR(FindLastSequel(hasher_, original.entry->seq,
-                                 original.last_sequel != nullptr ? original.last_sequel->sequel : 0,
-                                 in_group_.last_sequel, scratch_,
-                                 [this](KeyHash hash, const auto& wanted, OwnedEntry& into) {
-                                   return FindInGroup(hash, wanted, into);
-                                 }));
-  if (const Entry* const later = in_group_.last_sequel.get()) original.last_sequel = later;
-  return original;
+absl::StatusOr<std::shared_ptr<Reply>> Sequencer::FirstReplyOf(const Entry& first,
+                                                               const FetchedRequest& one) {
+  std::string record;
+  RETURN_IF_ERROR(finder_.AppendFirstReply(record, first, one, /*replayed=*/false));
+  return ReplyIn(record);
 }
 
 }  // namespace hotledger

@@ -1,6 +1,6 @@
-// The second half of applying a group. It puts all commands in one order: it expires holds, answers
-// the commands whose keys are known, gives out seqs, and hands the rest to the shards. It uses no
-// disk, because the Fetcher has read what it needs.
+// The second half of applying a group. It puts all commands in one order: it expires what is due,
+// answers the commands whose keys are known, gives out seqs, and hands the rest to the shards. It
+// uses no disk, because the Fetcher has read what it needs.
 
 #ifndef ENGINE_SEQUENCER_SEQUENCER_H_
 #define ENGINE_SEQUENCER_SEQUENCER_H_
@@ -13,7 +13,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/sequencer/fetcher.h"
+#include "engine/sequencer/expirer.h"
+#include "engine/sequencer/group_decider.h"
 #include "engine/sequencer/job.h"
 #include "engine/sequencer/shards.h"
 
@@ -24,7 +25,11 @@ struct Group {
   Time time{};
   std::shared_ptr<const Segment> entries;  // Null if it wrote nothing.
   std::vector<Answer> answers;
-  // When the next hold falls due, unless that never comes by itself. 0 or less if one is overdue.
+  // Set if the group ended early, because this job's requests cost much or wait for expiries. Other
+  // callers go first next time.
+  std::shared_ptr<Job> yielded;
+  // When the next hold or grant falls due, unless that never comes by itself. 0 or less if one is
+  // overdue.
   std::optional<Time::duration> next_expiry_in;
   Seq base_seq = 0;  // Its commands saw no entry up to here, except kept ones and open holds.
   std::optional<Time> clock_set_to;  // Set if the group's last command moved the clock.
@@ -53,7 +58,7 @@ class Sequencer {
   Sequencer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal& journal, Fetcher& fetcher,
             const Tuning& tuning);
 
-  // Expires the holds that are due. If that leaves none overdue, it then takes the requests of
+  // Expires some of what is due. It then takes the requests of
   // `jobs` that were fetched for, in order, until the group is full or a caller's reply budget is
   // used up. After an error the books can't be trusted, and `group` only tells what was taken.
   absl::Status Apply(std::span<const std::shared_ptr<Job>> jobs, const GroupConditions& conditions,
@@ -61,48 +66,57 @@ class Sequencer {
 
  private:
   bool Full() const;
-  bool ExpireDue();
+  bool Costly() const;
   absl::Status TakeFrom(Job& job, Answer& answer);
 
+  // Each either answers its request, or sets `deferred_` and leaves it for the next group.
   template <KeyedWrite T>
-  absl::Status Take(const T& command, const Request& request);
-  absl::Status Take(const Open& open, const Request& request);
-  absl::Status Take(const Expire& expire, const Request& request);
-  absl::Status Take(const AdvanceClock& advance, const Request& request);
-  absl::Status Take(const SetClock& set, const Request& request);
+  absl::Status Take(const T& command, const FetchedRequest& one);
+  absl::Status Take(const Open& open, const FetchedRequest& one);
+  absl::Status Take(const DefineAsset& define, const FetchedRequest& one);
+  absl::Status Take(const AdvanceClock& advance, const FetchedRequest& one);
+  absl::Status Take(const SetClock& set, const FetchedRequest& one);
 
   // These are in sequencer_reads.cc.
-  absl::Status Take(const Balance& query, const Request& request);
-  absl::Status Take(const Lookup& query, const Request& request);
-  absl::Status Take(const Statement& query, const Request& request);
-  absl::Status Take(const Holds& query, const Request& request);
-  absl::Status Take(const Accounts& query, const Request& request);
-  absl::Status Take(const Totals& query, const Request& request);
-  absl::Status Take(const Blocks& query, const Request& request);
-  absl::Status Take(const Entries& query, const Request& request);
-  absl::Status Take(const Digest& query, const Request& request);
-  absl::Status Take(const HistoryFile& query, const Request& request);
-  absl::Status Take(const Position& query, const Request& request);
-  absl::Status Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,
+  absl::Status Take(const Balance& query, const FetchedRequest& one);
+  absl::Status Take(const Lookup& query, const FetchedRequest& one);
+  absl::Status Take(const Statement& query, const FetchedRequest& one);
+  absl::Status Take(const Holds& query, const FetchedRequest& one);
+  absl::Status Take(const Accounts& query, const FetchedRequest& one);
+  absl::Status Take(const Totals& query, const FetchedRequest& one);
+  absl::Status Take(const AssetInfo& query, const FetchedRequest& one);
+  absl::Status Take(const Blocks& query, const FetchedRequest& one);
+  absl::Status Take(const Entries& query, const FetchedRequest& one);
+  absl::Status Take(const Digest& query, const FetchedRequest& one);
+  absl::Status Take(const HistoryFile& query, const FetchedRequest& one);
+  absl::Status Take(const Position& query, const FetchedRequest& one);
+  // `rows` is the most that the reply may have, and `work` about how many the read has to go
+  // through.
+  absl::Status Pin(const FetchedRequest& one, std::optional<Seq> at_seq, int64_t rows, int64_t work,
                    std::optional<std::string_view> account = std::nullopt);
 
-  template <class T, class... Context>
-  void Write(const T& command, const Request& request, const Context&... context);
-  template <class T, class... Context>
+  // These expire what is overdue on some accounts, or without one on all. They return false, and
+  // defer the request, if the group is full first.
+  bool Settle(std::optional<AccountId> account);
+  bool Settle(std::string_view account);
+  bool SettleAccountsOf(const Entry* entry);
+  template <class T>
+  absl::StatusOr<bool> SettleFor(const T& command, const FetchedRequest& one);
+
+  template <class T>
+  void Write(const T& command, const Request& request, const Context& context,
+             std::string* replies = nullptr);
+  absl::Status WriteGroup(const Atomic& atomic, const FetchedRequest& one);
+  void Index(const Entry& entry, const Request& request);
+  template <class T>
   absl::Status MoveClock(Time time, const T& command, const Request& request,
-                         const Context&... context);
+                         const Rewind* rewind = nullptr);
+  void PayOwedReply();
   absl::Status Refuse(Status status, std::string_view message = {});
   bool RefusesNewWrite();
-  const Entry* OnNode(const Entry* entry) const;
-  bool StopsRepeat(const Entry& first) const;
-  void AnswerKnownKey(const Entry& first, std::string_view command);
-
-  // These search what this group has written, as well as what the Fetcher read. The results are
-  // valid until the next request.
-  template <class Wanted>
-  absl::StatusOr<bool> FindInGroup(KeyHash hash, const Wanted& wanted, OwnedEntry& into);
-  absl::StatusOr<const Entry*> FindFirst(std::string_view key, const Request& request);
-  absl::StatusOr<Original> FindOriginal(std::string_view key, const Request& request);
+  absl::Status AnswerKnownKey(const Entry& first, const FetchedRequest& one);
+  absl::StatusOr<std::shared_ptr<Reply>> FirstReplyOf(const Entry& first,
+                                                      const FetchedRequest& one);
 
   // Waits for the shard loops, and gives the replies of the current job, complete up to here.
   std::string& Barrier() {
@@ -117,21 +131,24 @@ class Sequencer {
   Fetcher& fetcher_;
   const Tuning tuning_;
   Shards shards_;
-  JournalCursor open_group_;
   std::string_view last_refusal_;  // Why writes were last refused.
 
   // The state of the group being applied.
   GroupConditions now_;
-  size_t taken_ = 0;  // Its commands and expiries.
+  GroupLoad load_;
   size_t requests_left_ = 0;
+  bool overdue_ = false;  // Some hold or grant may be overdue, and can be expired.
+  bool deferred_ = false;
   bool clock_moved_ = false;
   bool retention_changed_ = false;
 
   // The state of the request being applied.
   Answer* answer_ = nullptr;
-  const Precedents* fetched_ = nullptr;  // Null if nothing was fetched for it.
-  Precedents in_group_;
-  OwnedEntry scratch_;
+  std::vector<FetchedRequest> steps_;
+
+  EntryFinder finder_;
+  Expirer expirer_;
+  GroupDecider group_decider_;
 };
 
 }  // namespace hotledger

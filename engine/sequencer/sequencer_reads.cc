@@ -15,12 +15,18 @@ namespace {
 // What a caller's reply budget is charged for each row that a slow read may give.
 constexpr int64_t kLargestRowBytes = 512;
 
+// What a read counts as, in rows, if it goes through a stretch of the journal, or only a page of
+// it.
+constexpr int64_t kReplayRows = 2048;
+constexpr int64_t kPageRows = 100;
+
 }  // namespace
 
-absl::Status Sequencer::Take(const Balance& query, const Request& request) {
-  if (query.at_seq || query.at_time) return Pin(request, query.at_seq, 1, query.account);
+absl::Status Sequencer::Take(const Balance& query, const FetchedRequest& one) {
+  if (!Settle(query.account)) return absl::OkStatus();
+  if (query.at_seq || query.at_time) return Pin(one, query.at_seq, 1, kPageRows, query.account);
   if (shards_.several()) {
-    shards_.Add(request.command, answer_->job->PayersOf(request).front(), kNoToken,
+    shards_.Add(one.request.command, answer_->job->PayersOf(one.request).front(), kNoToken,
                 answer_->replies);
   } else {
     shards_.serial().ReadBalance(query.account, now_.time, answer_->replies);
@@ -28,51 +34,70 @@ absl::Status Sequencer::Take(const Balance& query, const Request& request) {
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const Lookup& query, const Request& request) {
+absl::Status Sequencer::Take(const Lookup& query, const FetchedRequest& one) {
   std::string& replies = Barrier();
-  ASSIGN_OR_RETURN(const Entry* entry, FindFirst(query.key, request));
-  if (entry == nullptr) {
-    AppendRefusal(replies, Status::kNotFound);
-  } else {
-    AppendReply(replies, {.command = {std::string(entry->command)},
-                          .reply = std::make_shared<Reply>(ReceiptOf(*entry, books_.accounts()))});
+  ASSIGN_OR_RETURN(const Entry* entry, finder_.FindFirst(query.key, one));
+  if (entry == nullptr) return Refuse(Status::kNotFound);
+  if (overdue_ && !SettleAccountsOf(entry)) return absl::OkStatus();
+  load_.Add(*entry);
+  ASSIGN_OR_RETURN(const Original fate, finder_.FateOf(*entry, one));
+  if (NeedsScanForState(fate)) {
+    RETURN_IF_ERROR(Pin(one, std::nullopt, 1, kReplayRows));
+    answer_->reads.back().account_seq = entry->seq;
+    return absl::OkStatus();
   }
+  Reply reply{.command = {std::string(entry->command)}};
+  ASSIGN_OR_RETURN(reply.reply, FirstReplyOf(*entry, one));
+  DescribeFate(fate, books_, reply);
+  AppendReply(replies, reply);
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const Statement& query, const Request& request) {
-  return Pin(request, std::nullopt, query.limit, query.account);
+absl::Status Sequencer::Take(const Statement& query, const FetchedRequest& one) {
+  if (!Settle(query.account)) return absl::OkStatus();
+  return Pin(one, std::nullopt, query.limit, query.limit, query.account);
 }
 
-absl::Status Sequencer::Take(const Holds& query, const Request& /*request*/) {
+absl::Status Sequencer::Take(const Holds& query, const FetchedRequest& /*one*/) {
+  if (!Settle(query.account)) return absl::OkStatus();
   const AccountId id = books_.accounts().Find(query.account);
-  if (id == kNoAccount) {
-    AppendRefusal(Barrier(), Status::kUnknownAccount);
-  } else {
-    AppendReply(Barrier(), ReadHolds(books_, id, query));
-  }
+  if (id == kNoAccount) return Refuse(Status::kUnknownAccount);
+  const Reply reply = ReadHolds(books_, id, query);
+  for (const OpenHold& hold : reply.holds) load_.cost += 1 + hold.legs.size();
+  AppendReply(Barrier(), reply);
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const Accounts& query, const Request& request) {
-  return Pin(request, query.at_seq, query.limit);
+// A read of all accounts waits for all expiries.
+absl::Status Sequencer::Take(const Accounts& query, const FetchedRequest& one) {
+  if (!query.at_seq && !Settle(std::nullopt)) return absl::OkStatus();
+  return Pin(one, query.at_seq, query.limit, query.limit);
 }
 
-absl::Status Sequencer::Take(const Totals& query, const Request& request) {
+absl::Status Sequencer::Take(const Totals& query, const FetchedRequest& one) {
   // Past totals need a replay of the journal, so the read is charged as if its reply were long, and
   // other callers get their turn.
-  constexpr int64_t kReplayRows = 2048;
-  if (query.at_seq) return Pin(request, query.at_seq, std::ssize(books_.assets()) + kReplayRows);
+  if (query.at_seq) return Pin(one, query.at_seq, query.limit + kReplayRows, kReplayRows);
+  if (!Settle(std::nullopt)) return absl::OkStatus();
   std::string& replies = Barrier();
-  AppendReply(replies, ReadTotals(books_.assets(), books_.Turnovers(), journal_.head().seq));
+  const Reply reply = ReadTotals(books_, query);
+  load_.cost += reply.assets.size();
+  AppendReply(replies, reply);
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const Blocks& /*query*/, const Request& request) {
-  return Pin(request, std::nullopt, int64_t{kJournalPieceBytes} / kLargestRowBytes);
+absl::Status Sequencer::Take(const AssetInfo& query, const FetchedRequest& /*one*/) {
+  if (!Settle(std::nullopt)) return absl::OkStatus();
+  std::string& replies = Barrier();
+  AppendReply(replies, ReadAsset(books_, query.asset));
+  return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const Entries& query, const Request& request) {
+absl::Status Sequencer::Take(const Blocks& /*query*/, const FetchedRequest& one) {
+  return Pin(one, std::nullopt, int64_t{kJournalPieceBytes} / kLargestRowBytes, kPageRows);
+}
+
+absl::Status Sequencer::Take(const Entries& query, const FetchedRequest& one) {
   const Job& job = *answer_->job;
   Barrier();
   // The read waits for a new entry only if it is alone in its batch, so that it holds up no other
@@ -81,29 +106,29 @@ absl::Status Sequencer::Take(const Entries& query, const Request& request) {
     answer_->awaited_seq = query.from_seq;
     answer_->wait_until = job.arrived + std::chrono::milliseconds(query.wait_ms);
   }
-  return Pin(request, std::nullopt,
-             std::min(query.limit, int64_t{kEntryPageBytes} / kLargestRowBytes));
+  return Pin(one, std::nullopt, std::min(query.limit, int64_t{kEntryPageBytes} / kLargestRowBytes),
+             kPageRows);
 }
 
-absl::Status Sequencer::Take(const Digest& query, const Request& request) {
-  return Pin(request, query.at_seq, 1);
+absl::Status Sequencer::Take(const Digest& query, const FetchedRequest& one) {
+  return Pin(one, query.at_seq, 1, kReplayRows);
 }
 
-absl::Status Sequencer::Take(const HistoryFile& /*query*/, const Request& request) {
-  return Pin(request, std::nullopt, int64_t{kJournalPieceBytes} / kLargestRowBytes);
+absl::Status Sequencer::Take(const HistoryFile& /*query*/, const FetchedRequest& one) {
+  return Pin(one, std::nullopt, int64_t{kJournalPieceBytes} / kLargestRowBytes, kPageRows);
 }
 
-absl::Status Sequencer::Take(const Position& query, const Request& request) {
-  if (query.at_time) return Pin(request, std::nullopt, 1);
+absl::Status Sequencer::Take(const Position& query, const FetchedRequest& one) {
+  if (query.at_time) return Pin(one, std::nullopt, 1, kPageRows);
   std::string& replies = Barrier();
   AppendReply(replies, {.seq = journal_.head().seq, .time = now_.time});
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Pin(const Request& request, std::optional<Seq> at_seq, int64_t rows,
-                            std::optional<std::string_view> account) {
+absl::Status Sequencer::Pin(const FetchedRequest& one, std::optional<Seq> at_seq, int64_t rows,
+                            int64_t work, std::optional<std::string_view> account) {
   std::string& replies = Barrier();
-  PinnedRead read{.command = request.command,
+  PinnedRead read{.command = one.request.command,
                   .seq = journal_.head().seq,
                   .time = now_.time,
                   .rewinds = books_.rewinds(),
@@ -118,6 +143,7 @@ absl::Status Sequencer::Pin(const Request& request, std::optional<Seq> at_seq, i
   } else {
     if (account) read.account_seq = books_.accounts()[read.account].last_seq;
     answer_->reads.push_back(std::move(read));
+    answer_->read_rows += work;
     answer_->charge += rows * kLargestRowBytes;
   }
   return absl::OkStatus();

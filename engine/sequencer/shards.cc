@@ -62,6 +62,7 @@ void Shards::RunTasks(Loop& loop) {
   if (loop.tasks.empty()) return;
   loop.entries.clear();
   loop.replies.clear();
+  const Context context{books_};
   for (size_t i = 0; i < loop.tasks.size(); ++i) {
     books_.accounts().PrefetchAhead(loop.hashes, i);
     const Task& task = loop.tasks[i];
@@ -69,8 +70,8 @@ void Shards::RunTasks(Loop& loop) {
       if constexpr (std::is_same_v<T, Balance>) {
         loop.shard.ReadBalance(command.account, time_, loop.replies);
       } else if constexpr (ShardLocal<T>) {
-        loop.shard.Write(command, task.command, {task.seq, time_, *task.author}, loop.entries,
-                         &loop.replies);
+        loop.shard.Write(command, task.command, {task.seq, time_, *task.author}, context,
+                         loop.entries, &loop.replies);
       }
     });
   }

@@ -22,6 +22,13 @@ concept ShardLocal = OneOf<T, Credit, Deduct, Balance>;
 
 // What the sequencer gives each new entry.
 struct Stamp {
+  void PutOn(Entry& entry, std::string_view command) const {
+    entry.seq = seq;
+    entry.time = time;
+    entry.author = author;
+    entry.command = command;
+  }
+
   Seq seq = 0;
   Time time;
   const Author& author;
@@ -32,16 +39,12 @@ class Shard {
  public:
   Shard(Books& books, size_t number) : books_(books), number_(number) {}
 
-  // Decides a write, appends its entry and its reply, and posts it. `context` is whatever else the
-  // command's rule takes, such as its Original.
-  template <class T, class... Context>
+  // Decides a write, appends its entry and its reply, and posts it.
+  template <class T>
   const Entry& Write(const T& command, std::string_view bytes, const Stamp& stamp,
-                     std::string& entries, std::string* replies, const Context&... context) {
-    entry_.seq = stamp.seq;
-    entry_.time = stamp.time;
-    entry_.author = stamp.author;
-    entry_.command = bytes;
-    Decide(command, context..., books_.accounts(), entry_);
+                     const Context& context, std::string& entries, std::string* replies) {
+    stamp.PutOn(entry_, bytes);
+    Decide(command, context, entry_);
     AppendEntry(entries, entry_);
     if (replies != nullptr) AppendReceipt(*replies, entry_, books_.accounts());
     books_.Post(entry_, number_);

@@ -75,7 +75,7 @@ class SegmentCopier {
  private:
   absl::Status Gather(const JournalPoint& start, Seq last_seq) {
     const auto add = [&](std::string_view block, const JournalPoint& before) {
-      const bool cut = last_seq_ - before.seq < kBlockEntries && LastSeqOf(block) > last_seq_;
+      const bool cut = last_seq_ - before.seq < kMostBlockEntries && LastSeqOf(block) > last_seq_;
       RETURN_IF_ERROR(cut ? writer_.Add(CutBlock(block, last_seq_, ledger_)) : writer_.Add(block));
       return writer_.block_bytes() < TierTuning().segment_bytes ? absl::OkStatus()
                                                                 : Flush(writer_.end());

@@ -35,7 +35,7 @@ absl::StatusOr<HistoryDigest> HistorySource::DigestAt(Seq seq) {
   ASSIGN_OR_RETURN(const HistoryBase base, BaseAt(std::min(seq, extent_.start_seq)));
   HistoryDigest digest = base.digest;
   const auto visit = [&](std::string_view block, const JournalPoint& before) {
-    if (seq - before.seq <= kBlockEntries) digest = ExtendDigest(before.digest, block, seq);
+    if (seq - before.seq <= kMostBlockEntries) digest = ExtendDigest(before.digest, block, seq);
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(Read(PointOf(base), seq, visit).status());

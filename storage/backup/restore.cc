@@ -98,6 +98,19 @@ absl::StatusOr<Seq> LastSeqAt(HistorySource& source, Time time) {
   return found.value_or(last_seq);
 }
 
+// A restore never ends inside an atomic group.
+absl::StatusOr<Seq> EndOfGroup(HistorySource& source, Seq seq) {
+  ASSIGN_OR_RETURN(const Moment start,
+                   NewestSnapshot(source, seq, [](const Moment&) { return true; }));
+  Seq end = seq;
+  const auto visit = [&](std::string_view block, const JournalPoint& before) {
+    if (seq - before.seq <= kMostBlockEntries) end = std::max(end, EndOfGroupIn(block, seq));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(source.Read(start.point, seq, visit).status());
+  return end;
+}
+
 absl::StatusOr<Seq> TargetSeq(HistorySource& source, const RestoreOptions& options) {
   const HistorySource::Extent& extent = source.extent();
   if (options.until_time) {
@@ -108,7 +121,8 @@ absl::StatusOr<Seq> TargetSeq(HistorySource& source, const RestoreOptions& optio
   }
   const Seq seq = options.until_seq.value_or(extent.last_seq);
   if (seq < extent.start_seq) return TooEarly(source);
-  if (seq <= extent.last_seq) return seq;
+  if (seq == extent.last_seq) return seq;
+  if (seq < extent.last_seq) return EndOfGroup(source, seq);
   return absl::InvalidArgumentError(fmt::format("{} ends at seq {}, before seq {}",
                                                 source.objects().location(), extent.last_seq, seq));
 }

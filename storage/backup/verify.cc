@@ -46,7 +46,8 @@ absl::Status CheckInRange(const std::vector<SeqDigest>& expected, Seq start_seq,
 absl::Status CompareWithin(std::string_view block, const JournalPoint& before,
                            const std::vector<SeqDigest>& expected) {
   for (const SeqDigest& one : expected) {
-    if (one.seq < before.seq || one.seq - before.seq > kBlockEntries || one.seq > LastSeqOf(block))
+    if (one.seq < before.seq || one.seq - before.seq > kMostBlockEntries ||
+        one.seq > LastSeqOf(block))
       continue;
     RETURN_IF_ERROR(Compare(
         one, one.seq == before.seq ? before.digest : ExtendDigest(before.digest, block, one.seq)));

@@ -6,9 +6,9 @@
 namespace hotledger {
 namespace {
 
-constexpr std::array kPipelineThreads = {TaskRunner::kApplier,    TaskRunner::kCommitter,
-                                         TaskRunner::kMaintainer, TaskRunner::kReader,
-                                         TaskRunner::kReader,     TaskRunner::kArchiveReader};
+constexpr std::array kPipelineThreads = {
+    TaskRunner::kApplier, TaskRunner::kCommitter,  TaskRunner::kMaintainer,   TaskRunner::kReader,
+    TaskRunner::kReader,  TaskRunner::kLongReader, TaskRunner::kArchiveReader};
 constexpr size_t kSenderThread = kPipelineThreads.size();
 constexpr size_t kSealingThread = kSenderThread + 1;
 constexpr size_t kArchivingThread = kSenderThread + 2;

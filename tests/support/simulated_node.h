@@ -27,8 +27,8 @@ class SimulatedNode {
 
   // The threads of a Pipeline come first, then that of a sender, the store's two, and that of a
   // Replica.
-  static constexpr size_t kThreads = 10;
-  static constexpr size_t kReplicaThread = 9;
+  static constexpr size_t kThreads = 11;
+  static constexpr size_t kReplicaThread = 10;
 
   // `log` is null for a ledger that runs alone. All four must outlive the node.
   SimulatedNode(int64_t id, Disk& disk, SharedLog* log, Watcher& watcher, const ClockReading& now)

@@ -169,7 +169,7 @@ class Simulation final : private SimulatedNode::Watcher {
   absl::Status Work(Machine& machine) {
     if (dice_.Percent(5))
       stalled_threads_ =
-          dice_.Among<unsigned>({0, 0, 0, 1, 2, 4, 8 + 16, 8 + 16, 32, 64, 128, 256, 512});
+          dice_.Among<unsigned>({0, 0, 0, 1, 2, 4, 8 + 16, 8 + 16, 32, 64, 128, 256, 512, 1024});
     for (size_t turns = 6 * machines_.size(); turns > 0; --turns) {
       const size_t thread = dice_.Below(SimulatedNode::kThreads);
       if ((stalled_threads_ >> thread & 1) != 0) continue;

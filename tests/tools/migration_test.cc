@@ -77,7 +77,7 @@ TEST_F(MigrationTest, AnImportThatStopsAtAnyStepLeavesNothingToSpendAndResumes) 
         }
         EXPECT_FALSE(
             ledger->Run(Deduct{"try-" + name, name, frozen == Frozen::kNone ? 4 : 1}).ok());
-        csv += fmt::format("{},{},30,{},3\n", name, balance, FrozenName(frozen));
+        csv += fmt::format("{},{},30,{},3\n", name, balance, NameOf(frozen));
         accounts.emplace_back(name, balance);
       }
     }

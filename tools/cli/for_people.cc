@@ -39,13 +39,17 @@ std::string Headline(const Reply& reply) {
 
 // Only those that differ from a new account's.
 std::string SettingsText(const Settings& settings) {
-  static constexpr Settings kDefaults;
+  static const Settings kDefaults;
   std::string text;
   ForEachField(settings, [&]<class Field, class T>(Field, const T& value) {
     if (value == kDefaults.*Field::pointer) return;
     text += fmt::format("{}{} ", text.empty() ? "" : ", ", Field::name);
-    if constexpr (std::is_same_v<T, Frozen>) {
-      text += FrozenName(value);
+    if constexpr (Choice<T>) {
+      text += NameOf(value);
+    } else if constexpr (Textual<T>) {
+      text += value;
+    } else if constexpr (Optional<T>) {
+      text += to_string(value.value_or(0));
     } else {
       text += to_string(value);
     }

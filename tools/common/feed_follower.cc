@@ -25,6 +25,12 @@ void AppendFeedLine(std::string& out, const FeedEntry& entry, std::string_view h
     out += R"(,"legs":)";
     AppendJson(out, entry.legs);
   }
+  if (!entry.tags.empty()) {
+    out += R"(,"tags":)";
+    AppendJson(out, entry.tags);
+  }
+  if (entry.group != 0) out += fmt::format(FMT_COMPILE(R"(,"group":{})"), entry.group);
+  if (entry.follows != 0) out += fmt::format(FMT_COMPILE(R"(,"follows":{})"), entry.follows);
   out.append(R"(,"history":")").append(history).append("\"}\n");
 }
 

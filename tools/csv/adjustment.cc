@@ -10,12 +10,12 @@
 namespace hotledger {
 
 // Ledgers hold these keys forever, so their form must never change.
-std::string_view Adjustment::KeyFor(Step step, std::string& key) const {
+std::string_view Adjustment::KeyFor(AdjustmentStep step, std::string& key) const {
   key = from != nullptr ? "reconcile-" + std::to_string(from->version) : "import";
   if (attempt > 1) key += '.' + std::to_string(attempt);
-  if (step == Step::kPrepareDebt) key += "-debt";
-  if (step == Step::kRaiseOverdraft) key += "-raise";
-  if (step == Step::kSetOverdraft) key += "-overdraft";
+  if (step == AdjustmentStep::kPrepareDebt) key += "-debt";
+  if (step == AdjustmentStep::kRaiseOverdraft) key += "-raise";
+  if (step == AdjustmentStep::kSetOverdraft) key += "-overdraft";
   if (std::ssize(key) + 1 + std::ssize(to.account) <= kMaxNameBytes) {
     return key.append(":").append(to.account);
   }
@@ -26,7 +26,7 @@ std::string_view Adjustment::KeyFor(Step step, std::string& key) const {
 // The restrictions are set before the account has any money or overdraft. A freeze would refuse the
 // deduct that makes a debt, but it lets a refund through. So the debt first passes in and out of
 // the empty account, in one transfer, and the leg that came in is refunded under the freeze.
-std::optional<Command> Adjustment::RestrictedOpening(Step step, std::string& key) const {
+std::optional<Command> Adjustment::RestrictedOpening(AdjustmentStep step, std::string& key) const {
   const Settings& wanted = *to.restrictions;
   const Amount debt = std::max<Amount>(-to.balance, 0);
   const Frozen meanwhile = debt > 0         ? Frozen::kAll
@@ -37,10 +37,10 @@ std::optional<Command> Adjustment::RestrictedOpening(Step step, std::string& key
   };
   const std::string_view own_key = KeyFor(step, key);
   switch (step) {
-    case Step::kPrepareDebt:
+    case AdjustmentStep::kPrepareDebt:
       if (debt == 0) break;
       return Transfer{own_key, {{kOutside, to.account, debt}, {to.account, kOutside, debt}}};
-    case Step::kRaiseOverdraft:
+    case AdjustmentStep::kRaiseOverdraft:
       return Configure{own_key,
                        to.account,
                        at_version(debt > 0 ? 1 : 0),
@@ -51,21 +51,21 @@ std::optional<Command> Adjustment::RestrictedOpening(Step step, std::string& key
                        wanted.window_count,
                        wanted.window_ms,
                        wanted.window_offset_ms};
-    case Step::kMove: {
+    case AdjustmentStep::kMove: {
       if (to.balance > 0) return Credit{own_key, to.account, to.balance, at_version(1)};
       if (debt == 0) return Configure{own_key, to.account, at_version(1), to.overdraft};
       std::string transfer_key;
-      KeyFor(Step::kPrepareDebt, transfer_key);
+      KeyFor(AdjustmentStep::kPrepareDebt, transfer_key);
       return Refund{own_key, std::move(transfer_key), {debt, 0}};
     }
-    case Step::kSetOverdraft:
+    case AdjustmentStep::kSetOverdraft:
       if (debt == 0 && meanwhile == wanted.frozen) break;
       return Configure{own_key, to.account, std::nullopt, to.overdraft, wanted.frozen};
   }
   return std::nullopt;
 }
 
-std::optional<Command> Adjustment::CommandFor(Step step, std::string& key) const {
+std::optional<Command> Adjustment::CommandFor(AdjustmentStep step, std::string& key) const {
   if (from == nullptr && to.restrictions != nullptr) return RestrictedOpening(step, key);
   const Row before = from != nullptr ? *from : Row{};
   const Amount change = to.balance - before.balance;
@@ -81,12 +81,13 @@ std::optional<Command> Adjustment::CommandFor(Step step, std::string& key) const
   const auto configure = [&](Amount overdraft, std::optional<int64_t> version) {
     return Configure{KeyFor(step, key), to.account, version, overdraft};
   };
-  if (step == Step::kRaiseOverdraft && raised) return configure(meanwhile, after_steps(0));
-  if (step == Step::kSetOverdraft && to.overdraft != meanwhile) {
+  if (step == AdjustmentStep::kRaiseOverdraft && raised)
+    return configure(meanwhile, after_steps(0));
+  if (step == AdjustmentStep::kSetOverdraft && to.overdraft != meanwhile) {
     // A raised overdraft is lowered without a version check, even if the move was refused.
     return configure(to.overdraft, raised ? std::nullopt : after_steps(change != 0 ? 1 : 0));
   }
-  if (step != Step::kMove) return std::nullopt;
+  if (step != AdjustmentStep::kMove) return std::nullopt;
 
   const std::optional<int64_t> version = after_steps(raised ? 1 : 0);
   if (change > 0) return Credit{KeyFor(step, key), to.account, change, version};

@@ -14,9 +14,9 @@
 namespace hotledger {
 
 // The steps of an adjustment, in the order in which they must take effect.
-enum class Step : uint8_t { kPrepareDebt, kRaiseOverdraft, kMove, kSetOverdraft };
-inline constexpr std::array kSteps = {Step::kPrepareDebt, Step::kRaiseOverdraft, Step::kMove,
-                                      Step::kSetOverdraft};
+enum class AdjustmentStep : uint8_t { kPrepareDebt, kRaiseOverdraft, kMove, kSetOverdraft };
+inline constexpr std::array kSteps = {AdjustmentStep::kPrepareDebt, AdjustmentStep::kRaiseOverdraft,
+                                      AdjustmentStep::kMove, AdjustmentStep::kSetOverdraft};
 
 struct Adjustment {
   // The adjustment that gives a new account its balance. The idempotency keys depend only on the
@@ -28,10 +28,10 @@ struct Adjustment {
   }
 
   // Writes the step's idempotency key into `key`, and returns it.
-  std::string_view KeyFor(Step step, std::string& key) const;
+  std::string_view KeyFor(AdjustmentStep step, std::string& key) const;
 
   // Returns nothing if the step isn't needed. The command's key is stored in `key`.
-  std::optional<Command> CommandFor(Step step, std::string& key) const;
+  std::optional<Command> CommandFor(AdjustmentStep step, std::string& key) const;
 
   const Row& to;
   const Row* from = nullptr;  // Its version goes into the keys.
@@ -39,7 +39,7 @@ struct Adjustment {
   int attempt = 1;            // Goes into the keys too, as a refusal uses its key up.
 
  private:
-  std::optional<Command> RestrictedOpening(Step step, std::string& key) const;
+  std::optional<Command> RestrictedOpening(AdjustmentStep step, std::string& key) const;
 };
 
 }  // namespace hotledger

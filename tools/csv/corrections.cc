@@ -63,7 +63,7 @@ absl::Status SkipRefusedAttempts(Ledger& ledger, std::vector<Correction>& correc
     RETURN_IF_ERROR(RunAllWithRetries(
         ledger, asked.size(),
         [&](size_t i, Batch& batch) {
-          batch.Add(Lookup{corrections[asked[i]].Steps(false).KeyFor(Step::kMove, key)});
+          batch.Add(Lookup{corrections[asked[i]].Steps(false).KeyFor(AdjustmentStep::kMove, key)});
         },
         [&](size_t i, const Reply& reply) {
           if (reply.reply != nullptr && !reply.reply->ok()) {
@@ -92,7 +92,7 @@ absl::Status WriteCorrections(const Comparison& both, const std::string& path, b
   };
   for (const Correction& one : corrections) {
     if (one.ours == nullptr) write(Open{one.target.account, both.theirs.AssetOf(one.target)});
-    for (const Step step : kSteps) {
+    for (const AdjustmentStep step : kSteps) {
       if (const auto command = one.Steps(guarded).CommandFor(step, key)) write(*command);
     }
   }

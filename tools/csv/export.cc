@@ -7,6 +7,7 @@
 #include "absl/time/civil_time.h"
 #include "absl/time/time.h"
 #include "engine/books/books.h"
+#include "engine/format/calendar.h"
 #include "engine/format/reply_codec.h"
 #include "engine/json/json_writer.h"
 #include "tools/common/retry.h"
@@ -34,7 +35,7 @@ bool HasRestrictions(const BalanceTable& balances) {
 }
 
 void AddRestrictions(const Settings& settings, CsvWriter& csv) {
-  csv.Words(FrozenName(settings.frozen));
+  csv.Words(NameOf(settings.frozen));
   for (const Amount limit : {settings.max_debit, settings.window_amount}) {
     limit == kNoLimit ? csv.Words("") : csv.Money(limit);
   }
@@ -85,22 +86,11 @@ absl::Status WriteStatement(Ledger& ledger, const ExportFlags& flags, Seq last) 
 }
 
 absl::StatusOr<absl::TimeZone> ZoneFrom(const std::string& name) {
-  absl::TimeZone zone;
-  absl::Time midnight;
-  if ((name.starts_with('+') || name.starts_with('-')) &&
-      absl::ParseTime("%Ez", name, &midnight, nullptr)) {
-    return absl::FixedTimeZone(static_cast<int>(-absl::ToUnixSeconds(midnight)));
-  }
-  if (!name.empty() && absl::LoadTimeZone(name, &zone)) return zone;
+  if (const std::optional<absl::TimeZone> zone = FindZone(name)) return *zone;
   return absl::InvalidArgumentError(
       fmt::format("--zone {} is unknown; give a name such as Asia/Shanghai, or an offset such as "
                   "+08:00",
                   Cited(name)));
-}
-
-// The day's first instant. That is not midnight on a day when daylight saving time skips midnight.
-Time StartOf(absl::CivilDay day, const absl::TimeZone& zone) {
-  return Time(Time::duration(absl::ToUnixMicros(absl::FromCivil(day, zone))));
 }
 
 absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPosition& closing,

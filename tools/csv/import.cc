@@ -45,7 +45,7 @@ class Importer {
       return absl::OkStatus();
     }
     RETURN_IF_ERROR(InChunks("checking", [&] {
-      for (const Step step : kSteps) RETURN_IF_ERROR(LookUp(*ledger, step));
+      for (const AdjustmentStep step : kSteps) RETURN_IF_ERROR(LookUp(*ledger, step));
       return CheckHistories(*ledger);
     }));
     return problems_.ToStatus(kConflict);
@@ -59,7 +59,7 @@ class Importer {
         if (found_[i].open) return std::nullopt;
         return Open{row(i).account, balances_.AssetOf(row(i))};
       }));
-      for (const Step step : kSteps) {
+      for (const AdjustmentStep step : kSteps) {
         RETURN_IF_ERROR(WriteEach(ledger, [&](size_t i) { return CommandFor(i, step); }));
       }
       return absl::OkStatus();
@@ -87,7 +87,7 @@ class Importer {
  private:
   const Row& row(size_t i) const { return balances_.rows()[i]; }
 
-  std::optional<Command> CommandFor(size_t i, Step step) {
+  std::optional<Command> CommandFor(size_t i, AdjustmentStep step) {
     return Adjustment::Opening(row(i)).CommandFor(step, key_);
   }
 
@@ -122,7 +122,7 @@ class Importer {
         });
   }
 
-  absl::Status LookUp(Ledger& ledger, Step step) {
+  absl::Status LookUp(Ledger& ledger, AdjustmentStep step) {
     return RunForEachRow(
         ledger,
         [&](size_t i) -> std::optional<Command> {
@@ -146,7 +146,7 @@ class Importer {
 
   // Whether `recorded` is the command of this step. It may lack the version check, because a
   // correction from `reconcile --at-seq` imports a missing account without one.
-  bool IsStep(std::string_view recorded, const Row& wanted, Step step) {
+  bool IsStep(std::string_view recorded, const Row& wanted, AdjustmentStep step) {
     const auto is = [&](bool guarded) {
       const Adjustment opening = Adjustment::Opening(wanted, guarded);
       const std::optional<Command> command = opening.CommandFor(step, key_);
@@ -156,7 +156,7 @@ class Importer {
     return is(true) || is(false);
   }
 
-  std::string DescribeConflict(const Row& wanted, Step step, const Reply& found) {
+  std::string DescribeConflict(const Row& wanted, AdjustmentStep step, const Reply& found) {
     const Reply& first = *found.reply;
     if (!first.ok() || first.accounts.size() != 1 || first.accounts[0].account != wanted.account) {
       return fmt::format("can't be imported: its key {} was used by seq {} ({})",
@@ -164,14 +164,15 @@ class Importer {
                          StatusName(first.status));
     }
     const AccountState& was = first.accounts[0];
-    const Amount was_balance =
-        step == Step::kPrepareDebt && !first.amounts.empty() ? -first.amounts[0] : was.balance;
-    const bool balance =
-        (step == Step::kMove || step == Step::kPrepareDebt) && was_balance != wanted.balance;
+    const Amount was_balance = step == AdjustmentStep::kPrepareDebt && !first.amounts.empty()
+                                   ? -first.amounts[0]
+                                   : was.balance;
+    const bool balance = (step == AdjustmentStep::kMove || step == AdjustmentStep::kPrepareDebt) &&
+                         was_balance != wanted.balance;
     const std::optional<Command> command = found.command.Decode();
     const auto* const configure = command ? std::get_if<Configure>(&*command) : nullptr;
     const bool was_restricted =
-        step == Step::kPrepareDebt || (configure != nullptr && configure->frozen);
+        step == AdjustmentStep::kPrepareDebt || (configure != nullptr && configure->frozen);
     const bool same_overdraft = was.available - was.balance == wanted.overdraft;
     if (!balance && (same_overdraft || was_restricted || wanted.restrictions != nullptr)) {
       return fmt::format(

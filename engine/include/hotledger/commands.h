@@ -8,12 +8,16 @@
 
 #include <chrono>
 #include <cstdint>
+#include <initializer_list>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "hotledger/tags.h"
 #include "hotledger/text.h"
 
 namespace hotledger {
@@ -32,10 +36,14 @@ inline constexpr std::string_view kOutside = "@outside";  // The world beyond th
 
 enum class Frozen : uint8_t { kNone, kDebits, kAll };
 
+// A calendar period. With kNone, an account's windows have a fixed length instead.
+enum class Window : uint8_t { kNone, kDay, kWeek, kMonth };
+
 struct Leg {
   Text from{};
   Text to{};
   Amount amount = 0;
+  std::optional<int64_t> expected_version{};  // Of `from`, before the command.
 };
 
 // Writes. `key` is an idempotency key. It names one attempt for good: sending the command again
@@ -44,6 +52,9 @@ struct Leg {
 // Two fields matter once a ledger forgets old keys (see Retain). `happened_at` is when the event
 // took place by the caller's clock: with it, no delay can make a command run twice. `keep_key`
 // makes the ledger remember this key for good.
+
+// `force` records what has already happened, such as a chargeback. It skips freezes, limits and the
+// funds check, and needs an admin.
 
 struct Open {
   Text account{};
@@ -58,6 +69,13 @@ struct Credit {
   Text memo{};
   std::optional<Time> happened_at{};
   bool keep_key = false;
+  Tags tags{};
+
+  // Any of these makes the credit a grant, which is spent before plain money: by lowest priority
+  // (0 to 100, by default 50), then by earliest deadline. What is left at the deadline expires.
+  std::optional<Time> expires_at{};
+  std::optional<int64_t> ttl_ms{};
+  std::optional<int64_t> priority{};
 };
 
 struct Deduct {
@@ -69,6 +87,8 @@ struct Deduct {
   Text memo{};
   std::optional<Time> happened_at{};
   bool keep_key = false;
+  Tags tags{};
+  bool force = false;
 };
 
 struct Transfer {
@@ -77,6 +97,8 @@ struct Transfer {
   Text memo{};
   std::optional<Time> happened_at{};
   bool keep_key = false;
+  Tags tags{};
+  bool force = false;
 };
 
 struct Hold {
@@ -86,6 +108,7 @@ struct Hold {
   Text memo{};
   std::optional<Time> happened_at{};
   bool keep_key = false;
+  Tags tags{};
 };
 
 struct Capture {
@@ -96,6 +119,10 @@ struct Capture {
   Text memo{};
   std::optional<Time> happened_at{};
   bool keep_key = false;
+  Tags tags{};
+  bool force = false;
+  bool keep_open = false;   // Leave the rest reserved.
+  bool allow_late = false;  // Also settle a hold that has expired.
 };
 
 struct Release {
@@ -104,6 +131,7 @@ struct Release {
   Text memo{};
   std::optional<Time> happened_at{};
   bool keep_key = false;
+  Tags tags{};
 };
 
 struct Refund {
@@ -113,6 +141,9 @@ struct Refund {
   Text memo{};
   std::optional<Time> happened_at{};
   bool keep_key = false;
+  Tags tags{};
+  bool force = false;
+  bool restore_usage = false;  // Take it off what was spent in the present window.
 };
 
 // Makes sure that a command which has not arrived yet never takes effect.
@@ -135,6 +166,62 @@ struct Configure {
   Text memo{};
   std::optional<Time> happened_at{};
   bool keep_key = false;
+  Tags tags{};
+  std::optional<Window> window{};
+  std::optional<Text> window_zone{};  // A time zone's name, or an offset such as +08:00.
+  std::optional<int64_t> window_day{};
+  std::optional<Amount> alert_below{};
+};
+
+// Changes what an open hold reserves, its deadline, or both.
+struct Adjust {
+  Text key{};
+  Text hold{};
+  List<Amount> amounts{};           // What each leg reserves from now on, or none for no change.
+  std::optional<int64_t> ttl_ms{};  // Counted from now.
+  Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
+  Tags tags{};
+};
+
+// Says, once and for good, how many decimals tools show for an asset. Commands and replies stay in
+// minor units.
+struct DefineAsset {
+  Text asset{};
+  std::optional<int64_t> scale{};
+};
+
+// A command that may be part of an Atomic. Only a hold needs a key there.
+using Step = std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Configure,
+                          Adjust, DefineAsset>;
+
+// It has its own copy of the steps that it is given, packed as they travel.
+class Steps : public Text {
+ public:
+  Steps() = default;
+  Steps(std::initializer_list<Step> steps) : Steps(std::span(steps)) {}
+  explicit Steps(std::span<const Step> steps);
+
+  // The results view this object. They end before the first step that is malformed.
+  std::vector<Step> Unpack() const;
+};
+
+// Runs 1 to 64 writes in order, at one time. All take effect, or none does:
+//
+//   Atomic{.key = "signup:ann", .commands = {Open{"ann"}, Credit{.account = "ann", .amount = 100}}}
+struct Atomic {
+  Text key{};
+  Steps commands{};
+  Text memo{};
+  std::optional<Time> happened_at{};
+  bool keep_key = false;
+  Tags tags{};
+};
+
+// Written by the ledger itself when a grant falls due. It can't be sent.
+struct ExpireGrant {
+  Text grant{};  // The grant's key.
 };
 
 // Written by the ledger itself when a hold falls due. It can't be sent.
@@ -203,6 +290,13 @@ struct Accounts {
 
 struct Totals {
   std::optional<Seq> at_seq{};
+  int64_t limit = 100;
+  Text after{};
+};
+
+// Gives an asset's totals and its scale, even before it has accounts.
+struct AssetInfo {
+  Text asset = "default";
 };
 
 // About 4 MB of the journal as it is stored, from the block that holds `from_seq`. Backups
@@ -240,7 +334,8 @@ struct HistoryFile {
 using Command =
     std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel, Configure,
                  Expire, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks, Entries,
-                 Position, AdvanceClock, SetClock, Adopt, Retain, Digest, HistoryFile>;
+                 Position, AdvanceClock, SetClock, Adopt, Retain, Digest, HistoryFile, Adjust,
+                 DefineAsset, Atomic, ExpireGrant, AssetInfo>;
 
 }  // namespace hotledger
 

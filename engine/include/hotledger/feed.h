@@ -29,6 +29,8 @@ struct FeedAccount {
   Amount available = 0;
   int64_t version = 0;
   Amount held = 0;
+  Amount lapsed = 0;  // It went to @outside, besides the entry's legs.
+  bool low = false;   // The entry took `available` below `alert_below`.
 };
 
 // One entry of the feed. Its strings are views, valid only during the call that visits it.
@@ -45,11 +47,18 @@ struct FeedEntry {
   List<Leg> legs{};              // As they moved, reserved or freed. A refund's run backwards.
   List<FeedAccount> accounts{};  // Each account named. None in a refusal or an `open`.
   std::optional<int64_t> leg{};  // The leg whose check failed.
-  Seq original = 0;              // The hold that this closes, or the entry that this refunds.
-  std::string_view account{};    // These three explain a refusal, as in Reply.
+  Seq original = 0;  // The hold or grant that this changes, or the entry that this refunds.
+  std::string_view account{};  // These three explain a refusal, as in Reply.
   std::string_view limit{};
   std::optional<Amount> available{};
   Command command{};
+
+  // An atomic group is an entry for the group, and then one for each step that was not a replay.
+  Seq group = 0;                  // In a step: the group's own entry.
+  int64_t follows = 0;            // How many more entries the group has.
+  std::optional<int64_t> step{};  // In a refused group: the command that was refused.
+
+  Tags tags{};  // The command's own, and those that it inherits.
 };
 
 // The last entry that was read. Save it whole, together with what was made of that entry: a feed
@@ -64,12 +73,13 @@ struct FeedPosition {
 // Reads the feed. Only one thread at a time may use a Feed, and the ledger must outlive it.
 class Feed {
  public:
-  // Gives the entries after `after`, and none beyond `last`.
+  // Gives the entries after `after`, up to `last` or the end of the atomic group that it is in.
   explicit Feed(Ledger& ledger, const FeedPosition& after = {}, Seq last = kMaxAmount)
       : ledger_(&ledger), position_(after), last_(last) {}
 
-  // Visits the next entries, up to 10,000. If there are none, waits up to `wait`, at most a second,
-  // for some. After a failure, position() still tells what was visited:
+  // Visits the next entries, about 10,000 at most, and never stops inside an atomic group. If there
+  // are none, waits up to `wait`, at most a second, for some. After a failure, position() still
+  // tells what was visited:
   //
   //   kUnavailable, kResourceExhausted   the ledger is away or busy; call again
   //   kUnauthenticated                   the token was refused

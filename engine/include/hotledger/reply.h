@@ -56,6 +56,10 @@ enum class Status : uint8_t {
   kAdopted,      // Recorded, like kCancelled: the work was done before this ledger.
   kTooLate,      // Not recorded: `happened_at` is so old that the key may have been forgotten.
   kHistoryGone,  // The read needs entries that were discarded.
+
+  kKeyUsed,       // Recorded: a key inside an atomic group was already used.
+  kGrantExpired,  // Recorded: the grant's deadline is not after now.
+  kAssetDefined,  // Not recorded: the asset already has another scale.
 };
 
 // The name that JSON uses, such as "insufficient_funds".
@@ -69,6 +73,23 @@ struct Settings {
   int64_t window_count = kNoLimit;
   int64_t window_ms = 86'400'000;
   int64_t window_offset_ms = 0;
+  Window window = Window::kNone;  // If it is set, the two above don't apply, and the next two do.
+  std::string window_zone{};      // Empty for UTC.
+  std::optional<int64_t> window_day{};
+  std::optional<Amount> alert_below{};
+};
+
+struct OpenGrant {
+  std::string key{};
+  Amount remaining = 0;  // Includes `held`.
+  Amount held = 0;
+  int64_t priority = 0;
+  std::optional<Time> expires_at{};
+};
+
+struct OwnedTag {
+  std::string name{};
+  std::string value{};
 };
 
 struct AccountState {
@@ -84,19 +105,29 @@ struct AccountState {
   std::optional<Amount> window_spent{};
   std::optional<int64_t> window_commands{};
   std::optional<Time> window_ends{};
+
+  std::optional<Amount>
+      lapsed{};      // What this write returned to expired grants, and so to @outside.
+  bool low = false;  // This write took `available` below `alert_below`.
+  std::vector<OpenGrant> grants{};  // From `Balance` for the present: the first 100 to be spent.
+  std::optional<int64_t> scale{};   // Reads only, if the asset has one.
 };
 
 struct StatementLine {
   Seq seq = 0;
   Time time{};
   std::string op{};
-  std::string key{};  // For an expiry, the hold's key.
+  std::string
+      key{};  // For an expiry, that of its hold or grant. For a step without one, its group's.
   Amount change = 0;
   Amount balance = 0;
   int64_t version = 0;
   std::string memo{};
   std::string by{};  // The name of the token that wrote the entry, if one did.
   std::optional<Time> happened_at{};
+  std::vector<OwnedTag> tags{};
+  std::optional<Amount> lapsed{};  // It is already part of `change`.
+  std::optional<Seq> group{};      // The atomic group that this is a step of.
 };
 
 struct HeldLeg {
@@ -119,6 +150,7 @@ struct AssetTotals {
   absl::int128 balance = 0;
   absl::int128 entered = 0;
   absl::int128 left = 0;
+  std::optional<int64_t> scale{};
 };
 
 // A command as the ledger recorded it.
@@ -184,7 +216,14 @@ struct Reply {
   std::string limit{};                // With kLimitExceeded: the setting, such as "max_debit".
   std::optional<Amount> available{};  // With kInsufficientFunds: what it had available.
 
-  std::string digest{};  // Digest.
+  std::string digest{};  // Answers `Digest`.
+
+  std::vector<Reply> replies{};   // For an `Atomic` that succeeded: one for each command.
+  std::optional<int64_t> step{};  // For one that was refused: the command, from 0.
+
+  // These answer `Lookup`. A hold is "open", "captured", "released" or "expired".
+  std::string state{};
+  std::vector<Amount> remaining{};  // What each leg still reserves, or can still refund.
 };
 
 }  // namespace hotledger

@@ -1,0 +1,159 @@
+#include "engine/books/grant_book.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/records.h"
+
+namespace hotledger {
+namespace {
+
+// More than one group of commands usually closes, and few enough to hold nothing up.
+constexpr size_t kClosingsAtOnce = 4096;
+
+GrantBook::Due DueOf(AccountId account, const GrantRank& rank) {
+  return {*rank.deadline, rank.seq, static_cast<int32_t>(account),
+          static_cast<int32_t>(rank.priority)};
+}
+
+}  // namespace
+
+void GrantBook::Post(AccountId account, const GrantChange& change) {
+  const GrantFunds& after = change.funds;
+  AccountGrants* const list = accounts_[account].grants;
+  auto* const open = const_cast<GrantFunds*>(
+      FindOpenGrant(accounts_[account], change.rank));  // NOLINT(*-const-cast)
+  if (open != nullptr && after.remaining > 0) {
+    Queue(account, change.rank, open->free(), after.free());
+    list->remaining += after.remaining - open->remaining;
+    open->remaining = after.remaining;
+    open->held = after.held;
+    open->lapsed = after.lapsed;
+    return;
+  }
+  // The entry is being replayed over a page from after the grant had closed, and its record is
+  // stored.
+  if (open == nullptr && after.label.empty()) return;
+  if (after.remaining > 0) return Open(account, change.rank, after);
+
+  ClosedGrant closed{change.rank.seq, after};
+  if (open != nullptr) closed.funds.label = std::move(open->label);
+  Set(account, change.rank, {});
+  const MutexLock lock(mutex_);
+  const size_t number = first_closing_ + closings_.size();
+  const auto [last, added] = last_closings_.try_emplace(closed.seq, number);
+  closings_.push_back({std::move(closed),
+                       added ? std::nullopt : std::optional(std::exchange(last->second, number))});
+}
+
+void GrantBook::Set(AccountId account, const GrantRank& rank, GrantFunds funds) {
+  AccountGrants*& list = accounts_[account].grants;
+  if (const GrantFunds* const open = FindOpenGrant(accounts_[account], rank)) {
+    Queue(account, rank, open->free(), 0);
+    list->remaining -= open->remaining;
+    list->by_rank.erase(rank);
+    --open_count_;
+    if (list->by_rank.empty()) {
+      const MutexLock lock(mutex_);
+      unused_lists_.push_back(std::exchange(list, nullptr));
+    }
+  }
+  if (funds.remaining > 0) Open(account, rank, std::move(funds));
+}
+
+void GrantBook::Open(AccountId account, const GrantRank& rank, GrantFunds funds) {
+  AccountGrants*& list = accounts_[account].grants;
+  if (list == nullptr) {
+    const MutexLock lock(mutex_);
+    if (unused_lists_.empty()) unused_lists_.push_back(&lists_.emplace_back());
+    list = unused_lists_.back();
+    unused_lists_.pop_back();
+  }
+  Queue(account, rank, 0, funds.free());
+  list->remaining += funds.remaining;
+  list->by_rank.emplace(rank, std::move(funds));
+  ++open_count_;
+}
+
+void GrantBook::Queue(AccountId account, const GrantRank& rank, Amount free_before,
+                      Amount free_now) {
+  if (!rank.deadline || (free_before > 0) == (free_now > 0)) return;
+  const MutexLock lock(mutex_);
+  if (free_now > 0) {
+    by_deadline_.insert(DueOf(account, rank));
+  } else {
+    by_deadline_.erase(DueOf(account, rank));
+  }
+}
+
+std::optional<GrantBook::Due> GrantBook::Earliest() const {
+  if (size() == 0) return std::nullopt;
+  const MutexLock lock(mutex_);
+  if (by_deadline_.empty()) return std::nullopt;
+  return *by_deadline_.begin();
+}
+
+std::optional<GrantBook::Due> GrantBook::EarliestOf(AccountId account) const {
+  std::optional<Due> earliest;
+  if (accounts_[account].grants == nullptr) return earliest;
+  const auto& grants = accounts_[account].grants->by_rank;
+  // Within a priority they are in order of deadline, so only its first free one can be the
+  // earliest.
+  for (auto at = grants.begin(); at != grants.end();) {
+    const GrantRank& rank = at->first;
+    if (at->second.free() == 0) {
+      ++at;
+      continue;
+    }
+    if (rank.deadline && (!earliest || DueOf(account, rank) < *earliest))
+      earliest = DueOf(account, rank);
+    at = grants.lower_bound({.priority = rank.priority + 1, .deadline = Time::min()});
+  }
+  return earliest;
+}
+
+std::optional<GrantFunds> GrantBook::FindClosed(Seq seq) const {
+  const MutexLock lock(mutex_);
+  const auto found = last_closings_.find(seq);
+  if (found == last_closings_.end()) return std::nullopt;
+  return closings_[found->second - first_closing_].grant.funds;
+}
+
+size_t GrantBook::closings() const {
+  const MutexLock lock(mutex_);
+  return first_closing_ + closings_.size();
+}
+
+void GrantBook::UndoClosingsFrom(size_t number) {
+  const MutexLock lock(mutex_);
+  for (; first_closing_ + closings_.size() > number; closings_.pop_back()) {
+    const Closing& closing = closings_.back();
+    if (closing.previous) {
+      last_closings_[closing.grant.seq] = *closing.previous;
+    } else {
+      last_closings_.erase(closing.grant.seq);
+    }
+  }
+}
+
+bool GrantBook::CopyClosings(size_t& next, RecordStore::Records& records) const {
+  const MutexLock lock(mutex_);
+  const size_t end = first_closing_ + closings_.size();
+  for (const size_t stop = std::min(end, next + kClosingsAtOnce); next < stop; ++next) {
+    const ClosedGrant& grant = closings_[next - first_closing_].grant;
+    records.emplace_back(RecordKey(RecordKind::kClosedGrant, grant.seq), Encode(grant.funds));
+  }
+  return next == end;
+}
+
+void GrantBook::ForgetStored() {
+  const size_t stop = std::min(stored_before_.load(), first_closing_ + kClosingsAtOnce);
+  if (first_closing_ == stop) return;
+  const MutexLock lock(mutex_);
+  for (; first_closing_ < stop; ++first_closing_, closings_.pop_front()) {
+    const auto last = last_closings_.find(closings_.front().grant.seq);
+    if (last->second == first_closing_) last_closings_.erase(last);
+  }
+}
+
+}  // namespace hotledger

@@ -1,0 +1,66 @@
+#include "engine/sequencer/expirer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hotledger {
+namespace {
+
+// The first hold and the first grant to expire.
+struct FirstDue {
+  FirstDue(const Books& books, std::optional<AccountId> account)
+      : hold(account ? books.holds().EarliestOf(*account) : books.holds().Earliest()),
+        grant(account ? books.grants().EarliestOf(*account) : books.grants().Earliest()) {
+    if (!hold || !grant) return;
+    std::pair(hold->deadline, hold->seq) < std::pair(grant->deadline, grant->seq) ? grant.reset()
+                                                                                  : hold.reset();
+  }
+
+  std::optional<Time> deadline() const {
+    if (hold) return hold->deadline;
+    return grant ? std::optional(grant->deadline) : std::nullopt;
+  }
+
+  // At most one is set: the earlier.
+  std::optional<OpenHolds::Due> hold;
+  std::optional<GrantBook::Due> grant;
+};
+
+}  // namespace
+
+std::optional<Time> Expirer::NextDeadline() const {
+  return FirstDue(books_, std::nullopt).deadline();
+}
+
+bool Expirer::HasOverdue(std::optional<AccountId> account) const {
+  const std::optional<Time> deadline = FirstDue(books_, account).deadline();
+  return deadline && *deadline <= now_;
+}
+
+void Expirer::ExpireOne(std::optional<AccountId> account) {
+  shards_.Finish(now_);
+  const FirstDue due(books_, account);
+  if (due.hold) {
+    books_.holds().Get(due.hold->seq, original_);
+    Write(Expire{.hold = LabelsOf(original_.command).key}, {.entry = &original_, .open = true});
+  } else if (due.grant) {
+    const GrantFunds* const funds =
+        MakeStandInForGrant(books_.accounts(), due.grant->account, due.grant->rank(), original_);
+    Write(ExpireGrant{.grant = funds->key()}, {.entry = &original_});
+  }
+}
+
+template <class T>
+void Expirer::Write(const T& expire, const Original& original) {
+  record_.clear();
+  AppendRecord(record_, kOp<T>, expire);
+  std::string& entries = journal_.NextEntry(now_, kNoToken);
+  const Entry& entry = shards_.serial().Write(expire, Reader(record_).Record(),
+                                              {journal_.head().seq, now_, kNoToken},
+                                              {books_, original}, entries, nullptr);
+  IndexSequel(entry, hasher_, keys_);
+  ++load_.count;
+  load_.Add(entry);
+}
+
+}  // namespace hotledger
