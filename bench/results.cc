@@ -38,7 +38,7 @@ const Round& Series::Median() const {
 
 std::string ResultsText(const std::vector<Series>& all, bool json) {
   TextTable table({"TARGET", "WORKLOAD", "SHAPE", ">OFFERED", ">COMMANDS", ">SHED", ">PER SECOND",
-               ">P50 US", ">P99 US", ">P99.9 US", ">FIRST ROW / THIS"});
+                   ">P50 US", ">P99 US", ">P99.9 US", ">FIRST ROW / THIS"});
   std::string lines;
   for (const Series& series : all) {
     const Round& round = series.Median();
