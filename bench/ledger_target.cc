@@ -5,6 +5,7 @@
 
 #include "bench/child_process.h"
 #include "bench/drivers.h"
+#include "bench/send_all.h"
 #include "bench/target.h"
 #include "engine/base/check.h"
 #include "engine/base/random_word.h"
@@ -75,27 +76,20 @@ class HotledgerTarget final : public Target {
 
  private:
   absl::int128 Total() {
-    const Reply totals = ledger_->Run(Totals{});
-    const auto found =
-        std::find_if(totals.assets.begin(), totals.assets.end(),
-                     [](const AssetTotals& one) { return one.asset == kBenchAsset; });
-    return found == totals.assets.end() ? 0 : found->balance;
+    const Reply totals = ledger_->Run(AssetInfo{kBenchAsset});
+    return totals.assets.empty() ? 0 : totals.assets.front().balance;
   }
 
   template <class MakeCommand, class Use>
   absl::Status ForAccounts(int32_t count, MakeCommand make_command, Use use) {
     AccountName name;
-    for (int32_t next = 0; next < count;) {
-      Batch batch;
-      for (; next < count && batch.size() < 32'768; ++next)
-        make_command(next, name.Of(next), batch);
-      for (const Reply& reply : ledger_->Run(std::move(batch))) {
-        if (!reply.ok())
-          return absl::UnavailableError("can't use the bench accounts: " + reply.message);
-        use(reply);
-      }
-    }
-    return absl::OkStatus();
+    return SendAll(
+        *ledger_, count,
+        [&](int64_t number, Batch& batch) {
+          const auto account = static_cast<int32_t>(number);
+          make_command(account, name.Of(account), batch);
+        },
+        use);
   }
 
   std::string name_;

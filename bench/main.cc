@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "bench/plan.h"
+#include "bench/target.h"
 #include "tools/cli/flags.h"
 
 namespace hotledger {
@@ -35,8 +36,13 @@ Exit Main(int argc, char** argv) {
       ->check(CLI::NonNegativeNumber.description(""));
   app.add_option("--rounds", plan.rounds, "Alternate this many runs of each, and show the median")
       ->check(from_one_to(1000));
-  app.add_option("--accounts", plan.crowd, "For spread, gift and mixed")
+  app.add_option("--accounts", plan.crowd, "For spread, gift, grants, group and mixed")
       ->check(from_one_to(1 << 30));
+  app.add_option("--grants", plan.grants, "For grants: how many each account has")
+      ->check(from_one_to(10'000));
+  app.add_option("--grant-amount", plan.grant_amount,
+                 "For grants: the size of each, of which a deduct takes 3")
+      ->check(from_one_to(kOpeningBalance));
   app.add_option("--history", plan.history, "Old entries, for refund, retry and --every-op")
       ->check(from_one_to(kMaxAmount));
   app.add_option("--rate", plan.shape.rate,
@@ -77,6 +83,9 @@ Exit Main(int argc, char** argv) {
   app.add_flag("--every-op", plan.every_op,
                "In place of workloads, time each op alone through each --interface")
       ->excludes("--workload", "--tigerbeetle");
+  app.add_flag("--stalls", plan.stalls,
+               "In place of workloads, time a quiet account under mass expiries and greedy readers")
+      ->excludes("--workload", "--every-op", "--tigerbeetle", "--beside", "--data", "--server");
   app.add_flag("--ramp", plan.ramp,
                "Then raise a fixed rate step by step, find the knee, and suggest a rate limit")
       ->excludes("--rate", "--every-op");

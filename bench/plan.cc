@@ -8,6 +8,7 @@
 
 #include "bench/child_process.h"
 #include "bench/report.h"
+#include "bench/stalls.h"
 #include "bench/studies.h"
 #include "bench/tigerbeetle.h"
 #include "engine/base/check.h"
@@ -27,6 +28,7 @@ absl::StatusOr<Daemon> StartOwnDaemon(const ScratchFolder& scratch, Plan& plan) 
   std::ofstream(location.token_file) << token;
   std::vector<std::string> flags = {"--data", scratch / "ledger", "--listen", "127.0.0.1:0",
                                     "--resp", "127.0.0.1:0",      "--http",   "127.0.0.1:0"};
+  if (plan.stalls) flags.insert(flags.end(), {"--test-clock", "2030-01-01"});
   if (location.shards != 0)
     flags.insert(flags.end(), {"--shards", std::to_string(location.shards)});
   ASSIGN_OR_RETURN(Daemon daemon,
@@ -106,6 +108,7 @@ absl::Status RunPlan(Plan plan) {
     std::signal(SIGINT, [](int /*signal*/) { std::signal(SIGINT, SIG_DFL); });
     ASSIGN_OR_RETURN(daemon, StartOwnDaemon(scratch, plan));
   }
+  if (plan.stalls) return RunStalls(plan);
   if (!plan.report.empty()) std::filesystem::create_directories(plan.report);
   ASSIGN_OR_RETURN(Targets targets, MakeTargets(plan, scratch));
   ASSIGN_OR_RETURN(const Workload workload, Prepare(plan, targets));

@@ -23,11 +23,14 @@ struct Plan {
   size_t key_bytes = kUuidBytes;
   int32_t crowd = 1'000'000;
   int64_t history = 10'000'000;
+  int64_t grants = 3;  // For each account of that workload.
+  Amount grant_amount = 1'000'000'000;
   double peer_seconds = 5;
   std::string scratch = "/var/tmp";  // Unlike /tmp, never in memory.
   bool read_history = false;
   bool quiet_account = false;
   bool every_op = false;
+  bool stalls = false;
   bool ramp = false;
   double p99_ms = 10;
   std::string tigerbeetle;

@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "bench/send_all.h"
 #include "engine/base/check.h"
 #include "engine/base/random_word.h"
 #include "engine/tuning.h"
@@ -43,6 +44,18 @@ absl::Status RunAudited(Target& target, const Workload& workload, Series& series
   return target.CheckRecords(trial);
 }
 
+absl::Status GiveGrants(const Plan& plan, Ledger& ledger) {
+  const uint64_t run = RandomWord();
+  AccountName name;
+  return SendAll(ledger, plan.crowd * plan.grants, [&](int64_t number, Batch& batch) {
+    batch.Add(Credit{.key = fmt::format("grant-{:x}-{}", run, number),
+                     .account = name.Of(kFirstCrowdAccount + plan.crowd +
+                                        static_cast<int32_t>(number % plan.crowd)),
+                     .amount = plan.grant_amount,
+                     .ttl_ms = 86'400'000 + number});
+  });
+}
+
 }  // namespace
 
 void SettleDisk(const Plan& plan) {
@@ -72,6 +85,8 @@ absl::StatusOr<Workload> Prepare(const Plan& plan, const Targets& targets) {
   for (const auto& target : targets) {
     if (target->is_protocol() && std::exchange(daemon_done, true)) continue;
     RETURN_IF_ERROR(target->Fund(accounts));
+    if (std::count(plan.workloads.begin(), plan.workloads.end(), "grants") != 0)
+      RETURN_IF_ERROR(GiveGrants(plan, *target->ledger()));
     if (!needs_history && !plan.every_op) continue;
     Workload old = workload.History();
     if (plan.every_op) old.mix = Mix::kSpread;

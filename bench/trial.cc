@@ -65,7 +65,7 @@ void Lane::Take(const Reply& reply) {
         reply.replayed ? " (replayed)" : "", reply.seq, last_seq_, reply.message)));
   }
   if (fresh) last_seq_ = reply.seq;
-  Book(expected, reply.amounts);
+  Book(expected, reply);
   if (step % kReceiptEvery == 0) {
     Expected again;
     std::visit(
@@ -78,7 +78,8 @@ void Lane::Take(const Reply& reply) {
   }
 }
 
-void Lane::Book(const Expected& expected, const std::vector<Amount>& amounts) {
+void Lane::Book(const Expected& expected, const Reply& reply) {
+  const std::vector<Amount>& amounts = reply.amounts;
   switch (expected.effect) {
     case Movement::kNone:
       return;
@@ -96,6 +97,10 @@ void Lane::Book(const Expected& expected, const std::vector<Amount>& amounts) {
     case Movement::kPay:
       Note(expected.account, -amounts.at(0));
       return Note(expected.payee, amounts.at(0));
+    case Movement::kGroup:
+      Note(expected.account, -reply.replies.at(0).amounts.at(0));
+      Note(kStockAccount, -reply.replies.at(1).amounts.at(0));
+      return Note(kFeeAccount, reply.replies.at(2).amounts.at(0));
     case Movement::kGift:
       Note(expected.account, -amounts.at(0) - amounts.at(1));
       Note(expected.payee, amounts.at(0));

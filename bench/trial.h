@@ -82,7 +82,7 @@ class Lane {
   Expected& ExpectedAt(int64_t step) {
     return in_flight_[static_cast<size_t>(step) & (in_flight_.size() - 1)];
   }
-  void Book(const Expected& expected, const std::vector<Amount>& amounts);
+  void Book(const Expected& expected, const Reply& reply);
   void Note(int32_t account, Amount balance, Amount held = 0);
   void Post();
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/numeric/int128.h"
+#include "engine/format/codec.h"
 #include "engine/format/uuid.h"
 
 namespace hotledger {
@@ -45,8 +46,9 @@ std::string_view AccountName::Of(int32_t account) {
 }
 
 int32_t Workload::accounts() const {
+  if (mix == Mix::kGrants) return kFirstCrowdAccount + 2 * crowd;
   return kFirstCrowdAccount +
-         (mix == Mix::kSpread || mix == Mix::kGift || mix >= Mix::kMixed ? crowd : 0);
+         (mix == Mix::kSpread || mix == Mix::kGift || mix >= Mix::kGroup ? crowd : 0);
 }
 
 // A version 4 UUID, cut short or repeated to the workload's length.
@@ -71,6 +73,13 @@ const Command& Generator::Make(int64_t step, Expected& expected) {
       break;
     case Mix::kSpread:
       MakeDeduct(key, AnyOfCrowd(random), expected);
+      break;
+    case Mix::kGrants:
+      MakeDeduct(key, AnyOfCrowd(random) + workload_.crowd, expected);
+      std::get<Deduct>(command_).amount = 3;
+      break;
+    case Mix::kGroup:
+      MakeGroup(key, random, expected);
       break;
     case Mix::kSoldOut:
       MakeDeduct(key, kEmptyAccount, expected);
@@ -118,6 +127,18 @@ void Generator::MakeDeduct(std::string_view key, int32_t account, Expected& expe
   deduct.account = names_[0].Of(account);
   deduct.amount = 1;
   expected = {.effect = Movement::kDeduct, .account = account};
+}
+
+// A purchase takes from a buyer and from the stock, and pays the platform.
+void Generator::MakeGroup(std::string_view key, uint64_t random, Expected& expected) {
+  expected = {.effect = Movement::kGroup, .account = AnyOfCrowd(random)};
+  steps_.clear();
+  AppendRecord(steps_, kOp<Deduct>, Deduct{.account = names_[0].Of(expected.account), .amount = 1});
+  AppendRecord(steps_, kOp<Deduct>, Deduct{.account = names_[3].Of(kStockAccount), .amount = 1});
+  AppendRecord(steps_, kOp<Credit>, Credit{.account = names_[2].Of(kFeeAccount), .amount = 1});
+  Atomic& atomic = command_.emplace<Atomic>();
+  atomic.key = key;
+  static_cast<Text&>(atomic.commands) = steps_;
 }
 
 // A viewer pays one of a thousand streamers and the platform, and takes one from the stock.

@@ -13,15 +13,28 @@
 namespace hotledger {
 
 // kOneOp has no entry in kMixNames, because it is shown under the name of its op.
-enum class Mix : uint8_t { kHot, kSpread, kGift, kHold, kRefund, kSoldOut, kRetry, kMixed, kOneOp };
-inline constexpr std::array<std::string_view, 8> kMixNames = {
-    "hot", "spread", "gift", "hold", "refund", "sold-out", "retry", "mixed"};
+enum class Mix : uint8_t {
+  kHot,
+  kSpread,
+  kGift,
+  kHold,
+  kRefund,
+  kSoldOut,
+  kRetry,
+  kGrants,
+  kGroup,
+  kMixed,
+  kOneOp
+};
+inline constexpr std::array<std::string_view, 10> kMixNames = {
+    "hot", "spread", "gift", "hold", "refund", "sold-out", "retry", "grants", "group", "mixed"};
 
 inline constexpr std::string_view kBenchAsset = "bench";
 inline constexpr size_t kUuidBytes = 36;
 inline constexpr int64_t kListedRows = 20;  // The `limit` of each read that lists.
 
-// Accounts are numbered: these four come first, and then the crowd of ordinary accounts.
+// Accounts are numbered: these four come first, then the crowd of ordinary accounts, and then as
+// many again that have grants.
 inline constexpr int32_t kHotAccount = 0;
 inline constexpr int32_t kEmptyAccount = 1;  // Never funded.
 inline constexpr int32_t kFeeAccount = 2;
@@ -38,7 +51,8 @@ struct Expected {
     kCapture,
     kRelease,
     kRefund,
-    kPay
+    kPay,
+    kGroup
   };
 
   Movement effect = Movement::kNone;
@@ -106,6 +120,7 @@ class Generator {
   int32_t AnyOfCrowd(uint64_t random) const;
   int32_t PopularOfCrowd(uint64_t random) const;
   void MakeDeduct(std::string_view key, int32_t account, Expected& expected);
+  void MakeGroup(std::string_view key, uint64_t random, Expected& expected);
   void MakeGift(std::string_view key, uint64_t random, Expected& expected);
   void MakeHoldOrCapture(std::string_view key, int64_t step, Expected& expected);
   void MakeRetry(std::string_view key, int64_t step, uint64_t random, Expected& expected);
@@ -116,6 +131,7 @@ class Generator {
   int64_t lane_;
   int64_t lanes_;
   Command command_;
+  std::string steps_;
   KeyText key_{};
   KeyText other_key_{};
   std::array<AccountName, 4> names_;

@@ -156,7 +156,7 @@ Reply ReferenceLedger::Write(const Command& command, std::string_view key, std::
              .command = bytes}};
   work.record.reply = std::visit(
       [&]<class T>(const T& fields) -> Reply {
-        if constexpr (KeyedWrite<T>) return Do(fields, work);
+        if constexpr (requires { Do(fields, work); }) return Do(fields, work);
         return {};
       },
       command);
@@ -227,7 +227,7 @@ Reply ReferenceLedger::RunLeg(Wallets& wallets, const HeldLeg& leg, Kind kind,
   const bool is_new_spending = kind == Kind::kPay || kind == Kind::kReserve;
   const bool counted = is_new_spending && taken[leg.from] == 0;
   taken[leg.from] += leg.amount;
-  if (pays && (is_new_spending || kind == Kind::kExcessCapture)) {
+  if (pays && (is_new_spending || kind == Kind::kSettleExcess)) {
     const string limit =
         taken[leg.from] > from.settings.max_debit                           ? "max_debit"
         : from.spent + from.held + leg.amount > from.settings.window_amount ? "window_amount"
@@ -236,7 +236,7 @@ Reply ReferenceLedger::RunLeg(Wallets& wallets, const HeldLeg& leg, Kind kind,
     if (!limit.empty())
       return {.status = Status::kLimitExceeded, .account = leg.from, .limit = limit};
   }
-  if (pays && kind != Kind::kCoveredCapture && leg.amount > Available(from)) {
+  if (pays && kind != Kind::kSettle && leg.amount > Available(from)) {
     return {
         .status = Status::kInsufficientFunds, .account = leg.from, .available = Available(from)};
   }
@@ -362,10 +362,10 @@ Reply ReferenceLedger::Do(const Capture& capture, Work& work) {
   Legs legs = hold->legs;
   if (!capture.amounts.empty() && capture.amounts.size() != legs.size())
     return {.status = Status::kLegMismatch};
-  Kind kind = Kind::kCoveredCapture;
+  Kind kind = Kind::kSettle;
   for (size_t leg = 0; leg < capture.amounts.size(); ++leg) {
-    if (capture.amounts[leg] > legs[leg].amount) kind = Kind::kExcessCapture;
-    if (kind == Kind::kExcessCapture && !capture.allow_excess)
+    if (capture.amounts[leg] > legs[leg].amount) kind = Kind::kSettleExcess;
+    if (kind == Kind::kSettleExcess && !capture.allow_excess)
       return RefusalOfLeg(Status::kCaptureExceeds, legs[leg], leg);
     legs[leg].amount = capture.amounts[leg];
   }

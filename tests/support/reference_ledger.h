@@ -74,7 +74,7 @@ class ReferenceLedger {
     std::vector<Amount> refunded{};
   };
 
-  enum class Kind { kPay, kReserve, kCoveredCapture, kExcessCapture, kRefund };
+  enum class Kind { kPay, kReserve, kSettle, kSettleExcess, kRefund };
 
   Reply Write(const Command& command, std::string_view key, std::string_view memo);
   Record* Find(std::string_view key);

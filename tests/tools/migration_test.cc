@@ -71,7 +71,7 @@ TEST_F(MigrationTest, AnImportThatStopsAtAnyStepLeavesNothingToSpendAndResumes) 
         const Row row{
             .account = name, .balance = balance, .overdraft = 30, .restrictions = &settings};
         ledger->Run(Open{name});
-        for (const Step step : std::span(kSteps).first(done)) {
+        for (const AdjustmentStep step : std::span(kSteps).first(done)) {
           const std::optional<Command> command = Adjustment::Opening(row).CommandFor(step, key);
           EXPECT_TRUE(!command || ledger->Run(*command).ok());
         }
@@ -95,7 +95,7 @@ TEST(ImportKeys, EveryFormIsReservedAndSoKeptForGood) {
   for (const std::string& name : {std::string("a"), std::string(128, 'n')}) {
     const Row row{.account = name};
     for (const int attempt : {1, 2}) {
-      for (const Step step : kSteps) {
+      for (const AdjustmentStep step : kSteps) {
         EXPECT_TRUE(IsReservedKey(Adjustment{.to = row, .attempt = attempt}.KeyFor(step, key)))
             << key;
       }
