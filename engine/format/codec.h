@@ -130,6 +130,17 @@ inline constexpr bool kFieldsInOrder =
       return std::is_sorted(bits.begin(), bits.end());
     }(boost::describe::describe_members<Struct, boost::describe::mod_public>{});
 
+// A struct that is held in a vector, a box or an optional. It is rare or large, so the functions
+// that inline all that they call make an exception for it. That keeps them small, and quick to
+// compile.
+template <class T>
+concept Bulky = Boxed<T> ||
+    (Described<typename T::value_type> &&
+     (Optional<T> || std::is_same_v<T, std::vector<typename T::value_type>>));
+
+template <Bulky T>
+char* PutBulky(char* out, const T& value);
+
 // Writes `value` at `out`, where MaxSize(value) bytes are free, and returns its end.
 template <class T>
 char* Put(char* out, const T& value) {
@@ -147,11 +158,13 @@ char* Put(char* out, const T& value) {
   } else if constexpr (Textual<T>) {
     out = PutLength(out, value.size());
     return out + value.copy(out, value.size());
+  } else if constexpr (Bulky<T>) {
+    return PutBulky(out, value);
   } else if constexpr (Listing<T>) {
     out = PutLength(out, value.size());
     for (const auto& item : value) out = Put(out, item);
     return out;
-  } else if constexpr (Optional<T> || Boxed<T>) {
+  } else if constexpr (Optional<T>) {
     return Put(out, *value);
   } else {
     static_assert(kFieldsInOrder<T>, "a view must list its fields in the order of what it views");
@@ -164,6 +177,17 @@ char* Put(char* out, const T& value) {
       if ((mask & kMaskBit<T, Field>) != 0) out = Put(out, member);
     });
     return out;
+  }
+}
+
+template <Bulky T>
+[[gnu::noinline]] char* PutBulky(char* out, const T& value) {
+  if constexpr (Listing<T>) {
+    out = PutLength(out, value.size());
+    for (const auto& item : value) out = Put(out, item);
+    return out;
+  } else {
+    return Put(out, *value);
   }
 }
 
@@ -262,12 +286,12 @@ class Reader {
       static_cast<Text&>(value) = Record();
     } else if constexpr (Textual<T>) {
       value = Record();
+    } else if constexpr (Bulky<T>) {
+      *this = GetBulky(*this, value);
     } else if constexpr (Listing<T>) {
       GetList(value);
     } else if constexpr (Optional<T>) {
       Get(value.emplace());
-    } else if constexpr (Boxed<T>) {
-      GetBoxed(value);
     } else {
       GetStruct(value);
     }
@@ -294,11 +318,35 @@ class Reader {
     return {0, nullptr};
   }
 
+  // It takes and returns a copy of the reader, for the same reason.
+  template <Bulky T>
+  [[gnu::noinline, gnu::flatten]] static Reader GetBulky(Reader reader, T& value) {
+    if constexpr (Listing<T>) {
+      reader.GetList(value);
+    } else if constexpr (Boxed<T>) {
+      reader.GetBoxed(value);
+    } else {
+      reader.Get(value.emplace());
+    }
+    return reader;
+  }
+
+  template <class T>
+  [[gnu::noinline]] static void Resize(T& value, size_t size) {
+    if constexpr (Listing<T>) {
+      value.resize(size);
+    } else {
+      value.reset();
+    }
+  }
+
   template <class T>
   [[gnu::always_inline]] static void Clear(T& value) {
-    if constexpr (Listing<T> || std::is_same_v<T, std::string>) {
+    if constexpr (Bulky<T>) {
+      if (IsPresent(value)) Resize(value, 0);
+    } else if constexpr (Listing<T> || std::is_same_v<T, std::string>) {
       if (!value.empty()) value.clear();
-    } else if constexpr (Optional<T> || Boxed<T>) {
+    } else if constexpr (Optional<T>) {
       if (value) value.reset();
     } else if constexpr (Described<T>) {
       ForEachField(value, [](auto, auto& member) { Clear(member); });
@@ -317,13 +365,13 @@ class Reader {
     // Only a group's reply holds replies, and a sender must not be able to overflow the stack.
     constexpr bool kNests = requires { list.front().replies; };
     if (kNests && std::exchange(in_group_, true)) return Fail();
-    if (list.size() != size) list.resize(size);
+    if (list.size() != size) Resize(list, size);
     for (auto& item : list) Get(item);
     if (kNests) in_group_ = false;
   }
 
   template <class T>
-  void GetBoxed(std::shared_ptr<const T>& box) {
+  [[gnu::noinline]] void GetBoxed(std::shared_ptr<const T>& box) {
     // No valid value nests deeper, and a sender must not be able to overflow the stack.
     if (in_box_) return Fail();
     in_box_ = true;

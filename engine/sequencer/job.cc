@@ -1,35 +1,22 @@
 #include "engine/sequencer/job.h"
 
 #include <fmt/core.h>
-
 #include <algorithm>
+
 #include "engine/books/permissions.h"
 #include "engine/format/command_codec.h"
 
 namespace hotledger {
 namespace {
 
-// Calls `use` with the command in `bytes` if it is valid, and says why not otherwise.
-template <class Use>
-Problem Inspect(std::string_view bytes, Use use) {
+Problem ProblemWithCode(std::string_view bytes) {
   if (bytes.empty()) return "the command is empty or cut short";
   if (OpOf(bytes) == kUnparsedOp) {
     const auto message = Abridged(Reader(bytes.substr(1)).Record(), kMaxMessageBytes);
     return std::string(message.empty() ? "the sender could not build this command" : message);
   }
   if (OpOf(bytes) == kControlOp) return "only a daemon takes control requests";
-  if (!IsCommand(OpOf(bytes))) {
-    return fmt::format("\"op\" has the unknown code {}", static_cast<int>(OpOf(bytes)));
-  }
-  return WithCommandType(
-      OpOf(bytes), [&](auto&& command) __attribute__((flatten))->Problem {
-        if (bytes.size() > kMaxCommandBytes || !DecodeCommand(bytes, command)) {
-          return "the command is cut short, too long, or has an unknown field";
-        }
-        Problem problem = Validate(command);
-        if (!problem) use(command);
-        return problem;
-      });
+  return fmt::format("\"op\" has the unknown code {}", static_cast<int>(OpOf(bytes)));
 }
 
 template <class T>
@@ -56,40 +43,58 @@ Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
     Request& request = requests.emplace_back();
     request.command = records.Record();
     request.first_account = static_cast<uint32_t>(account_hashes.size());
-    const auto add_payee = [&](std::string_view name) {
-      account_hashes.push_back(hasher.OfAccount(name));
-      ++request.account_count;
-    };
-    const auto add_payer = [&](std::string_view name) {
-      add_payee(name);
-      ++request.payer_count;
-    };
-    Inspect(request.command, [&]<class T>(const T& command) {
-      Describe(command, hasher, request);
-      ForEachAccount(command, add_payer, add_payee);
-      if constexpr (std::is_same_v<T, Atomic>) {
-        List<std::string_view> payees;
-        for (Reader inner(command.commands); !inner.empty(); ++request.step_count) {
-          Request& step = steps.emplace_back(Request{.command = inner.Record()});
-          VisitStep(step.command, [&](const auto& fields) {
-            Describe(fields, hasher, step);
-            ForEachAccount(fields, add_payer,
-                           [&](std::string_view name) { payees.push_back(name); });
-          });
-          request.role = std::max(request.role, step.role);
-        }
-        std::for_each(payees.begin(), payees.end(), add_payee);
-      }
-    });
-    if (!request.valid && !request.command.empty() && IsCommand(OpOf(request.command))) {
-      request.role = TraitsOf(OpOf(request.command)).role;
-    }
+    Examine(request, hasher);
   }
   INVARIANT(account_hashes.size() <= std::numeric_limits<uint32_t>::max());
 }
 
+Problem Job::Examine(Request& request, const Hasher& hasher) {
+  const std::string_view command = request.command;
+  if (command.empty() || !IsCommand(OpOf(command))) return ProblemWithCode(command);
+  request.role = TraitsOf(OpOf(command)).role;
+  return WithCommandType(
+      OpOf(command), [&]<class T>(T && fields) __attribute__((flatten))->Problem {
+        if (command.size() > kMaxCommandBytes || !DecodeCommand(command, fields)) {
+          return "the command is cut short, too long, or has an unknown field";
+        }
+        if (Problem problem = Validate(fields)) return problem;
+        Describe(fields, hasher, request);
+        ForEachAccount(
+            fields,
+            [&](std::string_view name) { AddAccount(name, /*pays=*/true, request, hasher); },
+            [&](std::string_view name) { AddAccount(name, /*pays=*/false, request, hasher); });
+        if constexpr (std::is_same_v<T, Atomic>) AddSteps(fields.commands, request, hasher);
+        return std::nullopt;
+      });
+}
+
+[[gnu::noinline]] void Job::AddSteps(std::string_view commands, Request& request,
+                                     const Hasher& hasher) {
+  List<std::string_view> payees;
+  for (Reader records(commands); !records.empty(); ++request.step_count) {
+    Request& step = steps.emplace_back(Request{.command = records.Record()});
+    VisitStep(step.command, [&](const auto& fields) {
+      Describe(fields, hasher, step);
+      ForEachAccount(
+          fields, [&](std::string_view name) { AddAccount(name, /*pays=*/true, request, hasher); },
+          [&](std::string_view name) { payees.push_back(name); });
+    });
+    request.role = std::max(request.role, step.role);
+  }
+  for (const std::string_view name : payees) AddAccount(name, /*pays=*/false, request, hasher);
+}
+
+[[gnu::noinline]] void Job::AddAccount(std::string_view name, bool pays, Request& request,
+                                       const Hasher& hasher) {
+  account_hashes.push_back(hasher.OfAccount(name));
+  ++request.account_count;
+  if (pays) ++request.payer_count;
+}
+
 Problem ProblemWith(std::string_view command) {
-  return Inspect(command, [](const auto& /*valid*/) {});
+  const Hasher hasher(0, 64);
+  Request request{.command = command};
+  return Job("", hasher).Examine(request, hasher);
 }
 
 }  // namespace hotledger

@@ -120,6 +120,7 @@ absl::StatusOr<std::unique_ptr<HistorySource>> OpenEarlier(ObjectStore& backup, 
   if (earlier != nullptr) return earlier;
   ASSIGN_OR_RETURN(const std::vector<ObjectInfo> objects, backup.List("", "", SIZE_MAX));
   std::vector<std::string> names;
+  names.reserve(objects.size());
   for (const ObjectInfo& object : objects) names.push_back(object.name);
   RETURN_IF_ERROR(CheckUnused(names, backup.location()));
   return nullptr;

@@ -27,7 +27,7 @@ class Forecast {
  private:
   struct Sample {
     Clock::time_point time;
-    int64_t used_bytes;
+    int64_t used_bytes = 0;
   };
 
   std::deque<Sample> samples_;
