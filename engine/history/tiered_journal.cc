@@ -225,7 +225,7 @@ absl::Status Tiers::ScanBlocks(Seq first_seq, Seq last_seq, const VisitBytes& vi
       next = base->seq + 1;
     } else {
       const Seq stop = next < on_node ? std::min(last_seq, on_node - 1) : last_seq;
-      const absl::Status status =
+      absl::Status status =
           WithSegment(next, [&](const SealedSegment& segment) { return scan(segment, stop); });
       RETURN_IF_ERROR(visited);
       // If the base has moved meanwhile, its block may be the one that is wanted.
