@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/books/grant_draft.h"
 #include "engine/format/command_codec.h"
 #include "engine/format/feed_schema.h"
 #include "engine/format/reply_codec.h"
@@ -32,7 +33,8 @@ absl::Status CheckContinues(const FeedPosition& position, const EntryPage& page)
 }  // namespace
 
 [[gnu::flatten]] bool DecodeFeedEntry(std::string_view bytes, FeedEntry& entry) {
-  Reader reader(bytes, 2 * kMaxLegs);
+  // The longest list is of the grants that one entry changes, and each takes some of its bytes.
+  Reader reader(bytes, kMaxEntryBytes / 4);
   const std::string_view command = reader.Record();
   reader.Get(entry);
   if (!reader.finished() || command.empty() || !IsCommand(OpOf(command))) return false;

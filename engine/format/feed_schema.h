@@ -8,10 +8,12 @@
 
 namespace hotledger {
 
-BOOST_DESCRIBE_STRUCT(FeedAccount, (), (account, balance, available, version, held, lapsed, low))
+BOOST_DESCRIBE_STRUCT(FeedGrant, (), (seq, remaining, held, priority, expires_at, key))
+BOOST_DESCRIBE_STRUCT(FeedAccount, (),
+                      (account, balance, available, version, held, lapsed, low, grants))
 BOOST_DESCRIBE_STRUCT(FeedEntry, (),
                       (seq, time, status, legs, accounts, leg, original, account, limit, available,
-                       group, follows, step, tags))
+                       group, follows, step, tags, by))
 
 // False if `bytes`, the inside of a record, are malformed. `entry` views them.
 bool DecodeFeedEntry(std::string_view bytes, FeedEntry& entry);

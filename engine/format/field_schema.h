@@ -121,6 +121,8 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
      "Mark the entry that takes what is available below this as low, or none"},
     {"scale", Kind::kNumber, 0, 18, "The number of decimals, such as 2 for cents",
      /*required=*/true},
+    {"all_grants", Kind::kFlag, 0, 0,
+     "List every open grant, with its seq, and not only the first 100"},
     {"commands", Kind::kSteps, 1, 90 << 10, "The writes to run, in order"},
 });
 

@@ -75,8 +75,8 @@ HOTLEDGER_COMMAND(Configure,
                   "Change an account's overdraft, freeze or limits")
 HOTLEDGER_COMMAND(Expire, (hold), "expire", kFreesHold, kAdmin, kLedgerOnly,
                   "Free a hold at its deadline")
-HOTLEDGER_COMMAND(Balance, (account, at_seq, at_time), "balance", kReads, kRead, kAnyProtocol,
-                  "Show an account, now or in the past")
+HOTLEDGER_COMMAND(Balance, (account, at_seq, at_time, all_grants), "balance", kReads, kRead,
+                  kAnyProtocol, "Show an account, now or in the past")
 HOTLEDGER_COMMAND(Lookup, (key), "lookup", kReads, kRead, kAnyProtocol,
                   "Show the command and the reply recorded under a key")
 HOTLEDGER_COMMAND(Statement, (account, limit, before_seq, since, until), "statement", kReads, kRead,
@@ -121,7 +121,7 @@ HOTLEDGER_COMMAND(AssetInfo, (asset), "asset", kReads, kRead, kAnyProtocol,
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (overdraft, frozen, max_debit, window_amount, window_count, window_ms,
                        window_offset_ms, window, window_zone, window_day, alert_below))
-BOOST_DESCRIBE_STRUCT(OpenGrant, (), (key, remaining, held, priority, expires_at))
+BOOST_DESCRIBE_STRUCT(OpenGrant, (), (key, remaining, held, priority, expires_at, seq))
 BOOST_DESCRIBE_STRUCT(OwnedTag, (), (name, value))
 BOOST_DESCRIBE_STRUCT(AccountState, (),
                       (account, balance, available, version, asset, held, settings, window_spent,

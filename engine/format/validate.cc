@@ -199,6 +199,9 @@ Problem ValidateWhole(const Expire& /*expire*/) {
 
 Problem ValidateWhole(const Balance& balance) {
   if (balance.at_seq && balance.at_time) return R"(give "at_seq" or "at_time", not both)";
+  if (balance.all_grants && (balance.at_seq || balance.at_time)) {
+    return R"("all_grants" is for the present, so give no "at_seq" or "at_time")";
+  }
   return std::nullopt;
 }
 

@@ -28,7 +28,7 @@ AccountState ListedState(const Books& books, AccountId id) {
           .scale = ScaleOf(books, asset)};
 }
 
-AccountState FullState(const Books& books, AccountId id, Time now) {
+AccountState FullState(const Books& books, AccountId id, Time now, bool all_grants) {
   const Account& account = books.accounts()[id];
   AccountState state = ListedState(books, id);
   state.settings = account.settings();
@@ -40,9 +40,9 @@ AccountState FullState(const Books& books, AccountId id, Time now) {
   }
   if (account.grants == nullptr) return state;
   for (const auto& [rank, funds] : account.grants->by_rank) {
-    if (state.grants.size() == kListedGrants) break;
-    state.grants.push_back(
-        {std::string(funds.key()), funds.remaining, funds.held, rank.priority, rank.deadline});
+    if (!all_grants && state.grants.size() == kListedGrants) break;
+    state.grants.push_back({std::string(funds.key()), funds.remaining, funds.held, rank.priority,
+                            rank.deadline, all_grants ? std::optional(rank.seq) : std::nullopt});
   }
   return state;
 }

@@ -15,7 +15,7 @@ std::optional<int64_t> ScaleOf(const Books& books, std::string_view asset);
 AccountState ListedState(const Books& books, AccountId id);
 
 // The same, with its settings, its grants, and what it has used of its limits at `now`.
-AccountState FullState(const Books& books, AccountId id, Time now);
+AccountState FullState(const Books& books, AccountId id, Time now, bool all_grants = false);
 
 Reply ReadHolds(const Books& books, AccountId account, const Holds& query);
 

@@ -108,6 +108,7 @@ void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessVi
   named.time = entry.time;
   ExplainRefusal(entry, named);
   named.original = entry.original;
+  named.by = entry.author.token;
   if (entry.in_group) named.group = entry.seq - entry.in_group->back;
   named.follows = std::max<Seq>(group_end - entry.seq, 0);
   // The reader has the command, and adds that one's own.
@@ -120,6 +121,10 @@ void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessVi
                                      posting.held,
                                      posting.lapsed,
                                      posting.low};
+  }
+  for (const auto& [party, rank, funds] : entry.grants) {
+    named.accounts[static_cast<size_t>(party - 1)].grants.push_back(
+        {rank.seq, funds.remaining, funds.held, rank.priority, rank.deadline, funds.key()});
   }
   const auto name = [&](Party party) {
     return party == kOutsideParty ? kOutside

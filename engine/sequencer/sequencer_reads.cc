@@ -25,7 +25,15 @@ constexpr int64_t kPageRows = 100;
 absl::Status Sequencer::Take(const Balance& query, const FetchedRequest& one) {
   if (!Settle(query.account)) return absl::OkStatus();
   if (query.at_seq || query.at_time) return Pin(one, query.at_seq, 1, kPageRows, query.account);
-  if (shards_.several()) {
+  if (query.all_grants) {
+    std::string& replies = Barrier();
+    const AccountId id = books_.accounts().Find(query.account);
+    if (id == kNoAccount) return Refuse(Status::kUnknownAccount);
+    const Reply reply{.accounts = {FullState(books_, id, now_.time, /*all_grants=*/true)},
+                      .listed = Listed::kAccounts};
+    load_.cost += reply.accounts.front().grants.size();
+    AppendReply(replies, reply);
+  } else if (shards_.several()) {
     shards_.Add(one.request.command, answer_->job->PayersOf(one.request).front(), kNoToken,
                 answer_->replies);
   } else {

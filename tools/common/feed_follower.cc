@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <thread>
+#include <utility>
 
 #include "engine/base/check.h"
 #include "engine/json/json_writer.h"
@@ -15,6 +16,27 @@
 
 namespace hotledger {
 namespace {
+
+void AppendGrantChanges(std::string& out, const FeedEntry& entry) {
+  bool any = false;
+  for (const FeedAccount& owner : entry.accounts) {
+    for (const FeedGrant& grant : owner.grants) {
+      out += std::exchange(any, true) ? "," : R"(,"grants":[)";
+      out += fmt::format(FMT_COMPILE(R"({{"seq":{},"account":)"), grant.seq);
+      AppendJsonString(out, owner.account);
+      if (!grant.key.empty()) {
+        out += R"(,"key":)";
+        AppendJsonString(out, grant.key);
+      }
+      out += fmt::format(FMT_COMPILE(R"(,"remaining":{},"held":{},"priority":{})"), grant.remaining,
+                         grant.held, grant.priority);
+      if (grant.expires_at)
+        out += fmt::format(R"(,"expires_at":"{}")", TimeText(*grant.expires_at));
+      out += '}';
+    }
+  }
+  if (any) out += ']';
+}
 
 void AppendFeedLine(std::string& out, const FeedEntry& entry, std::string_view history) {
   out += fmt::format(FMT_COMPILE(R"({{"seq":{},"command":)"), entry.seq);
@@ -29,6 +51,11 @@ void AppendFeedLine(std::string& out, const FeedEntry& entry, std::string_view h
     out += R"(,"tags":)";
     AppendJson(out, entry.tags);
   }
+  if (!entry.by.empty()) {
+    out += R"(,"by":)";
+    AppendJsonString(out, entry.by);
+  }
+  AppendGrantChanges(out, entry);
   if (entry.group != 0) out += fmt::format(FMT_COMPILE(R"(,"group":{})"), entry.group);
   if (entry.follows != 0) out += fmt::format(FMT_COMPILE(R"(,"follows":{})"), entry.follows);
   out.append(R"(,"history":")").append(history).append("\"}\n");

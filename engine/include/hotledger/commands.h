@@ -261,6 +261,7 @@ struct Balance {
   Text account{};
   std::optional<Seq> at_seq{};
   std::optional<Time> at_time{};
+  bool all_grants = false;  // For the present: list every open grant, each with its seq.
 };
 
 struct Lookup {

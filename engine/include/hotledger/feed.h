@@ -14,11 +14,22 @@
 #include <future>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "hotledger/hotledger.h"
 
 namespace hotledger {
+
+// A grant as an entry left it.
+struct FeedGrant {
+  Seq seq = 0;           // That of its credit.
+  Amount remaining = 0;  // Includes `held`.
+  Amount held = 0;
+  int64_t priority = 0;
+  std::optional<Time> expires_at{};
+  std::string_view key{};  // Set only if nothing remained of it before this entry.
+};
 
 // An account as an entry left it.
 struct FeedAccount {
@@ -29,8 +40,9 @@ struct FeedAccount {
   Amount available = 0;
   int64_t version = 0;
   Amount held = 0;
-  Amount lapsed = 0;  // It went to @outside, besides the entry's legs.
-  bool low = false;   // The entry took `available` below `alert_below`.
+  Amount lapsed = 0;                // It went to @outside, besides the entry's legs.
+  bool low = false;                 // The entry took `available` below `alert_below`.
+  std::vector<FeedGrant> grants{};  // Those that the entry changed.
 };
 
 // One entry of the feed. Its strings are views, valid only during the call that visits it.
@@ -58,7 +70,8 @@ struct FeedEntry {
   int64_t follows = 0;            // How many more entries the group has.
   std::optional<int64_t> step{};  // In a refused group: the command that was refused.
 
-  Tags tags{};  // The command's own, and those that it inherits.
+  Tags tags{};            // The command's own, and those that it inherits.
+  std::string_view by{};  // The name of the token that wrote the entry, if one did.
 };
 
 // The last entry that was read. Save it whole, together with what was made of that entry: a feed

@@ -85,6 +85,7 @@ struct OpenGrant {
   Amount held = 0;
   int64_t priority = 0;
   std::optional<Time> expires_at{};
+  std::optional<Seq> seq{};  // That of its credit. Given with `all_grants`.
 };
 
 struct OwnedTag {
