@@ -27,7 +27,7 @@ add_library(hotledger_records STATIC
   csv/adjustment.cc csv/balance_file.cc csv/corrections.cc csv/csv_reader.cc
   csv/csv_writer.cc csv/decimal.cc csv/export.cc csv/import.cc csv/reconcile.cc
   csv/adopt_keys.cc csv/balance_table.cc csv/csv_header.cc csv/key_file.cc csv/snapshot.cc
-  mirror/start.cc
+  mirror/grants.cc mirror/rows.cc mirror/schema.cc mirror/start.cc
   csv/currency.cc generated/currency_symbols.inc mirror/history_check.cc)
 set_target_properties(hotledger_records PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(hotledger_records SYSTEM PRIVATE

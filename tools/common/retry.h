@@ -38,7 +38,7 @@ absl::StatusOr<FeedPosition> CompletePosition(Ledger& ledger, const FeedPosition
 // Returns the seq of the last entry up to `last` whose time is at most `time`, or 0.
 absl::StatusOr<Seq> SeqAt(Ledger& ledger, Time time, Seq last);
 
-// Visits the entries after `after`, up to `last`, which exists.
+// Visits the entries after `after`, up to `last`, which exists, or the end of its atomic group.
 absl::Status ReadEntries(Ledger& ledger, const FeedPosition& after, Seq last,
                          absl::FunctionRef<void(const FeedEntry&)> visit);
 

@@ -32,25 +32,26 @@ absl::Status LoadWithFile(const Location& location, const ReconcileFlags& flags,
   return status;
 }
 
-// Returns the mirror's cursor.
-absl::StatusOr<FeedPosition> LoadMirrorAccounts(const Location& location,
-                                                const ReconcileFlags& flags, Comparison& both) {
+absl::StatusOr<MirrorState> LoadMirrorAccounts(const Location& location,
+                                               const ReconcileFlags& flags, Comparison& both) {
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(flags.mirror));
   ASSIGN_OR_RETURN(const FeedPosition at, tables.BeginReading());
   both.inexact_seq = tables.snapshot_seq();
   both.seq = at.seq;
-  auto mirror = std::async(std::launch::async,
-                           [&] { return tables.ReadAccounts(both.theirs, both.their_activity); });
+  MirrorState state{at, tables.snapshot_seq()};
+  auto mirror = std::async(std::launch::async, [&] {
+    return tables.ReadStates(both.theirs, both.their_activity, state.grants);
+  });
   ASSIGN_OR_RETURN(both.ledger, OpenOrConnect(location, /*create=*/false));
   RETURN_IF_ERROR(AboutMirror(CheckPosition(*both.ledger, at)));
   ASSIGN_OR_RETURN(both.ours, BalancesAt(*both.ledger, at, flags.prefix));
   RETURN_IF_ERROR(mirror.get());
-  return at;
+  return state;
 }
 
 absl::Status LoadWithMirror(const Location& location, const ReconcileFlags& flags, Comparison& both,
                             HistoryFindings& history) {
-  ASSIGN_OR_RETURN(const FeedPosition at, LoadMirrorAccounts(location, flags, both));
+  ASSIGN_OR_RETURN(const MirrorState mirror, LoadMirrorAccounts(location, flags, both));
   both.our_activity.resize(both.ours.rows().size());
   ASSIGN_OR_RETURN(const Seq start, StartOfFeed(*both.ledger));
   both.inexact_seq = std::max(both.inexact_seq, start);
@@ -65,7 +66,7 @@ absl::Status LoadWithMirror(const Location& location, const ReconcileFlags& flag
                     "are not compared\n",
                     start));
     RETURN_IF_ERROR(
-        ListAccounts(*both.ledger, flags.prefix, at.seq, [&](const AccountState& state) {
+        ListAccounts(*both.ledger, flags.prefix, both.seq, [&](const AccountState& state) {
           search.Add(state.account, {.held = state.held.value_or(0)});
         }));
   }
@@ -75,7 +76,7 @@ absl::Status LoadWithMirror(const Location& location, const ReconcileFlags& flag
     }
     for (const FeedAccount& one : entry.accounts) search.Add(one.account, {one.held, entry.seq});
   };
-  ASSIGN_OR_RETURN(history, CheckHistory(*both.ledger, flags.mirror, start, at, note_activity));
+  ASSIGN_OR_RETURN(history, CheckHistory(*both.ledger, flags.mirror, start, mirror, note_activity));
   search.Finish();
   return absl::OkStatus();
 }

@@ -1,4 +1,4 @@
-// Compares the mirror's entries and legs with the ledger's.
+// Compares the mirror's entries, legs and grants with the ledger's.
 
 #ifndef TOOLS_MIRROR_HISTORY_CHECK_H_
 #define TOOLS_MIRROR_HISTORY_CHECK_H_
@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "hotledger/feed.h"
+#include "tools/mirror/database.h"
 #include "tools/mirror/mirror.h"
 
 namespace hotledger {
@@ -26,13 +27,20 @@ struct TableFindings {
   std::vector<std::string> examples{};  // Descriptions of the first few differences.
 };
 
-using HistoryFindings = std::array<TableFindings, 2>;  // The entries, then the legs.
+using HistoryFindings = std::array<TableFindings, 3>;  // The entries, the legs and the grants.
 
-// Compares every cell of both tables with the ledger's entries after `start` and up to the mirror's
-// `cursor`, and also passes each entry to `visit`. It keeps a few thousand entries in memory at a
-// time and holds no transaction, so the mirror may go on writing.
+// What was read from the mirror in one transaction.
+struct MirrorState {
+  FeedPosition cursor{};
+  Seq snapshot_seq = 0;
+  SqlCells grants{};
+};
+
+// Compares every cell of the three tables with the ledger's entries after `start` and up to the
+// mirror's cursor, and also passes each entry to `visit`. It keeps the grants and a few thousand
+// entries in memory and holds no transaction, so the mirror may go on writing.
 absl::StatusOr<HistoryFindings> CheckHistory(Ledger& ledger, const MirrorPlace& place, Seq start,
-                                             const FeedPosition& cursor,
+                                             const MirrorState& mirror,
                                              absl::FunctionRef<void(const FeedEntry&)> visit);
 
 }  // namespace hotledger

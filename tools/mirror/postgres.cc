@@ -115,9 +115,13 @@ class Postgres final : public Database {
     std::string sources;
     for (size_t place = 0; place < arrays.size(); ++place) {
       const SqlColumn& column = table.columns[place];
-      INVARIANT(!column.nullable);
       for (size_t i = place; i < cells.size(); i += arrays.size()) {
-        arrays[place] += i == place ? "\"" : ",\"";
+        if (i != place) arrays[place] += ',';
+        if (column.nullable && cells[i].empty()) {
+          arrays[place] += "NULL";
+          continue;
+        }
+        arrays[place] += '"';
         AppendCell(arrays[place], column, cells[i], '"');
         arrays[place] += '"';
       }

@@ -8,6 +8,7 @@
 #include "engine/base/check.h"
 #include "engine/format/reply_codec.h"
 #include "tools/common/retry.h"
+#include "tools/mirror/grants.h"
 #include "tools/mirror/tables.h"
 
 namespace hotledger {
@@ -66,10 +67,25 @@ class SharedHistory {
   const FeedPosition& end_;
 };
 
-// Returns the last shared seq, and sets `changed` to the accounts that may have changed after it.
+// Returns `seq`, or the seq before its atomic group if more of that group follows.
+absl::StatusOr<Seq> BackOutOfGroup(Ledger& ledger, const FeedPosition& end, Seq seq) {
+  if (seq == end.seq) return seq;
+  Seq group = 0;
+  RETURN_IF_ERROR(ReadEntries(ledger, {seq, end.ledger, end.history}, seq + 1,
+                              [&](const FeedEntry& entry) { group = entry.group; }));
+  return group != 0 ? std::min(seq, group - 1) : seq;
+}
+
+// What the tables must take from the ledger again, because it may have changed in a lost entry.
+struct LostChanges {
+  std::vector<std::string> accounts;
+  GrantRows grants;
+};
+
+// Returns the last shared seq, which is never inside an atomic group.
 absl::StatusOr<Seq> FindLastShared(Ledger& ledger, const MirrorPlace& place,
                                    const FeedPosition& cursor, const FeedPosition& end,
-                                   std::vector<std::string>& changed) {
+                                   LostChanges& changed) {
   if (cursor.seq == 0) return 0;
   ASSIGN_OR_RETURN(const Seq feed_start, StartOfFeed(ledger));
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
@@ -79,37 +95,42 @@ absl::StatusOr<Seq> FindLastShared(Ledger& ledger, const MirrorPlace& place,
   Seq shared = start;
   if (start < last) {
     ASSIGN_OR_RETURN(shared, SharedHistory(ledger, tables, end).FindEnd(start, last));
+    ASSIGN_OR_RETURN(shared, BackOutOfGroup(ledger, end, shared));
   }
-  if (shared == start && start > 0) {
+  if (shared <= start && start > 0) {
     return absl::AbortedError(
         "it has been restored, and no entry that both still hold is the same in both");
   }
-  ASSIGN_OR_RETURN(changed, tables.AccountsChangedAfter(shared));
+  ASSIGN_OR_RETURN(changed.accounts, tables.AccountsChangedAfter(shared));
+  ASSIGN_OR_RETURN(changed.grants, tables.GrantsChangedAfter(shared));
   return shared;
 }
 
 }  // namespace
 
-// The accounts are listed while they change. The entries from before the listing until after it
-// then bring every account to the same seq, and no read of the past is needed.
+// The accounts and grants are listed while they change. The entries from before the listing until
+// after it then bring all of them to the same seq, and no read of the past is needed.
 absl::Status StartFromSnapshot(Ledger& ledger, const MirrorPlace& place,
                                const FeedPosition& cursor) {
   ASSIGN_OR_RETURN(const FeedPosition before, EndOf(ledger));
-  MirrorRows accounts;
-  RETURN_IF_ERROR(ListAccounts(ledger, "", std::nullopt, [&](const AccountState& state) {
-    accounts.AddAccount(state, before.seq);
-  }));
+  MirrorRows states;
+  RETURN_IF_ERROR(ListAccountsAndGrants(
+      ledger, before.seq, states.grants(),
+      [&](const AccountState& state) { states.AddAccount(state, before.seq); }));
   ASSIGN_OR_RETURN(const FeedPosition after, EndOf(ledger));
   absl::Status added;
   RETURN_IF_ERROR(ReadEntries(ledger, before, after.seq, [&](const FeedEntry& entry) {
-    added.Update(accounts.AddAccountsOf(entry));
+    added.Update(states.AddStatesOf(entry));
   }));
   RETURN_IF_ERROR(added);
+  // These were used up before they could be listed.
+  absl::erase_if(states.grants().by_seq,
+                 [](const auto& grant) { return grant.second.key.empty(); });
   ASSIGN_OR_RETURN(const FeedPosition to,
                    CompletePosition(ledger, {after.seq, cursor.ledger, cursor.history}));
 
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
-  ASSIGN_OR_RETURN(const bool written, tables.WriteSnapshot(accounts, to));
+  ASSIGN_OR_RETURN(const bool written, tables.WriteSnapshot(states, to));
   if (written) {
     Tell(fmt::format(
         "hotledger: started from the accounts at seq {}; the tables will hold only later entries\n",
@@ -120,23 +141,27 @@ absl::Status StartFromSnapshot(Ledger& ledger, const MirrorPlace& place,
 
 absl::Status UndoLostEntries(Ledger& ledger, const MirrorPlace& place, const FeedPosition& cursor,
                              const FeedPosition& end) {
-  std::vector<std::string> changed;
+  LostChanges changed;
   ASSIGN_OR_RETURN(const Seq shared, FindLastShared(ledger, place, cursor, end, changed));
-  MirrorRows accounts;
+  MirrorRows states;
   RETURN_IF_ERROR(RunAllWithRetries(
-      ledger, changed.size(),
-      [&](size_t i, Batch& batch) { batch.Add(Balance{.account = changed[i], .at_seq = shared}); },
+      ledger, changed.accounts.size(),
+      [&](size_t i, Batch& batch) {
+        batch.Add(Balance{.account = changed.accounts[i], .at_seq = shared});
+      },
       [&](size_t /*i*/, const Reply& reply) {
         if (reply.status == Status::kUnknownAccount) return absl::OkStatus();
         if (reply.accounts.empty()) return FailureOf(reply);
-        accounts.AddAccount(reply.accounts.front(), shared);
+        states.AddAccount(reply.accounts.front(), shared);
         return absl::OkStatus();
       }));
   ASSIGN_OR_RETURN(const FeedPosition to,
                    CompletePosition(ledger, {shared, end.ledger, end.history}));
+  RETURN_IF_ERROR(RewindGrants(ledger, to, changed.grants));
+  states.grants() = std::move(changed.grants);
 
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
-  ASSIGN_OR_RETURN(const bool undone, tables.Undo(cursor, to, accounts));
+  ASSIGN_OR_RETURN(const bool undone, tables.Undo(cursor, to, states));
   if (!undone) return absl::OkStatus();
   Tell(fmt::format("hotledger: the ledger has been restored; going on from seq {}{}\n", shared,
                    shared == cursor.seq ? ", with no entry lost"

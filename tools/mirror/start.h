@@ -10,7 +10,7 @@
 
 namespace hotledger {
 
-// Fills empty tables, whose cursor is `cursor`, with the present accounts as of one seq.
+// Fills empty tables, whose cursor is `cursor`, with the present accounts and grants as of one seq.
 absl::Status StartFromSnapshot(Ledger& ledger, const MirrorPlace& place,
                                const FeedPosition& cursor);
 
