@@ -10,9 +10,9 @@
 
 namespace hotledger {
 
-// Valid JSON nests no deeper than the legs of a command in an array. One more level is allowed, so
-// that the error for a misplaced value can name its field.
-constexpr size_t kMaxDepth = 5;
+// Valid JSON nests no deeper than the legs of a step of a group in an array. One more level is
+// allowed, so that the error for a misplaced value can name its field.
+constexpr size_t kMaxDepth = 7;
 
 // The handler that Boost.JSON's parser calls.
 // NOLINTBEGIN(readability-identifier-naming, readability-named-parameter)

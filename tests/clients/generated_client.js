@@ -39,6 +39,26 @@ export async function shop(baseUrl, token) {
   const { data } = await POST("/v1/commands/lookup", { body: { op: "lookup", key: "top-up" } });
   expect(data?.command?.op === "credit" && data.command.amount, 100);
 
+  const signUp = await POST("/v1/commands/atomic", {
+    body: {
+      op: "atomic",
+      key: "sign-up",
+      tags: { plan: "pro" },
+      commands: [
+        { op: "open", account: "bob" },
+        { op: "credit", account: "bob", amount: 5, priority: 1 },
+        { op: "configure", account: "bob", window: "month", window_amount: 3 },
+      ],
+    },
+  });
+  expect(signUp.data?.replies?.[1].accounts?.[0].balance, 5);
+  const statement = await POST("/v1/commands/statement", { body: { op: "statement", account: "bob" } });
+  expect(statement.data?.lines?.[0].tags?.plan, "pro");
+
+  // @ts-expect-error A read can't be a step.
+  const mixed = await POST("/v1/commands/atomic", { body: { op: "atomic", key: "mixed", commands: [{ op: "balance", account }] } });
+  expect(mixed.error?.status, "invalid");
+
   // @ts-expect-error The types must catch a missing amount, as the daemon does.
   const invalid = await POST("/v1/commands/deduct", { body: { op: "deduct", key: "none", account } });
   expect(invalid.error?.status, "invalid");

@@ -140,6 +140,57 @@ TEST(Feed, RefusesAPositionThatIsNotInThisHistory) {
   }
 }
 
+TEST(Feed, NeverStopsInsideAGroupAndShowsTagsAuthorsGrantsLapsesAndAlerts) {
+  const TestDaemon daemon({"--test-clock", "2030-01-01T00:00:00Z"});
+  const auto ledger = daemon.Client();
+  ledger->Run(Atomic{
+      .key = "g",
+      .commands = {Open{"a"}, Open{"a"}, Configure{.account = "a", .alert_below = 5},
+                   Credit{.account = "a", .amount = 10, .tags = {{"plan", "trial"}}, .ttl_ms = 1}},
+      .tags = {{"plan", "pro"}, {"src", "web"}}});
+  Connect(daemon.address(), {.token = daemon.AddToken("shop", "spend")})
+      .value()
+      ->Run(Deduct{.key = "d", .account = "a", .amount = 6, .tags = {{"room", "7"}}});
+  RunAll(*ledger, {AdvanceClock{1}, Refund{"r", "d", {2}}});
+
+  for (const auto& [after, last, seqs] :
+       std::vector<std::tuple<Seq, Seq, std::vector<Seq>>>{{0, 1, {1, 2, 3, 4}},
+                                                           {0, 3, {1, 2, 3, 4}},
+                                                           {2, 3, {3, 4}},
+                                                           {3, 5, {4, 5}},
+                                                           {2, 2, {}}}) {
+    std::vector<Seq> visited;
+    Feed feed(*ledger, {after}, last);
+    ASSERT_OK(feed.Next([&](const FeedEntry& entry) {
+      visited.push_back(entry.seq);
+      EXPECT_EQ(entry.follows, std::max<Seq>(4 - entry.seq, 0));
+      EXPECT_EQ(entry.group, entry.seq > 1 && entry.seq <= 4 ? 1 : 0);
+    }));
+    EXPECT_EQ(visited, seqs);
+  }
+
+  std::istringstream output(daemon.Tell({"feed"}));
+  boost::json::array lines = {nullptr};
+  for (std::string line; std::getline(output, line);) lines.push_back(boost::json::parse(line));
+  for (const auto& [pointer, json] : std::vector<std::pair<const char*, const char*>>{
+           {"/1/follows", "3"},
+           {"/3/group", "1"},
+           {"/4/tags", R"({"plan":"trial","src":"web"})"},
+           {"/4/grants",
+            R"([{"seq":4,"account":"a","key":"g","remaining":10,"held":0,"priority":50,)"
+            R"("expires_at":"2030-01-01T00:00:00.001000Z"}])"},
+           {"/5/by", R"("shop")"},
+           {"/5/reply/accounts/0/low", "true"},
+           {"/5/grants/0/remaining", "4"},
+           {"/7/command", R"({"op":"expire","grant":"g"})"},
+           {"/7/legs", R"([{"from":"a","to":"@outside","amount":4}])"},
+           {"/8/tags", R"({"room":"7"})"},
+           {"/8/reply/accounts/0/lapsed", "2"}}) {
+    EXPECT_EQ(boost::json::value(lines).at_pointer(pointer), boost::json::parse(json)) << pointer;
+  }
+  EXPECT_FALSE(lines[7].as_object().contains("by"));
+}
+
 TEST(Feed, TheProgramFollowsThroughRestartsWithoutAGapOrARepeat) {
   TestDaemon daemon;
   const auto ledger = daemon.Client();

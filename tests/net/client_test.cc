@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <future>
+
 #include "engine/format/reply_codec.h"
 #include "net/client/calls.h"
 #include "tests/support/program.h"
@@ -106,6 +108,38 @@ TEST(Client, ABatchOfManyFramesRidesOutARestart) {
   Amount balance = kCount;
   for (const Reply& reply : replies) ASSERT_EQ(reply.accounts.at(0).balance, --balance);
   EXPECT_EQ(balance, 0);
+}
+
+TEST(Client, ResendsGroupsAndKeylessDefinitionsWithoutRunningThemTwice) {
+  TestDaemon daemon;
+  const auto ledger = daemon.Client();
+  // Nearly the largest group, whose reply has more lists in all than any command may.
+  const List<Leg> legs(kMaxLegs - 100, Leg{kOutside, "a", 1});
+  std::vector<Step> steps = {Open{"a"}};
+  steps.resize(31, Transfer{.legs = legs});
+  steps.resize(kMaxSteps, Deduct{.account = "a", .amount = 1});
+  const std::vector<Command> commands = {DefineAsset{"usd", 0}, Atomic{"g", Steps(steps)},
+                                         DefineAsset{"usd", 2}};
+  // The second round is sent to a daemon that dies without reading it.
+  std::vector<Reply> replies = RunAll(*ledger, commands);
+  ASSERT_EQ(replies[1].replies.size(), kMaxSteps) << replies[1].message;
+  EXPECT_EQ(replies[1].replies[30].amounts.size(), legs.size());
+  daemon.Pause();
+  std::promise<Replies> again;
+  ledger->Submit(BatchOf(commands), [&](Replies all) { again.set_value(std::move(all)); });
+  daemon.Stop(SIGKILL);
+  daemon.Start();
+  replies[0].replayed = replies[1].replayed = true;
+  EXPECT_EQ(replies[2].status, Status::kAssetDefined);
+  auto first = replies.begin();
+  for (const Reply& reply : again.get_future().get()) EXPECT_EQ(JsonOf(reply), JsonOf(*first++));
+  EXPECT_EQ(BalanceOf(*ledger, "a"), 30 * std::ssize(legs) - 33);
+
+  // A group that is too large to send is refused by the client, and the connection goes on.
+  steps.assign(kMaxSteps, Transfer{.legs = legs});
+  EXPECT_HAS(ledger->Run(Atomic{"large", Steps(steps)}).message, "90 KiB");
+  EXPECT_EQ(ledger->Run(Lookup{"g"}).reply->replies.size(), kMaxSteps);
+  EXPECT_EQ(ledger->Run(Cancel{"g"}).first->replies.size(), kMaxSteps);
 }
 
 TEST(Client, EmptyBatchesKeepTheirTurn) {

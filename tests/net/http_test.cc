@@ -45,6 +45,56 @@ TEST(Http, ARefusalNeverHasTheCodeOfSuccess) {
   EXPECT_EQ(BalanceOf(*daemon.Client(), "a"), 2);
 }
 
+TEST(Http, GroupsGrantsAndScalesHaveTheirPathsAndCodes) {
+  const TestDaemon daemon(kAllProtocols);
+  Fund(*daemon.Client(), "a", 10);
+  const std::string spender = daemon.AddToken("spender", "spend");
+  const auto post = [](std::string_view op, std::string_view fields,
+                       std::string_view token = kToken) {
+    return HttpPost(fmt::format(R"({{"op":"{}",{}}})", op, fields), token,
+                    fmt::format("/v1/commands/{}", op));
+  };
+  const std::string hold =
+      R"({"op":"hold","key":"h","legs":[{"from":"a","to":"@outside","amount":2}],"ttl_ms":600000})";
+  RawSocket socket(daemon.http());
+  for (
+      const auto& [request, code, part] : std::vector<std::tuple<std::string, int, std::string>>{
+          // No valid request nests deeper.
+          {HttpPost(R"([{"op":"atomic","key":"1","commands":[)" + hold + "]}]"), 200,
+           R"("replies":[{"status":"ok","seq":4,)"},
+          {post("atomic", R"("key":"2","commands":[)" + hold + ']'), 409, "key_used"},
+          {post(
+               "atomic",
+               R"("key":"3","commands":[{"op":"open","account":"b"},{"op":"deduct","account":"b","amount":1}])"),
+           422, R"("step":1)"},
+          {post("atomic", R"("key":"4","commands":[{"op":"cancel","key":"c"}])"), 400,
+           "commands[0]"},
+          {post("atomic", R"("key":"4","commands":[{"op":"credit","account":"a","amount":1}])",
+                spender),
+           403, "unauthorized"},
+          {post("adjust", R"("key":"5","hold":"h","amounts":[4])"), 200, R"("available":6)"},
+          {post("credit",
+                R"("key":"6","account":"a","amount":1,"expires_at":"2001-01-01T00:00:00Z")"),
+           422, "grant_expired"},
+          {post("credit", R"("key":"7","account":"a","amount":1,"priority":9)"), 200,
+           R"("balance":11)"},
+          {post("balance", R"("account":"a","all_grants":true)"), 200,
+           R"("grants":[{"key":"7","remaining":1,"held":0,"priority":9,"seq":9}])"},
+          {post("balance", R"("account":"a","all_grants":true,"at_seq":2)"), 400, "all_grants"},
+          {post("balance", R"("account":"b","all_grants":true)"), 404, "unknown_account"},
+          {post("deduct", R"("key":"8","account":"a","amount":20,"force":true)", spender), 403,
+           "unauthorized"},
+          {post("deduct", R"("key":"8","account":"a","amount":20,"force":true)"), 200,
+           R"("balance":-9)"},
+          {post("define_asset", R"("asset":"usd","scale":2)"), 200, "ok"},
+          {post("define_asset", R"("asset":"usd","scale":3)"), 409, "asset_defined"},
+          {post("asset", R"("asset":"usd")"), 200, R"("scale":2)"}}) {
+    socket.Send(request);
+    EXPECT_HAS(socket.Text("\r\n\r\n"), fmt::format("HTTP/1.1 {} ", code)) << request;
+    EXPECT_HAS(socket.Text("\n"), part);
+  }
+}
+
 TEST(Http, BadInputGetsItsReasonAndMovesNothing) {
   const TestDaemon daemon(kAllProtocols);
   const std::string start =

@@ -39,8 +39,11 @@ void MakeOptionalListsNullable(json::object& properties, const json::array& requ
   }
 }
 
-template <class T>
-json::object InputSchema(std::string_view op);
+json::object TagsSchema() {
+  json::object value = Typed("string");
+  value["maxLength"] = kMaxTagValueBytes;
+  return {{"type", "object"}, {"additionalProperties", value}, {"maxProperties", kMaxTags}};
+}
 
 json::object InputSchema(const FieldSchema& field) {
   json::object number = Formatted("integer", "int64");
@@ -63,13 +66,19 @@ json::object InputSchema(const FieldSchema& field) {
       return Formatted("string", "date-time");
     case Kind::kFrozen:
       return Among(json::array(kFrozenNames.begin(), kFrozenNames.end()));
+    case Kind::kWindow:
+      return Among(json::array(kWindowNames.begin(), kWindowNames.end()));
+    case Kind::kTags:
+      return TagsSchema();
+    case Kind::kSteps:
+      return {{"type", "array"}, {"items", Ref("Step")}, {"minItems", 1}, {"maxItems", kMaxSteps}};
     default:
       return {{"type", "string"}, {"minLength", field.min}, {"maxLength", field.max}};
   }
 }
 
 template <class T>
-json::object InputSchema(std::string_view op) {
+json::object InputSchema(std::string_view op, bool in_group = false) {
   json::object properties;
   json::array required;
   if (!op.empty()) {
@@ -80,7 +89,8 @@ json::object InputSchema(std::string_view op) {
   ForEachField(blank, [&]<class Field>(Field, const auto& value) {
     const FieldSchema& field = kSchemaOf<Field>;
     (properties[field.name] = InputSchema(field)).as_object()["description"] = field.help;
-    if (!Allows(field, value) || field.kind == Kind::kLegs) required.emplace_back(field.name);
+    if (IsRequired(field, value) && !(in_group && IsOptionalInGroup<T>(field)))
+      required.emplace_back(field.name);
   });
   MakeOptionalListsNullable(properties, required);
   return {{"type", "object"},
@@ -122,6 +132,10 @@ json::object OutputSchema() {
     return Ref("Command");
   } else if constexpr (Boxed<T>) {
     return Ref("Reply");
+  } else if constexpr (std::is_same_v<T, std::vector<Reply>>) {
+    return ArrayOf(Ref("Reply"));
+  } else if constexpr (std::is_same_v<T, std::vector<OwnedTag>>) {
+    return TagsSchema();
   } else if constexpr (Optional<T>) {
     return OutputSchema<typename T::value_type>();
   } else if constexpr (Listing<T>) {
@@ -145,23 +159,46 @@ std::vector<Op> OpsOfJson() {
 
 std::string_view SummaryOf(Op op) { return kOps.at(static_cast<size_t>(op)).summary; }
 
-json::object AllSchemas() {
-  json::object schemas = {
-      {"Command", nullptr}, {"Reply", OutputSchema<Reply>()}, {"Leg", InputSchema<Leg>("")}};
-  schemas["Reply"].as_object()["required"] = json::array{"status"};
-  json::array commands;
-  json::object mapping;
-  for (const Op op : OpsOfJson()) {
-    const std::string_view name = OpName(op);
-    schemas[name] =
-        WithCommandType(op, [&]<class T>(const T& /*blank*/) { return InputSchema<T>(name); });
-    schemas[name].as_object()["description"] = SummaryOf(op);
-    commands.push_back(Ref(name));
-    mapping[name] = Ref(name).at("$ref");
+// One of several schemas, told apart by their `op`.
+class OpUnion {
+ public:
+  void Add(std::string_view op, std::string_view schema) {
+    members_.push_back(Ref(schema));
+    mapping_[op] = Ref(schema).at("$ref");
   }
-  schemas["Command"] = {
-      {"oneOf", commands},
-      {"discriminator", json::object{{"propertyName", "op"}, {"mapping", mapping}}}};
+  json::object Schema() const {
+    return {{"oneOf", members_},
+            {"discriminator", json::object{{"propertyName", "op"}, {"mapping", mapping_}}}};
+  }
+
+ private:
+  json::array members_;
+  json::object mapping_;
+};
+
+json::object AllSchemas() {
+  json::object schemas = {{"Command", nullptr},
+                          {"Step", nullptr},
+                          {"Reply", OutputSchema<Reply>()},
+                          {"Leg", InputSchema<Leg>("")}};
+  schemas["Reply"].as_object()["required"] = json::array{"status"};
+  OpUnion commands;
+  OpUnion steps;
+  for (const Op op : OpsOfJson()) {
+    WithCommandType(op, [&]<class T>(const T& /*blank*/) {
+      const auto add = [&](OpUnion& family, const std::string& name) {
+        schemas[name] = InputSchema<T>(OpName(op), /*in_group=*/&family == &steps);
+        schemas[name].as_object()["description"] = SummaryOf(op);
+        family.Add(OpName(op), name);
+      };
+      add(commands, std::string(OpName(op)));
+      // A step has a schema of its own. Most need no key, and a generator that makes a union a base
+      // class can't put one schema into two.
+      if (Groupable<T>) add(steps, fmt::format("{}_step", OpName(op)));
+    });
+  }
+  schemas["Command"] = commands.Schema();
+  schemas["Step"] = steps.Schema();
   return schemas;
 }
 
@@ -262,7 +299,7 @@ TEST(OpenApi, ItAvoidsWhatGeneratorsGetWrong) {
     ++bodies;
   });
   EXPECT_GT(bodies, OpsOfJson().size());
-  for (const char* op : {"capture", "refund"})
+  for (const char* op : {"capture", "refund", "adjust", "capture_step"})
     EXPECT_EQ(api.at_pointer(fmt::format("/components/schemas/{}/properties/amounts/nullable", op)),
               true);
 }

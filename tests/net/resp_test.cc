@@ -1,3 +1,4 @@
+#include "absl/strings/str_replace.h"
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
 
@@ -102,6 +103,30 @@ TEST(Resp, FunctionsAndThePublishedScriptRunCommands) {
                  {{"EVALSHA_RO", kDigest, "0", "ledger", holds}, no_holds},
                  {{"SCRIPT", "LOAD", kScript}, Bulk(kDigest)},
                  {{"SCRIPT", "EXISTS", kDigest, "abc"}, "*2\r\n:1\r\n:0\r\n"}});
+}
+
+TEST(Resp, AGroupRunsThroughLedgerAndItsFunction) {
+  const std::string group = R"({"op":"atomic","key":"g","commands":[{"op":"open","account":"a"},)"
+                            R"({"op":"credit","account":"a","amount":9,"ttl_ms":5}]})";
+  const std::string rest =
+      R"("seq":1,"time":"$T","replies":[{"status":"ok","seq":2,"time":"$T"},{"status":"ok","seq":3,"time":"$T",)"
+      R"("amounts":[9],"accounts":[{"account":"a","balance":9,"available":9,"version":1}]}]})";
+  const auto reply = [](const std::string& json) {
+    return Bulk(absl::StrReplaceAll(json, {{"$T", "2030-01-01T00:00:00.000000Z"}}));
+  };
+  ExpectReplies(
+      TestDaemon(kAllProtocols + Words{"--test-clock", "2030-01-01T00:00:00Z"}),
+      {{{"AUTH", kToken}, "+OK\r\n"},
+       {{"FCALL_RO", "ledger", "0", group}, "-ERR FCALL_RO can't write"},
+       {{"LEDGER", group}, reply(R"({"status":"ok",)" + rest)},
+       {{"FCALL", "ledger", "0", group}, reply(R"({"status":"ok","replayed":true,)" + rest)},
+       {{"DEDUCT", "a", "2", "d"}, OkWith(7)},
+       {{"LEDGER", R"({"op":"advance_clock","ms":5})"},
+        Bulk(R"({"status":"ok","seq":5,"time":"2030-01-01T00:00:00.005000Z"})")},
+       {{"BALANCE", "a"}, OkWith(0)},
+       {{"FCALL_RO", "ledger", "0", R"({"op":"asset"})"},
+        Bulk(
+            R"({"status":"ok","assets":[{"asset":"default","balance":"0","entered":"9","left":"9"}]})")}});
 }
 
 TEST(Resp, ACopyOfTheScriptMayBeSpacedInAnyWay) {

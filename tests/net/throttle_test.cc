@@ -92,6 +92,15 @@ TEST_F(ThrottleTest, ATransferCountsOnceAgainstEachPayerAndNotAgainstPayees) {
   EXPECT_EQ(Offer(0, {Transfer{"k", {{kOutside, "fee", 1}}}}), 1);
 }
 
+TEST_F(ThrottleTest, AGroupCountsOnceAgainstEachPayerOfItsSteps) {
+  throttle.Set({.account_rate = 2});
+  const Deduct fee{.account = "b", .amount = 1};
+  const Atomic group{"k", {Transfer{.legs = {{"a", "shop", 1}}}, fee, fee}};
+  EXPECT_EQ(Offer(0, {group, group, group}), 2);
+  EXPECT_EQ(Offer(0, "a", 1) + Offer(0, "b", 1), 0);
+  EXPECT_EQ(Offer(0, "shop", 3), 2);
+}
+
 TEST_F(ThrottleTest, TheLastPlacesInFlightAreKeptForTheLight) {
   throttle.Set({.in_flight = 100});
   const int64_t greedy = Offer(0, "hot", 1000);

@@ -14,6 +14,7 @@ TEST(Watch, TheMetricsCountEveryOutcomeAndPassPromtool) {
   Fund(*ledger, "secret-name", 1);
   RunAll(*ledger, {Deduct{"1", "secret-name", 1}, Deduct{"1", "secret-name", 1},
                    Deduct{"2", "secret-name", 1}});
+  RunAll(*ledger, {Expire{"h"}, ExpireGrant{"g"}});
   Exchange(daemon.resp(), RespAuth() + "LEDGER {}\r\n");
   Exchange(daemon.http(), HttpPost(R"({"op":"open","account":"b"})", daemon.AddToken("r", "read")));
 
@@ -22,9 +23,10 @@ TEST(Watch, TheMetricsCountEveryOutcomeAndPassPromtool) {
   for (const char* line :
        {R"(commands_total{op="deduct",status="ok"} 2)",
         R"(commands_total{op="deduct",status="insufficient_funds"} 1)",
+        R"(commands_total{op="expire",status="invalid"} 2)",
         R"(commands_total{op="none",status="invalid"} 1)",
         R"(commands_total{op="open",status="unauthorized"} 1)", "replays_total 1",
-        "latency_seconds_count 6", "group_entries_sum 4", R"(group_entries_bucket{le="1"} 2)",
+        "latency_seconds_count 8", "group_entries_sum 4", R"(group_entries_bucket{le="1"} 2)",
         "last_seq 4", "accounts 1", "in_flight_commands 0", "serving 1"}) {
     EXPECT_HAS(metrics, fmt::format("\nhotledger_{}\n", line));
   }
@@ -54,6 +56,14 @@ TEST(Watch, StatusFindsTheHottestAccountsAmongMany) {
   const std::string text = daemon.Tell({"status"});
   for (const char* part : {"0 entries", "p99", "unknown_account", "HOTTEST ACCOUNTS", "\nfirst "})
     EXPECT_HAS(text, part);
+}
+
+TEST(Watch, AGroupCountsOnceForEachAccountOfItsSteps) {
+  const TestDaemon daemon;
+  daemon.Client()->Run(
+      Atomic{"g", {Open{"a"}, Open{"b"}, Transfer{.legs = {{kOutside, "a", 2}, {"a", "b", 1}}}}});
+  EXPECT_HAS(daemon.Tell({"status", "--json"}),
+             R"("hottest":[{"account":"a","commands":1},{"account":"b","commands":1}])");
 }
 
 // The test's screenshots are left beside the programs.

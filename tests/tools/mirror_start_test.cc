@@ -38,29 +38,134 @@ class MirrorStartTest : public testing::TestWithParam<const char*> {
     const Words place = ledger + Words{"--table-prefix", prefix};
     const Outcome mirrored = Hotledger(Words{"mirror", "--once", sql->url()} + place + flags);
     EXPECT_EQ(mirrored.status, 0) << mirrored.errors;
-    const Outcome checked = Hotledger(Words{"reconcile", "--mirror", sql->url()} + place);
+    const Outcome checked = Check(ledger, prefix);
     EXPECT_EQ(checked.status, 0) << checked.output << checked.errors;
     return mirrored.errors;
   }
+
+  Outcome Check(const Words& ledger, const std::string& prefix) const {
+    return Hotledger(Words{"reconcile", "--mirror", sql->url(), "--table-prefix", prefix} + ledger);
+  }
+
+  void ExpectGroupsAndGrantsInTheTables(const TestDaemon& daemon) const;
+  void ExpectReconcileToCompareGrants(const TestDaemon& daemon) const;
+  void FollowGroupsAndGrantsThroughASnapshotAndARestore() const;
 
   std::unique_ptr<SqlServer> sql;
   ScratchFolder scratch;
 };
 
-TEST_P(MirrorStartTest, OldTablesGainAColumnAndARunningMirrorGoesOnAfterARestore) {
-  TestDaemon daemon(kMirrorTestClock);
+void MirrorStartTest::ExpectGroupsAndGrantsInTheTables(const TestDaemon& daemon) const {
+  MirrorAndCheck(daemon.location(), "hotledger_");
+  EXPECT_EQ(sql->Rows("SELECT seq, op, group_seq, tags FROM hotledger_entries WHERE seq IN (1, 4) "
+                      "ORDER BY seq"),
+            (Words{R"(1|atomic||{"plan":"it's�"})", R"(4|credit|1|{"plan":"it's�"})"}));
+  EXPECT_EQ(sql->Rows("SELECT entry_key FROM hotledger_entries WHERE author = 'shop'"),
+            Words{"gift"});
+  EXPECT_EQ(sql->Rows(fmt::format(
+                "SELECT entry_key FROM hotledger_entries WHERE {} = '7' ORDER BY seq",
+                sql->postgres() ? "tags::jsonb ->> 'room'" : "JSON_VALUE(tags, '$.room')")),
+            (Words{"gift", "back"}));
+  EXPECT_EQ(
+      sql->Rows(
+          "SELECT op, leg, amount, effect FROM hotledger_legs JOIN hotledger_entries USING (seq) "
+          "WHERE from_account = 'ann' ORDER BY seq, leg"),
+      (Words{"transfer|0|30|moved", "hold|0|40|reserved", "adjust|0|20|adjusted",
+             "capture|0|5|moved", "expire|0|50|moved", "refund|-1|10|moved", "release|-1|15|moved",
+             "release|0|15|freed"}));
+  EXPECT_EQ(
+      sql->Rows(
+          "SELECT seq, entry_key, remaining, held FROM hotledger_grants WHERE account = 'ann'"),
+      Words{"4|signup|0|0"});
+
+  // The manual's report of income, in which the shop's refund counts against it and not for Ann.
+  const std::string manual = ReadFile(HOTLEDGER_SOURCE_DIR "/docs/feed.md");
+  const size_t query = manual.find("```sql\n") + 7;
+  EXPECT_EQ(sql->Rows(manual.substr(query, manual.find(';', query) - query)),
+            (Words{"@outside|53", "ann|150", "many|121", "shop|25"}));
+}
+
+void MirrorStartTest::ExpectReconcileToCompareGrants(const TestDaemon& daemon) const {
+  MirrorAndCheck(daemon.location(), "bad_");
+  sql->Run("UPDATE bad_grants SET remaining = 7 WHERE seq = 4");
+  sql->Run("UPDATE bad_grants SET seq = 5 WHERE entry_key = 'm119'");
+  sql->Run("UPDATE bad_entries SET group_seq = NULL WHERE seq = 2");
+  const Outcome outcome = Check(daemon.location(), "bad_");
+  EXPECT_EQ(outcome.status, 1);
+  for (const char* finding :
+       {R"(bad_grants seq 4: remaining is "7", but the ledger has "0")", "seq 2: group_seq is",
+        "bad_grants: 120 the same, 1 different, 1 missing, 1 not in the ledger"}) {
+    EXPECT_HAS(outcome.errors, finding);
+  }
+  sql->Run("DROP TABLE bad_grants");
+  EXPECT_EQ(
+      Hotledger(Words{"mirror", "--once", sql->url(), "--table-prefix", "bad_"} + daemon.location())
+          .status,
+      1);
+}
+
+void MirrorStartTest::FollowGroupsAndGrantsThroughASnapshotAndARestore() const {
+  const TestDaemon daemon(kMirrorTestClock);
   const auto ledger = daemon.Client();
-  Fund(*ledger, "a", 100);
-  RunAll(*ledger, {Open{"idle"}, Hold{"hold", {{"a", kOutside, 5}}, 1000}});
+  ledger->Run(Atomic{.key = "signup",
+                     .commands = {Open{"ann"}, Open{"shop"},
+                                  Credit{.account = "ann", .amount = 100, .ttl_ms = 1000},
+                                  Credit{.account = "ann", .amount = 50}, Open{"many"}},
+                     .tags = {{"plan", {"it's\0", 5}}}});
+  Connect(daemon.address(), {.token = daemon.AddToken("shop", "spend")})
+      .value()
+      ->Run(Transfer{.key = "gift", .legs = {{"ann", "shop", 30}}, .tags = {{"room", "7"}}});
+  Batch grants;  // More than `balance` lists by default.
+  for (int i = 0; i < 120; ++i) {
+    grants.Add(Credit{.key = fmt::format("m{}", i), .account = "many", .amount = 1, .priority = 1});
+  }
+  ledger->Run(std::move(grants));
+  MirrorAndCheck(daemon.location(), "snap_", {"--from-snapshot"});
+  const Seq group =
+      RunAll(*ledger, {Hold{"hold", {{"ann", "shop", 40}}, 5000},
+                       Atomic{"call",
+                              {Adjust{.hold = "hold", .amounts = {20}},
+                               Capture{.hold = "hold", .amounts = {5}, .keep_open = true}}}})
+          .back()
+          .seq;
+  daemon.Tell({"backup", scratch / "with-grants"});
+  RunAll(*ledger, {AdvanceClock{1000}, Refund{"back", "gift", {10}}, Release{"end", "hold"},
+                   Deduct{"use", "many", 3},
+                   Credit{.key = "lost", .account = "many", .amount = 1, .priority = 1}});
+  MirrorAndCheck(daemon.location(), "snap_");
+  ExpectGroupsAndGrantsInTheTables(daemon);
+  ExpectReconcileToCompareGrants(daemon);
+
+  // With the row of its last step gone, these tables share only part of the group.
+  sql->Run(fmt::format("DELETE FROM snap_entries WHERE seq = {}", group + 2));
+  const Words restored = {"--data", scratch / "restored"};
+  ASSERT_EQ(Hotledger(Words{"restore", scratch / "with-grants"} + restored).status, 0);
+  for (const auto& [prefix, shared] : {std::pair("hotledger_", group + 2), {"snap_", group - 1}}) {
+    EXPECT_HAS(MirrorAndCheck(restored, prefix), fmt::format("going on from seq {};", shared));
+    EXPECT_EQ(sql->Rows(fmt::format("SELECT account, COUNT(*), SUM(remaining), SUM(held) FROM "
+                                    "{}grants GROUP BY account ORDER BY account",
+                                    prefix)),
+              (Words{"ann|1|65|15", "many|120|120|0"}));
+  }
+}
+
+TEST_P(MirrorStartTest, OldTablesAreUpgradedAndARunningMirrorGoesOnAfterARestore) {
+  FollowGroupsAndGrantsThroughASnapshotAndARestore();
+
+  TestDaemon daemon(kMirrorTestClock);
+  // Like those of release 0.1.0, these entries have no author.
+  daemon.Stop(SIGTERM);
+  RunAll(*OpenLedger(daemon.data()).value(), {Open{"a"}, Credit{"fund", "a", 100}, Open{"idle"},
+                                              Hold{"hold", {{"a", kOutside, 5}}, 1000}});
+  daemon.Start();
+  const auto ledger = daemon.Client();
   MirrorAndCheck(daemon.location(), "m_");
   daemon.Tell({"backup", scratch / "backup"});
 
-  sql->Run("ALTER TABLE m_entries DROP COLUMN happened_at");
+  sql->Run("ALTER TABLE m_entries DROP happened_at, DROP tags, DROP group_seq, DROP author");
+  sql->Run("DROP TABLE m_grants");
   sql->Run("ALTER TABLE m_cursor DROP COLUMN snapshot_seq");
-  EXPECT_HAS(Hotledger(Words{"reconcile", "--mirror", sql->url(), "--table-prefix", "m_"} +
-                       daemon.location())
-                 .errors,
-             "run this version's `hotledger mirror` first");
+  EXPECT_HAS(Check(daemon.location(), "m_").errors, "run this version's `hotledger mirror` first");
   const auto deduct = [&](const char* key, std::chrono::year year) {
     return Deduct{.key = key,
                   .account = "a",
@@ -122,26 +227,35 @@ TEST_P(MirrorStartTest, NewTablesStartFromThePresentOnRequestOrIfHistoryIsGone) 
   EXPECT_EQ(sql->Rows("SELECT COUNT(*) FROM quiet_entries"), Words{"0"});
   {
     const std::jthread traffic([&](const std::stop_token& stop) {
-      for (int i = 0; !stop.stop_requested(); ++i) {
+      // Each round spends the grant of the round before.
+      Fund(*ledger, "u-1", 1);
+      int i = 0;
+      for (; !stop.stop_requested(); ++i) {
         const std::string name = fmt::format("u{}", i);
-        RunAll(*ledger, {Open{name}, Transfer{name, {{"b", name, 0}}}});
+        RunAll(*ledger, {Open{name}, Transfer{name, {{"b", name, 0}}},
+                         Atomic{name + "g",
+                                {Credit{.account = name, .amount = 1, .priority = 1},
+                                 Deduct{.account = fmt::format("u{}", i - 1), .amount = 1}}}});
       }
+      ledger->Run(Deduct{"last", fmt::format("u{}", i - 1), 1});
     });
     MirrorAndCheck(daemon.location(), "busy_", {"--from-snapshot"});
   }
   EXPECT_EQ(MirrorAndCheck(daemon.location(), "busy_", {"--from-snapshot"}).find("started"),
             std::string::npos);
 
+  RunAll(*ledger, {Credit{.key = "idle", .account = "idle", .amount = 9, .priority = 1},
+                   Credit{.key = "used", .account = "b", .amount = 9, .priority = 1}});
   DiscardHistoryUpTo(*ledger, LastSeq(*ledger));
   EXPECT_HAS(MirrorAndCheck(daemon.location(), "new_"), "started from the accounts");
-  ledger->Run(Credit{"more", "b", 7});
+  ledger->Run(Deduct{"more", "b", 7});
   MirrorAndCheck(daemon.location(), "new_");
   EXPECT_EQ(sql->Rows("SELECT entry_key FROM new_entries"), Words{"more"});
   sql->Run("UPDATE new_accounts SET held = 0 WHERE account = 'a'");
-  EXPECT_HAS(Hotledger(Words{"reconcile", "--mirror", sql->url(), "--table-prefix", "new_"} +
-                       daemon.location())
-                 .output,
-             "\na,different");
+  sql->Run("UPDATE new_grants SET remaining = 8 WHERE entry_key = 'idle'");
+  const Outcome edited = Check(daemon.location(), "new_");
+  EXPECT_HAS(edited.output, "\na,different");
+  EXPECT_HAS(edited.errors, "new_grants: 1 the same, 1 different, 0 missing, 0 not in the ledger");
   for (const Words& verb : {Words{"mirror", sql->url()}, {"reconcile", "--mirror", sql->url()}}) {
     const Outcome outcome =
         Hotledger(verb + Words{"--table-prefix", "behind_"} + daemon.location());

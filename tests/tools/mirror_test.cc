@@ -44,12 +44,23 @@ class MirrorTest : public testing::TestWithParam<const char*> {
           StatusName(entry.status), labels.key,
           absl::StrReplaceAll(std::string(labels.memo), {{std::string(1, '\0'), "\uFFFD"}}),
           entry.original, JsonOf(entry.command)));
-      for (size_t i = 0; i < entry.legs.size(); ++i) {
-        const Leg& leg = entry.legs[i];
-        legs.push_back(fmt::format("{}|{}|{}|{}|{}|{}", entry.seq, i, leg.from, leg.to, leg.amount,
-                                   op == "hold"                        ? "reserved"
-                                   : op == "release" || op == "expire" ? "freed"
-                                                                       : "moved"));
+      std::vector<const FeedAccount*> lapses;
+      for (const FeedAccount& one : entry.accounts) {
+        if (one.lapsed != 0) lapses.push_back(&one);
+      }
+      int64_t place = -std::ssize(lapses);
+      for (const FeedAccount* one : lapses) {
+        legs.push_back(fmt::format("{}|{}|{}|@outside|{}|moved", entry.seq, place++, one->account,
+                                   one->lapsed));
+      }
+      const bool frees = op == "release" || std::holds_alternative<Expire>(entry.command);
+      for (const Leg& leg : entry.legs) {
+        legs.push_back(fmt::format("{}|{}|{}|{}|{}|{}", entry.seq, place++, leg.from, leg.to,
+                                   leg.amount,
+                                   op == "hold"     ? "reserved"
+                                   : op == "adjust" ? "adjusted"
+                                   : frees          ? "freed"
+                                                    : "moved"));
       }
     });
     ExpectRows(sql->Rows(fmt::format(
@@ -60,7 +71,13 @@ class MirrorTest : public testing::TestWithParam<const char*> {
                entries);
     ExpectRows(sql->Rows("SELECT * FROM hotledger_legs ORDER BY seq, leg"), legs);
     Words accounts;
+    Words grants;
     for (const AccountState& one : ledger.Run(Accounts{.limit = 10'000}).accounts) {
+      const Reply full = ledger.Run(Balance{.account = one.account, .all_grants = true});
+      for (const OpenGrant& grant : full.accounts.at(0).grants) {
+        grants.push_back(fmt::format("{}|{}|{}|{}|{}", one.account, *grant.seq, grant.key,
+                                     grant.remaining, grant.held));
+      }
       const Reply last = ledger.Run(Statement{one.account, 1});
       accounts.push_back(fmt::format(
           "{}|{}|{}|{}|{}|{}|{}", one.account, one.asset, one.balance, *one.held,
@@ -68,6 +85,18 @@ class MirrorTest : public testing::TestWithParam<const char*> {
           last.lines.empty() ? ledger.Run(Open{one.account, one.asset}).seq : last.lines[0].seq));
     }
     ExpectRows(sql->Rows("SELECT * FROM hotledger_accounts ORDER BY account"), accounts);
+    ExpectRows(sql->Rows("SELECT account, seq, entry_key, remaining, held FROM hotledger_grants "
+                         "WHERE remaining > 0 "
+                         "ORDER BY account, priority, expires_at IS NULL, expires_at, seq"),
+               grants);
+    // Each account's moved legs add up to its balance.
+    EXPECT_EQ(
+        sql->Rows("SELECT COUNT(*) FROM (SELECT account FROM ("
+                  "SELECT account, -balance AS amount FROM hotledger_accounts UNION ALL "
+                  "SELECT to_account, amount FROM hotledger_legs WHERE effect = 'moved' UNION ALL "
+                  "SELECT from_account, -amount FROM hotledger_legs WHERE effect = 'moved') moves "
+                  "WHERE account <> '@outside' GROUP BY account HAVING SUM(amount) <> 0) wrong"),
+        Words{"0"});
   }
 
   std::unique_ptr<SqlServer> sql;
@@ -288,6 +317,9 @@ TEST_P(MirrorTest, TwoAtOnceAgreeWithTheLedgerThoughEverythingIsKilledUnderLoad)
             Transfer{key + "t", {{any(), any(), dice.Between(1, 200)}, {any(), kOutside, 9}}});
         batch.Add(Hold{key + "h", {{any(), any(), 20}}, dice.Between(1, 30)});
         batch.Add(Refund{key + "r", key + "t", {1, 1}});
+        batch.Add(Atomic{key + "g",
+                         {Credit{.account = any(), .amount = 30, .ttl_ms = dice.Between(1, 30)},
+                          Adjust{.hold = key + "h", .amounts = {10}}}});
       }
       ledger->Run(std::move(batch));
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
@@ -299,6 +331,10 @@ TEST_P(MirrorTest, TwoAtOnceAgreeWithTheLedgerThoughEverythingIsKilledUnderLoad)
   for (int64_t round = 0; round < Setting("HOTLEDGER_KILLS", 3); ++round) {
     for (const int victim : {0, 1, 2}) {
       ASSERT_TRUE(reaches(LastSeq(*ledger)));
+      EXPECT_EQ(sql->Rows("SELECT (SELECT COUNT(*) FROM hotledger_entries WHERE op = 'atomic' AND "
+                          "status = 'ok') * 2 - "
+                          "(SELECT COUNT(group_seq) FROM hotledger_entries)"),
+                Words{"0"});
       if (round == 0 && victim == 0) {  // Both mirrors write while this compares.
         const Outcome live =
             Hotledger(Words{"reconcile", "--mirror", sql->url()} + daemon.location());
@@ -321,6 +357,7 @@ TEST_P(MirrorTest, TwoAtOnceAgreeWithTheLedgerThoughEverythingIsKilledUnderLoad)
     }
   }
   load = {};
+  std::this_thread::sleep_for(std::chrono::milliseconds(30));  // Until the last grant is due.
   ASSERT_TRUE(Eventually([&] {
     const Reply all = ledger->Run(Accounts{.limit = 200});
     return std::all_of(all.accounts.begin(), all.accounts.end(),

@@ -299,7 +299,9 @@ int HttpCodeOf(Status status) {
     case Status::kUnknownHold:
       return 404;
     case Status::kKeyConflict:
+    case Status::kKeyUsed:
     case Status::kAccountExists:
+    case Status::kAssetDefined:
     case Status::kVersionConflict:
     case Status::kCancelled:
       return 409;

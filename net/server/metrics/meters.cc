@@ -16,17 +16,24 @@ constexpr size_t kTalliedAccounts = 1024;
 constexpr size_t kHottestAccounts = 10;
 
 size_t OpRowOf(const Request& request) {
-  return request.command.empty() ? kOpCount
-                                 : std::min(static_cast<size_t>(OpOf(request.command)), kOpCount);
+  if (request.command.empty()) return kOpCount;
+  // The two expiries have one name, so they must share a series.
+  const Op op = OpOf(request.command);
+  return std::min(static_cast<size_t>(op == kOp<ExpireGrant> ? kOp<Expire> : op), kOpCount);
 }
 
 // Calls `visit` with each account that a valid command names, once.
 template <class Visit>
 void ForEachName(std::string_view bytes, Visit visit) {
-  VisitCommand(bytes, [&](const auto& command) {
+  VisitCommand(bytes, [&]<class T>(const T& command) {
     List<std::string_view> names;
     const auto add = [&](std::string_view name) { names.push_back(name); };
     ForEachAccount(command, add, add);
+    if constexpr (std::is_same_v<T, Atomic>) {
+      for (Reader steps(command.commands); !steps.empty();) {
+        VisitStep(steps.Record(), [&](const auto& step) { ForEachAccount(step, add, add); });
+      }
+    }
     std::sort(names.begin(), names.end());
     std::for_each(names.begin(), std::unique(names.begin(), names.end()), visit);
   });

@@ -32,7 +32,7 @@ constexpr std::array kRespVerbs = std::to_array<RespVerb>({
 
 constexpr std::string_view kRespNoTransactions =
     "hotledger has no transactions, so nothing from MULTI to EXEC is run; send a plain pipeline, "
-    "or for all or none, a transfer through LEDGER json";
+    "or for all or none, an atomic group through LEDGER json";
 constexpr std::string_view kRespNoScripts =
     "hotledger runs only the script that its manual gives; send DEDUCT account amount key, FCALL "
     "deduct 1 account amount key, or LEDGER json for any command";
@@ -45,7 +45,9 @@ constexpr std::array kRespReplacements =
         {" INCR INCRBY HINCRBY SET SETNX HSET ",
          "send OPEN account, CREDIT account amount key or DEDUCT account amount key"},
         {" GET MGET HGET EXISTS ", "send BALANCE account"},
-        {" DEL EXPIRE PEXPIRE SETEX TTL ", "accounts and keys never expire and can't be deleted"},
+        {" DEL EXPIRE PEXPIRE SETEX TTL ",
+         "accounts and keys never expire and can't be deleted; for money that expires, send a "
+         "credit with ttl_ms through LEDGER json"},
         {" WATCH ", kRespNoTransactions},
     });
 
