@@ -134,7 +134,7 @@ void MirrorStartTest::FollowGroupsAndGrantsThroughASnapshotAndARestore() const {
                    Credit{.key = "lost", .account = "many", .amount = 1, .priority = 1}});
   MirrorAndCheck(daemon.location(), "snap_");
   ExpectGroupsAndGrantsInTheTables(daemon);
-  ExpectReconcileToCompareGrants(daemon);
+  if (sql->postgres()) ExpectReconcileToCompareGrants(daemon);  // It is the same for any server.
 
   // With the row of its last step gone, these tables share only part of the group.
   sql->Run(fmt::format("DELETE FROM snap_entries WHERE seq = {}", group + 2));
