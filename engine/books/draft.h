@@ -292,14 +292,17 @@ class Draft {
     } else if ((from.balance -= amount) < -kMaxAmount) {
       return Fail(Status::kOverflow, leg, {NameOf(party)});
     }
-    if (amount > drawn && grants_.MayHaveGrants(party)) {
+    if (!grants_.MayHaveGrants(party)) return true;
+    if (amount > drawn) {
       using Use = GrantDraft::Use;
       grants_.Take(party, leg, amount - drawn,
                    terms.only_reserves ? Use::kPin
                    : terms.is_return   ? Use::kReturn
                                        : Use::kSpend);
     }
-    return true;
+    // Pinned grants may yet lapse, which nothing can refuse, so they don't count towards the floor.
+    return grants_.PlainBalanceOf(party) >= -kMaxAmount ||
+           Fail(Status::kOverflow, leg, {NameOf(party)});
   }
 
   // Adds a leg to the usage of the account that pays it. Returns the first limit that the leg

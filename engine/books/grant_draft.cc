@@ -186,14 +186,18 @@ void GrantDraft::GiveBack(Party party, std::span<const Piece> pieces) {
   }
 }
 
+Amount GrantDraft::PlainBalanceOf(Party party) const {
+  const Posting& posting = entry_.posting(party);
+  const AccountGrants* const list = books_.accounts()[posting.account].grants;
+  const auto place = static_cast<size_t>(party - 1);
+  return posting.balance - (list != nullptr ? list->remaining : 0) -
+         (place < growth_.size() ? growth_[place] : 0);
+}
+
 void GrantDraft::PayDebts() {
-  for (size_t i = 0; i < entry_.postings.size(); ++i) {
-    const Posting& posting = entry_.postings[i];
-    const AccountGrants* const list = books_.accounts()[posting.account].grants;
-    const Amount granted =
-        (list != nullptr ? list->remaining : 0) + (i < growth_.size() ? growth_[i] : 0);
-    if (granted > 0 && granted > posting.balance)
-      Take(static_cast<Party>(i + 1), 0, granted - posting.balance, Use::kReturn);
+  for (Party party = 1; party <= std::ssize(entry_.postings); ++party) {
+    const Amount plain = PlainBalanceOf(party);
+    if (plain < 0 && plain < entry_.posting(party).balance) Take(party, 0, -plain, Use::kReturn);
   }
 }
 

@@ -43,6 +43,9 @@ class GrantDraft {
   void Unpin(Party party, std::span<const Piece> pieces);
   void GiveBack(Party party, std::span<const Piece> pieces);
 
+  // The balance without the grants.
+  Amount PlainBalanceOf(Party party) const;
+
   // Lets grants pay for each plain balance that is below 0.
   void PayDebts();
 

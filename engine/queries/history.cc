@@ -43,6 +43,14 @@ absl::StatusOr<StatementLine> LineOf(const Entry& entry, Time time, AccountId ac
   return line;
 }
 
+// A scale that was defined after a read was pinned may not be durable yet.
+std::optional<int64_t> ScaleSeenBy(const PinnedRead& read, const Books& books,
+                                   std::string_view asset) {
+  const AssetScale* const defined = books.FindScale(asset);
+  if (defined == nullptr || defined->seq > read.seq) return std::nullopt;
+  return defined->scale;
+}
+
 }  // namespace
 
 absl::StatusOr<Reply> History::Answer(const PinnedRead& read, bool may_use_archive) {
@@ -84,7 +92,7 @@ absl::StatusOr<Reply> History::Answer(const Balance& query, const PinnedRead& re
   const FairLock lock(shared_.mutex);
   AccountState& state = reply.accounts.front();
   state.asset = shared_.books.assets()[account.asset].name;
-  state.scale = ScaleOf(shared_.books, state.asset);
+  state.scale = ScaleSeenBy(read, shared_.books, state.asset);
   return reply;
 }
 
@@ -175,7 +183,8 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
         StartFetching(&accounts[ids[i + 2 * kAhead]]);
         StartFetching(accounts[ids[i + kAhead]].name().data());
       }
-      reply.accounts.push_back(ListedState(shared_.books, ids[i]));
+      AccountState& state = reply.accounts.emplace_back(ListedState(shared_.books, ids[i]));
+      if (state.scale) state.scale = ScaleSeenBy(read, shared_.books, state.asset);
       last_seqs.push_back(accounts[ids[i]].last_seq);
     }
   }
@@ -210,6 +219,7 @@ absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& rea
       }
       reply.assets.push_back(TotalsOf(
           books, at->first, id < totals.turnovers.size() ? totals.turnovers[id] : Turnover{}));
+      reply.assets.back().scale = ScaleSeenBy(read, books, at->first);
     }
   }
 }

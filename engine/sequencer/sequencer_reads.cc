@@ -38,7 +38,10 @@ absl::Status Sequencer::Take(const Lookup& query, const FetchedRequest& one) {
   std::string& replies = Barrier();
   ASSIGN_OR_RETURN(const Entry* entry, finder_.FindFirst(query.key, one));
   if (entry == nullptr) return Refuse(Status::kNotFound);
+  const Seq before = journal_.head().seq;
   if (overdue_ && !SettleAccountsOf(entry)) return absl::OkStatus();
+  // A hold that has left the node is found only until it expires.
+  if (journal_.head().seq != before) return Take(query, one);
   load_.Add(*entry);
   ASSIGN_OR_RETURN(const Original fate, finder_.FateOf(*entry, one));
   if (NeedsScanForState(fate)) {
