@@ -3,8 +3,10 @@ include(GoogleTest)
 
 add_library(hotledger_test_support STATIC support/fake_etcd.cc
   support/fake_disk.cc support/fake_objects.cc support/faulty_disk.cc support/random_commands.cc
-  support/reference_clock.cc support/reference_ledger.cc support/reference_reads.cc
-  support/simulated_node.cc support/simulated_term.cc support/simulator.cc)
+  support/reference_clock.cc support/reference_holds.cc support/reference_invariants.cc
+  support/reference_ledger.cc support/reference_reads.cc support/reference_rules.cc
+  support/reference_wallet.cc support/simulated_node.cc support/simulated_replies.cc
+  support/simulated_term.cc support/simulator.cc)
 target_link_libraries(hotledger_test_support PUBLIC
   hotledger_cluster hotledger_harness hotledger_server hotledger_tools RocksDB::rocksdb-shared)
 

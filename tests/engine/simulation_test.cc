@@ -14,7 +14,8 @@ void RunSeeds(size_t nodes, int64_t seeds, Coverage& coverage, bool ageing = fal
     std::deque<FakeDisk> fakes(nodes);
     std::vector<Disk*> disks;
     for (FakeDisk& disk : fakes) {
-      if (seed % 5 == 0) disk.test_clock = Time(std::chrono::hours(400'000));
+      if (seed % 5 == 0)
+        disk.test_clock = Time(std::chrono::hours(400'000) - std::chrono::seconds(2));
       disks.push_back(&disk);
     }
     ASSERT_OK(Simulate({.seed = static_cast<uint64_t>(seed),
@@ -28,6 +29,13 @@ void RunSeeds(size_t nodes, int64_t seeds, Coverage& coverage, bool ageing = fal
             << " crashes, " << coverage.crashes_in_recovery << " of them in recovery, "
             << coverage.failovers << " failovers, " << coverage.lost_leads
             << " leads lost in a commit\n";
+  for (const auto& [event, count] : coverage.events) std::cout << count << ": " << event << '\n';
+}
+
+void ExpectEveryRuleMet(Coverage& coverage) {
+  for (const auto& [event, count] : coverage.events) EXPECT_GT(count, 0) << "never: " << event;
+  for (const Status status : {Status::kKeyUsed, Status::kGrantExpired, Status::kAssetDefined})
+    EXPECT_GT(coverage.statuses[status], 0) << "never met " << StatusName(status);
 }
 
 TEST(Simulation, EveryReplyMatchesTheReferenceThroughFailovers) {
@@ -35,6 +43,7 @@ TEST(Simulation, EveryReplyMatchesTheReferenceThroughFailovers) {
   Coverage coverage;
   ASSERT_NO_FATAL_FAILURE(RunSeeds(3, seeds, coverage));
   if (seeds < 100) return;
+  ExpectEveryRuleMet(coverage);
   EXPECT_GT(coverage.failovers, seeds);
   EXPECT_GT(coverage.lost_leads, 0);
   EXPECT_GT(coverage.waits_answered, 0);
@@ -49,6 +58,7 @@ TEST(Simulation, EveryReplyMatchesTheReferenceWhileHistoryIsDropped) {
     std::cout << coverage.bases << " nodes dropped history, and " << coverage.archive_reads
               << " reads used the archive\n";
     if (seeds < 100) continue;
+    ExpectEveryRuleMet(coverage);
     EXPECT_GT(coverage.bases, seeds / 4);
     EXPECT_GT(coverage.archive_reads, 0);
     for (const Status status : {Status::kTooLate, Status::kAdopted, Status::kHistoryGone})
@@ -61,6 +71,7 @@ TEST(Simulation, EveryReplyMatchesTheReferenceThroughCrashes) {
   Coverage coverage;
   ASSERT_NO_FATAL_FAILURE(RunSeeds(1, seeds, coverage));
   if (seeds < 100) return;
+  ExpectEveryRuleMet(coverage);
   EXPECT_GT(coverage.crashes_in_recovery, 0);
   EXPECT_GT(coverage.unacknowledged_survivors, 0);
   EXPECT_GT(coverage.clock_moves, 0);

@@ -7,39 +7,40 @@
 
 namespace hotledger {
 
+// The time of an entry's reply, unless a rewind has corrected it.
+Time ReferenceLedger::TrueTime(Seq seq) const {
+  Time time = At(seq).reply.time;
+  for (const Record* const rewind : present_.rewinds) {
+    const auto& [to, by, last_true] = *rewind->correction;
+    if (rewind->seq() > seq && time > to) time = std::max(last_true, time - by);
+  }
+  return time;
+}
+
+Seq ReferenceLedger::SeqAt(Time time) const {
+  Seq seq = last_seq();
+  while (seq > 0 && TrueTime(seq) > time) --seq;
+  return seq;
+}
+
+Reply ReferenceLedger::MoveClock(Time time, Record record) {
+  now_ = time;
+  return Append({std::move(record)});
+}
+
 Reply ReferenceLedger::Answer(const AdvanceClock& advance) {
   if (!test_clock) return {.status = Status::kInvalid};
-  return MoveClock(now_ + std::chrono::milliseconds(advance.ms), "advance_clock");
+  return MoveClock(now_ + std::chrono::milliseconds(advance.ms), {.op = "advance_clock"});
 }
 
 Reply ReferenceLedger::Answer(const SetClock& set) {
   using std::chrono::seconds;
   if (test_clock || std::chrono::abs(set.time.value() - wall) > seconds(60))
     return {.status = Status::kInvalid};
-  if (now_ - wall < seconds(1)) return MoveClock(std::max(now_, wall), "set_clock");
+  if (now_ - wall < seconds(1)) return MoveClock(std::max(now_, wall), {.op = "set_clock"});
   if (!set.rewind) return {.status = Status::kInvalid};
-
-  Time last_true{};
-  for (const Record& record : history_) {
-    if (record.true_time <= wall) last_true = record.true_time;
-  }
-  const auto correct = [&](Time& time) {
-    if (time > wall) time = std::max(last_true, time - (now_ - wall));
-  };
-  for (Record& record : history_) correct(record.true_time);
-  for (auto& [name, wallet] : wallets_) correct(wallet.counted_at);
-  return MoveClock(wall, "set_clock");
-}
-
-Reply ReferenceLedger::MoveClock(Time time, std::string op) {
-  now_ = time;
-  Append({.op = std::move(op)}, {}, {});
-  return history_.back().reply;
-}
-
-Seq ReferenceLedger::SeqAt(Time time) const {
-  return std::count_if(history_.begin(), history_.end(),
-                       [&](const Record& record) { return record.true_time <= time; });
+  const Time last_true = SeqAt(wall) > 0 ? TrueTime(SeqAt(wall)) : Time{};
+  return MoveClock(wall, {.op = "set_clock", .correction = {{wall, now_ - wall, last_true}}});
 }
 
 Reply ReferenceLedger::Answer(const Position& query) const {

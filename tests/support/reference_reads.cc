@@ -7,15 +7,8 @@
 namespace hotledger {
 namespace {
 
-template <class Wallet>
-AccountState StateOf(const std::string& name, const Wallet& wallet) {
-  return {name,           wallet.balance, wallet.balance - wallet.held + wallet.settings.overdraft,
-          wallet.version, wallet.asset,   wallet.held};
-}
-
 template <class Item>
 void CutPage(std::vector<Item>& items, int64_t limit, std::optional<Seq>& next) {
-  std::reverse(items.begin(), items.end());
   if (std::ssize(items) <= limit) return;
   items.resize(static_cast<size_t>(limit));
   next = items.back().seq;
@@ -23,73 +16,119 @@ void CutPage(std::vector<Item>& items, int64_t limit, std::optional<Seq>& next) 
 
 }  // namespace
 
-ReferenceLedger::Wallets ReferenceLedger::WalletsAt(Seq seq) const {
-  Wallets wallets;
-  for (const Record& record : history_) {
-    if (record.reply.seq > seq) break;
-    for (const auto& [name, wallet] : record.after) wallets[name] = wallet;
+std::map<std::string, const reference::Wallet*> ReferenceLedger::WalletsAt(Seq seq) const {
+  std::map<std::string, const Wallet*> wallets;
+  for (seq = EndOfGroup(seq); seq > 0; --seq) {
+    for (const auto& [name, wallet] : At(seq).after) wallets.try_emplace(name, &wallet);
   }
   return wallets;
 }
 
+std::string ReferenceLedger::KeyShownFor(const Record& record) const {
+  if (record.op == "expire") return KeyShownFor(At(record.original));
+  return record.key.empty() && record.group != 0 ? At(record.group).key : record.key;
+}
+
+std::optional<int64_t> ReferenceLedger::ScaleOf(const std::string& asset) const {
+  const auto found = present_.scales.find(asset);
+  if (found == present_.scales.end()) return std::nullopt;
+  return found->second->scale->second;
+}
+
+AccountState ReferenceLedger::StateOf(const std::string& name, const Wallet& wallet) const {
+  return {.account = name,
+          .balance = wallet.Balance(),
+          .available = wallet.Available(),
+          .version = wallet.version,
+          .asset = wallet.asset,
+          .held = wallet.held,
+          .scale = ScaleOf(wallet.asset)};
+}
+
 Reply ReferenceLedger::Answer(const Balance& query) const {
   if (query.at_seq > last_seq()) return {.status = Status::kInvalid};
+  const std::string name(query.account);
   const bool present = !query.at_seq && !query.at_time;
-  const Wallets wallets =
-      present ? WalletsNow() : WalletsAt(query.at_time ? SeqAt(*query.at_time) : *query.at_seq);
-  const auto found = wallets.find(std::string(query.account));
-  if (found == wallets.end()) return {.status = Status::kUnknownAccount};
-  Reply reply{.accounts = {StateOf(found->first, found->second)}, .listed = Listed::kAccounts};
+  const auto wallets =
+      present ? present_.wallets : WalletsAt(query.at_time ? SeqAt(*query.at_time) : *query.at_seq);
+  if (!wallets.contains(name)) return {.status = Status::kUnknownAccount};
+  Reply reply{.accounts = {StateOf(name, *wallets.at(name))}, .listed = Listed::kAccounts};
   if (!present) return reply;
-  const Wallet& wallet = found->second;
+  const Wallet wallet = WalletNow(name);
   AccountState& state = reply.accounts.front();
   state.settings = wallet.settings;
-  if (wallet.settings.window_amount != kNoLimit || wallet.settings.window_count != kNoLimit) {
-    state.window_spent = static_cast<Amount>(std::min<absl::int128>(wallet.spent, kMaxAmount + 1));
+  if (wallet.HasWindow()) {
+    state.window_spent = wallet.spent;
     state.window_commands = wallet.commands;
-    state.window_ends = WindowEnd(wallet.settings, now_);
+    state.window_ends = reference::EndOfWindow(wallet.settings, now_);
+  }
+  for (const reference::Grant& grant : wallet.grants) {
+    if (grant.remaining() == 0) continue;
+    state.grants.push_back(
+        {KeyShownFor(At(grant.seq)), grant.remaining(), grant.pinned, grant.priority,
+         grant.deadline != Time::max() ? std::optional(grant.deadline) : std::nullopt});
   }
   return reply;
 }
 
-Reply ReferenceLedger::Answer(const Lookup& query) {
-  const Record* record = Find(query.key);
+Reply ReferenceLedger::Answer(const Lookup& query) const {
+  const Record* const record = Find(query.key);
   if (record == nullptr) return {.status = Status::kNotFound};
-  return {.command = {record->command}, .reply = std::make_shared<Reply>(record->reply)};
+  Reply reply{.command = {record->command}, .reply = std::make_shared<Reply>(record->reply)};
+  const bool open = present_.open_holds.contains(record->seq());
+  if (record->seq() <= base_seq && !open) return reply;
+  if (record->op == "hold" && record->hold) {
+    const reference::HoldState& hold = *Latest(*record).hold;
+    reply.state = hold.state;
+    for (const Parts& leg : hold.reserved)
+      reply.remaining.push_back(open ? reference::Sum(leg) : 0);
+  }
+  for (size_t leg = 0; record->IsRefundable() && leg < record->legs.size(); ++leg)
+    reply.remaining.push_back(RefundableOf(*record, leg));
+  return reply;
 }
 
 Reply ReferenceLedger::Answer(const Statement& query) const {
   const std::string name(query.account);
-  if (!wallets_.contains(name)) return {.status = Status::kUnknownAccount};
+  if (!present_.wallets.contains(name)) return {.status = Status::kUnknownAccount};
   Reply reply{.listed = Listed::kLines};
-  Amount before = 0;
-  for (const Record& record : history_) {
-    if (record.op == "open" || !record.after.contains(name)) continue;
-    const Wallet& wallet = record.after.at(name);
-    const Amount change = wallet.balance - std::exchange(before, wallet.balance);
-    const Reply when{.seq = record.reply.seq, .time = record.true_time};
-    if ((query.before_seq && when.seq >= query.before_seq) ||
-        (query.since && when.time < query.since) || (query.until && when.time >= query.until)) {
+  // One line more than the page takes shows that there is another page.
+  for (const Wallet* wallet = present_.wallets.at(name);
+       wallet->version > 0 && std::ssize(reply.lines) <= query.limit;
+       wallet = &At(wallet->previous).after.at(name)) {
+    const Record& record = At(wallet->seq);
+    const Time time = TrueTime(record.seq());
+    if ((query.before_seq && record.seq() >= query.before_seq) ||
+        (query.since && time < query.since) || (query.until && time >= query.until)) {
       continue;
     }
-    reply.lines.push_back({when.seq, when.time, record.op, record.key, change, wallet.balance,
-                           wallet.version, record.memo, record.sender.token, record.happened_at});
+    const Record& group = record.group != 0 ? At(record.group) : record;
+    StatementLine& line = reply.lines.emplace_back(StatementLine{
+        record.seq(), time, record.op, KeyShownFor(record),
+        wallet->Balance() - At(wallet->previous).after.at(name).Balance(), wallet->Balance(),
+        wallet->version, record.memo.empty() ? group.memo : record.memo, record.sender.token,
+        record.happened_at ? record.happened_at : group.happened_at});
+    for (const auto& [tag, value] : record.tags) line.tags.push_back({tag, value});
+    if (wallet->lapsed > 0) line.lapsed = wallet->lapsed;
+    if (record.group != 0) line.group = record.group;
   }
   CutPage(reply.lines, query.limit, reply.next);
   return reply;
 }
 
 Reply ReferenceLedger::Answer(const Holds& query) const {
-  if (!wallets_.contains(std::string(query.account))) return {.status = Status::kUnknownAccount};
+  const std::string name(query.account);
+  if (!present_.wallets.contains(name)) return {.status = Status::kUnknownAccount};
   Reply reply{.listed = Listed::kHolds};
-  for (const Record& record : history_) {
-    if (record.op == "hold" && record.reply.ok() && record.closed_by.empty() &&
-        record.reply.seq < query.before_seq.value_or(kMaxAmount) &&
-        std::any_of(record.legs.begin(), record.legs.end(),
-                    [&](const HeldLeg& leg) { return leg.from == query.account; })) {
-      reply.holds.push_back({record.reply.seq, record.true_time, record.key, record.deadline(),
-                             record.legs, record.memo});
-    }
+  for (const auto& [seq, hold] : present_.open_holds) {
+    Legs legs = At(seq).legs;
+    if (seq >= query.before_seq.value_or(kMaxAmount) ||
+        std::ranges::find(legs, name, &HeldLeg::from) == legs.end())
+      continue;
+    for (size_t leg = 0; leg < legs.size(); ++leg)
+      legs[leg].amount = reference::Sum(hold->reserved[leg]);
+    reply.holds.insert(reply.holds.begin(),
+                       {seq, TrueTime(seq), At(seq).key, DeadlineOf(*hold), legs, At(seq).memo});
   }
   CutPage(reply.holds, query.limit, reply.next);
   return reply;
@@ -104,32 +143,49 @@ Reply ReferenceLedger::Answer(const Accounts& query) const {
       reply.next_account = reply.accounts.back().account;
       break;
     }
-    reply.accounts.push_back(StateOf(name, wallet));
+    reply.accounts.push_back(StateOf(name, *wallet));
   }
   return reply;
 }
 
-Reply ReferenceLedger::Answer(const Totals& query) const {
-  if (query.at_seq > last_seq()) return {.status = Status::kInvalid};
-  const Seq seq = query.at_seq.value_or(last_seq());
+// The balances come from the accounts, and the rest from the legs.
+std::map<std::string, AssetTotals> ReferenceLedger::TotalsAt(Seq seq) const {
   std::map<std::string, AssetTotals> totals;
   for (const auto& [name, wallet] : WalletsAt(seq)) {
-    totals[wallet.asset].asset = wallet.asset;
-    totals[wallet.asset].balance += wallet.balance;
+    totals.try_emplace(wallet->asset, AssetTotals{wallet->asset, 0, 0, 0, ScaleOf(wallet->asset)})
+        .first->second.balance += wallet->Balance();
   }
-  for (const Record& record : history_) {
-    if (record.reply.seq > seq || !record.reply.ok() || record.op == "hold" ||
-        record.op == "release" || record.op == "expire") {
-      continue;
-    }
+  for (seq = EndOfGroup(seq); seq > 0; --seq) {
+    const Record& record = At(seq);
+    for (const auto& [name, wallet] : record.after) totals[wallet.asset].left += wallet.lapsed;
+    if (!record.MovesMoney()) continue;
     for (const HeldLeg& leg : record.legs) {
-      if (leg.from == kOutside) totals[wallets_.at(leg.to).asset].entered += leg.amount;
-      if (leg.to == kOutside) totals[wallets_.at(leg.from).asset].left += leg.amount;
+      if (leg.from == kOutside) totals[record.after.at(leg.to).asset].entered += leg.amount;
+      if (leg.to == kOutside) totals[record.after.at(leg.from).asset].left += leg.amount;
     }
   }
+  return totals;
+}
+
+Reply ReferenceLedger::Answer(const Totals& query) const {
+  if (query.at_seq > last_seq()) return {.status = Status::kInvalid};
   Reply reply{.listed = Listed::kAssets};
-  for (const auto& [asset, one] : totals) reply.assets.push_back(one);
+  for (const auto& [asset, totals] : TotalsAt(query.at_seq.value_or(last_seq()))) {
+    if (asset <= query.after) continue;
+    if (std::ssize(reply.assets) == query.limit) {
+      reply.next_account = reply.assets.back().asset;
+      break;
+    }
+    reply.assets.push_back(totals);
+  }
   return reply;
+}
+
+Reply ReferenceLedger::Answer(const AssetInfo& query) const {
+  AssetTotals totals = TotalsAt(last_seq())[std::string(query.asset)];
+  totals.asset = query.asset;
+  totals.scale = ScaleOf(totals.asset);
+  return {.listed = Listed::kAssets, .assets = {totals}};
 }
 
 }  // namespace hotledger

@@ -10,9 +10,10 @@
 #include "tests/support/fake_etcd.h"
 #include "tests/support/fake_objects.h"
 #include "tests/support/json_text.h"
-#include "tests/support/random_commands.h"
 #include "tests/support/simulated_node.h"
+#include "tests/support/simulated_replies.h"
 #include "tests/support/simulated_term.h"
+#include "tests/support/simulated_traffic.h"
 
 namespace hotledger {
 namespace {
@@ -63,7 +64,6 @@ class Simulation final : private SimulatedNode::Watcher {
     if (first.log != nullptr)
       RETURN_IF_ERROR(first.log->Found(std::nullopt, {.format = kFormatVersion}, "").status());
     calm_ = false;
-    source_.ageing = scenario_.ageing;
     first.node->disk().Arm(scenario_.first_fault);
     first.node->wants_lead = true;
     for (Machine& machine : machines_) RETURN_IF_ERROR(Start(machine));
@@ -91,11 +91,11 @@ class Simulation final : private SimulatedNode::Watcher {
     RETURN_IF_ERROR(Settle());
     if (!last.node->leading()) return absl::InternalError("no node could take the lead");
     archive_is_sound_ = true;
-    to_resend_.insert(to_resend_.end(), sent_.begin(), sent_.end());
-    for (Seq seq = 1; seq <= term_->last_seq(); seq += 50)
-      to_resend_.emplace_back(Entries{seq, 50});
-    while (!to_resend_.empty()) Send(last);
+    traffic_.End(term_->last_seq());
+    while (!traffic_.ended()) Send(last);
     RETURN_IF_ERROR(Settle());
+    if (!term_->model().AllOverdue().empty())
+      return absl::InternalError("an idle leader has left something overdue");
 
     for (Machine& machine : machines_) {
       Scheduler& scheduler = machine.node->scheduler();
@@ -148,6 +148,8 @@ class Simulation final : private SimulatedNode::Watcher {
       Send(leader_ != nullptr && dice_.Percent(90) ? *leader_ : machine);
     } else if (choice < 45) {
       MoveClock();
+      // Often a request arrives before what has now fallen due has expired.
+      if (leader_ != nullptr && dice_.Percent(50)) Send(*leader_);
     } else if (choice < 55) {
       for (Client& client : machine.clients) ReadReplies(machine, client);
     } else if (choice < 192) {
@@ -203,42 +205,21 @@ class Simulation final : private SimulatedNode::Watcher {
     if (dice_.Percent(8)) now_.wall += milliseconds(dice_.Between(-20'000, 10'000));
   }
 
-  std::vector<Command> NextCommands() {
-    const Seq last_seq = term_ != nullptr ? term_->last_seq() : 0;
-    if (!calm_ && dice_.Percent(15)) return {Entries{.from_seq = last_seq + 1, .wait_ms = 1000}};
-    std::vector<Command> commands;
-    for (auto count = dice_.Among<int>({1, 2, 6, 20}); count > 0; --count) {
-      if (!to_resend_.empty() && (calm_ || dice_.Percent(50))) {
-        commands.push_back(to_resend_.front());
-        to_resend_.pop_front();
-      } else if (calm_) {
-        break;
-      } else if (dice_.Percent(scenario_.ageing ? 12 : 4)) {
-        commands.push_back(dice_.Among<Command>(
-            {AdvanceClock{dice_.Among<int64_t>({0, 20, scenario_.ageing ? 70'000 : 6000})},
-             SetClock{now_.wall, !scenario_.ageing && dice_.Percent(70)}, Position{},
-             Position{now_.wall - milliseconds(30)}, Entries{dice_.Between(1, last_seq + 2), 5},
-             Open{fmt::format("new{}", last_seq)}}));
-      } else {
-        commands.push_back(sent_.emplace_back(
-            source_.Next(last_seq, term_ != nullptr ? term_->time() : now_.wall)));
-      }
-    }
-    return commands;
-  }
-
   void Send(Machine& machine) {
     machine.clients.remove_if([&](const Client& client) {
       return client.unanswered.empty() && (client.caller->turned_away || dice_.Percent(20));
     });
     if (machine.clients.empty() || dice_.Percent(40)) {
       machine.clients.push_back({std::make_shared<Caller>(dice_.Percent(20) ? 100 : kMaxAmount),
-                                 dice_.Among<ReferenceLedger::Sender>(
-                                     {{}, {"ops", true}, {"shop", false}, {"shop", false}})});
+                                 dice_.Percent(shop_percent_)
+                                     ? ReferenceLedger::Sender{"shop", false}
+                                     : dice_.Among<ReferenceLedger::Sender>({{}, {"ops", true}})});
     }
     Client& client = *std::next(machine.clients.begin(),
                                 static_cast<ptrdiff_t>(dice_.Below(machine.clients.size())));
-    std::vector<Command> commands = NextCommands();
+    std::vector<Command> commands =
+        term_ != nullptr ? traffic_.NextBatch(term_->last_seq(), term_->time(), now_.wall)
+                         : traffic_.NextBatch(0, now_.wall, now_.wall);
     Batch batch;
     for (const Command& command : commands) batch.Add(command);
     const auto job = std::make_shared<Job>(std::move(batch).bytes(), machine.node->hasher());
@@ -270,7 +251,7 @@ class Simulation final : private SimulatedNode::Watcher {
       ++coverage_.replies;
       ++coverage_.statuses[reply.status];
       RETURN_IF_ERROR(CheckReply(machine, sent, reply));
-      if (lost || !IsFinal(reply.status)) to_resend_.push_back(sent.commands[sent.answered]);
+      if (lost || !IsFinal(reply.status)) traffic_.Resend(sent.commands[sent.answered]);
       ++sent.answered;
     }
     if (answer.last != (sent.answered == sent.commands.size()))
@@ -286,7 +267,7 @@ class Simulation final : private SimulatedNode::Watcher {
     if (reply.status == Status::kNotLeader && turned_away && !applied) return absl::OkStatus();
     if (reply.status == Status::kOutcomeUnknown && (turned_away || machine.node->disk().faulted()))
       return absl::OkStatus();
-    if (!applied)
+    if (sent.answered >= sent.taken)
       return absl::InternalError("a command was answered without being applied: " + JsonOf(reply));
     acknowledged_seq_ =
         std::max(acknowledged_seq_, reply.page != nullptr ? reply.page->last_seq : reply.seq);
@@ -294,55 +275,28 @@ class Simulation final : private SimulatedNode::Watcher {
     if (const auto* query = std::get_if<Entries>(&command);
         query != nullptr && reply.page != nullptr) {
       coverage_.waits_answered += static_cast<int64_t>(query->wait_ms > 0 && reply.page->count > 0);
-      return term_->CheckPage(*query, *reply.page);
+      return CheckFeedPage(term_->model(), *query, *reply.page);
     }
-    if (reply.ok() && TraitsOf(static_cast<Op>(command.index())).effect == Effect::kMovesClock) {
+    if (reply.ok() && TraitsOf(static_cast<Op>(command.index())).effect == Effect::kMovesClock)
       ++coverage_.clock_moves;
-      if (std::holds_alternative<AdvanceClock>(command) && machines_.size() == 1 &&
-          term_->HasHoldDueBy(reply.time)) {
-        return absl::InternalError("advance_clock was answered before a hold had expired");
-      }
-    }
     const Reply& expected = sent.expected[sent.answered];
     if (Comparable(reply) == Comparable(expected) ||
         LacksOldEntries(machine, command, reply, expected))
       return absl::OkStatus();
-    return absl::InternalError(fmt::format("{}\n  got      {}\n  expected {}", JsonOf(command),
-                                           JsonOf(reply), JsonOf(expected)));
+    return WrongReply(command, reply, expected);
   }
 
   // Whether a read may differ because its entries were discarded, or are in an archive that is
   // away.
   bool LacksOldEntries(Machine& machine, const Command& command, const Reply& reply,
-                       Reply expected) const {
+                       const Reply& expected) const {
     // A disk may fail after reads have stopped using old entries, and before the store knows of it.
     const Seq base =
         machine.node->disk().faulted() && scenario_.ageing ? term_->last_seq() : BaseOf(machine);
     if (base == 0 || TraitsOf(static_cast<Op>(command.index())).effect != Effect::kReads)
       return false;
     if (scenario_.archive) return reply.status == Status::kUnreachable && !archive_is_sound_;
-    if (reply.status != Status::kHistoryGone) {
-      // A statement's page ends where they do.
-      if (reply.lines.empty() || reply.lines.size() > expected.lines.size()) return false;
-      if (reply.lines.size() < expected.lines.size() &&
-          expected.lines[reply.lines.size()].seq > base)
-        return false;
-      expected.lines.resize(reply.lines.size());
-      expected.next = expected.lines.back().seq;
-      return Comparable(reply) == Comparable(expected);
-    }
-    return std::visit(
-        [&](const auto& query) {
-          if constexpr (requires { query.at_seq; }) {
-            if (query.at_seq) return *query.at_seq < base;
-          }
-          if constexpr (requires { query.at_time; })
-            return query.at_time && *query.at_time < term_->TimeAt(base);
-          if constexpr (requires { query.from_seq; }) return query.from_seq <= base;
-          return std::holds_alternative<Statement>(command) &&
-                 (expected.lines.empty() || expected.lines.front().seq <= base);
-        },
-        command);
+    return LacksDiscardedEntries(term_->model(), base, command, reply, expected);
   }
 
   Machine& MachineOf(const SimulatedNode& node) {
@@ -382,8 +336,8 @@ class Simulation final : private SimulatedNode::Watcher {
     coverage_.failovers += static_cast<int64_t>(leader_ != nullptr && leader_ != &MachineOf(node));
     acknowledged_seq_ = last_seq;  // From now on it can be replayed.
     if (term_ == nullptr)
-      term_ =
-          std::make_shared<Term>(node.store().identity().test_clock.has_value(), scenario_.archive);
+      term_ = std::make_shared<Term>(node.store().identity().test_clock.has_value(),
+                                     scenario_.archive, coverage_);
     ASSIGN_OR_RETURN(term_, term_->Next(last_seq));
     leader_ = &MachineOf(node);
     leader_->term = term_;
@@ -398,7 +352,7 @@ class Simulation final : private SimulatedNode::Watcher {
   void Reboot(Machine& machine) {
     for (Client& client : machine.clients) {
       for (const SentJob& sent : client.unanswered) {
-        to_resend_.insert(to_resend_.end(), sent.commands.begin(), sent.commands.end());
+        for (const Command& command : sent.commands) traffic_.Resend(command);
       }
       client.caller->parked.clear();  // These two refer back to the caller.
       client.caller->held.clear();
@@ -431,8 +385,11 @@ class Simulation final : private SimulatedNode::Watcher {
   Coverage& coverage_;
   Dice dice_;
   const int key_hash_bits_ = dice_.Among({3, 6, 48});
-  RandomCommands source_{dice_, /*short_times=*/true};
-  ClockReading now_{Time(std::chrono::hours(500'000))};
+  const int shop_percent_ =
+      dice_.Among({0, 10, 50, 90});  // Of the callers, those that are no admin.
+  SimulatedTraffic traffic_{dice_, scenario_.ageing};
+  // A day is about to end in Los Angeles.
+  ClockReading now_{Time(std::chrono::hours(500'000) - milliseconds(2000))};
   bool calm_ = true;               // No new command is made, and nothing more goes wrong.
   bool archive_is_sound_ = false;  // No read that met a fault of the archive is left.
   unsigned stalled_threads_ = 0;   // A bit for each thread.
@@ -443,8 +400,6 @@ class Simulation final : private SimulatedNode::Watcher {
   Machine* leader_ = nullptr;   // The last to take the lead,
   std::shared_ptr<Term> term_;  // and its term.
   Seq acknowledged_seq_ = 0;
-  std::vector<Command> sent_;
-  std::deque<Command> to_resend_;
   absl::Status wrong_reply_;
 };
 

@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string_view>
 #include <vector>
 
 #include "hotledger/reply.h"
@@ -39,6 +40,7 @@ struct Coverage {
   int64_t bases = 0;  // Nodes that had dropped history by the end.
   int64_t archive_reads = 0;
   std::map<Status, int64_t> statuses;
+  std::map<std::string_view, int64_t> events;  // How often each of the rarer rules came into play.
 };
 
 // Simulates a ledger that runs alone on one disk, or a cluster with a node on each of several. An
