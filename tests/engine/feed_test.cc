@@ -30,7 +30,7 @@ TEST(Feed, GivesEveryEntryAsItWasAnsweredAndLegsThatAddUpToTheBalances) {
   const ScratchFolder scratch;
   WriteRandomHistory(scratch / "ledger", 1);
   const auto ledger = OpenLedger(scratch / "ledger").value();
-  std::map<std::string, Amount> sums;  // What the legs add up to, by account.
+  std::map<std::string, absl::int128> sums;  // What the legs add up to, by account.
   std::set<size_t> ops;
   Words lines;
   ReadFeed(*ledger, 0, [&](const FeedEntry& entry) {
@@ -38,9 +38,11 @@ TEST(Feed, GivesEveryEntryAsItWasAnsweredAndLegsThatAddUpToTheBalances) {
     lines.push_back(JsonOf(entry.command) + JsonOf(entry.reply()));
     ops.insert(entry.command.index());
     const auto labels = std::visit([](auto& one) { return LabelsOfFields(one); }, entry.command);
-    if (!labels.key.empty() && !std::holds_alternative<Expire>(entry.command)) {
+    if (!labels.key.empty() && kOps.at(entry.command.index()).source != Source::kLedgerOnly) {
       const Reply first = ledger->Run(Lookup{labels.key});
-      EXPECT_EQ(lines.back(), JsonOf(*first.command.Decode()) + JsonOf(*first.reply));
+      Reply reply = *first.reply;
+      reply.replies.clear();  // A group's steps are entries of their own.
+      EXPECT_EQ(lines.back(), JsonOf(*first.command.Decode()) + JsonOf(reply));
     }
     for (const Leg& leg : entry.legs) {
       if (!entry.moves_money()) break;
@@ -48,11 +50,12 @@ TEST(Feed, GivesEveryEntryAsItWasAnsweredAndLegsThatAddUpToTheBalances) {
       if (leg.to != kOutside) sums[std::string(leg.to)] += leg.amount;
     }
     for (const FeedAccount& one : entry.accounts) {
-      EXPECT_EQ(one.balance, sums[std::string(one.account)]);
+      EXPECT_EQ(one.balance, sums[std::string(one.account)] -= one.lapsed);
+      if (entry.follows > 0) continue;
       EXPECT_EQ(one.held, ledger->Run(Balance{one.account, entry.seq}).accounts.at(0).held);
     }
   });
-  EXPECT_EQ(ops.size(), static_cast<size_t>(kOp<Expire>) + 1);
+  EXPECT_EQ(ops.size(), 15U) << "every write but the clock's two, adopt and retain";
 
   for (const Seq after : {Seq{1}, Seq{31}, Seq{32}, Seq{777}, Seq{std::ssize(lines)}}) {
     Words rest;

@@ -246,9 +246,11 @@ std::vector<std::string> Seeds(std::string_view target) {
   }
   if (target == "server") return {batch.bytes(), Encode(Hello{.token = "token"})};
   if (target == "client") return link.replies;
-  if (target == "stored")
-    return {link.disk.blocks.at(1).substr(sizeof(BlockHeader)),
-            "hotledger ledger format 1\nledger 1\n"};
+  if (target == "stored") {
+    lines = {"hotledger ledger format 1\nledger 1\n"};
+    for (const auto& [seq, block] : link.disk.blocks)
+      lines.push_back(block.substr(sizeof(BlockHeader)));
+  }
   return lines;
 }
 

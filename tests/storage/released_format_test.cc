@@ -16,6 +16,25 @@ namespace {
 
 const std::filesystem::path kReleased = HOTLEDGER_SOURCE_DIR "/tests/released";
 
+// Leaves a calendar window, a grant that is spent, and one that a changed hold has pinned.
+Atomic SignUp() {
+  constexpr int64_t kYearMs = 31'622'400'000;
+  return {.key = "sign-up",
+          .commands = {DefineAsset{"credits", 3}, Open{"plan", "credits"},
+                       Configure{.account = "plan",
+                                 .window_amount = 900,
+                                 .window = Window::kMonth,
+                                 .window_zone = "Europe/Berlin",
+                                 .window_day = 31,
+                                 .alert_below = 50},
+                       Credit{.key = "trial", .account = "plan", .amount = 10, .priority = 0},
+                       Credit{.key = "bonus", .account = "plan", .amount = 70, .ttl_ms = kYearMs},
+                       Hold{"call", {{"plan", kOutside, 20}}, 1000},
+                       Adjust{.hold = "call", .amounts = {40}, .ttl_ms = kYearMs},
+                       Capture{.key = "part", .hold = "call", .amounts = {15}, .keep_open = true}},
+          .tags = {{"plan", "pro"}}};
+}
+
 // Writes a sample ledger. Its sizes are small, so that it has every kind of record, and its time is
 // far ahead, so that its open holds stay open.
 void WriteSample(const std::filesystem::path& folder) {
@@ -33,6 +52,7 @@ void WriteSample(const std::filesystem::path& folder) {
       if (step == 0)
         commands.insert(commands.end(), {Open{"hot"}, Credit{"fund", "hot", 1000},
                                          Hold{"open", {{"hot", kOutside, 5}}, 31'622'400'000}});
+      if (step == 0) commands.emplace_back(SignUp());
       const std::string key = fmt::format("hot-{}-{}", opening, step);
       const std::array<std::string, 2> more = {key + "a", key + "b"};
       for (const std::string& each : more) commands.emplace_back(Deduct{each, "hot", 1});
@@ -41,7 +61,8 @@ void WriteSample(const std::filesystem::path& folder) {
         commands = {Totals{}};
       }
       for (const Command& command : commands) {
-        if (static_cast<Op>(command.index()) < kOp<Expire>) questions += JsonOf(command) + '\n';
+        if (TraitsOf(static_cast<Op>(command.index())).effect != Effect::kReads)
+          questions += JsonOf(command) + '\n';
       }
       const auto job = std::make_shared<Job>(BatchOf(commands).bytes(), engine->hasher());
       job->caller = std::make_shared<Caller>();
@@ -54,7 +75,9 @@ void WriteSample(const std::filesystem::path& folder) {
   }
   for (const Command& read : std::vector<Command>{
            Accounts{}, Accounts{.at_seq = 200}, Totals{}, Totals{250}, Holds{"hot"}, Balance{"hot"},
-           Balance{"hot", 30}, Statement{"hot", 5, 100}, Statement{"a"}}) {
+           Balance{"hot", 30}, Statement{"hot", 5, 100}, Statement{"a"}, Holds{"plan"},
+           Lookup{"call"}, Lookup{"trial"}, Statement{"plan"}, AssetInfo{"credits"},
+           Refund{"reopen", "part"}, Balance{"plan"}}) {
     questions += JsonOf(read) + '\n';
   }
   WriteFile(folder / "questions.jsonl", questions);
@@ -107,6 +130,21 @@ TEST(ReleasedFormats, OpenWholeAndAnswerAsTheyDid) {
       EXPECT_HAS(Hotledger({"verify", "--data", ledger}).output, "sound");
     }
   }
+}
+
+// Format 1 indexed only the expiry of a hold, so the journal has to tell the other two apart.
+TEST(ReleasedFormats, ALookupTellsHowAHoldOfFormat1Ended) {
+  const ScratchFolder scratch;
+  std::filesystem::copy(kReleased / "format-1/ledger", scratch / "ledger",
+                        std::filesystem::copy_options::recursive);
+  const auto ledger = OpenLedger(scratch / "ledger").value();
+  for (const auto& [key, state] : {std::pair("k304", "captured"),
+                                   {"k265", "released"},
+                                   {"k334", "expired"},
+                                   {"open", "open"}}) {
+    EXPECT_EQ(ledger->Run(Lookup{key}).state, state) << key;
+  }
+  EXPECT_EQ(ledger->Run(Lookup{"k23"}).remaining, (std::vector<Amount>{0, 0, 0}));
 }
 
 }  // namespace

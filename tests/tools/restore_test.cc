@@ -94,6 +94,19 @@ TEST_F(RestoreTest, EndsAtAnySeqEvenInsideABlockAndKeepsTheDigest) {
   ExpectRefused({"--until-seq", "5", "--until-time", "now"}, "excludes");
 }
 
+TEST_F(RestoreTest, ASeqInsideAnAtomicGroupMeansItsEnd) {
+  RunAll(
+      *OpenLedger(scratch / "ledger").value(),
+      {Open{"a"},
+       Atomic{"group", {Credit{.account = "a", .amount = 5}, Deduct{.account = "a", .amount = 2}}},
+       Deduct{"after", "a", 1}});
+  ASSERT_EQ(Hotledger({"backup", copy, "--data", scratch / "ledger"}).status, 0);
+  for (const char* seq : {"2", "3"}) {
+    EXPECT_HAS(RestoreWith({"--until-seq", seq}).output, "restored: 4 entries");
+    EXPECT_EQ(BalanceOf(*OpenLedger(data).value(), "a"), 3);
+  }
+}
+
 TEST_F(RestoreTest, ATimeCountsAsALaterRewindCorrectsIt) {
   using std::chrono::hours;
   const Time start = std::chrono::sys_days(std::chrono::year(2030) / 1 / 1);
