@@ -41,7 +41,7 @@ target_link_libraries(hotledger_shop PRIVATE hotledger hotledger_client)
 add_executable(hotledger-fuzz EXCLUDE_FROM_ALL fuzz/fuzz.cc support/fake_disk.cc support/fake_objects.cc
   ../net/client/calls.cc ../net/server/policy/policy.cc ../net/server/policy/policy_requests.cc ../net/protocol/frames.cc
   ../storage/files.cc ../storage/rocksdb/page_files.cc ../storage/rocksdb/rocks.cc ../storage/rocksdb/torn_manifest.cc
-  ../tools/cli/for_people.cc ../tools/common/table.cc)
+  ../tools/cli/for_people.cc ../tools/cli/scales.cc ../tools/common/scaled_text.cc ../tools/common/table.cc)
 target_link_libraries(hotledger-fuzz PRIVATE
   hotledger_protocols hotledger_engine Boost::json RocksDB::rocksdb-shared -fsanitize=fuzzer)
 target_compile_definitions(hotledger-fuzz PRIVATE HOTLEDGER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

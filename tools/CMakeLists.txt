@@ -2,8 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 # What the program shares with the benchmark and the tests.
-add_library(hotledger_tools STATIC cli/for_people.cc common/table.cc common/location.cc
-  common/archive.cc common/ledger_archive.cc common/modules.cc common/time_flag.cc)
+add_library(hotledger_tools STATIC cli/for_people.cc cli/scales.cc common/table.cc common/location.cc
+  common/scaled_text.cc common/archive.cc common/ledger_archive.cc common/modules.cc common/time_flag.cc)
 target_link_libraries(hotledger_tools PUBLIC hotledger hotledger_client hotledger_json CLI11::CLI11
   PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(hotledger_tools PUBLIC HOTLEDGER_VERSION="${PROJECT_VERSION}")
@@ -24,7 +24,8 @@ find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 add_library(hotledger_records STATIC
   common/retry.cc common/feed_follower.cc mirror/mirror.cc mirror/modules.cc mirror/tables.cc
-  csv/adjustment.cc csv/balance_file.cc csv/corrections.cc csv/csv_reader.cc
+  csv/asset_scales.cc csv/opening.cc csv/setting_cells.cc
+  csv/balance_file.cc csv/corrections.cc csv/csv_reader.cc
   csv/csv_writer.cc csv/decimal.cc csv/export.cc csv/import.cc csv/reconcile.cc
   csv/adopt_keys.cc csv/balance_table.cc csv/csv_header.cc csv/key_file.cc csv/snapshot.cc
   mirror/start.cc
@@ -37,7 +38,7 @@ target_link_libraries(hotledger_records
 
 add_executable(hotledger_program
   cli/advice.cc cli/apply.cc cli/arguments.cc cli/completion.cc cli/control.cc cli/examples.cc
-  cli/main.cc cli/maintenance.cc cli/man_page.cc cli/verb.cc
+  cli/main.cc cli/maintenance.cc cli/man_page.cc cli/typed_amounts.cc cli/typed_steps.cc cli/verb.cc
   daemon/clock_watch.cc daemon/cluster.cc daemon/config_file.cc daemon/folder_watch.cc
   daemon/archive_watch.cc daemon/listeners.cc daemon/serve.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)

@@ -89,6 +89,19 @@ try {
   clock = { clock_skew_seconds: -7200 };
   await shows("#clock", /7,200 s behind.*set-clock TIME --rewind/);
 
+  await post("commands", [
+    { op: "define_asset", asset: "usd", scale: 2 },
+    { op: "open", account: "ann", asset: "usd" },
+    { op: "credit", key: "bonus", account: "ann", amount: "900000000000000007", priority: 1, tags: { why: "<b>gift" } },
+    { op: "deduct", key: "tip", account: "ann", amount: 5 },
+  ]);
+  await submit("#account", { account: "ann" });
+  await shows("#account-state", "9,000,000,000,000,000.02");
+  await shows("#grants", /bonus9,000,000,000,000,000\.020\.001never/);
+  await shows("#statement", /-0\.05.*why=<b>gift/);
+  await submit("#lookup", { key: "tip" });
+  await shows("#recorded", "remaining[5]");
+
   await submit("#account", { account: "nobody" });
   await shows("#account output", "unknown_account");
 

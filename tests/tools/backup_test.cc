@@ -47,7 +47,7 @@ TEST_F(BackupTest, HoldsAllThatWasAcknowledgedWhileWritesGoOn) {
   ASSERT_EQ(BackUp().status, 0);
   writer = {};
 
-  EXPECT_HAS(RestoreTo("new").errors, "created a new ledger");
+  EXPECT_EQ(RestoreTo("new").errors, "");
   const auto restored = OpenLedger(scratch / "new").value();
   EXPECT_EQ(JsonOf(restored->Run(Statement{"a", 3, before.lines[0].seq + 1})), JsonOf(before));
   EXPECT_TRUE(restored->Run(Deduct{"key-7", "a", 1}).replayed);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <variant>
 
+#include "absl/strings/str_replace.h"
 #include "engine/format/schema.h"
 #include "tools/common/table.h"
 
@@ -16,12 +17,11 @@ namespace {
 constexpr int64_t kLinesPerPage = 2000;
 constexpr int kPagesSearched = 10;
 
-// Returns the key of the capture that settled the hold, if the search reaches it.
-std::optional<std::string> FindCapture(Ledger& ledger, const Hold& hold, Time placed) {
-  Statement query{.account = hold.legs[0].from,
-                  .limit = kLinesPerPage,
-                  .since = placed,
-                  .until = placed + std::chrono::milliseconds(hold.ttl_ms + 1)};
+// Returns the key of the hold's last capture before `until`, if the search reaches it.
+std::optional<std::string> FindCapture(Ledger& ledger, const Hold& hold, Time placed,
+                                       std::optional<Time> until) {
+  Statement query{
+      .account = hold.legs[0].from, .limit = kLinesPerPage, .since = placed, .until = until};
   for (int page = 0; page < kPagesSearched; ++page) {
     const Reply statement = ledger.Run(query);
     Batch lookups;
@@ -43,20 +43,31 @@ std::optional<std::string> FindCapture(Ledger& ledger, const Hold& hold, Time pl
   return std::nullopt;
 }
 
-// Explains a refund that names a hold. Returns "" if it names anything else.
-std::string AdviceOnRefundOfHold(Ledger& ledger, const Refund& refund) {
+// Explains a refund that names a hold or a group. Returns "" if it names anything else.
+std::string AdviceOnRefund(Ledger& ledger, const Refund& refund) {
   const Reply found = ledger.Run(Lookup{refund.of});
   const std::optional<Command> original = found.command.Decode();
-  const Hold* hold = original ? std::get_if<Hold>(&*original) : nullptr;
-  if (hold == nullptr || !found.reply || !found.reply->ok()) return "";
-  const std::string key = Inert(std::string(hold->key));
-  const Reply open = ledger.Run(
-      Holds{.account = hold->legs[0].from, .limit = 1, .before_seq = found.reply->seq + 1});
-  if (!open.holds.empty() && open.holds.front().seq == found.reply->seq) {
-    return fmt::format("\"{}\" is a hold that is still open, so no money has moved: release it.\n",
-                       key);
+  if (!original || !found.reply || !found.reply->ok()) return "";
+  const std::string key = Inert(refund.of);
+  if (std::holds_alternative<Atomic>(*original)) {
+    return fmt::format(
+        "\"{}\" is an atomic group: refund one of its commands, by that command's own key. One "
+        "without a key can only be undone by a new transfer.\n",
+        key);
   }
-  if (const std::optional<std::string> capture = FindCapture(ledger, *hold, found.reply->time)) {
+  const Hold* hold = std::get_if<Hold>(&*original);
+  if (hold == nullptr) return "";
+  // Most holds are captured before their first deadline, but an adjusted or a late one isn't.
+  const Time placed = found.reply->time;
+  std::optional<std::string> capture =
+      FindCapture(ledger, *hold, placed, placed + std::chrono::milliseconds(hold->ttl_ms + 1));
+  if (!capture) capture = FindCapture(ledger, *hold, placed, std::nullopt);
+  if (found.state == "open") {
+    return fmt::format(
+        "\"{}\" is a hold that is still open: release it{}.\n", key,
+        capture ? fmt::format(", or refund a capture of it, such as \"{}\"", Inert(*capture)) : "");
+  }
+  if (capture) {
     return fmt::format("\"{0}\" is a hold, and \"{1}\" captured it: refund \"{1}\".\n", key,
                        Inert(*capture));
   }
@@ -67,10 +78,26 @@ std::string AdviceOnRefundOfHold(Ledger& ledger, const Refund& refund) {
 }
 
 // What to do after a recorded refusal. Some can't be cured by sending the same command again.
-std::string_view NextStep(Status status) {
-  switch (status) {
+std::string_view NextStep(const Reply& reply) {
+  if (reply.limit == "grants") {
+    return "The account has too many grants. Wait until some are spent or expire, and use a new "
+           "key.";
+  }
+  if (reply.limit == "size") return "Split it into smaller commands, each under a new key.";
+  switch (reply.status) {
     case Status::kHoldExpired:
-      return "No key can reopen the hold, and its money is free again. To charge, send a transfer.";
+      return "No key can reopen the hold, and its money is free again. To charge all the same, "
+             "capture it with --allow-late under a new key.";
+    case Status::kKeyUsed:
+      return "Look up that step's key: its work may be done already. If not, give both the step "
+             "and "
+             "the group new keys.";
+    case Status::kGrantExpired:
+      return "Give a deadline after the ledger's present time, and use a new key.";
+    case Status::kAccountExists:
+      return "An account's asset never changes. Correct that step, and use a new key.";
+    case Status::kAssetDefined:
+      return "`hotledger asset` shows the scale. Correct that step, and use a new key.";
     case Status::kHoldClosed:
       return "No key can reopen the hold. The payer's statement shows how it ended.";
     case Status::kUnknownHold:
@@ -94,14 +121,20 @@ std::string_view NextStep(Status status) {
 }  // namespace
 
 std::string AdviceAfter(Ledger& ledger, const Command& command, const Reply& reply) {
-  if (FateOf(reply.status) != Fate::kRecorded || reply.seq == 0) return "";
+  if (reply.ok() || reply.seq == 0) return "";  // Only a recorded refusal has a seq.
   const Refund* refund = std::get_if<Refund>(&command);
   if (refund != nullptr && reply.status == Status::kNotRefundable) {
-    const std::string advice = AdviceOnRefundOfHold(ledger, *refund);
+    const std::string advice = AdviceOnRefund(ledger, *refund);
     if (!advice.empty())
       return advice + "This key is used up, so any next command needs a new one.\n";
   }
-  return fmt::format("This key will always get this refusal. {}\n", NextStep(reply.status));
+  const std::string advice =
+      fmt::format("This key will always get this refusal. {}\n", NextStep(reply));
+  if (!reply.step) return advice;
+  // The steps of a group are typed as JSON.
+  return "Nothing in the group took effect. " +
+         absl::StrReplaceAll(advice,
+                             {{"--allow-late", "\"allow_late\""}, {"--amounts", "\"amounts\""}});
 }
 
 }  // namespace hotledger

@@ -155,8 +155,8 @@ int64_t RowsOf(const Command& command) {
   return std::visit(
       []<class T>(const T& fields) -> int64_t {
         if constexpr (requires { fields.limit; }) return fields.limit;
-        // These replies vary in length with the entry or the assets that they describe.
-        return OneOf<T, Lookup, Capture, Release, Refund, Cancel, Totals> ? 32 : 1;
+        // These replies vary in length with the entries that they describe.
+        return OneOf<T, Lookup, Capture, Release, Adjust, Refund, Cancel, Atomic> ? 32 : 1;
       },
       command);
 }

@@ -155,13 +155,18 @@ class Normalizer {
   }
 
   absl::Status TakeArguments() {
+    const auto list = std::ranges::find(command_->options, kWordList, &OptionSpec::value_name);
+    const bool has_list = list != command_->options.end();
     bool flags_ended = false;
     while (!rest_.empty()) {
       if (!flags_ended && rest_.front() == "--") {
         flags_ended = true;
-        taken_.push_back(Pop());
+        const std::string dashes = Pop();
+        if (!has_list) taken_.push_back(dashes);
       } else if (!flags_ended && LooksLikeFlag(rest_.front())) {
         RETURN_IF_ERROR(TakeFlag());
+      } else if (has_list) {
+        taken_.insert(taken_.end(), {list->flag, Pop()});
       } else {
         positionals_.push_back(taken_.emplace_back(Pop()));
       }

@@ -17,6 +17,7 @@ namespace hotledger {
 //   --server ADDR balance u    becomes  balance --server ADDR u
 //   help hold                  becomes  hold --help
 //   capture --amounts 5 6 h4   becomes  capture --amounts 5 --amounts 6 h4
+//   atomic a.json b.json       becomes  atomic --command a.json --command b.json
 //
 // A verb that can reach a daemon, and has neither --server nor --data, gets `default_server`. An
 // unknown verb or flag is an error that suggests the nearest known one.

@@ -13,6 +13,9 @@ namespace hotledger {
 // The value name of a flag that takes one or more numbers, as in `--amounts 5 6`.
 inline constexpr std::string_view kNumberList = "N...";
 
+// The value name of an argument that takes every word which belongs to no flag.
+inline constexpr std::string_view kWordList = "JSON|FILE...";
+
 struct OptionSpec {
   std::string flag;        // Such as "--key". Empty if the value can only be given by position.
   std::string positional;  // Its name, if the value can be given by position.

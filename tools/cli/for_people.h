@@ -4,10 +4,14 @@
 #include <string>
 
 #include "hotledger/reply.h"
+#include "tools/cli/scales.h"
 
 namespace hotledger {
 
-// Formats a reply as lines and tables for a terminal.
+// Formats the reply to `command` as lines and tables for a terminal.
+std::string ForPeople(const Reply& reply, const Command& command, Scales& scales);
+
+// The same in minor units, for a reply whose command doesn't matter.
 std::string ForPeople(const Reply& reply);
 
 }  // namespace hotledger

@@ -14,6 +14,7 @@
 #include "tools/cli/maintenance_flags.h"
 #include "tools/cli/man_page.h"
 #include "tools/cli/record_flags.h"
+#include "tools/cli/scales.h"
 #include "tools/cli/verb.h"
 
 namespace hotledger {
@@ -43,34 +44,83 @@ Exit status:
   2  Bad usage or input
   3  Unreachable, unauthorized, storage failure or outcome unknown)";
 
-void AddField(CLI::App& app, VerbField& field) {
+constexpr const char* kAmountNote =
+    R"(An amount is whole minor units, such as 150. Once its asset has a scale, write it with a decimal
+point, such as 1.50, or pass --minor-units. JSON is always in minor units.)";
+
+constexpr const char* kStepsHelp =
+    "A command as JSON, or a file of them as JSON Lines or an array; by default, standard input";
+
+std::string ValueNameOf(const FieldSchema& field) {
+  switch (field.kind) {
+    case Kind::kLegs:
+      return "FROM TO AMOUNT";
+    case Kind::kAmounts:
+      return std::string(kNumberList);
+    case Kind::kSteps:
+      return std::string(kWordList);
+    case Kind::kTags:
+      return "NAME=VALUE";
+    case Kind::kFrozen:
+      return "none|debits|all";
+    case Kind::kWindow:
+      return "day|week|month|none";
+    case Kind::kZone:
+      return "ZONE";
+    case Kind::kTime:
+      return "TIME";
+    case Kind::kNumber:
+    case Kind::kLimit:
+      return IsMoney(field.name) ? "AMOUNT" : "N";
+    default:
+      return "TEXT";
+  }
+}
+
+CLI::Option* AddWords(CLI::App& app, const std::string& names, std::vector<std::string>& words,
+                      const std::string& help) {
+  const auto keep = [&words](const CLI::results_t& given) {
+    words = given;
+    return true;
+  };
+  return app.add_option(names, keep, help);
+}
+
+void AddField(CLI::App& app, Verb& verb, VerbField& field) {
   const Kind kind = field.schema.kind;
   const std::string name = FlagNameOf(field.schema);
   const std::string names = (field.positional ? name + ",--" : "--") + name;
-  const std::string help(field.schema.help);
+  std::string help(field.schema.help);
   if (kind == Kind::kFlag) {
     app.add_flag_callback(
         names, [&field] { field.words = {"true"}; }, help);
     return;
   }
-  const auto keep = [&field](const CLI::results_t& words) {
-    field.words = words;
-    return true;
-  };
-  CLI::Option* option = app.add_option(names, keep, help)->required(field.required);
-  if (kind == Kind::kLegs) {
-    option->type_name("FROM TO AMOUNT")->type_size(3)->take_all();
-  } else if (kind == Kind::kAmounts) {
-    // NormalizeArguments repeats the flag for each number. A comma is no separator, because 1,000
-    // would then be two amounts.
-    option->type_name(std::string(kNumberList))->take_all();
-  } else if (kind == Kind::kFrozen) {
-    option->type_name("none|debits|all");
-  } else {
-    option->type_name(kind == Kind::kNumber || kind == Kind::kLimit ? "N"
-                      : kind == Kind::kTime                         ? "TIME"
-                                                                    : "TEXT");
-  }
+  if (kind == Kind::kSteps) help = kStepsHelp;
+  if (kind == Kind::kTags) help = "A label for statements and the feed; it may be repeated";
+  if (name == "amount") help = "How much";
+  if (name == "amounts" && verb.op == kOp<Adjust>) help = "What each leg reserves from now on";
+  if (IsMoney(field.schema.name)) app.footer(kAmountNote);
+  CLI::Option* option = AddWords(app, names, field.words, help)
+                            ->required(field.required && kind != Kind::kSteps)
+                            ->type_name(ValueNameOf(field.schema));
+  // NormalizeArguments repeats the flag for each item of a list. A comma is no separator, because
+  // 1,000 would then be two amounts.
+  if (kind == Kind::kAmounts || kind == Kind::kSteps || kind == Kind::kTags) option->take_all();
+  if (kind != Kind::kLegs) return;
+  option->type_size(3)->take_all();
+  AddWords(app, "--expected-version", verb.payer_versions,
+           "Refuse unless this payer has this version; it may be repeated")
+      ->type_name("ACCOUNT N")
+      ->type_size(2)
+      ->take_all();
+}
+
+// Whether the command or its reply can have an amount.
+bool ShowsAmounts(Op op) {
+  return WithCommandType(op, []<class T>(const T& /*blank*/) {
+    return !OneOf<T, Open, DefineAsset, Retain, AdvanceClock, SetClock>;
+  });
 }
 
 Exit Main(int argc, char** argv) {
@@ -107,7 +157,11 @@ Exit Main(int argc, char** argv) {
     const bool reads = WithCommandType(verb.op, []<class T>(const T&) { return Read<T>; });
     CLI::App& command = add(Dashed(op.name), op.summary, reads ? "Reads" : "Writes",
                             [&] { return RunVerb(verb, location, json); });
-    for (VerbField& field : verb.fields) AddField(command, field);
+    for (VerbField& field : verb.fields) AddField(command, verb, field);
+    if (ShowsAmounts(verb.op)) {
+      command.add_flag("--minor-units", verb.minor_units,
+                       "Take and show amounts as whole minor units, even if the asset has a scale");
+    }
     command.add_flag("--json", json, "Print the reply as JSON");
     AddLocationFlags(command, location);
   }

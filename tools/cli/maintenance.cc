@@ -327,10 +327,7 @@ Exit ClaimCopy(const Location& location, const std::string& place) {
 
 Exit RestoreLedger(const Location& location, const RestoreFlags& flags) {
   ProgressBar bar("restoring");
-  const absl::StatusOr<std::string> verdict = RunRestore(location, flags, bar);
-  const Exit exit = Conclude(verdict, bar);
-  if (verdict.ok()) StoreOptionsFor(location.data, /*create=*/true, std::nullopt).on_create();
-  return exit;
+  return Conclude(RunRestore(location, flags, bar), bar);
 }
 
 }  // namespace hotledger

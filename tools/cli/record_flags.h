@@ -73,8 +73,13 @@ class RecordCommands {
     return app.add_option(name, keep, help)->type_name("N");
   }
 
-  static void AddScale(CLI::App& app, int& scale) {
-    AddNumber(app, "--scale", scale, kMaxScale, "Decimals in an amount: with 2, 12.30 is 1230");
+  static void AddScale(CLI::App& app, ScaleFlags& scale) {
+    CLI::Option* decimals = AddNumber(
+        app, "--scale", scale.decimals, kMaxScale,
+        "Decimals in an amount: with 2, 12.30 is 1230. By default, the asset's scale, or 0");
+    app.add_flag("--minor-units", scale.minor_units,
+                 "Amounts are whole minor units, even if the asset has a scale")
+        ->excludes(decimals);
   }
 
   static void AddPrefix(CLI::App& app, std::string& prefix) {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <thread>
 
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
@@ -11,47 +13,93 @@
 #include "engine/runtime/ledger_clock.h"
 #include "tools/cli/advice.h"
 #include "tools/cli/for_people.h"
+#include "tools/cli/typed_amounts.h"
+#include "tools/cli/typed_steps.h"
 #include "tools/common/time_flag.h"
+#include "tools/csv/line_problems.h"
 
 namespace hotledger {
 namespace {
 
 using Type = JsonToken::Type;
 
-void AppendLegs(const std::vector<std::string>& words, std::vector<JsonToken>& tokens) {
+// `versions` are pairs of an account and a number, which goes to the account's first leg.
+Problem AppendLegs(const std::vector<std::string>& words, const std::vector<std::string>& versions,
+                   std::vector<JsonToken>& tokens) {
+  std::map<std::string_view, std::string_view> unplaced;
+  for (size_t i = 0; i + 1 < versions.size(); i += 2) {
+    if (!unplaced.emplace(versions[i], versions[i + 1]).second) {
+      return fmt::format("--expected-version names {} twice", Cited(versions[i]));
+    }
+  }
   constexpr std::array<std::string_view, 3> kParts = {"from", "to", "amount"};
   for (size_t i = 0; i < words.size(); ++i) {
     const size_t part = i % kParts.size();
-    if (part == 0) tokens.push_back({Type::kObject});
+    if (part == 0) {
+      tokens.push_back({Type::kObject});
+      if (const auto version = unplaced.extract(words[i])) {
+        tokens.insert(tokens.end(),
+                      {{Type::kKey, "expected_version"}, {Type::kString, version.mapped()}});
+      }
+    }
     tokens.push_back({Type::kKey, kParts[part]});
     tokens.push_back({Type::kString, words[i]});
     if (part + 1 == kParts.size() || i + 1 == words.size()) tokens.push_back({Type::kEnd});
   }
+  if (unplaced.empty()) return std::nullopt;
+  return fmt::format("--expected-version names {}, which pays no --leg",
+                     Cited(unplaced.begin()->first));
 }
 
-// Turns the words into JSON tokens, so that they are validated as JSON is. That accepts a number
-// in a string.
-std::vector<JsonToken> TokensOf(const Verb& verb) {
-  std::vector<JsonToken> tokens = {
-      {Type::kObject}, {Type::kKey, "op"}, {Type::kString, OpName(verb.op)}};
-  for (const VerbField& field : verb.fields) {
-    if (field.words.empty()) continue;
-    tokens.push_back({Type::kKey, field.schema.name});
-    const Kind kind = field.schema.kind;
-    if (kind != Kind::kLegs && kind != Kind::kAmounts) {
-      tokens.push_back({kind == Kind::kFlag ? Type::kTrue : Type::kString, field.words.front()});
-      continue;
+Problem AppendTags(const std::vector<std::string>& words, std::vector<JsonToken>& tokens) {
+  if (words.size() > kMaxTags) return fmt::format("--tag may be given at most {} times", kMaxTags);
+  for (const std::string_view word : words) {
+    const size_t equals = word.find('=');
+    if (equals == std::string_view::npos) {
+      return fmt::format("--tag must be NAME=VALUE, but is {}", Cited(word));
     }
-    tokens.push_back({Type::kArray});
-    if (kind == Kind::kLegs) {
-      AppendLegs(field.words, tokens);
-    } else {
+    tokens.push_back({Type::kKey, word.substr(0, equals)});
+    tokens.push_back({Type::kString, word.substr(equals + 1)});
+  }
+  return std::nullopt;
+}
+
+// Turns a field's words into JSON tokens, so that they are validated as JSON is. That accepts a
+// number in a string.
+Problem AppendField(const Verb& verb, const VerbField& field, std::vector<JsonToken>& tokens) {
+  const Kind kind = field.schema.kind;
+  if (field.words.empty() && kind != Kind::kSteps) return std::nullopt;
+  tokens.push_back({Type::kKey, field.schema.name});
+  Problem problem;
+  switch (kind) {
+    case Kind::kLegs:
+      tokens.push_back({Type::kArray});
+      problem = AppendLegs(field.words, verb.payer_versions, tokens);
+      break;
+    case Kind::kAmounts:
+      tokens.push_back({Type::kArray});
       for (const std::string& word : field.words) tokens.push_back({Type::kString, word});
-    }
-    tokens.push_back({Type::kEnd});
+      break;
+    case Kind::kTags:
+      tokens.push_back({Type::kObject});
+      problem = AppendTags(field.words, tokens);
+      break;
+    case Kind::kSteps:
+      // A placeholder. The steps are JSON text already, which ReadSteps reads, and only once.
+      tokens.insert(tokens.end(), {{Type::kArray},
+                                   {Type::kObject},
+                                   {Type::kKey, "op"},
+                                   {Type::kString, "open"},
+                                   {Type::kKey, "account"},
+                                   {Type::kString, "placeholder"},
+                                   {Type::kEnd}});
+      break;
+    default:
+      tokens.push_back({kind == Kind::kFlag ? Type::kTrue : Type::kString, field.words.front()});
+      return std::nullopt;
   }
   tokens.push_back({Type::kEnd});
-  return tokens;
+  return problem;
 }
 
 // Replaces each date and "now" among the verb's words with an RFC 3339 time.
@@ -73,30 +121,17 @@ bool SaysNow(const Verb& verb) {
   });
 }
 
-// Whether an amount of money was typed with decimals, as in 1.50.
-bool HasDecimalAmount(const Verb& verb) {
-  for (const VerbField& field : verb.fields) {
-    const std::string_view name = field.schema.name;
-    const size_t stride = field.schema.kind == Kind::kLegs ? 3 : 1;
-    if (stride == 1 && name.find("amount") == std::string_view::npos && name != "overdraft" &&
-        name != "max_debit") {
-      continue;
-    }
-    for (size_t i = stride - 1; i < field.words.size(); i += stride) {
-      if (field.words[i].find_first_of(".,") != std::string::npos) return true;
-    }
-  }
-  return false;
-}
-
 // Makes `command`, which refers to the words of `verb`.
 Problem ParseVerb(Verb& verb, Time now, Command& command) {
   const bool says_now = SaysNow(verb);
   Problem problem = ExpandTimes(verb, now);
-  if (!problem) problem = ReadCommand(TokensOf(verb), command);
-  if (problem && problem->find("whole number") != std::string::npos && HasDecimalAmount(verb)) {
-    *problem += "; amounts are in minor units, such as cents, so write 1.50 as 150";
+  std::vector<JsonToken> tokens = {
+      {Type::kObject}, {Type::kKey, "op"}, {Type::kString, OpName(verb.op)}};
+  for (const VerbField& field : verb.fields) {
+    if (!problem) problem = AppendField(verb, field, tokens);
   }
+  tokens.push_back({Type::kEnd});
+  if (!problem) problem = ReadCommand(tokens, command);
   const SetClock* set = std::get_if<SetClock>(&command);
   if (!problem && set != nullptr && set->rewind && says_now) {
     return "--rewind can't be used with `now`, which would check a clock against itself. A rewind "
@@ -106,17 +141,28 @@ Problem ParseVerb(Verb& verb, Time now, Command& command) {
   return problem;
 }
 
-// Runs `command`, which was parsed from `typed` by this machine's clock.
-Reply RunTyped(Ledger& ledger, Verb typed, const Command& command) {
-  const bool sets_clock = typed.op == kOp<SetClock>;
-  if (!sets_clock && !SaysNow(typed)) return ledger.Run(command);
+// Makes `command` from all that can be checked without the ledger. Its decimal amounts are masked,
+// and its `now` is this machine's.
+Problem ParseDraft(Verb& verb, Command& command) {
+  MaskDecimals(verb);
+  Problem problem = ParseVerb(verb, ClockReading::Now().wall, command);
+  auto* const atomic = std::get_if<Atomic>(&command);
+  if (problem || atomic == nullptr) return problem;
+  return ReadSteps(verb.fields.at(FieldIndex<Atomic>("commands")).words, atomic->key,
+                   atomic->commands);
+}
+
+// Whether the command can succeed on an empty ledger.
+bool MayCreateLedger(const Command& command) {
+  const auto starts = []<class T>(const T& /*fields*/) { return OneOf<T, Open, DefineAsset>; };
+  const auto* const atomic = std::get_if<Atomic>(&command);
+  return atomic != nullptr ? std::visit(starts, atomic->commands.Unpack().front())
+                           : std::visit(starts, command);
+}
+
+Reply RunSetClock(Ledger& ledger, const Command& command) {
   Reply present = ledger.Run(Position{});
   if (!present.ok()) return present;
-  if (!sets_clock) {
-    Command read;
-    const Problem problem = ParseVerb(typed, present.time, read);
-    return problem ? Reply{.status = Status::kInvalid, .message = *problem} : ledger.Run(read);
-  }
   Reply reply = ledger.Run(command);
   if (reply.ok() && reply.time < present.time) {
     const auto moved = std::chrono::round<std::chrono::seconds>(present.time - reply.time);
@@ -125,6 +171,33 @@ Reply RunTyped(Ledger& ledger, Verb typed, const Command& command) {
                      std::string(TimeText(present.time)), TimeText(reply.time)));
   }
   return reply;
+}
+
+// Replaces the draft in `command` with what `typed` means on this ledger, and runs that.
+Reply RunTyped(Ledger& ledger, Scales& scales, Verb& typed, Command& command) {
+  if (typed.op == kOp<SetClock>) return RunSetClock(ledger, command);
+  Reply present = SaysNow(typed) ? ledger.Run(Position{}) : Reply{};
+  if (!present.ok()) return present;
+  Problem problem = ToMinorUnits(typed, command, scales);
+  if (!scales.failure().ok()) {
+    if (scales.failure().status != Status::kOutcomeUnknown) return scales.failure();
+    return {.status = Status::kUnreachable,
+            .message = "the ledger did not tell the asset's scale, so the command was not sent"};
+  }
+  Command complete;
+  if (!problem) problem = ParseVerb(typed, present.time, complete);
+  if (problem) return {.status = Status::kInvalid, .message = *problem};
+  if (auto* const atomic = std::get_if<Atomic>(&complete)) {
+    atomic->commands = std::get<Atomic>(command).commands;
+  }
+  command = std::move(complete);
+
+  Reply reply = ledger.Run(command);
+  // Under a low rate limit, the reads of the scales would otherwise take the command's turn each
+  // time.
+  if (reply.status != Status::kRateLimited || !scales.has_read()) return reply;
+  std::this_thread::sleep_for(std::chrono::milliseconds(reply.retry_after_ms));
+  return ledger.Run(command);
 }
 
 // Messages name fields as JSON does. This turns "ttl_ms" into the --ttl-ms that a person types.
@@ -137,7 +210,8 @@ std::string WithFlagNames(std::string message, const Verb& verb) {
   return message;
 }
 
-Exit Show(const Verb& verb, Reply reply, Exit exit, bool json) {
+Exit Show(const Verb& verb, const Command& command, Reply reply, Exit exit, bool json,
+          Scales scales = Scales()) {
   std::string text;
   if (json) {
     AppendJson(text, reply);
@@ -146,10 +220,12 @@ Exit Show(const Verb& verb, Reply reply, Exit exit, bool json) {
     // The rest of that message is about holds, which AdviceAfter explains if the key is one.
     if (reply.status == Status::kNotRefundable)
       reply.message = reply.message.substr(0, reply.message.find(';'));
-    reply.message = WithFlagNames(std::move(reply.message), verb);
-    Tell(ForPeople(reply));
+    // The steps of a group are typed as JSON.
+    if (!reply.step && !reply.message.starts_with("commands["))
+      reply.message = WithFlagNames(std::move(reply.message), verb);
+    Tell(ForPeople(reply, command, scales));
   } else {
-    text = ForPeople(reply);
+    text = ForPeople(reply, command, scales);
   }
   return std::max(Report(Print(text)), exit);
 }
@@ -163,7 +239,9 @@ std::string Dashed(std::string_view name) {
 }
 
 std::string FlagNameOf(const FieldSchema& field) {
-  return field.kind == Kind::kLegs ? "leg" : Dashed(field.name);
+  if (field.kind == Kind::kLegs) return "leg";
+  if (field.kind == Kind::kSteps) return "command";
+  return field.kind == Kind::kTags ? "tag" : Dashed(field.name);
 }
 
 std::vector<Verb> AllVerbs() {
@@ -181,7 +259,8 @@ std::vector<Verb> AllVerbs() {
         const bool positional =
             schema.name == "key"
                 ? op == kOp<Cancel> || op == kOp<Adopt> || op == kOp<Lookup>
-                : required && schema.kind != Kind::kLegs && schema.name != "ttl_ms";
+                : op == kOp<AssetInfo> ||
+                      (required && schema.kind != Kind::kLegs && schema.name != "ttl_ms");
         verb.fields.push_back({schema, required, positional});
       });
     });
@@ -189,20 +268,24 @@ std::vector<Verb> AllVerbs() {
   return verbs;
 }
 
-Exit RunVerb(Verb verb, const Location& location, bool json) {
+Exit RunVerb(const Verb& verb, const Location& location, bool json) {
   Command command;
-  const Verb typed = verb;
-  if (const Problem problem = ParseVerb(verb, ClockReading::Now().wall, command)) {
-    return Show(verb, {.status = Status::kInvalid, .message = *problem}, Exit::kBadInput, json);
+  Verb draft = verb;
+  if (const Problem problem = ParseDraft(draft, command)) {
+    return Show(verb, command, {.status = Status::kInvalid, .message = *problem}, Exit::kBadInput,
+                json);
   }
   Location alone = location;
   alone.in_order = false;
-  const auto ledger = OpenOrConnect(alone, /*create=*/verb.op == kOp<Open>);
+  const auto ledger = OpenOrConnect(alone, MayCreateLedger(command));
   if (ledger.ok()) {
-    const Reply reply = RunTyped(**ledger, typed, command);
+    Scales scales(ledger->get(), verb.minor_units);
+    Verb typed = verb;
+    const Reply reply = RunTyped(**ledger, scales, typed, command);
     const bool as_asked = ExitFor(reply.status) == Exit::kDone ||
                           (verb.op == kOp<Cancel> && reply.status == Status::kCancelled);
-    const Exit exit = Show(verb, reply, as_asked ? Exit::kDone : ExitFor(reply.status), json);
+    const Exit exit =
+        Show(verb, command, reply, as_asked ? Exit::kDone : ExitFor(reply.status), json, scales);
     if (!as_asked && !json) Tell(AdviceAfter(**ledger, command, reply));
     return exit;
   }
@@ -212,7 +295,8 @@ Exit RunVerb(Verb verb, const Location& location, bool json) {
     const Status status = absl::IsUnauthenticated(ledger.status()) ? Status::kUnauthorized
                           : exit == Exit::kBadInput                ? Status::kInvalid
                                                                    : Status::kUnreachable;
-    Show(verb, {.status = status, .message = std::string(ledger.status().message())}, exit, json);
+    Show(verb, command, {.status = status, .message = std::string(ledger.status().message())}, exit,
+         json);
   }
   return exit;
 }

@@ -22,6 +22,8 @@ struct VerbField {
 struct Verb {
   Op op{};
   std::vector<VerbField> fields{};
+  std::vector<std::string> payer_versions{};  // Pairs of an account and its expected version.
+  bool minor_units = false;
 };
 
 // Returns a verb for each command that has a text form.
@@ -33,7 +35,7 @@ std::string Dashed(std::string_view name);
 // Returns the name of the field's flag, without its leading dashes.
 std::string FlagNameOf(const FieldSchema& field);
 
-Exit RunVerb(Verb verb, const Location& location, bool json);
+Exit RunVerb(const Verb& verb, const Location& location, bool json);
 
 }  // namespace hotledger
 

@@ -74,7 +74,7 @@ class Adopter {
   absl::Status PrintUsed() {
     std::sort(used_.begin(), used_.end(),
               [](const Used& a, const Used& b) { return a.key < b.key; });
-    CsvWriter csv("line,key,seq,status", /*scale=*/0);
+    CsvWriter csv("line,key,seq,status");
     for (const Used& used : used_) {
       csv.Count(static_cast<int64_t>(keys_[used.key].line)).Words(KeyAt(used.key));
       RETURN_IF_ERROR(csv.Count(used.seq).Words(StatusName(used.status)).EndRow());

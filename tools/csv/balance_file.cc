@@ -3,15 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "engine/base/check.h"
 #include "tools/common/progress_bar.h"
-#include "tools/csv/csv_header.h"
 #include "tools/csv/currency.h"
 #include "tools/csv/decimal.h"
 #include "tools/csv/line_problems.h"
+#include "tools/csv/setting_cells.h"
 
 namespace hotledger {
 namespace {
@@ -29,6 +30,10 @@ enum Column : size_t {
   kWindowCountColumn,
   kWindowMsColumn,
   kWindowOffsetColumn,
+  kWindowColumn,
+  kWindowZoneColumn,
+  kWindowDayColumn,
+  kAlertBelowColumn,
 };
 
 std::vector<WantedColumn> WantedColumnsOf(const BalanceFile& file) {
@@ -40,21 +45,6 @@ std::vector<WantedColumn> WantedColumnsOf(const BalanceFile& file) {
                        .required = named || column <= kBalanceColumn});
   }
   return columns;
-}
-
-// A plain "yes" doesn't tell whether the account may still be paid, so it is an error.
-Problem ReadFrozen(std::string_view cell, Frozen& frozen) {
-  const std::string word = Folded(cell);
-  if (word.empty() || word == "no" || word == "n" || word == "false" || word == "f" ||
-      word == "0") {
-    return std::nullopt;
-  }
-  const auto* const found = std::find(kFrozenNames.begin(), kFrozenNames.end(), word);
-  if (found == kFrozenNames.end()) {
-    return fmt::format("frozen is {}; write {}", Cited(cell), SchemaOf("frozen").help);
-  }
-  frozen = static_cast<Frozen>(found - kFrozenNames.begin());
-  return std::nullopt;
 }
 
 struct RunningSum {
@@ -88,16 +78,18 @@ bool Contradicts(std::string_view currency, const std::string& asset) {
 // One pass over the rows below the header.
 class RowReader {
  public:
-  RowReader(const BalanceFile& file, const Header& header, AmountReader& amounts,
-            AmountReader& counts, bool need_cover)
-      : file_(file),
-        header_(header),
+  RowReader(const BalanceText& source, AssetScales& scales, const AssetOfAccount& asset_of,
+            AmountReader& amounts, AmountReader& counts, bool need_cover)
+      : file_(source.file),
+        header_(source.header),
+        scales_(scales),
+        asset_of_(asset_of),
         amounts_(amounts),
         counts_(counts),
         need_cover_(need_cover),
-        csv_(header.text, header.delimiter, header.line),
-        width_(header),
-        problems_(file.path) {}
+        csv_(header_.text, header_.delimiter, header_.line),
+        width_(header_),
+        problems_(file_.path) {}
 
   // Fails with kAborted if the file must be read again, now that the decimal mark is known.
   absl::StatusOr<BalanceTable> Read() {
@@ -109,6 +101,7 @@ class RowReader {
     while (csv_.Next()) {
       Problem problem = CheckWidth();
       if (!problem) problem = ReadRow();
+      RETURN_IF_ERROR(failure_);
       if (problem) problems_.Add(csv_.line(), *std::move(problem));
       if (amounts_.TakeNeedToReread() || counts_.TakeNeedToReread()) return absl::AbortedError("");
       if (csv_.line() % 16'384 == 0) {
@@ -122,6 +115,9 @@ class RowReader {
                     "the balance and the cell after it may be one amount, as other rows have fewer "
                     "cells; put such amounts in quotes, or give every row all its cells");
     }
+    for (const auto& [asset, doubt] : doubts_) {
+      if (!doubt.settled && doubt.line != 0) problems_.Add(doubt.line, Explain(doubt, asset));
+    }
     balances_.Index([&](const Row& row, const Row& first) {
       problems_.Add(row.line, fmt::format("the account {} is repeated from line {}",
                                           Cited(row.account), first.line));
@@ -131,6 +127,34 @@ class RowReader {
   }
 
  private:
+  // Without --scale, 150 may be 150.00 or 1.50 for an asset with a scale of 2. Any amount of the
+  // asset that has decimals settles that.
+  struct Doubt {
+    bool settled = false;
+    size_t line = 0;  // Of the first amount without decimals, other than 0.
+    std::string cell{};
+  };
+
+  std::string Explain(const Doubt& doubt, const std::string& asset) const {
+    return fmt::format(
+        "{} could be read two ways, as the asset {} has a scale of {} and none of its amounts has "
+        "decimals; pass --scale {} if they are whole units, or else --minor-units",
+        Cited(doubt.cell), Cited(asset), scales_.Of(asset), scales_.Of(asset));
+  }
+
+  // Sets the scale for the amounts of the row at hand.
+  void UseScaleOf(std::string_view asset) {
+    if (asset == scaled_asset_) return;
+    scaled_asset_ = asset;
+    failure_ = scales_.Check(asset);
+    const std::optional<int> own = scales_.OwnOf(asset);
+    scale_ = scales_.Of(asset);
+    amounts_.SetScale(scale_, own                           ? "its asset's scale"
+                              : scales_.flags().minor_units ? "with --minor-units the scale"
+                                                            : "--scale");
+    doubt_ = own > 0 && !scales_.flags().decimals ? &doubts_[scaled_asset_] : nullptr;
+  }
+
   std::string_view Cell(Column column) const { return csv_[header_.places[column]]; }
 
   Problem CheckWidth() {
@@ -169,52 +193,65 @@ class RowReader {
     }
     Row& row =
         balances_.Add({.account = account, .line = static_cast<uint32_t>(csv_.line())}, asset);
+    UseScaleOf(asset_of_ && !balances_.has_assets ? asset_of_(account) : asset);
     if (Problem problem = ReadAmounts(row)) return problem;
     if (Problem problem = ReadRestrictions(row)) return problem;
     return CheckNotASum(row);
   }
 
-  Problem ReadRestrictions(Row& row) {
-    struct Limit {
-      Column column;
-      FieldSchema field;
-      int64_t Settings::*value;
-    };
-    static constexpr auto kLimits = std::to_array<Limit>({
-        {kMaxDebitColumn, SchemaOf("max_debit"), &Settings::max_debit},
-        {kWindowAmountColumn, SchemaOf("window_amount"), &Settings::window_amount},
-        {kWindowCountColumn, SchemaOf("window_count"), &Settings::window_count},
-        {kWindowMsColumn, SchemaOf("window_ms"), &Settings::window_ms},
-        {kWindowOffsetColumn, SchemaOf("window_offset_ms"), &Settings::window_offset_ms},
-    });
-    Settings settings;
-    if (!Cell(kFrozenColumn).empty()) {
-      if (Problem problem = ReadFrozen(Cell(kFrozenColumn), settings.frozen)) return problem;
+  // Leaves `setting` alone if the cell is empty.
+  template <class Setting>
+  Problem ReadSetting(Column column, const Row& row, Setting& setting) {
+    const std::string_view cell = Cell(column);
+    if (cell.empty()) return std::nullopt;
+    const FieldSchema field = SchemaOf(kBalanceColumns[column]);
+    if (field.kind == Kind::kLimit && Folded(cell) == "none") return std::nullopt;
+    const bool money = column <= kWindowAmountColumn || column == kAlertBelowColumn;
+    std::string_view currency;
+    int64_t value = 0;
+    Problem problem =
+        money ? ReadMoney(column, row, value) : counts_.Read(cell, row.line, currency, value);
+    if (!problem && (!currency.empty() || value < field.min || value > field.max)) {
+      const int scale = money ? scale_ : 0;
+      problem = fmt::format("{} is not a number from {} to {}{}", Cited(cell),
+                            ScaledText(field.min, scale), ScaledText(field.max, scale),
+                            field.kind == Kind::kLimit ? "; for no limit, leave it empty" : "");
     }
-    for (const auto& [column, field, member] : kLimits) {
-      const std::string_view cell = Cell(column);
-      if (cell.empty() || (field.kind == Kind::kLimit && Folded(cell) == "none")) continue;
-      int64_t& value = settings.*member;
-      const bool money = column <= kWindowAmountColumn;
-      std::string_view currency;
-      Problem problem =
-          money ? ReadMoney(column, row, value) : counts_.Read(cell, row.line, currency, value);
-      if (!problem && (!currency.empty() || value < field.min || value > field.max)) {
-        const int scale = money ? file_.scale : 0;
-        problem = fmt::format("{} is not a number from {} to {}{}", Cited(cell),
-                              ScaledText(field.min, scale), ScaledText(field.max, scale),
-                              field.kind == Kind::kLimit ? "; for no limit, leave it empty" : "");
-      }
-      if (problem) return fmt::format("the {} {}", field.name, *problem);
-    }
-    balances_.Restrict(row, settings);
+    if (problem) return fmt::format("the {} {}", field.name, *problem);
+    setting = value;
     return std::nullopt;
+  }
+
+  Problem ReadRestrictions(Row& row) {
+    const auto is_empty = [&](size_t place) { return csv_[place].empty(); };
+    if (std::all_of(header_.places.begin() + kFrozenColumn, header_.places.end(), is_empty))
+      return std::nullopt;
+    Settings settings;
+    Problem problem = ReadFrozen(Cell(kFrozenColumn), settings.frozen);
+    const auto read = [&](Column column, auto& setting) {
+      if (!problem) problem = ReadSetting(column, row, setting);
+    };
+    read(kMaxDebitColumn, settings.max_debit);
+    read(kWindowAmountColumn, settings.window_amount);
+    read(kWindowCountColumn, settings.window_count);
+    read(kWindowMsColumn, settings.window_ms);
+    read(kWindowOffsetColumn, settings.window_offset_ms);
+    read(kWindowDayColumn, settings.window_day);
+    read(kAlertBelowColumn, settings.alert_below);
+    if (!problem) problem = ReadCalendar(Cell(kWindowColumn), Cell(kWindowZoneColumn), settings);
+    if (!problem) balances_.Restrict(row, settings);
+    return problem;
   }
 
   Problem ReadMoney(Column column, const Row& row, Amount& amount) {
     std::string_view& currency = currencies_[row.asset];
     const bool first_currency = currency.empty();
     if (Problem problem = amounts_.Read(Cell(column), row.line, currency, amount)) return problem;
+    if (doubt_ != nullptr && amounts_.had_decimals()) doubt_->settled = true;
+    if (doubt_ != nullptr && doubt_->line == 0 && amount != 0) {
+      doubt_->line = row.line;
+      doubt_->cell = Cell(column);
+    }
     if (first_currency && Contradicts(currency, balances_.AssetOf(row))) {
       return fmt::format("{} is in {}, but the asset is {}", Cited(Cell(column)),
                          std::exchange(currency, {}), Cited(balances_.AssetOf(row)));
@@ -248,13 +285,15 @@ class RowReader {
     }
     if (!need_cover_ || row.over_limit() <= over_limit) return std::nullopt;
     return fmt::format("the balance {} needs an overdraft of at least {}, but has {}",
-                       ScaledText(row.balance, file_.scale), ScaledText(-row.balance, file_.scale),
-                       balances_.has_overdrafts ? ScaledText(row.overdraft, file_.scale)
+                       ScaledText(row.balance, scale_), ScaledText(-row.balance, scale_),
+                       balances_.has_overdrafts ? ScaledText(row.overdraft, scale_)
                                                 : "none; add an \"overdraft\" column");
   }
 
   const BalanceFile& file_;
   const Header& header_;
+  AssetScales& scales_;
+  const AssetOfAccount& asset_of_;
   AmountReader& amounts_;
   AmountReader& counts_;  // For the columns that are not money.
   const bool need_cover_;
@@ -264,7 +303,12 @@ class RowReader {
   BalanceTable balances_;
   std::string plain_account_;
   std::string plain_asset_;
-  size_t split_line_ = 0;  // The first line whose balance may have been split at a comma.
+  absl::Status failure_;  // Stops the reading, unlike a problem of one line.
+  std::string scaled_asset_;
+  int scale_ = 0;
+  std::map<std::string, Doubt> doubts_;
+  Doubt* doubt_ = nullptr;  // That of `scaled_asset_`, if its amounts can be in doubt.
+  size_t split_line_ = 0;   // The first line whose balance may have been split at a comma.
   RunningSum whole_sum_;
   std::vector<RunningSum> asset_sums_;
   std::vector<std::string_view> currencies_;  // The symbol or code seen so far, by asset.
@@ -272,18 +316,25 @@ class RowReader {
 
 }  // namespace
 
-absl::StatusOr<BalanceTable> ReadBalances(const BalanceFile& file, bool need_cover) {
-  ASSIGN_OR_RETURN(const std::string text, ReadText(file.path, file.encoding));
-  ASSIGN_OR_RETURN(const Header header, FindHeader(file.path, text, WantedColumnsOf(file)));
-  if (!header.ignored.empty()) {
-    Tell(fmt::format("hotledger: columns not read: {}\n", fmt::join(header.ignored, ", ")));
+absl::StatusOr<std::unique_ptr<BalanceText>> LoadBalanceText(const BalanceFile& file) {
+  ASSIGN_OR_RETURN(std::string text, ReadText(file.path, file.encoding));
+  auto source = std::make_unique<BalanceText>(BalanceText{file, std::move(text)});
+  ASSIGN_OR_RETURN(source->header, FindHeader(file.path, source->text, WantedColumnsOf(file)));
+  if (!source->header.ignored.empty()) {
+    Tell(fmt::format("hotledger: columns not read: {}\n", fmt::join(source->header.ignored, ", ")));
   }
-  const char mark = file.decimal.empty() ? '\0' : file.decimal == "comma" ? ',' : '.';
-  AmountReader amounts(file.scale, mark, header.delimiter);
-  AmountReader counts(/*scale=*/0, mark, header.delimiter);
+  return source;
+}
+
+absl::StatusOr<BalanceTable> ReadBalances(const BalanceText& source, AssetScales& scales,
+                                          bool need_cover, const AssetOfAccount& asset_of) {
+  const std::string& decimal = source.file.decimal;
+  const char mark = decimal.empty() ? '\0' : decimal == "comma" ? ',' : '.';
+  AmountReader amounts(/*scale=*/0, mark, source.header.delimiter);
+  AmountReader counts(/*scale=*/0, mark, source.header.delimiter);
   while (true) {  // Each of the two readers starts the file again at most once.
     absl::StatusOr<BalanceTable> balances =
-        RowReader(file, header, amounts, counts, need_cover).Read();
+        RowReader(source, scales, asset_of, amounts, counts, need_cover).Read();
     if (!absl::IsAborted(balances.status())) return balances;
   }
 }

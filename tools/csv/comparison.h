@@ -5,9 +5,12 @@
 #include <vector>
 
 #include "hotledger/hotledger.h"
+#include "tools/csv/asset_scales.h"
 #include "tools/csv/balance_table.h"
 
 namespace hotledger {
+
+inline constexpr std::string_view kDefaultAsset = "default";
 
 // An account that differs. "Ours" is the ledger, and "theirs" is the file or the mirror. The
 // pointers of a side that lacks the account are null.
@@ -20,6 +23,19 @@ struct Difference {
 
 // The ledger at one seq, and what it is compared with.
 struct Comparison {
+  // The asset that a row without one is taken to be of, if the ledger lacks its account.
+  std::string_view LikelyAsset() const {
+    return ours.assets().size() == 1 ? std::string_view(ours.assets().front()) : kDefaultAsset;
+  }
+
+  int OurScale(const Row& our) const { return scales.Of(ours.AssetOf(our)); }
+
+  int TheirScale(const Difference& difference) const {
+    if (theirs.has_assets && difference.theirs != nullptr)
+      return scales.Of(theirs.AssetOf(*difference.theirs));
+    return difference.ours != nullptr ? OurScale(*difference.ours) : scales.Of(LikelyAsset());
+  }
+
   bool SameAsset(const Row& our, const Row& their) const {
     return !theirs.has_assets || ours.AssetOf(our) == theirs.AssetOf(their);
   }
@@ -37,6 +53,7 @@ struct Comparison {
   }
 
   std::unique_ptr<Ledger> ledger;
+  AssetScales scales{ScaleFlags{}};
   Seq seq = 0;
   // Up to here a `last_seq` may be inexact: the mirror's is too high for an account that it took
   // from a snapshot, and the ledger's is 0 for one whose entries have all been discarded.

@@ -11,24 +11,55 @@
 #include "engine/base/check.h"
 #include "engine/json/json_writer.h"
 #include "tools/common/retry.h"
-#include "tools/csv/adjustment.h"
+#include "tools/csv/opening.h"
 
 namespace hotledger {
 namespace {
 
 struct Correction {
-  Adjustment Steps(bool guarded) const { return {target, ours, guarded, attempt}; }
+  // The account's version is part of the key, so that two runs can't both correct one difference.
+  std::string Key() const {
+    std::string stem = ours != nullptr ? "reconcile-" + std::to_string(ours->version) : "import";
+    if (attempt > 1) stem += '.' + std::to_string(attempt);
+    return KeyOfAccount(stem, target.account);
+  }
 
   Row target;
   const Row* ours;  // Null if the account is missing.
-  int attempt = 1;
+  int attempt = 1;  // A refusal uses its key up.
 };
+
+// One command, or else an atomic group, so that a correction is never made in part.
+Command CommandFor(const Correction& one, const Comparison& both, bool guarded) {
+  const Row& target = one.target;
+  std::optional<int64_t> version;
+  if (guarded) version = one.ours != nullptr ? one.ours->version : 0;
+  if (one.ours == nullptr)
+    return OpeningOf(target, both.theirs.AssetOf(target), one.Key(), version);
+
+  const Amount change = target.balance - one.ours->balance;
+  const bool grouped = change != 0 && target.overdraft != one.ours->overdraft;
+  const Text key = grouped ? std::string() : one.Key();
+  const Configure configure{key, target.account, version, target.overdraft};
+  if (change == 0) return configure;
+  if (grouped) version.reset();
+  const auto finish = [&](const auto& move) -> Command {
+    if (!grouped) return move;
+    return Atomic{.key = one.Key(), .commands = {configure, move}};
+  };
+  if (change > 0) return finish(Credit{key, target.account, change, version});
+  return finish(Deduct{.key = key,
+                       .account = target.account,
+                       .amount = -change,
+                       .expected_version = version,
+                       .force = target.over_limit() > 0});
+}
 
 // An account's asset can never change, so a correction must not guess it.
 bool KnowsAssetOfMissing(const Comparison& both) {
   const std::vector<std::string>& assets = both.ours.assets();
   return both.theirs.has_assets ||
-         std::count(assets.begin(), assets.end(), Open{}.asset) == std::ssize(assets);
+         std::count(assets.begin(), assets.end(), kDefaultAsset) == std::ssize(assets);
 }
 
 // Leaves out the differences that no command can mend.
@@ -52,19 +83,16 @@ std::vector<Correction> PlanCorrections(const Comparison& both) {
   return corrections;
 }
 
-// A refusal is recorded under its idempotency key, so a correction that was refused needs new keys.
-// The refused attempt can never succeed later, so the correction still applies at most once.
+// A refusal is recorded under its idempotency key, so a correction that was refused needs a new
+// key. The refused attempt can never succeed later, so the correction still applies at most once.
 absl::Status SkipRefusedAttempts(Ledger& ledger, std::vector<Correction>& corrections) {
   std::vector<size_t> unsure(corrections.size());
   std::iota(unsure.begin(), unsure.end(), 0);
-  std::string key;
   while (!unsure.empty()) {
     const std::vector<size_t> asked = std::exchange(unsure, {});
     RETURN_IF_ERROR(RunAllWithRetries(
         ledger, asked.size(),
-        [&](size_t i, Batch& batch) {
-          batch.Add(Lookup{corrections[asked[i]].Steps(false).KeyFor(AdjustmentStep::kMove, key)});
-        },
+        [&](size_t i, Batch& batch) { batch.Add(Lookup{corrections[asked[i]].Key()}); },
         [&](size_t i, const Reply& reply) {
           if (reply.reply != nullptr && !reply.reply->ok()) {
             ++corrections[asked[i]].attempt;
@@ -84,17 +112,10 @@ absl::Status WriteCorrections(const Comparison& both, const std::string& path, b
 
   std::ofstream out(path, std::ios::binary);
   std::string line;
-  std::string key;
-  const auto write = [&](const Command& command) {
-    line.clear();
-    AppendJson(line, command);
-    out << line << '\n';
-  };
   for (const Correction& one : corrections) {
-    if (one.ours == nullptr) write(Open{one.target.account, both.theirs.AssetOf(one.target)});
-    for (const AdjustmentStep step : kSteps) {
-      if (const auto command = one.Steps(guarded).CommandFor(step, key)) write(*command);
-    }
+    line.clear();
+    AppendJson(line, CommandFor(one, both, guarded));
+    out << line << '\n';
   }
   out.close();
   if (out.fail()) {

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "engine/format/schema.h"
 #include "tools/common/location.h"
+#include "tools/common/scaled_text.h"
 #include "tools/csv/decimal.h"
 
 namespace hotledger {

@@ -17,7 +17,13 @@ std::string_view WithoutGuards(std::string_view cell, std::string& plain);
 // Writes CSV to standard output.
 class CsvWriter {
  public:
-  CsvWriter(std::string_view header, int scale) : text_(header), scale_(scale) { text_ += '\n'; }
+  explicit CsvWriter(std::string_view header) : text_(header) { text_ += '\n'; }
+
+  // Sets how many decimals Money writes from now on.
+  CsvWriter& Scale(int scale) {
+    scale_ = scale;
+    return *this;
+  }
 
   CsvWriter& Words(std::string_view text);
   CsvWriter& Money(absl::int128 minor_units);
@@ -29,7 +35,7 @@ class CsvWriter {
  private:
   std::string text_;
   std::string guarded_;
-  int scale_;
+  int scale_ = 0;
 };
 
 }  // namespace hotledger

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_replace.h"
-#include "engine/json/json_writer.h"
 #include "tools/csv/currency.h"
 #include "tools/csv/line_problems.h"
 
@@ -80,53 +79,11 @@ std::optional<Parts> SplitAt(std::string_view digits, char mark) {
   return parts;
 }
 
-Problem ToMinorUnits(const Parts& parts, int scale, std::string_view cell, Amount& amount) {
-  const auto decimals = static_cast<size_t>(scale);
-  if (parts.fraction.find_first_not_of('0', decimals) != std::string_view::npos) {
-    return fmt::format("{} has {} decimal{}, but --scale is {}", Cited(cell), parts.fraction.size(),
-                       parts.fraction.size() == 1 ? "" : "s", scale);
-  }
-  constexpr auto kTooMuch = uint64_t{kMaxAmount} + 1;
-  uint64_t units = 0;
-  const auto add = [&](char digit) {
-    units = std::min(units * 10 + static_cast<uint64_t>(digit - '0'), kTooMuch);
-  };
-  for (const char c : parts.whole) {
-    if (IsDigit(c)) add(c);
-  }
-  for (size_t i = 0; i < decimals; ++i) add(i < parts.fraction.size() ? parts.fraction[i] : '0');
-  if (units == kTooMuch) return Cited(cell) + " is more than 10^18 minor units";
-  amount = static_cast<Amount>(units);
-  return std::nullopt;
-}
-
 std::string_view MarkName(char mark) { return mark == '.' ? "point" : "comma"; }
 
 }  // namespace
 
 bool AllDigits(std::string_view text) { return std::all_of(text.begin(), text.end(), IsDigit); }
-
-void AppendDecimal(std::string& out, absl::int128 minor_units, int scale) {
-  if (minor_units < 0) out += '-';
-  const absl::int128 size = minor_units < 0 ? -minor_units : minor_units;
-  const size_t start = out.size();
-  if (size <= kMaxAmount) {
-    const fmt::format_int digits(static_cast<Amount>(size));
-    out.append(digits.data(), digits.size());
-  } else {
-    out += DecimalText(size);
-  }
-  const auto decimals = static_cast<size_t>(scale);
-  if (decimals == 0) return;
-  if (out.size() - start <= decimals) out.insert(start, decimals + 1 - (out.size() - start), '0');
-  out.insert(out.size() - decimals, 1, '.');
-}
-
-std::string ScaledText(absl::int128 minor_units, int scale) {
-  std::string text;
-  AppendDecimal(text, minor_units, scale);
-  return text;
-}
 
 bool IsScientific(std::string_view text) {
   if (text.size() < 4 || !IsDigit(text.front()) || IsDigit(text[1])) return false;
@@ -186,13 +143,35 @@ Problem AmountReader::Read(std::string_view cell, size_t line, std::string_view&
   return problem;
 }
 
+Problem AmountReader::ToUnits(std::string_view whole, std::string_view fraction,
+                              std::string_view cell, Amount& amount) {
+  had_decimals_ = !fraction.empty();
+  const auto decimals = static_cast<size_t>(scale_);
+  if (fraction.find_first_not_of('0', decimals) != std::string_view::npos) {
+    return fmt::format("{} has {} decimal{}, but {} is {}", Cited(cell), fraction.size(),
+                       fraction.size() == 1 ? "" : "s", scale_name_, scale_);
+  }
+  constexpr auto kTooMuch = uint64_t{kMaxAmount} + 1;
+  uint64_t units = 0;
+  const auto add = [&](char digit) {
+    units = std::min(units * 10 + static_cast<uint64_t>(digit - '0'), kTooMuch);
+  };
+  for (const char c : whole) {
+    if (IsDigit(c)) add(c);
+  }
+  for (size_t i = 0; i < decimals; ++i) add(i < fraction.size() ? fraction[i] : '0');
+  if (units == kTooMuch) return Cited(cell) + " is more than 10^18 minor units";
+  amount = static_cast<Amount>(units);
+  return std::nullopt;
+}
+
 Problem AmountReader::ReadDigits(std::string_view digits, std::string_view cell, size_t line,
                                  Amount& amount) {
   const char likely = mark_ != 0 ? mark_ : '.';
   const char unlikely = likely == '.' ? ',' : '.';
   const std::optional<Parts> one = SplitAt(digits, likely);
   if (one && (mark_ != 0 || digits.find_first_of(".,") == std::string_view::npos)) {
-    return ToMinorUnits(*one, scale_, cell, amount);
+    return ToUnits(one->whole, one->fraction, cell, amount);
   }
   const std::optional<Parts> other = SplitAt(digits, unlikely);
   if (!one && !other) {
@@ -208,12 +187,13 @@ Problem AmountReader::ReadDigits(std::string_view digits, std::string_view cell,
   if (!one || !other) {
     mark_ = one ? likely : unlikely;
     settled_by_ = fmt::format("{} on line {}", Cited(cell), line);
-    return ToMinorUnits(one ? *one : *other, scale_, cell, amount);
+    const Parts& parts = one ? *one : *other;
+    return ToUnits(parts.whole, parts.fraction, cell, amount);
   }
 
   met_ambiguous_ = true;
   if (!one->fraction.empty()) {
-    if (const Problem problem = ToMinorUnits(*one, scale_, cell, amount)) {
+    if (const Problem problem = ToUnits(one->whole, one->fraction, cell, amount)) {
       return *problem + "; if the point separates thousands, pass --decimal comma";
     }
     // This is how `export` writes amounts at a scale of 3, so it is not ambiguous.

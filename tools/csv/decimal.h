@@ -1,4 +1,4 @@
-// Amounts as people write them, to and from whole minor units. Nothing here is floating point.
+// Reads amounts as people write them into whole minor units. Nothing here is floating point.
 
 #ifndef TOOLS_CSV_DECIMAL_H_
 #define TOOLS_CSV_DECIMAL_H_
@@ -6,16 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "absl/numeric/int128.h"
 #include "engine/format/validate.h"
+#include "tools/common/scaled_text.h"
 
 namespace hotledger {
-
-inline constexpr int kMaxScale = 18;
-
-// These write exactly `scale` decimals, after a decimal point.
-void AppendDecimal(std::string& out, absl::int128 minor_units, int scale);
-std::string ScaledText(absl::int128 minor_units, int scale);
 
 // Whether `text` is like 1.2E+11, which is how a spreadsheet saves a long number that it rounded.
 bool IsScientific(std::string_view text);
@@ -30,6 +24,15 @@ class AmountReader {
   AmountReader(int scale, char mark, char delimiter)
       : scale_(scale), mark_(mark), delimiter_(delimiter) {}
 
+  // For the amounts from now on. Messages call the scale `name`, which must be a constant.
+  void SetScale(int scale, std::string_view name) {
+    scale_ = scale;
+    scale_name_ = name;
+  }
+
+  // Whether the amount that was read last had digits after a decimal mark.
+  bool had_decimals() const { return had_decimals_; }
+
   // `currency` is the symbol or code, if any, that earlier amounts of the same asset had.
   Problem Read(std::string_view cell, size_t line, std::string_view& currency, Amount& amount);
 
@@ -38,8 +41,12 @@ class AmountReader {
 
  private:
   Problem ReadDigits(std::string_view digits, std::string_view cell, size_t line, Amount& amount);
+  Problem ToUnits(std::string_view whole, std::string_view fraction, std::string_view cell,
+                  Amount& amount);
 
   int scale_;
+  std::string_view scale_name_ = "--scale";
+  bool had_decimals_ = false;
   char mark_;
   char delimiter_;
   std::string settled_by_ = "--decimal";

@@ -17,13 +17,15 @@
 namespace hotledger {
 namespace {
 
-// The ledger has no read of past settings, so these are the present ones.
-absl::Status ReadRestrictions(Ledger& ledger, BalanceTable& balances) {
+// The ledger has no read of past settings, so these are the present ones. It also counts the
+// accounts that have grants.
+absl::Status ReadRestrictions(Ledger& ledger, BalanceTable& balances, size_t& with_grants) {
   return RunAllWithRetries(
       ledger, balances.rows().size(),
       [&](size_t i, Batch& batch) { batch.Add(Balance{balances.rows()[i].account}); },
       [&](size_t i, const Reply& reply) {
         if (reply.accounts.empty()) return FailureOf(reply);
+        if (!reply.accounts[0].grants.empty()) ++with_grants;
         balances.Restrict(balances.rows()[i], reply.accounts[0].settings.value_or(Settings{}));
         return absl::OkStatus();
       });
@@ -34,31 +36,57 @@ bool HasRestrictions(const BalanceTable& balances) {
                      [](const Row& row) { return row.restrictions != nullptr; });
 }
 
+bool HasCalendarOrAlert(const Row& row) {
+  const Settings* const settings = row.restrictions;
+  return settings != nullptr &&
+         (settings->window != Window::kNone || !settings->window_zone.empty() ||
+          settings->window_day || settings->alert_below);
+}
+
+// The accounts at `at`, once it is sure that --scale suits their assets.
+absl::StatusOr<BalanceTable> BalancesToPrint(Ledger& ledger, const FeedPosition& at,
+                                             const ExportFlags& flags, AssetScales& scales) {
+  ASSIGN_OR_RETURN(BalanceTable balances, BalancesAt(ledger, at, flags.prefix, scales));
+  for (const std::string& asset : balances.assets()) RETURN_IF_ERROR(scales.Check(asset));
+  return balances;
+}
+
+void AddCalendarAndAlert(const Settings& settings, CsvWriter& csv) {
+  csv.Words(NameOf(settings.window)).Words(settings.window_zone);
+  settings.window_day ? csv.Count(*settings.window_day) : csv.Words("");
+  settings.alert_below ? csv.Money(*settings.alert_below) : csv.Words("");
+}
+
 void AddRestrictions(const Settings& settings, CsvWriter& csv) {
   csv.Words(NameOf(settings.frozen));
   for (const Amount limit : {settings.max_debit, settings.window_amount}) {
     limit == kNoLimit ? csv.Words("") : csv.Money(limit);
   }
   settings.window_count == kNoLimit ? csv.Words("") : csv.Count(settings.window_count);
-  csv.Count(settings.window_ms).Count(settings.window_offset_ms);
+  settings.window == Window::kNone ? csv.Count(settings.window_ms) : csv.Words("");
+  csv.Count(settings.window_offset_ms);
 }
 
-absl::Status WriteBalances(const BalanceTable& balances, int scale) {
+absl::Status WriteBalances(const BalanceTable& balances, const AssetScales& scales) {
   // Without this column, an account whose overdraft was lowered in debt would not import again.
   const bool any_over_limit = std::any_of(balances.rows().begin(), balances.rows().end(),
                                           [](const Row& row) { return row.over_limit() > 0; });
   const bool any_restricted = HasRestrictions(balances);
-  CsvWriter csv(
-      fmt::format("account,balance,asset,overdraft{}{}", any_over_limit ? ",over_limit" : "",
-                  any_restricted
-                      ? ",frozen,max_debit,window_amount,window_count,window_ms,window_offset_ms"
-                      : ""),
-      scale);
+  const bool any_calendar =
+      std::any_of(balances.rows().begin(), balances.rows().end(), HasCalendarOrAlert);
+  CsvWriter csv(fmt::format(
+      "account,balance,asset,overdraft{}{}{}", any_over_limit ? ",over_limit" : "",
+      any_restricted ? ",frozen,max_debit,window_amount,window_count,window_ms,window_offset_ms"
+                     : "",
+      any_calendar ? ",window,window_zone,window_day,alert_below" : ""));
+  const Settings unrestricted;
   for (const Row& row : balances.rows()) {
+    csv.Scale(scales.Of(balances.AssetOf(row)));
     csv.Words(row.account).Money(row.balance).Words(balances.AssetOf(row)).Money(row.overdraft);
     if (any_over_limit) csv.Money(row.over_limit());
-    if (any_restricted)
-      AddRestrictions(row.restrictions != nullptr ? *row.restrictions : Settings{}, csv);
+    const Settings& settings = row.restrictions != nullptr ? *row.restrictions : unrestricted;
+    if (any_restricted) AddRestrictions(settings, csv);
+    if (any_calendar) AddCalendarAndAlert(settings, csv);
     RETURN_IF_ERROR(csv.EndRow());
   }
   return csv.Flush();
@@ -72,7 +100,14 @@ absl::Status WriteStatement(Ledger& ledger, const ExportFlags& flags, Seq last) 
   if (!flags.until.empty()) {
     ASSIGN_OR_RETURN(query.until, TimeFrom(ledger, "until", flags.until));
   }
-  CsvWriter csv("seq,time,op,key,change,balance,version,memo", flags.scale);
+  CsvWriter csv("seq,time,op,key,change,balance,version,memo");
+  ASSIGN_OR_RETURN(const Reply present, RunWithRetries(ledger, Balance{flags.statement}));
+  AssetScales scales(flags.scale);
+  for (const AccountState& state : present.accounts) {
+    scales.Note(state);
+    RETURN_IF_ERROR(scales.Check(state.asset));
+    csv.Scale(scales.Of(state.asset));
+  }
   while (query.before_seq) {
     ASSIGN_OR_RETURN(const Reply page, RunWithRetries(ledger, query));
     for (const StatementLine& line : page.lines) {
@@ -95,12 +130,17 @@ absl::StatusOr<absl::TimeZone> ZoneFrom(const std::string& name) {
 
 absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPosition& closing,
                       const ExportFlags& flags) {
-  ASSIGN_OR_RETURN(BalanceTable balances, BalancesAt(ledger, closing, flags.prefix));
+  AssetScales scales(flags.scale);
+  ASSIGN_OR_RETURN(BalanceTable balances, BalancesToPrint(ledger, closing, flags, scales));
   std::vector<Turnover> turnovers(balances.rows().size());
   BalanceSearch<Turnover> search(balances, [&](size_t place, const Turnover& turnover) {
     if (place != BalanceTable::kNoRow) turnovers[place] += turnover;
   });
   RETURN_IF_ERROR(ReadEntries(ledger, opening, closing.seq, [&](const FeedEntry& entry) {
+    // Money lapses besides the legs, and also in entries that move none, such as a release.
+    for (const FeedAccount& one : entry.accounts) {
+      if (one.lapsed != 0) search.Add(one.account, {.left = one.lapsed});
+    }
     if (!entry.moves_money()) return;
     for (const Leg& leg : entry.legs) {
       if (leg.from != kOutside) search.Add(leg.from, {.left = leg.amount});
@@ -108,11 +148,12 @@ absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPos
     }
   }));
   search.Finish();
-  CsvWriter csv("account,asset,opening,in,out,closing", flags.scale);
+  CsvWriter csv("account,asset,opening,in,out,closing");
   for (size_t place = 0; place < turnovers.size(); ++place) {
     const Row& row = balances.rows()[place];
     const Turnover& turnover = turnovers[place];
-    csv.Words(row.account)
+    csv.Scale(scales.Of(balances.AssetOf(row)))
+        .Words(row.account)
         .Words(balances.AssetOf(row))
         .Money(row.balance - turnover.entered + turnover.left);
     RETURN_IF_ERROR(csv.Money(turnover.entered).Money(turnover.left).Money(row.balance).EndRow());
@@ -137,9 +178,17 @@ absl::Status WarnOfClockSkew(Ledger& ledger, Time earlier) {
 absl::Status WriteExport(Ledger& ledger, const ExportFlags& flags) {
   ASSIGN_OR_RETURN(const FeedPosition at, Locate(ledger, flags.at));
   if (!flags.statement.empty()) return WriteStatement(ledger, flags, at.seq);
-  ASSIGN_OR_RETURN(BalanceTable balances, BalancesAt(ledger, at, flags.prefix));
-  RETURN_IF_ERROR(ReadRestrictions(ledger, balances));
-  RETURN_IF_ERROR(WriteBalances(balances, flags.scale));
+  AssetScales scales(flags.scale);
+  ASSIGN_OR_RETURN(BalanceTable balances, BalancesToPrint(ledger, at, flags, scales));
+  size_t with_grants = 0;
+  RETURN_IF_ERROR(ReadRestrictions(ledger, balances, with_grants));
+  RETURN_IF_ERROR(WriteBalances(balances, scales));
+  if (with_grants > 0) {
+    Tell(
+        fmt::format("hotledger: {} accounts have grants, which an import of this file would turn "
+                    "into money that never expires\n",
+                    with_grants));
+  }
   Tell(fmt::format("hotledger: exported {} accounts at seq {}{}\n", balances.rows().size(), at.seq,
                    flags.at.is_present() || !HasRestrictions(balances)
                        ? ""
@@ -150,7 +199,7 @@ absl::Status WriteExport(Ledger& ledger, const ExportFlags& flags) {
 absl::Status WriteDayClose(Ledger& ledger, Time start, Time end, const ExportFlags& flags) {
   ASSIGN_OR_RETURN(const Reply now, RunWithRetries(ledger, Position{}));
   const bool over = end <= now.time;
-  ASSIGN_OR_RETURN(FeedPosition closing, EndOf(ledger));
+  ASSIGN_OR_RETURN(FeedPosition closing, Locate(ledger, {}));
   FeedPosition opening = closing;
   ASSIGN_OR_RETURN(closing.seq, SeqAt(ledger, end - Time::duration(1), closing.seq));
   ASSIGN_OR_RETURN(opening.seq, SeqAt(ledger, start - Time::duration(1), closing.seq));

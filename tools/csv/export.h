@@ -11,7 +11,7 @@
 namespace hotledger {
 
 struct ExportFlags {
-  int scale = 0;
+  ScaleFlags scale;
   std::string prefix;
   Moment at;
 

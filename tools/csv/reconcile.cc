@@ -18,18 +18,43 @@
 namespace hotledger {
 namespace {
 
+absl::Status OpenOurs(const Location& location, const ReconcileFlags& flags, Comparison& both) {
+  ASSIGN_OR_RETURN(both.ledger, OpenOrConnect(location, /*create=*/false));
+  both.scales = AssetScales(flags.file.scale, both.ledger.get());
+  return absl::OkStatus();
+}
+
+// Reads the file at the scales of the ledger's assets.
+absl::StatusOr<BalanceTable> ReadAtOurScales(const BalanceText& text, Comparison& both) {
+  std::vector<size_t> places;
+  return ReadBalances(text, both.scales, /*need_cover=*/false, [&](std::string_view account) {
+    both.ours.Find({&account, 1}, places);
+    if (places.front() == BalanceTable::kNoRow) return both.LikelyAsset();
+    return std::string_view(both.ours.AssetOf(both.ours.rows()[places.front()]));
+  });
+}
+
 absl::Status LoadWithFile(const Location& location, const ReconcileFlags& flags, Comparison& both) {
-  // Each side takes seconds for millions of accounts, so they are read in parallel.
-  auto file = std::async(std::launch::async, ReadBalances, flags.file, /*need_cover=*/false);
-  absl::Status status = [&] {
-    ASSIGN_OR_RETURN(both.ledger, OpenOrConnect(location, /*create=*/false));
-    ASSIGN_OR_RETURN(const FeedPosition at, Locate(*both.ledger, flags.at));
-    both.seq = at.seq;
-    ASSIGN_OR_RETURN(both.ours, BalancesAt(*both.ledger, at, flags.prefix));
-    return absl::OkStatus();
-  }();
-  ASSIGN_OR_RETURN(both.theirs, file.get());
-  return status;
+  ASSIGN_OR_RETURN(const std::unique_ptr<BalanceText> text, LoadBalanceText(flags.file));
+  // Each side takes seconds for millions of accounts, so they are read in parallel. The file is
+  // read again if it turns out that an asset has a scale.
+  auto unscaled = std::async(std::launch::async, [&] {
+    AssetScales none(flags.file.scale);
+    return ReadBalances(*text, none, /*need_cover=*/false);
+  });
+  RETURN_IF_ERROR(OpenOurs(location, flags, both));
+  ASSIGN_OR_RETURN(const FeedPosition at, Locate(*both.ledger, flags.at));
+  both.seq = at.seq;
+  ASSIGN_OR_RETURN(both.ours, BalancesAt(*both.ledger, at, flags.prefix, both.scales));
+  absl::StatusOr<BalanceTable> theirs = unscaled.get();
+  if (theirs.ok() && theirs->has_assets) {
+    for (const std::string& asset : theirs->assets()) RETURN_IF_ERROR(both.scales.Check(asset));
+  } else if (theirs.ok() && both.ours.rows().empty()) {
+    RETURN_IF_ERROR(both.scales.Check(both.LikelyAsset()));
+  }
+  if (!theirs.ok() || both.scales.any_own()) theirs = ReadAtOurScales(*text, both);
+  ASSIGN_OR_RETURN(both.theirs, std::move(theirs));
+  return absl::OkStatus();
 }
 
 // Returns the mirror's cursor.
@@ -41,10 +66,11 @@ absl::StatusOr<FeedPosition> LoadMirrorAccounts(const Location& location,
   both.seq = at.seq;
   auto mirror = std::async(std::launch::async,
                            [&] { return tables.ReadAccounts(both.theirs, both.their_activity); });
-  ASSIGN_OR_RETURN(both.ledger, OpenOrConnect(location, /*create=*/false));
+  RETURN_IF_ERROR(OpenOurs(location, flags, both));
   RETURN_IF_ERROR(AboutMirror(CheckPosition(*both.ledger, at)));
-  ASSIGN_OR_RETURN(both.ours, BalancesAt(*both.ledger, at, flags.prefix));
+  ASSIGN_OR_RETURN(both.ours, BalancesAt(*both.ledger, at, flags.prefix, both.scales));
   RETURN_IF_ERROR(mirror.get());
+  for (const std::string& asset : both.ours.assets()) RETURN_IF_ERROR(both.scales.Check(asset));
   return at;
 }
 
@@ -132,15 +158,15 @@ void AddMirrorCells(const Difference& difference, CsvWriter& csv) {
   for (const auto* side : sides) side != nullptr ? csv.Count(side->last_seq) : csv.Words("");
 }
 
-absl::Status ListDifferences(const Comparison& both, std::string_view source, int scale) {
+absl::Status ListDifferences(const Comparison& both, std::string_view source) {
   constexpr std::string_view kMirrorColumns =
       ",ledger_version,mirror_version,ledger_held,mirror_held,ledger_last_seq,mirror_last_seq";
-  CsvWriter csv(fmt::format("account,finding,ledger_balance,{0}_balance,difference,ledger_asset,"
-                            "{0}_asset,ledger_overdraft,{0}_overdraft{1}",
-                            source, both.theirs.has_versions ? kMirrorColumns : ""),
-                scale);
-  const auto money = [&](const Row* row, Amount Row::*amount) {
-    row != nullptr ? csv.Money(row->*amount) : csv.Words("");
+  CsvWriter csv(
+      fmt::format("account,finding,ledger_balance,{0}_balance,difference,ledger_asset,"
+                  "{0}_asset,ledger_overdraft,{0}_overdraft{1}",
+                  source, both.theirs.has_versions ? kMirrorColumns : ""));
+  const auto money = [&](const Row* row, Amount Row::*amount, int scale) {
+    row != nullptr ? csv.Scale(scale).Money(row->*amount) : csv.Words("");
   };
   const auto asset = [&](const BalanceTable& balances, const Row* row) {
     csv.Words(row != nullptr && balances.has_assets ? std::string_view(balances.AssetOf(*row))
@@ -155,13 +181,18 @@ absl::Status ListDifferences(const Comparison& both, std::string_view source, in
     if (their == nullptr) ++extra;
     csv.Words((our != nullptr ? our : their)->account);
     csv.Words(our == nullptr ? "missing" : their == nullptr ? "extra" : "different");
-    money(our, &Row::balance);
-    money(their, &Row::balance);
-    csv.Money((their != nullptr ? their->balance : 0) - (our != nullptr ? our->balance : 0));
+    const int their_scale = both.TheirScale(difference);
+    const int our_scale = our != nullptr ? both.OurScale(*our) : their_scale;
+    money(our, &Row::balance, our_scale);
+    money(their, &Row::balance, their_scale);
+    // Amounts of different scales have no difference.
+    our_scale == their_scale
+        ? csv.Money((their != nullptr ? their->balance : 0) - (our != nullptr ? our->balance : 0))
+        : csv.Words("");
     asset(both.ours, our);
     asset(both.theirs, their);
-    money(our, &Row::overdraft);
-    money(both.theirs.has_overdrafts ? their : nullptr, &Row::overdraft);
+    money(our, &Row::overdraft, our_scale);
+    money(both.theirs.has_overdrafts ? their : nullptr, &Row::overdraft, their_scale);
     if (both.theirs.has_versions) AddMirrorCells(difference, csv);
     RETURN_IF_ERROR(csv.EndRow());
   }
@@ -209,7 +240,7 @@ Exit Reconcile(const Location& location, const ReconcileFlags& flags) {
   }
   if (!status.ok()) return ReportRefusal(status);
   Compare(both, flags);
-  status = ListDifferences(both, mirror ? "mirror" : "file", flags.file.scale);
+  status = ListDifferences(both, mirror ? "mirror" : "file");
   if (status.ok() && !flags.corrections.empty()) {
     // A difference at a past seq needs correcting whatever has happened since. A difference at the
     // present may be due to traffic in flight, so its correction checks the account's version.

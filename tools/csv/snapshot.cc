@@ -37,7 +37,7 @@ struct Before {
 };
 
 Before BeforeOf(const FeedEntry& entry, const FeedAccount& after) {
-  absl::int128 balance = after.balance;
+  absl::int128 balance = absl::int128(after.balance) + after.lapsed;
   if (entry.moves_money()) {
     for (const Leg& leg : entry.legs) {
       if (leg.from == after.account) balance += leg.amount;
@@ -87,6 +87,14 @@ absl::Status SearchHistory(Ledger& ledger, const std::vector<Row*>& rows, Seq se
       });
 }
 
+// Moves `at` to the end of the atomic group that it is inside, if any. An entry follows it.
+absl::Status FinishGroup(Ledger& ledger, FeedPosition& at) {
+  const FeedPosition after = at;
+  return ReadEntries(ledger, after, after.seq + 1, [&](const FeedEntry& entry) {
+    if (entry.group != 0 && entry.group <= after.seq) at.seq = entry.seq;
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<Time> TimeFrom(Ledger& ledger, std::string_view field, const std::string& text) {
@@ -100,12 +108,17 @@ absl::StatusOr<Time> TimeFrom(Ledger& ledger, std::string_view field, const std:
 }
 
 absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment) {
+  // A listing waits for every overdue hold and grant to expire, and a read of the feed doesn't.
+  RETURN_IF_ERROR(RunWithRetries(ledger, Accounts{.limit = 1}).status());
   ASSIGN_OR_RETURN(FeedPosition at, EndOf(ledger));
   if (moment.seq > at.seq) {
     return absl::InvalidArgumentError(
         fmt::format("--at-seq is {}, but the last entry is {}", *moment.seq, at.seq));
   }
-  at.seq = moment.seq.value_or(at.seq);
+  if (moment.seq && *moment.seq < at.seq) {
+    at.seq = *moment.seq;
+    RETURN_IF_ERROR(FinishGroup(ledger, at));
+  }
   if (!moment.time.empty()) {
     ASSIGN_OR_RETURN(const Time time, TimeFrom(ledger, "at_time", moment.time));
     ASSIGN_OR_RETURN(at.seq, SeqAt(ledger, time, at.seq));
@@ -114,10 +127,12 @@ absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment) {
 }
 
 absl::StatusOr<BalanceTable> BalancesAt(Ledger& ledger, const FeedPosition& at,
-                                        std::string_view prefix) {
+                                        std::string_view prefix, AssetScales& scales) {
   BalanceTable balances;
   RETURN_IF_ERROR(ListAccounts(ledger, prefix, std::nullopt, [&](const AccountState& state) {
+    const size_t known = balances.assets().size();
     CopyState(state, balances.Add({.account = state.account}, state.asset));
+    if (balances.assets().size() > known) scales.Note(state);
   }));
   ASSIGN_OR_RETURN(const FeedPosition end, EndOf(ledger));
   std::vector<Row*> unsure;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "hotledger/feed.h"
+#include "tools/csv/asset_scales.h"
 #include "tools/csv/balance_table.h"
 
 namespace hotledger {
@@ -21,12 +22,14 @@ struct Moment {
 // `field` is "at_time", "since" or "until".
 absl::StatusOr<Time> TimeFrom(Ledger& ledger, std::string_view field, const std::string& text);
 
+// A seq inside an atomic group stands for the group's end. By the present moment, all that is
+// overdue has expired.
 absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment);
 
 // The accounts whose names start with `prefix`, in name order, exactly as they were at `at`,
-// whatever is written meanwhile.
+// whatever is written meanwhile. Their assets' scales are noted in `scales`.
 absl::StatusOr<BalanceTable> BalancesAt(Ledger& ledger, const FeedPosition& at,
-                                        std::string_view prefix);
+                                        std::string_view prefix, AssetScales& scales);
 
 }  // namespace hotledger
 

@@ -6,7 +6,8 @@ import { plot } from "./plot.js";
  * A whole number. One that a double can't hold is kept as its digits.
  * @typedef {number | string} Whole
  * @typedef {{seq: Whole, time: string, op: string, key: string, change: Whole, balance: Whole,
- *     by?: string, memo?: string}} Line
+ *     by?: string, memo?: string, tags?: Record<string, string>}} Line
+ * @typedef {{key: string, remaining: Whole, held: Whole, priority: number, expires_at?: string}} Grant
  * @typedef {{time: string, ok: number, refused: number, shed: number, p50_us: number, p99_us: number}} Second
  * @typedef {{rate: Whole, account_rate: Whole, in_flight: Whole, accounts: Record<string, Whole>}} FlowRules
  * @typedef {{ms: number, hottest: {account: string, commands: number}[]}} Recent
@@ -35,6 +36,18 @@ const input = (form, name) => /** @type {HTMLInputElement} */ (find(`${form} [na
  * @returns {string}
  */
 const grouped = (number) => (number === "none" ? number : BigInt(number).toLocaleString("en"));
+
+/**
+ * Writes minor units with `scale` decimals.
+ * @param {Whole} units
+ * @param {number} scale
+ * @returns {string}
+ */
+function decimal(units, scale) {
+  if (units === "none" || scale === 0) return grouped(units);
+  const digits = String(units).replace("-", "").padStart(scale + 1, "0");
+  return `${BigInt(units) < 0 ? "-" : ""}${grouped(digits.slice(0, -scale))}.${digits.slice(-scale)}`;
+}
 
 /**
  * Throws unless the answer is `ok`.
@@ -206,29 +219,36 @@ let statementsAsked = 0;
  */
 async function showStatement(account, newer, before) {
   const turn = ++statementsAsked;
-  /** @type {[{accounts: Record<string, Whole>[]}, {lines: Line[], next?: Whole}]} */
+  /** @type {[{accounts: (Record<string, Whole> & {grants?: Grant[]})[]}, {lines: Line[], next?: Whole}]} */
   const [{ accounts: [state] }, page] = await Promise.all([
     post("commands", { op: "balance", account }),
     post("commands", { op: "statement", account, limit: 25, before_seq: before }),
   ]);
   if (turn !== statementsAsked) return;
   const lines = [...newer, ...page.lines];
+  const scale = Number(state.scale ?? 0);
+  const money = (/** @type {Whole} */ units) => decimal(units, scale);
   showTable("#account-state", ["Asset", ">Balance", ">Held", ">Available", ">Overdraft", "Frozen"], [[
-    String(state.asset), ...[state.balance, state.held, state.available, state.overdraft].map(grouped), String(state.frozen),
+    String(state.asset), ...[state.balance, state.held, state.available, state.overdraft].map(money), String(state.frozen),
   ]]);
   showTable("#window", [">Spent in this window", ">Amount limit", ">Commands", ">Count limit", "Window ends"],
     state.window_ends === undefined ? [] : [[
-      ...[state.window_spent ?? 0, state.window_amount, state.window_commands ?? 0, state.window_count].map(grouped),
+      ...[state.window_spent ?? 0, state.window_amount].map(money),
+      ...[state.window_commands ?? 0, state.window_count].map(grouped),
       String(state.window_ends),
     ]]);
+  showTable("#grants", ["Grant", ">Remaining", ">Held", ">Priority", "Expires"], (state.grants ?? []).map((grant) => [
+    grant.key, money(grant.remaining), money(grant.held), String(grant.priority), grant.expires_at ?? "never",
+  ]));
   if (lines.length > 0) {
-    const values = lines.map((line) => Number(line.balance)).reverse();
+    const values = lines.map((line) => Number(line.balance) / 10 ** scale).reverse();
     const ends = /** @type {[string, string]} */ ([`seq ${lines[lines.length - 1].seq}`, `seq ${lines[0].seq}`]);
     plot(find("#balance-plot"), [{ label: "balance after each entry", values }], ends, { steps: true });
   }
-  showTable("#statement", [">Seq", "Time", "Op", "Key", ">Change", ">Balance", "By", "Memo"], lines.map((line) => [
+  showTable("#statement", [">Seq", "Time", "Op", "Key", ">Change", ">Balance", "By", "Tags", "Memo"], lines.map((line) => [
     String(line.seq), line.time, line.op, shortcut(line.key, "#lookup", { key: line.key }),
-    grouped(line.change), grouped(line.balance), line.by ?? "", line.memo ?? "",
+    money(line.change), money(line.balance), line.by ?? "",
+    Object.entries(line.tags ?? {}).map((tag) => tag.join("=")).join(", "), line.memo ?? "",
   ]));
   find("#older").hidden = page.next === undefined;
   find("#older").onclick = () => report(find("#account output"), () => showStatement(account, lines, page.next));
@@ -236,7 +256,7 @@ async function showStatement(account, newer, before) {
 
 /** @returns {void} */
 function clearStatement() {
-  for (const part of ["#account-state", "#window", "#balance-plot", "#statement"]) find(part).replaceChildren();
+  for (const part of ["#account-state", "#window", "#grants", "#balance-plot", "#statement"]) find(part).replaceChildren();
   find("#older").hidden = true;
 }
 
@@ -286,9 +306,10 @@ onSubmit("#account", (field) => {
 onSubmit("#lookup", async (field) => {
   find("#recorded").replaceChildren();
   /** @type {Record<string, object>} */
-  const found = await post("commands", { op: "lookup", key: field("key") });
-  showTable("#recorded", ["Part", "Field", "Value"], ["command", "reply"].flatMap((part) =>
-    Object.entries(found[part]).map(([name, value]) => [part, name, typeof value === "string" ? value : JSON.stringify(value)])));
+  const { command, reply, ...now } = await post("commands", { op: "lookup", key: field("key") });
+  showTable("#recorded", ["Part", "Field", "Value"], Object.entries({ command, reply, now }).flatMap(([part, fields]) =>
+    Object.entries(fields).filter(([name]) => part !== "now" || name !== "status")
+      .map(([name, value]) => [part, name, typeof value === "string" ? value : JSON.stringify(value)])));
 });
 find("#sign-out").onclick = signOut;
 
