@@ -11,11 +11,14 @@ namespace hotledger {
 namespace {
 
 // The rows as account=balance/overdraft:asset, or the complaint.
-std::string Parsed(std::string_view text, BalanceFile file = {.scale = 2}) {
+std::string Parsed(std::string_view text, BalanceFile file = {.scale = {2}}) {
   const ScratchFolder scratch;
   file.path = scratch / "in.csv";
   WriteFile(file.path, text);
-  const absl::StatusOr<BalanceTable> balances = ReadBalances(file, /*need_cover=*/true);
+  const auto source = LoadBalanceText(file);
+  if (!source.ok()) return std::string(source.status().message());
+  AssetScales scales(file.scale);
+  const absl::StatusOr<BalanceTable> balances = ReadBalances(**source, scales, /*need_cover=*/true);
   if (!balances.ok()) return std::string(balances.status().message());
   std::string rows;
   for (const Row& row : balances->rows()) {
@@ -126,8 +129,8 @@ TEST(BalanceFile, FlagsNameTheEncodingTheColumnsAndTheDecimalMark) {
   EXPECT_EQ(Parsed(wide, {.encoding = "UTF-16"}), "a=7 ");
 
   const std::string unsettled = "account;balance\na;1,500\n";
-  EXPECT_EQ(Parsed(unsettled, {.scale = 2, .decimal = "point"}), "a=150000 ");
-  EXPECT_EQ(Parsed(unsettled, {.scale = 2, .decimal = "comma"}), "a=150 ");
+  EXPECT_EQ(Parsed(unsettled, {.scale = {2}, .decimal = "point"}), "a=150000 ");
+  EXPECT_EQ(Parsed(unsettled, {.scale = {2}, .decimal = "comma"}), "a=150 ");
   EXPECT_HAS(Parsed(unsettled, {.columns = {"", "", "currency"}}), "called \"currency\"");
 }
 
@@ -137,8 +140,8 @@ TEST(BalanceFile, AmountsAreExactAndDebtsTakeEveryUsualSign) {
   EXPECT_EQ(Parsed("account,balance,overdraft\na,-5,5\nb,(5.00),6\nc,5-,5\nd,−5,5\ne,-€5,5\n"),
             "a=-500/500 b=-500/600 c=-500/500 d=-500/500 e=-500/500 ");
   EXPECT_EQ(Parsed("account,balance\na,\" $-   \"\n", {}), "a=0 ");
-  EXPECT_EQ(Parsed("account,balance\na,1.500\n", {.scale = 3}), "a=1500 ");
-  EXPECT_EQ(Parsed("account,balance\na,1.500\nb,\"2,5\"\n", {.scale = 3}), "a=1500000 b=2500 ");
+  EXPECT_EQ(Parsed("account,balance\na,1.500\n", {.scale = {3}}), "a=1500 ");
+  EXPECT_EQ(Parsed("account,balance\na,1.500\nb,\"2,5\"\n", {.scale = {3}}), "a=1500000 b=2500 ");
 
   Dice dice(1);
   for (int i = 0; i < 2000; ++i) {

@@ -1,4 +1,4 @@
-// import, export, day-close and reconcile.
+// import, export and reconcile.
 
 #include <fmt/core.h>
 
@@ -8,9 +8,7 @@
 #include "tests/support/fake_disk.h"
 #include "tests/support/program.h"
 #include "tests/support/random_history.h"
-#include "tests/support/stepping.h"
 #include "tools/common/retry.h"
-#include "tools/csv/snapshot.h"
 
 namespace hotledger {
 namespace {
@@ -48,7 +46,7 @@ TEST_F(CsvTest, ImportingAgainAfterAReSaveAndTrafficCreditsNobodyTwice) {
                                 longest))
                  .output,
              "1 new, 4 already");
-  EXPECT_EQ(LastSeq(*ledger), last + 2);
+  EXPECT_EQ(LastSeq(*ledger), last + 3);
   EXPECT_EQ(BalanceOf(*ledger, "a"), 6);
   EXPECT_EQ(ledger->Run(Lookup{"import:a"}).status, Status::kOk);
   // The key is pinned, because with another hash a repeated import would credit accounts with long
@@ -98,7 +96,7 @@ TEST_F(CsvTest, AnImportThatIsKilledAgainAndAgainEndsWithEachBalanceOnce) {
   for (int i = 0; i < kAccounts; ++i)
     csv += fmt::format("u{},{},{}\n", i, i % 7 - 2, i % 7 < 3 ? 2 : 0);
   WriteFile(file, csv);
-  const Seq entries = kAccounts * 2 + kAccounts / 7 * 3;
+  const Seq entries = kAccounts * 3 + kAccounts / 7 * 2;
   int cut_short = 0;
   for (const Seq reach : {Seq{1}, entries * 4 / 10, entries * 7 / 10}) {
     ChildProcess import(Words{kProgram, "import", file} + daemon.location(),
@@ -252,6 +250,21 @@ TEST_F(CsvTest, AStaleCorrectionGrantsNoOverdraft) {
   }
 }
 
+TEST_F(CsvTest, ACorrectionOfBalanceAndOverdraftIsMadeWholeOrNotAtAll) {
+  Fund(*ledger, "a", 100);
+  const auto correct = [&](const Command& meanwhile, const Words& moment) {
+    RunOn("account,balance,overdraft\na,-400,500\n",
+          Words{"reconcile", "--corrections", fixes} + moment);
+    ledger->Run(meanwhile);
+    return Run({"apply", fixes}).output;
+  };
+  EXPECT_HAS(correct(Deduct{"one-write", "a", 1}, {}), "version_conflict");
+  EXPECT_HAS(correct(Configure{.key = "freeze", .account = "a", .frozen = Frozen::kAll},
+                     {"--at-seq", "3"}),
+             "frozen");
+  EXPECT_EQ(ledger->Run(Balance{"a"}).accounts.at(0).available, 99);
+}
+
 TEST_F(CsvTest, ACorrectionThatWasRefusedCanBeWrittenAgainAndStillAppliesOnce) {
   Fund(*ledger, "a", 100);
   ledger->Run(Deduct{"k1", "a", 70});
@@ -282,77 +295,6 @@ TEST_F(CsvTest, ACorrectionNeitherGuessesAnAssetNorEmptiesAnother) {
   Run({"apply", fixes});
   EXPECT_EQ(Run({"export"}).output,
             "account,balance,asset,overdraft\na,1,usd,0\nb,2,usd,0\np,7000,points,0\n");
-}
-
-TEST(Snapshot, AgreesWithEachAccountsOwnHistoryAtAnySeq) {
-  for (uint64_t seed = 1; seed <= static_cast<uint64_t>(Setting("HOTLEDGER_SEEDS", 3)); ++seed) {
-    const ScratchFolder scratch;
-    WriteRandomHistory(scratch / "ledger", seed);
-    const auto ledger = OpenLedger(scratch / "ledger").value();
-    const Seq last = LastSeq(*ledger);
-    for (Seq seq = 0; seq <= last; seq += seq < 20 ? 1 : 37) {
-      // With few accounts and many entries since, the snapshot reads each account's past instead of
-      // undoing those entries.
-      const std::string one = ledger->Run(Accounts{}).accounts.back().account;
-      for (const std::string& prefix : {std::string(), one}) {
-        std::string wanted;
-        for (const AccountState& state : ledger->Run(Accounts{prefix, 100, "", seq}).accounts) {
-          wanted += fmt::format("{} {} {} {} {}\n", state.account, state.asset, state.balance,
-                                state.available - state.balance + *state.held, state.version);
-        }
-        const BalanceTable balances = BalancesAt(*ledger, {seq}, prefix).value();
-        std::string got;
-        for (const Row& row : balances.rows()) {
-          got += fmt::format("{} {} {} {} {}\n", row.account, balances.AssetOf(row), row.balance,
-                             row.overdraft, row.version);
-        }
-        ASSERT_EQ(got, wanted) << "seed " << seed << " seq " << seq;
-      }
-    }
-  }
-}
-
-TEST(DayClose, CountsEachLegInTheLocalDayOfItsEntry) {
-  const ScratchFolder scratch;
-  const std::string data = scratch / "ledger";
-  {
-    const auto store = OpenStore(data, {.create = true}).value();
-    const auto engine = Engine::Open(*store, {}).value();
-    // In New York, 14 March 2021 ran from 05:00 UTC and had 23 hours.
-    const Time start =
-        std::chrono::sys_days(std::chrono::year(2021) / 3 / 14) + std::chrono::hours(5);
-    const Time end = start + std::chrono::hours(23);
-    const Time::duration tick(1);
-    for (const auto& [time, commands] : std::vector<std::pair<Time, std::vector<Command>>>{
-             {start - tick,
-              {Open{"a"}, Open{"idle"}, Credit{"1", "a", 1000}, Credit{"2", "idle", 7}}},
-             {start,
-              {Open{"b"}, Transfer{"3", {{"a", "b", 300}, {"b", "a", 20}}}, Deduct{"4", "a", 9999},
-               Hold{"5", {{"a", "b", 100}}, 1000}, Capture{"6", "5", {60}}}},
-             {end - tick, {Refund{"7", "6", {5}}}},
-             {end, {Open{"late"}, Deduct{"8", "a", 1}}}}) {
-      const auto job = std::make_shared<Job>(BatchOf(commands).bytes(), engine->hasher());
-      job->caller = std::make_shared<Caller>();
-      Group group;
-      ASSERT_OK(ApplyAndCommit(*engine, job, time, group));
-    }
-  }
-  const auto close = [&](const std::string& date, const std::string& zone) {
-    return Hotledger({"day-close", "--data", data, date, "--zone=" + zone, "--scale", "2"});
-  };
-  EXPECT_EQ(close("2021-03-14", "America/New_York").output,
-            "account,asset,opening,in,out,closing\n"
-            "a,default,10.00,0.25,3.60,6.65\n"
-            "b,default,0.00,3.60,0.25,3.35\n"
-            "idle,default,0.07,0.00,0.00,0.07\n");
-  EXPECT_HAS(close("2021-03-15", "America/New_York").output, "a,default,6.65,0.00,0.01,6.64\n");
-  EXPECT_HAS(close("2021-03-14", "-05:00").output, "a,default,10.00,0.25,3.61,6.64\n");
-  EXPECT_HAS(close("2021-03-14", "+08:00").output, "a,default,0.00,10.20,3.60,6.60\n");
-  EXPECT_EQ(close("2021-02-30", "UTC").status, 2);
-  EXPECT_EQ(close("2021-03-14", "Mars/Olympus").status, 2);
-  EXPECT_EQ(
-      Hotledger({"export", "--data", data, "--at-time", "2021-03-13T23:59:59.999999-05:00"}).output,
-      "account,balance,asset,overdraft\na,1000,default,0\nidle,7,default,0\n");
 }
 
 TEST(RunAllWithRetries, SendsAgainWhatABusyLedgerTurnedAway) {

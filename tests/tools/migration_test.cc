@@ -8,8 +8,8 @@
 #include "tests/support/program.h"
 #include "tests/support/random_history.h"
 #include "tests/support/raw_socket.h"
-#include "tools/csv/adjustment.h"
 #include "tools/csv/key_file.h"
+#include "tools/csv/opening.h"
 
 namespace hotledger {
 namespace {
@@ -42,10 +42,10 @@ TEST_F(MigrationTest, FreezesAndLimitsSurviveAnImportAndAnExport) {
   EXPECT_EQ(ledger->Run(Balance{"limited"}).accounts.at(0).window_spent, 0);
 
   for (const auto& [row, complaint] : std::vector<std::pair<std::string, std::string>>{
-           {"free,1,,debits", "another overdraft, freeze or limits"},
-           {"debits,5", "another overdraft, freeze or limits"},
-           {"all,5,1,debits", "another overdraft, freeze or limits"},
-           {"limited,-5,20", "another overdraft, freeze or limits"},
+           {"free,1,,debits", "another freeze or other limits"},
+           {"debits,5", "another freeze or other limits"},
+           {"all,5,1,debits", "another freeze or other limits"},
+           {"limited,-5,20", "another freeze or other limits"},
            {"debits,6,,debits", "the balance was 5.00, but the file has 6.00"},
            {"limited,-6,20,all", "the balance was -5.00, but the file has -6.00"},
            {"new,1,,yes", "frozen is \"yes\"; write none, debits"},
@@ -59,46 +59,73 @@ TEST_F(MigrationTest, FreezesAndLimitsSurviveAnImportAndAnExport) {
   EXPECT_EQ(LastSeq(*ledger), last);
 }
 
-TEST_F(MigrationTest, AnImportThatStopsAtAnyStepLeavesNothingToSpendAndResumes) {
-  std::string csv = "account,balance,overdraft,frozen,max_debit\n";
-  std::vector<std::pair<std::string, Amount>> accounts;
-  std::string key;
-  for (const Amount balance : {50, 0, -20}) {
-    for (const Frozen frozen : {Frozen::kNone, Frozen::kDebits, Frozen::kAll}) {
-      const Settings settings{.frozen = frozen, .max_debit = 3};
-      for (size_t done = 0; done <= kSteps.size(); ++done) {
-        const std::string name = fmt::format("u{}", accounts.size());
-        const Row row{
-            .account = name, .balance = balance, .overdraft = 30, .restrictions = &settings};
-        ledger->Run(Open{name});
-        for (const AdjustmentStep step : std::span(kSteps).first(done)) {
-          const std::optional<Command> command = Adjustment::Opening(row).CommandFor(step, key);
-          EXPECT_TRUE(!command || ledger->Run(*command).ok());
-        }
-        EXPECT_FALSE(
-            ledger->Run(Deduct{"try-" + name, name, frozen == Frozen::kNone ? 4 : 1}).ok());
-        csv += fmt::format("{},{},30,{},3\n", name, balance, NameOf(frozen));
-        accounts.emplace_back(name, balance);
-      }
+TEST_F(MigrationTest, CalendarWindowsAndAlertsSurviveAnImportAndAnExport) {
+  const std::string csv =
+      "account,balance,asset,overdraft,frozen,max_debit,window_amount,window_count,window_ms,"
+      "window_offset_ms,window,window_zone,window_day,alert_below\n"
+      "alert,5,default,0,none,,,,86400000,0,none,,,0\n"
+      "monthly,5,default,0,none,,9,,,0,month,Asia/Shanghai,31,2\n"
+      "weekly,0,default,0,none,,,3,,0,week,'+08:00,7,\n";
+  EXPECT_HAS(Run({"import", "-"}, csv).output, "3 new");
+  EXPECT_HAS(Run({"import", "-"}, csv).output, "0 new, 3 already");
+  // Either of these would be invalid in one command with the calendar window.
+  RunAll(*ledger, {Configure{.key = "1", .account = "weekly", .window_ms = 5, .window_day = 20},
+                   Configure{.key = "2", .account = "weekly", .window = Window::kWeek}});
+  EXPECT_EQ(Run({"export"}).output, csv);
+  for (const auto& [cells, complaint] : std::vector<std::pair<std::string, std::string>>{
+           {"year", "the window is \"year\""},
+           {"day,Mars/Olympus", "but is \"Mars/Olympus\""},
+           {"week,,8", "from 1 (Monday) to 7"},
+           {"day,,,1000", "both a window and a window_ms"}}) {
+    EXPECT_HAS(Run({"import", "-"},
+                   "account,balance,window,window_zone,window_day,window_ms\nnew,1," + cells)
+                   .errors,
+               complaint);
+  }
+}
+
+TEST_F(MigrationTest, AnImportThatTheFirstReleaseLeftAtAnyStepIsFinishedOnce) {
+  std::string csv = "account,balance,overdraft,over_limit\n";
+  int accounts = 0;
+  for (const auto& [balance, overdraft] : std::vector<std::pair<Amount, Amount>>{
+           {50, 0}, {50, 30}, {0, 0}, {0, 30}, {-20, 30}, {-20, 20}, {-20, 5}, {-20, 0}}) {
+    for (size_t done = 1; done <= 4; ++done) {
+      const std::string name = fmt::format("u{}", accounts++);
+      const Amount cover = std::max(overdraft, -balance);
+      const int64_t version = cover > 0 ? 1 : 0;
+      std::vector<Command> sent = {Open{name}};
+      if (cover > 0) sent.emplace_back(Configure{"import-raise:" + name, name, 0, cover});
+      if (balance > 0) sent.emplace_back(Credit{"import:" + name, name, balance, version});
+      if (balance < 0) sent.emplace_back(Deduct{"import:" + name, name, -balance, version});
+      if (balance == 0) sent.emplace_back(Configure{"import:" + name, name, version, overdraft});
+      if (cover != overdraft)
+        sent.emplace_back(Configure{"import-overdraft:" + name, name, {}, overdraft});
+      sent.resize(std::min(done, sent.size()));
+      for (const Reply& reply : RunAll(*ledger, sent)) ASSERT_EQ(reply.status, Status::kOk);
+      csv += fmt::format("{},{},{},{}\n", name, balance, overdraft, cover - overdraft);
     }
   }
-  const Outcome resumed = Run({"import", "-"}, csv);
-  ASSERT_EQ(resumed.status, 0) << resumed.errors;
-  const ScratchFolder scratch;
-  ASSERT_EQ(Hotledger({"import", "-", "--data", scratch / "whole"}, csv).status, 0);
-  EXPECT_EQ(Run({"export"}).output, Hotledger({"export", "--data", scratch / "whole"}).output);
-  for (const auto& [name, balance] : accounts) EXPECT_EQ(BalanceOf(*ledger, name), balance);
+  EXPECT_HAS(Run({"import", "-"}, csv).output, "16 new, 16 already");
+  EXPECT_HAS(Run({"reconcile", "-"}, csv).errors, "32 the same, 0 different");
+  const Seq last = LastSeq(*ledger);
+  EXPECT_HAS(Run({"import", "-"}, csv).output, "0 new, 32 already");
+  for (const auto& [row, complaint] : std::vector<std::pair<std::string, std::string>>{
+           {"u3,51,0", "the balance was 50, but the file has 51"},
+           {"u7,50,0", "the overdraft was 30, but the file has 0"},
+           {"u27,-20,20", "the overdraft was 5, but the file has 20"}}) {
+    EXPECT_HAS(Run({"import", "-"}, "account,balance,overdraft\n" + row).errors, complaint);
+  }
+  EXPECT_EQ(LastSeq(*ledger), last);
+
+  RunAll(*ledger, {Open{"own"}, Configure{.key = "own", .account = "own", .overdraft = 5}});
+  EXPECT_HAS(Run({"import", "-"}, "account,balance\nown,1\n").errors, "already has other history");
 }
 
 TEST(ImportKeys, EveryFormIsReservedAndSoKeptForGood) {
-  std::string key;
   for (const std::string& name : {std::string("a"), std::string(128, 'n')}) {
-    const Row row{.account = name};
-    for (const int attempt : {1, 2}) {
-      for (const AdjustmentStep step : kSteps) {
-        EXPECT_TRUE(IsReservedKey(Adjustment{.to = row, .attempt = attempt}.KeyFor(step, key)))
-            << key;
-      }
+    for (const char* stem :
+         {"import", "import.2", "import-raise", "import-overdraft", "reconcile-0"}) {
+      EXPECT_TRUE(IsReservedKey(KeyOfAccount(stem, name))) << stem;
     }
   }
   for (const char* own : {"import-2027", "import.csv", "important"})

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "engine/format/schema.h"
 #include "engine/json/json_writer.h"
@@ -135,7 +136,7 @@ TEST_F(Usability, ARefusalThatNoNewKeyCuresSaysWhatToDoInstead) {
            "hold --leg a @outside 1 --ttl-ms 5 --key old", "advance-clock 5",
            "hold --leg a @outside 1 --ttl-ms 5 --key done", "release done --key r"});
   for (const auto& [line, expected] : std::vector<std::pair<std::string, std::string>>{
-           {"capture old --key 1", "To charge, send a transfer"},
+           {"capture old --key 1", "capture it with --allow-late"},
            {"capture done --key 2", "No key can reopen the hold"},
            {"release nothing --key 3", "Look up the hold's key"},
            {"refund nothing --key 4", "Look up the key"},
@@ -146,6 +147,48 @@ TEST_F(Usability, ARefusalThatNoNewKeyCuresSaysWhatToDoInstead) {
     EXPECT_EQ(errors.find("To try again"), std::string::npos) << errors;
   }
   EXPECT_EQ(Run("refund nothing --key 4").errors.find("hold"), std::string::npos);
+}
+
+TEST_F(Usability, AGroupsCommandsComeFromArgumentsFilesOrStandardInput) {
+  const std::string open = R"({"op":"open","account":"a"})";
+  const std::string credit = R"({"op":"credit","key":"c","account":"a","amount":5})";
+  const auto atomic = [&](const Words& words, const std::string& input = "") {
+    return Hotledger(Words{"atomic", "--data", data, "--key"} + words, input);
+  };
+  WriteFile(scratch / "steps", "\xEF\xBB\xBF[\r\n" + open + ",\r\n" + credit + "\r\n]\r\n");
+  EXPECT_HAS(atomic({"g", open, credit}).output, "1  credit  c      3        5\n");
+  EXPECT_HAS(atomic({"g", scratch / "steps"}).output, "replayed from seq 1");
+  EXPECT_HAS(atomic({"g"}, open + "\n\n" + credit).output, "replayed from seq 1");
+  EXPECT_HAS(atomic({"g", '[' + open + ']', "-"}, credit).output, "replayed from seq 1");
+  EXPECT_HAS(atomic({"again", open, credit}).errors, "Look up that step's key");
+  EXPECT_HAS(atomic({"gold", R"({"op":"open","account":"a","asset":"gold"})"}).errors, "(step 0)");
+  EXPECT_HAS(Run("refund g --key r").errors, "\"g\" is an atomic group");
+  for (const auto& [input, complaint] : std::vector<std::pair<std::string, std::string>>{
+           {"", "a list of 1 to 64 writes"},
+           {open + "\n{\"op\":}", "standard input line 2: expected JSON"},
+           {open + "],\"memo\":[", "expected JSON"},
+           {open + R"({"op":"credit","account":"a","amount":1,"amount":2})",
+            "commands[1]: \"amount\" is given twice"},
+           {R"({"op":"totals"})", "totals can't be part of an atomic group"}}) {
+    const Outcome outcome = atomic({"bad"}, input);
+    EXPECT_EQ(outcome.status, 2) << input;
+    EXPECT_HAS(outcome.errors, complaint);
+  }
+}
+
+TEST_F(Usability, TagsAndVersionsOfPayersAreRepeatedFlags) {
+  Prepare({"open a", "credit a 9 --key c --tag room=7 --tag=url=x?a=b --tag empty="});
+  EXPECT_HAS(Run("statement a").output, "empty=, room=7, url=x?a=b\n");
+  const std::string pay = "transfer --leg @outside a 1 --leg a @outside 1 ";
+  for (const auto& [flags, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"--key k --tag room", "--tag must be NAME=VALUE"},
+           {"--key k --tag a=1 --tag a=2", "different names"},
+           {"--key k --expected-version b 1", "\"b\", which pays no --leg"},
+           {"--key k --expected-version a 1 --expected-version a 2", "\"a\" twice"},
+           {"--key stale --expected-version a 0", "version (leg 1, account a)"}}) {
+    EXPECT_HAS(Run(pay + flags).errors, expected);
+  }
+  Prepare({pay + "--key k --expected-version a 1"});
 }
 
 TEST_F(Usability, ALateCancelNeverSuggestsANewKey) {
@@ -181,6 +224,7 @@ TEST_F(Usability, NowInAReadIsTheLedgersPresent) {
 TEST_F(Usability, BadInputSaysWhatIsAccepted) {
   EXPECT_HAS(UsageErrorOf("configure a --key k --frozen"), "none|debits|all");
   EXPECT_HAS(UsageErrorOf("totals --data x --server 127.0.0.1:1"), "but not both");
+  Prepare({"open a"});
   EXPECT_HAS(Run("credit a 1.50 --key k").errors, "minor units");
   EXPECT_HAS(Run("transfer --leg a b 1,50 --key k").errors, "minor units");
   EXPECT_EQ(Run("transfer --leg a.b c x --key k").errors.find("minor units"), std::string::npos);
@@ -265,11 +309,12 @@ TEST_F(Usability, TheExamplesWork) {
   size_t ran = 0;
   for (const absl::string_view line : absl::StrSplit(page.substr(page.find(".SH VERBS")), '\n')) {
     if (!absl::StartsWith(line, "\\&  hotledger ")) continue;
-    std::string example(line.substr(14));
+    std::string example = absl::StrReplaceAll(line.substr(14), {{"\\(aq", ""}});
     std::erase(example, '\\');
     Words words = Split(example);
-    const bool on_the_ledger = std::any_of(kOps.begin(), kOps.end(),
-                                           [&](const OpTraits& op) { return op.name == words[0]; });
+    const bool on_the_ledger = std::any_of(kOps.begin(), kOps.end(), [&](const OpTraits& op) {
+      return op.name == absl::StrReplaceAll(words[0], {{"-", "_"}});
+    });
     if (on_the_ledger && words.back() == "wallets") {
       words.back() = data;
       ++ran;

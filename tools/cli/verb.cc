@@ -226,6 +226,12 @@ Exit Show(const Verb& verb, const Command& command, Reply reply, Exit exit, bool
     Tell(ForPeople(reply, command, scales));
   } else {
     text = ForPeople(reply, command, scales);
+    if (!scales.failure().ok()) {
+      Tell(
+          fmt::format("hotledger: a read of an asset's scale got {}, so amounts without a decimal "
+                      "point are in minor units\n",
+                      StatusName(scales.failure().status)));
+    }
   }
   return std::max(Report(Print(text)), exit);
 }
