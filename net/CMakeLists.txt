@@ -32,7 +32,10 @@ target_link_libraries(hotledger_protocols PUBLIC hotledger_json absl::strings PR
 
 find_package(spdlog REQUIRED)
 add_library(hotledger_server STATIC
-  server/access/access.cc server/rate_limit/throttle.cc server/metrics/meters.cc server/policy/policy.cc server/policy/policy_requests.cc
-  server/metrics/forecast.cc server/metrics/report.cc server/connection.cc server/admission.cc server/server.cc server/service.cc)
+  server/access/access.cc server/rate_limit/throttle.cc
+  server/metrics/forecast.cc server/metrics/meters.cc server/metrics/report.cc
+  server/policy/change_records.cc server/policy/policy.cc server/policy/policy_keeper.cc
+  server/policy/policy_requests.cc server/policy/token_list.cc server/policy/token_requests.cc
+  server/connection.cc server/admission.cc server/server.cc server/service.cc server/service_requests.cc)
 target_link_libraries(hotledger_server PUBLIC
   hotledger_protocols hotledger_engine hotledger_client Boost::json spdlog::spdlog OpenSSL::Crypto)

@@ -40,6 +40,7 @@ target_link_libraries(hotledger_shop PRIVATE hotledger hotledger_client)
 # Built by the fuzz preset alone. It names single files, to spare that build the sockets.
 add_executable(hotledger-fuzz EXCLUDE_FROM_ALL fuzz/fuzz.cc support/fake_disk.cc support/fake_objects.cc
   ../net/client/calls.cc ../net/server/policy/policy.cc ../net/server/policy/policy_requests.cc ../net/protocol/frames.cc
+  ../net/server/policy/token_list.cc ../net/server/policy/token_requests.cc
   ../storage/files.cc ../storage/rocksdb/page_files.cc ../storage/rocksdb/rocks.cc ../storage/rocksdb/torn_manifest.cc
   ../tools/cli/for_people.cc ../tools/common/table.cc)
 target_link_libraries(hotledger-fuzz PRIVATE

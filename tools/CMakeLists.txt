@@ -37,7 +37,7 @@ target_link_libraries(hotledger_records
 
 add_executable(hotledger_program
   cli/advice.cc cli/apply.cc cli/arguments.cc cli/completion.cc cli/control.cc cli/examples.cc
-  cli/main.cc cli/maintenance.cc cli/man_page.cc cli/verb.cc
+  cli/main.cc cli/maintenance.cc cli/man_page.cc cli/tokens.cc cli/verb.cc
   daemon/clock_watch.cc daemon/cluster.cc daemon/config_file.cc daemon/folder_watch.cc
   daemon/archive_watch.cc daemon/listeners.cc daemon/serve.cc)
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)

@@ -17,41 +17,55 @@ bool IsControl(const Request& request) {
   return !request.valid && !request.command.empty() && OpOf(request.command) == kControlOp;
 }
 
-Reply RefusalFor(Verdict verdict, Role role) {
-  const auto shed = [&](Status status, const char* message) {
-    return Reply{.status = status, .message = message, .retry_after_ms = verdict.retry_after_ms};
+Reply RefusalFor(Verdict verdict, const Credential& credential) {
+  const auto shed = [&](Status status, std::string_view message) {
+    return Reply{.status = status, .message = std::string(message), .retry_after_ms = verdict.retry_after_ms};
   };
   switch (verdict.cause) {
+    case Verdict::Cause::kTokenRate:
+      return shed(Status::kRateLimited, "the token is over its rate limit");
     case Verdict::Cause::kAccountRate:
       return shed(Status::kRateLimited, "the account is over its rate limit");
     case Verdict::Cause::kRate:
       return shed(Status::kRateLimited, "the ledger is over its rate limit");
     case Verdict::Cause::kInFlight:
       return shed(Status::kOverloaded, "too many commands are in flight");
-    case Verdict::Cause::kRevoked:
-      return shed(Status::kUnauthorized, "the token was revoked");
+    case Verdict::Cause::kTokenEnded:
+      return shed(Status::kUnauthorized, credential.why_ended());
+    case Verdict::Cause::kScope:
+      return shed(Status::kUnauthorized, DenialMessage(verdict.denial));
+    case Verdict::Cause::kRole:
+      return shed(Status::kUnauthorized, BeyondRole(credential.role()));
     default:
-      return {.status = Status::kUnauthorized, .message = BeyondRole(role)};
+      return shed(Status::kUnauthorized, "an earlier command was unauthorized");
   }
 }
 
 }  // namespace
 
-void Admission::Add(std::string commands, std::shared_ptr<const Grant> grant) {
-  INVARIANT(!blocked() && grant != nullptr);
-  waiting_ = std::make_shared<Job>(std::move(commands), service_.pipeline().hasher());
-  grant_ = std::move(grant);
-  waiting_->SetAuthor(grant_->token.name, grant_->token.role);
+void Admission::Add(std::string commands, std::shared_ptr<const Credential> credential) {
+  INVARIANT(!blocked() && credential != nullptr);
+  credential_ = std::move(credential);
+  credential_->NoteUse();
+  sender_.token_rate = credential_->rate();
+  waiting_ = NewJob(std::move(commands));
   next_ = 0;
   held_bytes_ += waiting_->memory_bytes();
   service_.meters().Offered(*waiting_);
+}
+
+std::shared_ptr<Job> Admission::NewJob(std::string commands) const {
+  auto job = std::make_shared<Job>(std::move(commands), service_.pipeline().hasher(),
+                                   credential_->scope_if_narrowed());
+  job->SetAuthor(credential_->name(), credential_->role());
+  return job;
 }
 
 bool Admission::Step(Clock::time_point now) {
   if (waiting_ == nullptr || control_pending_ || paced_until_ > now) return false;
   paced_until_.reset();
   const auto rest = std::span<const Request>(waiting_->requests).subspan(next_);
-  if (!IsControl(rest.front()) || grant_->revoked) {
+  if (!IsControl(rest.front()) || credential_->HasEnded()) {
     const auto stretch = rest.first(std::min(rest.size(), kStretchCommands));
     Screen({stretch.begin(), std::find_if(stretch.begin() + 1, stretch.end(), IsControl)}, now);
     return true;
@@ -59,8 +73,7 @@ bool Admission::Step(Clock::time_point now) {
   // A control request waits until the commands before it are answered.
   if (!running_.empty()) return false;
   control_pending_ = true;
-  exits_.SubmitControl(std::string(Reader(rest.front().command.substr(1)).Record()),
-                       grant_->token.role);
+  exits_.SubmitControl(std::string(Reader(rest.front().command.substr(1)).Record()), credential_);
   MoveOn(1);
   return true;
 }
@@ -68,8 +81,8 @@ bool Admission::Step(Clock::time_point now) {
 void Admission::Screen(std::span<const Request> requests, Clock::time_point now) {
   Throttle& throttle = service_.throttle();
   verdicts_.assign(requests.size(), {});
-  bool all_admitted = JudgeRoles(requests);
-  if (throttle.has_rules()) {
+  bool all_admitted = Authorize(requests);
+  if (throttle.has_rules() || sender_.token_rate != nullptr) {
     const int64_t before = sender_.in_flight;
     const size_t judged = throttle.Admit(*waiting_, requests, verdicts_, sender_, now, paced_);
     if (judged < requests.size()) {
@@ -96,18 +109,25 @@ void Admission::Screen(std::span<const Request> requests, Clock::time_point now)
 }
 
 // Marks the requests that the token may not send. Returns whether it may send them all.
-bool Admission::JudgeRoles(std::span<const Request> requests) {
-  if (grant_->revoked) {
-    verdicts_.assign(requests.size(), {Verdict::Cause::kRevoked});
+bool Admission::Authorize(std::span<const Request> requests) {
+  if (credential_->HasEnded()) {
+    verdicts_.assign(requests.size(), {Verdict::Cause::kTokenEnded});
     return false;
   }
-  const Role role = grant_->token.role;
-  if (role == Role::kAdmin) return true;
+  const Role role = credential_->role();
+  if (role == Role::kAdmin && !credential_->scope().narrowed()) return true;
   bool all = true;
   bool barred = barred_;
   for (size_t i = 0; i < requests.size(); ++i) {
-    if (!barred && role >= requests[i].role) continue;
-    verdicts_[i].cause = Verdict::Cause::kRole;
+    if (role < requests[i].role) {
+      verdicts_[i].cause = Verdict::Cause::kRole;
+    } else if (requests[i].denial != Denial::kNone) {
+      verdicts_[i] = {.cause = Verdict::Cause::kScope, .denial = requests[i].denial};
+    } else if (barred) {
+      verdicts_[i].cause = Verdict::Cause::kBarred;
+    } else {
+      continue;
+    }
     barred = paced_;
     all = false;
   }
@@ -127,15 +147,13 @@ void Admission::Sort(std::span<const Request> requests) {
     for (const Request& request : alike) AppendText(commands, request.command);
     admitted_ += alike.size();
   }
-  if (commands.empty()) return;
-  auto job = std::make_shared<Job>(std::move(commands), service_.pipeline().hasher());
-  job->SetAuthor(grant_->token.name, grant_->token.role);
-  Run(std::move(job));
+  if (!commands.empty()) Run(NewJob(std::move(commands)));
 }
 
 void Admission::TurnAway(std::span<const Request> requests, Verdict verdict) {
-  const Reply refusal = RefusalFor(verdict, grant_->token.role);
-  barred_ = barred_ || (paced_ && verdict.cause == Verdict::Cause::kRole);
+  const Reply refusal = RefusalFor(verdict, *credential_);
+  barred_ = barred_ || (paced_ && refusal.status == Status::kUnauthorized);
+  credential_->CountRefusals(refusal.status, std::ssize(requests));
   service_.meters().Shed(requests, refusal.status);
   if (gaps_.empty() || gaps_.back().after != admitted_) gaps_.push_back({admitted_, {}});
   std::string& replies = gaps_.back().replies;
@@ -167,9 +185,10 @@ void Admission::TakeGaps(std::string& replies) {
 
 void Admission::OnAnswer(const Answer& answer, Clock::time_point now) {
   const Job& job = *running_.front();
-  service_.meters().Answered(
+  const int64_t unauthorized = service_.meters().Answered(
       std::span(job.requests).subspan(answered_of_first_, answer.count), answer.replies,
       answer.awaited_seq != 0 ? std::nullopt : std::optional(now - job.arrived));
+  if (unauthorized != 0) credential_->CountRefusals(Status::kUnauthorized, unauthorized);
   service_.throttle().CountInFlight(sender_, -static_cast<int64_t>(answer.count));
   answered_of_first_ += answer.count;
   if (answer.last) {
@@ -193,6 +212,7 @@ void Admission::OnAnswer(const Answer& answer, Clock::time_point now) {
 
 void Admission::OnControlReply(const Reply& reply) {
   control_pending_ = false;
+  credential_->CountRefusals(reply.status, 1);
   std::string record;
   AppendReply(record, reply);
   exits_.Deliver(record);

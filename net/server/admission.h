@@ -1,5 +1,4 @@
-// Stands between one connection and the ledger. It lets through what the token's role and the rate
-// limits allow, answers the rest itself, and gives all replies back in the order of their commands.
+// Stands between one connection and the ledger. It lets through what the token's role, its scope and the rate limits allow, answers the rest itself, and gives all replies back in the order of their commands.
 // A command that it refuses never reaches the sequencer, so it costs no write and uses up no key.
 
 #ifndef NET_SERVER_ADMISSION_H_
@@ -15,7 +14,7 @@
 
 namespace hotledger {
 
-// Uses no socket, clock or thread.
+// Uses no socket or thread, and reads a clock only to see whether a token has expired.
 class Admission {
  public:
   using Clock = std::chrono::steady_clock;
@@ -25,8 +24,8 @@ class Admission {
     virtual ~Exits() = default;
 
     virtual void Run(std::shared_ptr<Job> job) = 0;  // The job's answers go to OnAnswer.
-    virtual void SubmitControl(std::string request,
-                               Role role) = 0;  // Its reply goes to OnControlReply.
+    // Its reply goes to OnControlReply.
+    virtual void SubmitControl(std::string request, std::shared_ptr<const Credential> sender) = 0;
     virtual void Deliver(std::string_view replies) = 0;
   };
 
@@ -36,7 +35,7 @@ class Admission {
   void Pace() { paced_ = true; }
 
   // Queues a batch. Don't call this while blocked(). Nothing happens until Step.
-  void Add(std::string commands, std::shared_ptr<const Grant> grant);
+  void Add(std::string commands, std::shared_ptr<const Credential> credential);
 
   // Admits or refuses the next part of the queued batch. Returns false if nothing can be done now.
   bool Step(Clock::time_point now);
@@ -63,7 +62,8 @@ class Admission {
   };
 
   void Screen(std::span<const Request> requests, Clock::time_point now);
-  bool JudgeRoles(std::span<const Request> requests);
+  std::shared_ptr<Job> NewJob(std::string commands) const;
+  bool Authorize(std::span<const Request> requests);
   void Sort(std::span<const Request> requests);
   void TurnAway(std::span<const Request> requests, Verdict verdict);
   void Run(std::shared_ptr<Job> job);
@@ -74,11 +74,11 @@ class Admission {
   Exits& exits_;
   Throttle::Sender sender_;
   bool paced_ = false;
-  // Set once a paced connection sends a command beyond its role. All later ones are refused.
+  // Set once a paced connection sends a command that its token may not. All later ones are refused.
   bool barred_ = false;
 
   std::shared_ptr<Job> waiting_;
-  std::shared_ptr<const Grant> grant_;
+  std::shared_ptr<const Credential> credential_;
   size_t next_ = 0;  // The first request of `waiting_` that is not yet screened.
   std::vector<Verdict> verdicts_;
   std::optional<Clock::time_point> paced_until_;

@@ -141,9 +141,14 @@ Address Connection::local_address() {
 }
 
 bool Connection::LogIn(std::string_view token) {
-  std::shared_ptr<const Grant> grant = worker_.service_.access().Find(token);
-  if (grant == nullptr) return false;
-  grant_ = std::move(grant);
+  std::shared_ptr<const Credential> found = worker_.service_.access().Find(token);
+  if (found == nullptr) return false;
+  if (found->HasEnded()) {
+    found->CountRefusals(Status::kUnauthorized, 1);
+    return false;
+  }
+  found->NoteUse();
+  credential_ = std::move(found);
   return true;
 }
 
@@ -152,7 +157,7 @@ void Connection::Pace() {
   caller_->in_order = true;
 }
 
-void Connection::Submit(std::string commands) { admission_.Add(std::move(commands), grant_); }
+void Connection::Submit(std::string commands) { admission_.Add(std::move(commands), credential_); }
 
 template <class Then>
 auto Connection::FromAnyThread(Then then) {
@@ -180,12 +185,13 @@ void Connection::Run(std::shared_ptr<Job> job) {
     const std::shared_ptr<Job> keeps_this_function = std::move(answer.job);
     post(std::move(answer));
   };
+  if (job->changes_whole_ledger) worker_.service_.RecordChangesOf(*job);
   worker_.Enqueue(std::move(job));
 }
 
-void Connection::SubmitControl(std::string request, Role role) {
+void Connection::SubmitControl(std::string request, std::shared_ptr<const Credential> sender) {
   worker_.service_.SubmitControl(
-      std::move(request), role,
+      std::move(request), std::move(sender),
       FromAnyThread([this](const Reply& reply) { admission_.OnControlReply(reply); }));
 }
 
@@ -305,7 +311,7 @@ void Connection::Close() {
 // Subscribers may stay without a token only while at most half of the connections are in use, so
 // they can't lock out clients that have one.
 bool Connection::OwesToken() const {
-  return grant_ == nullptr &&
+  return credential_ == nullptr &&
          (!session_->subscribed() ||
           std::cmp_greater(worker_.service_.connections().load(), worker_.limits_.connections / 2));
 }
@@ -328,11 +334,11 @@ void Connection::CheckTime(Worker::Clock::time_point now) {
   } else if (now - waiting_since().value_or(now) >
              (worker_.stopping_ ? limits.closing_time : limits.stall_time)) {
     Close();
-  } else if (grant_ != nullptr && grant_->revoked) {
+  } else if (credential_ != nullptr && credential_->HasEnded()) {
     // Don't wait for pending commands twice. By reading slowly, the peer could delay them and have
     // them run long after the revocation.
     if (farewell_ && !admission_.idle()) return Close();
-    Finish(Status::kUnauthorized, "the token was revoked");
+    Finish(Status::kUnauthorized, std::string(credential_->why_ended()));
     Advance();
   } else if (session_->subscribed() && !farewell_) {
     session_->Announce(*this);

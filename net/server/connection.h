@@ -110,7 +110,7 @@ class Connection final : public Link,
   };
 
   void Run(std::shared_ptr<Job> job) override;
-  void SubmitControl(std::string request, Role role) override;
+  void SubmitControl(std::string request, std::shared_ptr<const Credential> sender) override;
   void Deliver(std::string_view replies) override { session_->Reply(replies, *this); }
 
   // Wraps `then` in a function that any thread may call. `then` runs on the worker's thread, unless
@@ -131,7 +131,7 @@ class Connection final : public Link,
   Stream stream_;
   std::unique_ptr<Session> session_;
   std::shared_ptr<Caller> caller_;
-  std::shared_ptr<const Grant> grant_;  // Null until the peer has logged in.
+  std::shared_ptr<const Credential> credential_;  // Null until the peer has logged in.
   Admission admission_;
   std::optional<boost::asio::steady_timer> pace_;  // Set while commands wait for a rate limit.
 

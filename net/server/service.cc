@@ -1,73 +1,42 @@
 #include "net/server/service.h"
 
-#include <fmt/core.h>
 #include <spdlog/spdlog.h>
 
 #include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "engine/format/reply_codec.h"
-#include "net/server/policy/policy_requests.h"
+#include "engine/json/json_writer.h"
+#include "net/server/policy/change_records.h"
 
 namespace hotledger {
-namespace {
-
-struct ControlOp {
-  std::string_view name;
-  Role role;
-  bool needs_leader = false;
-};
-
-constexpr std::array kControlOps = std::to_array<ControlOp>({
-    {"status", Role::kRead},
-    {"flow", Role::kRead},
-    {"set_flow", Role::kAdmin, true},
-    {"tokens", Role::kAdmin},
-    {"add_token", Role::kAdmin, true},
-    {"revoke_token", Role::kAdmin, true},
-    {"policy", Role::kAdmin},
-    {"handover", Role::kAdmin, true},
-});
-
-Reply UnknownControlOp() {
-  Reply reply{.status = Status::kInvalid,
-              .message = "a control request must be a JSON object whose \"op\" is one of:"};
-  for (const ControlOp& op : kControlOps) reply.message.append(" ").append(op.name);
-  return reply;
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Service>> Service::Start(Pipeline& pipeline, Host host) {
-  ASSIGN_OR_RETURN(const std::string packed, host.shelf.load());
   std::unique_ptr<Service> service(new Service(pipeline, std::move(host)));
-  RETURN_IF_ERROR(service->Adopt(packed));
-  if (const std::string node = service->host_.describe().address; !node.empty()) {
-    RETURN_IF_ERROR(service->Change([&](Policy& policy) {
-      ShareStartupToken(node, service->startup_hash_, policy);
-      return absl::OkStatus();
-    }));
-  }
+  RETURN_IF_ERROR(service->keeper_.Load(service->Describe().address));
   const auto own = service->access_.Find(service->host_.startup_token);
-  if (own == nullptr || own->token.role != Role::kAdmin) {
-    spdlog::warn("the start-up token was revoked or has a lesser role, and stays so");
+  if (own == nullptr || own->role() != Role::kAdmin || own->scope().narrowed()) {
+    spdlog::warn("the start-up token was revoked or has lesser rights, and stays so");
   }
   return service;
 }
 
 Service::Service(Pipeline& pipeline, Host host)
     : pipeline_(pipeline),
-      startup_hash_(host.startup_token.empty() ? "" : TokenHash(host.startup_token)),
       host_(std::move(host)),
       throttle_(pipeline.hasher()),
+      keeper_(host_.shelf, host_.startup_token.empty() ? "" : TokenHash(host_.startup_token),
+              access_, throttle_),
       thread_([this](const std::stop_token& stop) { Run(stop); }) {
   pipeline_.OnSync(
       [this](Clock::duration took, int64_t entries) { meters_.Synced(took, entries); });
 }
 
-Service::~Service() { pipeline_.OnSync(nullptr); }
+Service::~Service() {
+  pipeline_.OnSync(nullptr);
+  const MutexLock lock(lifeline_->mutex);
+  lifeline_->cut = true;
+}
 
 Readings Service::Read() {
   const MutexLock lock(capacity_mutex_);
@@ -102,11 +71,43 @@ Reply Service::Readiness() {
   return health;
 }
 
-void Service::SubmitControl(std::string request, Role role, std::function<void(Reply)> done) {
-  const MutexLock lock(mutex_);
-  tasks_.emplace_back([this, request = std::move(request), role, done = std::move(done)] {
-    done(Answer(request, role));
+void Service::SubmitControl(std::string request, std::shared_ptr<const Credential> sender,
+                            std::function<void(Reply)> done) {
+  Post([this, request = std::move(request), sender = std::move(sender), done = std::move(done)] {
+    done(AnswerControl(request, *sender));
   });
+}
+
+void Service::RecordChangesOf(Job& job) {
+  job.deliver = [this, lifeline = lifeline_, deliver = std::move(job.deliver),
+                 rest = std::span<const Request>(job.requests)](Answer& answer) mutable {
+    if (const MutexLock lock(lifeline->mutex); !lifeline->cut)
+      RecordChanges(rest.first(answer.count), answer);
+    rest = rest.subspan(answer.count);
+    deliver(answer);
+  };
+}
+
+void Service::RecordChanges(std::span<const Request> requests, const Answer& answer) {
+  Reader replies(answer.replies);
+  for (const Request& request : requests) {
+    const std::string_view record = replies.Record();
+    if (!request.valid || !ChangesWholeLedger(OpOf(request.command))) continue;
+    Reply reply;
+    INVARIANT(DecodeReply(record, reply));
+    if (!reply.ok() || reply.replayed) continue;
+    std::string command;
+    AppendJson(command, RecordedCommand{std::string(request.command)}.Decode().value());
+    keeper_.Note(DescribeChange(boost::json::parse(command).as_object(),
+                                std::string(answer.job->author().token), ClockReading::Now().wall,
+                                reply.seq));
+  }
+  Post([this] { keeper_.StoreWhatWaits(); });
+}
+
+void Service::Post(std::function<void()> task) {
+  const MutexLock lock(mutex_);
+  tasks_.push_back(std::move(task));
   wake_.notify_one();
 }
 
@@ -123,17 +124,31 @@ std::function<void()> Service::NextTask(const std::stop_token& stop, Clock::time
 
 void Service::Run(const std::stop_token& stop) {
   constexpr std::chrono::seconds kTick{1};
+  constexpr std::chrono::minutes kStoreUsesEvery{5};
+  Clock::time_point uses_due = started_ + kStoreUsesEvery;
   for (Clock::time_point tick = started_ + kTick; !stop.stop_requested();) {
     if (const std::function<void()> task = NextTask(stop, tick)) task();
     if (const ClockReading now = ClockReading::Now(); now.steady >= tick) {
       meters_.Tick(now.steady, now.wall);
       tick = now.steady + kTick;
-      StoreRevocations();
+      DateUses();
+      keeper_.StoreWhatWaits();
+      if (now.steady >= uses_due && Health().ok()) {
+        uses_due = now.steady + kStoreUsesEvery;
+        keeper_.StoreLastUses();
+      }
       const Capacity capacity = MeasureCapacity(now.steady);
       const MutexLock lock(capacity_mutex_);
       capacity_ = capacity;
     }
   }
+  // A node of a cluster doesn't wait for etcd just to store when tokens were used.
+  DateUses();
+  Describe().address.empty() ? keeper_.StoreLastUses() : keeper_.StoreWhatWaits();
+}
+
+void Service::DateUses() {
+  access_.DateUses(std::chrono::floor<std::chrono::seconds>(ClockReading::Now().wall));
 }
 
 Capacity Service::MeasureCapacity(Clock::time_point now) {
@@ -144,138 +159,6 @@ Capacity Service::MeasureCapacity(Clock::time_point now) {
   const int64_t reserved = pipeline_.gauges().size.reserved_memory_bytes;
   return {disk, memory, disk_forecast_.Add(now, disk.used_bytes, disk.free_bytes),
           memory_forecast_.Add(now, memory.used_bytes + reserved, memory.free_bytes - reserved)};
-}
-
-Reply Service::Answer(std::string_view text, Role role) {
-  boost::json::error_code malformed;
-  const boost::json::value request = boost::json::parse(text, malformed);
-  const boost::json::value* name = request.find_pointer("/op", malformed);
-  const auto* op = std::find_if(kControlOps.begin(), kControlOps.end(), [&](const ControlOp& one) {
-    return name != nullptr && name->is_string() && name->get_string() == one.name;
-  });
-  if (op == kControlOps.end()) return UnknownControlOp();
-  if (role < op->role) return {.status = Status::kUnauthorized, .message = BeyondRole(role)};
-  if (Reply health = Health(); op->needs_leader && !health.ok()) return health;
-
-  absl::StatusOr<boost::json::object> result = Do(op->name, request.get_object());
-  if (!result.ok()) {
-    return {.status = absl::IsInvalidArgument(result.status())     ? Status::kInvalid
-                      : absl::IsNotFound(result.status())          ? Status::kNotFound
-                      : absl::IsResourceExhausted(result.status()) ? Status::kOverloaded
-                                                                   : Status::kOutcomeUnknown,
-            .message = std::string(result.status().message())};
-  }
-  (*result)["status"] = "ok";
-  return {.document = boost::json::serialize(*result)};
-}
-
-absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
-                                                const boost::json::object& request) {
-  if (op == "set_flow") {
-    RETURN_IF_ERROR(Change([&](Policy& policy) { return SetFlow(request, policy); }));
-    spdlog::info("the rate limits were changed");
-  } else if (op == "add_token" || op == "revoke_token") {
-    const auto add = [&](Policy& policy) { return AddToken(request, startup_hash_, policy); };
-    RETURN_IF_ERROR(op == "add_token" ? Change(add) : Revoke(request));
-    spdlog::info("the token {} was {}", boost::json::serialize(request.at("name")),
-                 op == "add_token" ? "added" : "revoked");
-  } else {
-    RETURN_IF_ERROR(CheckFields(request, {}));
-  }
-  if (op == "handover") {
-    RETURN_IF_ERROR(host_.hand_over());
-    return boost::json::object{};
-  }
-  if (op == "status") return StatusJson(Read(), meters_.totals(), meters_.recent(Clock::now()));
-
-  const MutexLock lock(policy_mutex_);
-  if (op.ends_with("flow")) return FlowJson(policy_.flow);
-  if (op == "policy")
-    return boost::json::object{{"policy", absl::Base64Escape(PackForBackup(policy_))}};
-  return boost::json::object{{"tokens", TokensJson(AcceptedTokens(policy_, startup_hash_))}};
-}
-
-absl::Status Service::Change(const std::function<absl::Status(Policy&)>& edit) {
-  while (true) {
-    ASSIGN_OR_RETURN(const std::string before, host_.shelf.load());
-    ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(before));
-    {
-      const MutexLock lock(policy_mutex_);
-      for (const auto& [name, tokens] : unstored_revocations_) RevokeAll(tokens, policy);
-    }
-    RETURN_IF_ERROR(edit(policy));
-    // A node whose start-up token is already shared can then start while etcd takes no writes.
-    if (PackPolicy(policy) == before) return Adopt(before);
-    ++policy.version;
-    const std::string after = PackPolicy(policy);
-    ASSIGN_OR_RETURN(const bool replaced, host_.shelf.replace(before, after));
-    if (!replaced) continue;
-    RETURN_IF_ERROR(Adopt(after));
-    const MutexLock lock(policy_mutex_);
-    for (const auto& [name, tokens] : std::exchange(unstored_revocations_, {})) {
-      spdlog::info("the revocation of the token \"{}\" is now stored", name);
-    }
-    return absl::OkStatus();
-  }
-}
-
-// A token is revoked because it may have leaked, so it stops working even if that can't be stored.
-absl::Status Service::Revoke(const boost::json::object& request) {
-  const boost::json::value* field = request.if_contains("name");
-  const std::string name(field != nullptr && field->is_string() ? field->get_string().c_str() : "");
-  MutexLock lock(policy_mutex_);
-  const bool repeated = unstored_revocations_.contains(name);
-  lock.unlock();
-  absl::Status status = Change([&](Policy& policy) {
-    absl::Status revoked = RevokeToken(request, startup_hash_, policy);
-    return repeated && absl::IsNotFound(revoked) ? absl::OkStatus() : revoked;
-  });
-  if (status.ok() || absl::IsInvalidArgument(status) || absl::IsNotFound(status)) return status;
-
-  lock.lock();
-  Policy policy = policy_;
-  if (RevokeToken(request, startup_hash_, policy).ok()) {
-    for (TokenRecord& token : NewlyRevoked(policy_, policy, startup_hash_))
-      unstored_revocations_[name].push_back(std::move(token));
-    policy_ = std::move(policy);
-    AcceptTokens();
-  } else if (!repeated) {
-    return status;
-  }
-  const std::string message = fmt::format(
-      "this daemon now refuses the token \"{}\", but could not store that ({}); it tries again "
-      "every second, and a restart before it succeeds would make the token valid again",
-      name, std::string(status.message()));
-  if (!repeated) spdlog::warn("{}", message);
-  return {status.code(), message};
-}
-
-void Service::StoreRevocations() {
-  if (const MutexLock lock(policy_mutex_); unstored_revocations_.empty()) return;
-  Change([](Policy& /*policy*/) { return absl::OkStatus(); }).IgnoreError();
-}
-
-absl::Status Service::Adopt(const std::string& packed) {
-  ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(packed));
-  const MutexLock lock(policy_mutex_);
-  if (policy.version < policy_.version) return absl::OkStatus();
-  if (Encode(policy.flow) != Encode(policy_.flow)) throttle_.Set(policy.flow);
-  for (const auto& [name, tokens] : unstored_revocations_) RevokeAll(tokens, policy);
-  policy_ = std::move(policy);
-  AcceptTokens();
-  return absl::OkStatus();
-}
-
-void Service::AcceptStandbys(const std::string& token) {
-  const MutexLock lock(policy_mutex_);
-  standbys_hash_ = TokenHash(token);
-  AcceptTokens();
-}
-
-void Service::AcceptTokens() {
-  std::vector<TokenRecord> tokens = AcceptedTokens(policy_, startup_hash_);
-  if (!standbys_hash_.empty()) tokens.push_back({"standby", Role::kRead, standbys_hash_});
-  access_.Accept(tokens);
 }
 
 }  // namespace hotledger

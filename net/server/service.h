@@ -9,7 +9,6 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <thread>
@@ -20,6 +19,7 @@
 #include "net/server/metrics/forecast.h"
 #include "net/server/metrics/meters.h"
 #include "net/server/metrics/report.h"
+#include "net/server/policy/policy_keeper.h"
 #include "net/server/rate_limit/throttle.h"
 
 namespace hotledger {
@@ -50,7 +50,11 @@ class Service {
   std::atomic<int64_t>& connections() { return connections_; }
 
   // Queues a control request. `done` gets the reply later, on the service's thread.
-  void SubmitControl(std::string request, Role role, std::function<void(Reply)> done);
+  void SubmitControl(std::string request, std::shared_ptr<const Credential> sender, std::function<void(Reply)> done);
+
+  // Wraps the job's `deliver`, so that its commands that change the whole ledger, such as `retain`,
+  // are recorded with their sender, even if the connection closes before they are answered.
+  void RecordChangesOf(Job& job);
 
   Readings Read();
 
@@ -66,34 +70,46 @@ class Service {
   NodeState Describe() const { return host_.describe(); }
 
   // Applies a policy that this or another node stored, unless a later version is in force.
-  absl::Status Adopt(const std::string& packed);
+  absl::Status Adopt(const std::string& packed) { return keeper_.Adopt(packed); }
 
   // Accepts `token` as the read token of standbys, and stops accepting their previous one.
-  void AcceptStandbys(const std::string& token);
+  void AcceptStandbys(const std::string& token) { keeper_.AcceptStandbys(token); }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  // Lets a job that outlives the service find out that it has gone.
+  struct Lifeline {
+    Mutex mutex;
+    bool cut ABSL_GUARDED_BY(mutex) = false;
+  };
 
   Service(Pipeline& pipeline, Host host);
 
   void Run(const std::stop_token& stop);
   std::function<void()> NextTask(const std::stop_token& stop, Clock::time_point deadline);
   Capacity MeasureCapacity(Clock::time_point now);
-  Reply Answer(std::string_view text, Role role);
-  absl::StatusOr<boost::json::object> Do(std::string_view op, const boost::json::object& request);
-  absl::Status Change(const std::function<absl::Status(Policy&)>& edit);
-  absl::Status Revoke(const boost::json::object& request);
-  void StoreRevocations();
-  void AcceptTokens() ABSL_EXCLUSIVE_LOCKS_REQUIRED(policy_mutex_);
+  void RecordChanges(std::span<const Request> requests, const Answer& answer);
+  void Post(std::function<void()> task);
+  void DateUses();
+
+  // These are in service_requests.cc.
+  Reply AnswerControl(std::string_view text, const Credential& sender);
+  absl::StatusOr<boost::json::object> Do(std::string_view op, const boost::json::object& request,
+                                         const Credential& sender);
+  absl::Status ChangePolicy(std::string_view op, const boost::json::object& request,
+                            const TokenContext& context);
+  boost::json::object Show(TokenRecord token, Time now);
 
   Pipeline& pipeline_;
-  const std::string startup_hash_;
   const Host host_;
   const Clock::time_point started_ = Clock::now();
   Access access_;
   Throttle throttle_;
+  PolicyKeeper keeper_;
   Meters meters_{started_};
   std::atomic<int64_t> connections_ = 0;
+  const std::shared_ptr<Lifeline> lifeline_ = std::make_shared<Lifeline>();
 
   // Only MeasureCapacity uses these three.
   const MemoryGauge memory_;
@@ -101,13 +117,6 @@ class Service {
   Forecast memory_forecast_;
   Mutex capacity_mutex_;
   Capacity capacity_ ABSL_GUARDED_BY(capacity_mutex_) = MeasureCapacity(started_);
-
-  Mutex policy_mutex_;
-  Policy policy_ ABSL_GUARDED_BY(policy_mutex_);
-  std::string standbys_hash_ ABSL_GUARDED_BY(policy_mutex_);
-  // By name: the tokens that are refused, although storing that has failed so far.
-  std::map<std::string, std::vector<TokenRecord>> unstored_revocations_
-      ABSL_GUARDED_BY(policy_mutex_);
 
   Mutex mutex_;
   std::condition_variable_any wake_;

@@ -16,6 +16,7 @@
 #include "net/server/binary/binary_session.h"
 #include "net/server/http/http_session.h"
 #include "net/server/policy/policy_requests.h"
+#include "net/server/policy/token_requests.h"
 #include "net/server/resp/resp_session.h"
 #include "storage/files.h"
 #include "storage/rocksdb/page_files.h"
@@ -138,9 +139,11 @@ void FuzzControl(std::string_view input) {
   if (!request.is_object()) return;
   Policy policy;
   SetFlow(request.get_object(), policy).IgnoreError();
-  AddToken(request.get_object(), "hash", policy).IgnoreError();
-  RevokeToken(request.get_object(), "hash", policy).IgnoreError();
-  INVARIANT(FlowJson(UnpackPolicy(PackPolicy(policy)).value().flow) == FlowJson(policy.flow));
+  policy.tokens.push_back({"a", Role::kSpend, "other"});
+  for (const auto edit : {AddToken, RotateToken, RevokeToken}) {
+    edit(request.get_object(), {{"admin", Role::kAdmin}, "hash"}, policy).IgnoreError();
+  }
+  INVARIANT(Encode(UnpackPolicy(PackPolicy(policy)).value()) == Encode(policy));
 }
 
 // The fuzzer can't forge a checksum, so its bytes are tried bare and inside valid frames.

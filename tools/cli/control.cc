@@ -5,10 +5,8 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <cstdlib>
-#include <functional>
 
 #include "absl/time/time.h"
-#include "net/server/access/access.h"
 #include "tools/cli/for_people.h"
 #include "tools/common/table.h"
 #include "tools/daemon/clock_watch.h"
@@ -17,31 +15,6 @@ namespace hotledger {
 namespace {
 
 using Json = boost::json::value;
-using Render = std::function<std::string(const Json&)>;
-
-// Sends `request` and prints the answer. `render` may throw if the answer is malformed.
-Exit SendControlRequest(const Location& location, const boost::json::object& request, bool json,
-                        const Render& render) {
-  const auto ledger = OpenOrConnect(location, /*create=*/false);
-  if (!ledger.ok()) return Report(ledger.status());
-  Batch batch;
-  batch.AddControl(boost::json::serialize(request));
-  const Replies replies = (*ledger)->Run(std::move(batch));
-  const Reply reply = *replies.begin();
-  if (!reply.ok()) {
-    Tell(ForPeople(reply));
-    return ExitFor(reply.status);
-  }
-  try {
-    return Report(Print(json ? reply.document + '\n' : render(boost::json::parse(reply.document))));
-  } catch (const std::exception& error) {
-    return Report(absl::InternalError(fmt::format("the answer is malformed: {}", error.what())));
-  }
-}
-
-std::string Shown(const Json& value) {
-  return value.is_string() ? std::string(value.get_string()) : boost::json::serialize(value);
-}
 
 std::string Megabytes(const Json& bytes) {
   return fmt::format("{} MB", bytes.as_int64() / 1'000'000);
@@ -64,7 +37,7 @@ std::string Timing(const Json& us) {
 }
 
 std::string StatusText(const Json& status) {
-  const auto of = [&](std::string_view name) { return Inert(Shown(status.at(name))); };
+  const auto of = [&](std::string_view name) { return Inert(ShownValue(status.at(name))); };
   const Json& recent = status.at("recent");
   const double seconds = recent.at("ms").to_number<double>() / 1000;
   std::string text;
@@ -72,12 +45,13 @@ std::string StatusText(const Json& status) {
     text += fmt::format("{:9}{}\n", label, what);
   };
   line("role", fmt::format("{}, up for {} s", of("role"), of("uptime_seconds")));
-  if (status.at("role") != "single") {
+  const bool scoped = status.as_object().contains("scoped");
+  if (!scoped && status.at("role") != "single") {
     line("cluster", fmt::format("led by {}; this node, {}, is {} entries behind; {} of log in etcd",
                                 status.at("leader") == "" ? "nobody" : of("leader"), of("address"),
                                 of("lag_entries"), Megabytes(status.at("log_bytes"))));
   }
-  if (status.at("problem") != "") line("problem", of("problem"));
+  if (!scoped && status.at("problem") != "") line("problem", of("problem"));
   line("time", of("time") + (status.at("test_clock") == 1
                                  ? ", on a test clock: only `hotledger advance-clock` moves it"
                                  : ""));
@@ -86,6 +60,18 @@ std::string StatusText(const Json& status) {
                               absl::FormatDuration(absl::Seconds(std::abs(skew))),
                               skew > 0 ? "ahead of" : "behind"));
     line("", std::string(ClockAdvice(skew)));
+  }
+  const auto rate = [&](const Json& count) {
+    return fmt::format("{:.1f}", count.to_number<double>() / seconds);
+  };
+  TextTable hottest({"HOTTEST ACCOUNTS", ">PER SECOND"});
+  for (const Json& one : recent.at("hottest").as_array()) {
+    hottest.AddRow({ShownValue(one.at("account")), rate(one.at("commands"))});
+  }
+  if (scoped) {
+    if (status.at("writes_refused") == 1) line("problem", "writes are refused");
+    line("scope", "this token sees only some accounts, so the ledger's own figures are left out");
+    return recent.at("hottest").as_array().empty() ? text : text + '\n' + hottest.Text();
   }
   line("ledger", fmt::format("{} entries, {} accounts, {} open holds", of("last_seq"),
                              of("accounts"), of("open_holds")));
@@ -116,41 +102,49 @@ std::string StatusText(const Json& status) {
   if (recent.at("outcomes").as_object().empty()) return text + "no commands\n";
   line("latency", Timing(recent.at("latency_us")));
   line("sync", fmt::format("{}; {} entries in the median one", Timing(recent.at("sync_us")),
-                           Shown(recent.at("group_entries"))));
-  const auto rate = [&](const Json& count) {
-    return fmt::format("{:.1f}", count.to_number<double>() / seconds);
-  };
+                           ShownValue(recent.at("group_entries"))));
   TextTable outcomes({"OUTCOME", ">PER SECOND"});
   for (const auto& outcome : recent.at("outcomes").as_object()) {
     outcomes.AddRow({outcome.key(), rate(outcome.value())});
-  }
-  TextTable hottest({"HOTTEST ACCOUNTS", ">PER SECOND"});
-  for (const Json& one : recent.at("hottest").as_array()) {
-    hottest.AddRow({Shown(one.at("account")), rate(one.at("commands"))});
   }
   return fmt::format("{}\n{}\n{}", text, outcomes.Text(), hottest.Text());
 }
 
 std::string FlowText(const Json& rules) {
   TextTable table({"RULE", "ACCOUNT", ">LIMIT"});
-  table.AddRow({"rate", "", Shown(rules.at("rate"))});
-  table.AddRow({"in-flight", "", Shown(rules.at("in_flight"))});
-  table.AddRow({"account-rate", "", Shown(rules.at("account_rate"))});
+  table.AddRow({"rate", "", ShownValue(rules.at("rate"))});
+  table.AddRow({"in-flight", "", ShownValue(rules.at("in_flight"))});
+  table.AddRow({"account-rate", "", ShownValue(rules.at("account_rate"))});
   for (const auto& own : rules.at("accounts").as_object()) {
-    table.AddRow({"account", own.key(), Shown(own.value())});
-  }
-  return table.Text();
-}
-
-std::string TokensText(const Json& answer) {
-  TextTable table({"TOKEN", "ROLE"});
-  for (const Json& token : answer.at("tokens").as_array()) {
-    table.AddRow({Shown(token.at("name")), Shown(token.at("role"))});
+    table.AddRow({"account", own.key(), ShownValue(own.value())});
   }
   return table.Text();
 }
 
 }  // namespace
+
+Exit SendControlRequest(const Location& location, const boost::json::object& request, bool json,
+                        const std::function<std::string(const Json&)>& render) {
+  const auto ledger = OpenOrConnect(location, /*create=*/false);
+  if (!ledger.ok()) return Report(ledger.status());
+  Batch batch;
+  batch.AddControl(boost::json::serialize(request));
+  const Replies replies = (*ledger)->Run(std::move(batch));
+  const Reply reply = *replies.begin();
+  if (!reply.ok()) {
+    Tell(ForPeople(reply));
+    return ExitFor(reply.status);
+  }
+  try {
+    return Report(Print(json ? reply.document + '\n' : render(boost::json::parse(reply.document))));
+  } catch (const std::exception& error) {
+    return Report(absl::InternalError(fmt::format("the answer is malformed: {}", error.what())));
+  }
+}
+
+std::string ShownValue(const Json& value) {
+  return value.is_string() ? std::string(value.get_string()) : boost::json::serialize(value);
+}
 
 Exit ShowStatus(const Location& location, bool json) {
   return SendControlRequest(location, {{"op", "status"}}, json, StatusText);
@@ -172,24 +166,6 @@ Exit RunFlow(const Location& location, const FlowFlags& flags, bool json) {
   const char* const op = request.empty() ? "flow" : "set_flow";
   request["op"] = op;
   return SendControlRequest(location, request, json, FlowText);
-}
-
-Exit RunAddToken(const Location& location, const std::string& name, const std::string& role) {
-  const std::string token = NewToken();
-  return SendControlRequest(
-      location, {{"op", "add_token"}, {"name", name}, {"role", role}, {"sha256", TokenHash(token)}},
-      /*json=*/false, [&](const Json& /*tokens*/) {
-        Tell("hotledger: keep this token, as it can't be shown again\n");
-        return token + '\n';
-      });
-}
-
-Exit RunRevokeToken(const Location& location, const std::string& name, bool json) {
-  return SendControlRequest(location, {{"op", "revoke_token"}, {"name", name}}, json, TokensText);
-}
-
-Exit ListTokens(const Location& location, bool json) {
-  return SendControlRequest(location, {{"op", "tokens"}}, json, TokensText);
 }
 
 }  // namespace hotledger

@@ -3,6 +3,8 @@
 #ifndef TOOLS_CLI_CONTROL_H_
 #define TOOLS_CLI_CONTROL_H_
 
+#include <boost/json/fwd.hpp>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,6 +13,14 @@
 #include "tools/common/location.h"
 
 namespace hotledger {
+
+// Sends `request`, and prints the answer or what `render` makes of it. `render` may throw if the
+// answer is malformed.
+Exit SendControlRequest(const Location& location, const boost::json::object& request, bool json,
+                        const std::function<std::string(const boost::json::value&)>& render);
+
+// A text without its quotes, and any other value as JSON.
+std::string ShownValue(const boost::json::value& value);
 
 Exit ShowStatus(const Location& location, bool json);
 
@@ -27,11 +37,6 @@ struct FlowFlags {
 
 // Changes the limits that `flags` gives, and prints all the limits.
 Exit RunFlow(const Location& location, const FlowFlags& flags, bool json);
-
-// Makes the token here and prints it. The daemon gets only its hash.
-Exit RunAddToken(const Location& location, const std::string& name, const std::string& role);
-Exit RunRevokeToken(const Location& location, const std::string& name, bool json);
-Exit ListTokens(const Location& location, bool json);
 
 }  // namespace hotledger
 

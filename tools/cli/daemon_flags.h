@@ -12,6 +12,7 @@
 #include "engine/base/cpus.h"
 #include "tools/cli/control.h"
 #include "tools/cli/flags.h"
+#include "tools/cli/tokens.h"
 #include "tools/daemon/config_file.h"
 #include "tools/daemon/serve.h"
 
@@ -26,7 +27,9 @@ class DaemonCommands {
                [this] { return ShowStatus(location_, json_); });
     AddFlow(AddControl(app, "flow", "Show or change the rate limits",
                        [this] { return RunFlow(location_, flow_, json_); }));
-    AddTokens(*app.add_subcommand("token", "Add, list or revoke tokens")->group(kGroup));
+    AddTokens(*app.add_subcommand("token", "Add, list, revoke or rotate tokens")->group(kGroup));
+    AddControl(app, "changes", "List who changed tokens, rate limits, the retention and the clock",
+               [this] { return ListChanges(location_, json_); });
     AddControl(app, "handover", "Have a cluster's leader step down for a standby",
                [this] { return RunHandover(location_, json_); });
     AddDissolve(
@@ -172,11 +175,16 @@ class DaemonCommands {
     return *command.callback([this, action] { exit_ = action(); });
   }
 
+  static void AddOptionalWord(CLI::App& app, const char* name, std::optional<std::string>& value,
+                              const char* type, const char* help) {
+    app.add_option_function<std::string>(
+           name, [&value](const std::string& word) { value = word; }, help)
+        ->type_name(type);
+  }
+
   void AddFlow(CLI::App& flow) {
     const auto add = [&](const char* name, std::optional<std::string>& limit, const char* help) {
-      flow.add_option_function<std::string>(
-              name, [&limit](const std::string& word) { limit = word; }, help)
-          ->type_name("N|none");
+      AddOptionalWord(flow, name, limit, "N|none", help);
     };
     add("--rate", flow_.rate, "Commands a second, over all connections");
     add("--account-rate", flow_.account_rate, "Commands a second on any one account");
@@ -195,17 +203,50 @@ class DaemonCommands {
 
   void AddTokens(CLI::App& token) {
     token.require_subcommand(1);
+    constexpr const char* kListedName = "The token's name, as `token list` shows it";
     CLI::App& add = AddControl(token, "add", "Make a token, and print it once",
-                               [this] { return RunAddToken(location_, name_, role_); });
+                               [this] { return RunAddToken(location_, token_); });
     add.remove_option(add.get_option("--json"));
-    add.add_option("name", name_, "Who or what it is for")->required();
-    add.add_option("--role", role_, "read, spend (no credits, no settings) or admin")->required();
-    AddControl(token, "list", "List names and roles",
+    add.add_option("name", token_.name, "Who or what it is for")->required();
+    add.add_option("--role", token_.role, "read, spend (no credits, no settings) or admin")
+        ->required();
+    AddScopeFlags(add);
+    AddOptionalWord(add, "--rate", token_.rate, "N", "Commands a second, over all its connections");
+    AddOptionalWord(add, "--expires", token_.expires, "WHEN",
+                    "When it stops working: a length such as 90d or 12h, a date or a time");
+    AddControl(token, "list", "List tokens, with their scopes, last uses and refusals",
                [this] { return ListTokens(location_, json_); });
     AddControl(token, "revoke", "Revoke a token, and close the connections that use it",
-               [this] { return RunRevokeToken(location_, name_, json_); })
-        .add_option("name", name_, "The token's name, as `token list` shows it")
+               [this] { return RunRevokeToken(location_, token_.name, json_); })
+        .add_option("name", token_.name, kListedName)
         ->required();
+    CLI::App& rotate = AddControl(token, "rotate", "Give a token a new secret, and print it once",
+                                  [this] { return RunRotateToken(location_, token_); });
+    rotate.remove_option(rotate.get_option("--json"));
+    rotate.add_option("name", token_.name, kListedName)->required();
+    AddOptionalWord(rotate, "--overlap", token_.overlap, "LENGTH",
+                    "For how long the old secret still works, such as 30m or 0; by default 1d");
+    AddOptionalWord(rotate, "--expires", token_.expires, "WHEN",
+                    "A new expiry, as for `token add`, or never; by default the old one");
+    AddControl(token, "show", "Show the token that you are using",
+               [this] { return ShowOwnToken(location_, json_); });
+  }
+
+  void AddScopeFlags(CLI::App& add) {
+    const auto list = [&](const std::string& field, const char* type, const char* help) {
+      // This is not bound to a vector, because CLI11 would strip brackets from a prefix.
+      const auto keep = [this, field](const CLI::results_t& words) {
+        token_.lists[field] = words;
+        return true;
+      };
+      add.add_option("--" + field, keep, help)->type_name(type)->take_all();
+    };
+    list("ops", "A,B", "Only these commands, and any of reads, feed, freeze, force, backup, control");
+    list("from", "PREFIX", "Only take money from such accounts, or @outside; repeat for more");
+    list("to", "PREFIX", "Only pay such accounts, or @outside; repeat for more");
+    list("accounts", "PREFIX", "Only name or see such accounts; repeat for more");
+    list("keys", "PREFIX", "Only use, refer to or see such keys; repeat for more");
+    list("tenant", "PREFIX", "Both --accounts and --keys; repeat for more");
   }
 
   Exit& exit_;
@@ -213,8 +254,7 @@ class DaemonCommands {
   std::string config_file_;
   Location location_;
   FlowFlags flow_;
-  std::string name_;
-  std::string role_;
+  TokenFlags token_;
   bool json_ = false;
   bool etcd_is_lost_ = false;
 };

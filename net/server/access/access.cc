@@ -44,35 +44,61 @@ std::string BeyondRole(Role role) {
 
 void Access::Accept(const std::vector<TokenRecord>& tokens) {
   const MutexLock lock(mutex_);
-  const auto same = [](const TokenRecord& a, const TokenRecord& b) {
-    return a.sha256 == b.sha256 && a.role == b.role;
-  };
-  std::erase_if(grants_, [&](const std::shared_ptr<Grant>& grant) {
-    return grant->revoked =
-               std::none_of(tokens.begin(), tokens.end(),
-                            [&](const TokenRecord& token) { return same(token, grant->token); });
-  });
+  std::vector<std::shared_ptr<Credential>> accepted;
   for (const TokenRecord& token : tokens) {
-    const auto granted = [&](const std::shared_ptr<Grant>& grant) {
-      return same(token, grant->token);
-    };
-    if (std::none_of(grants_.begin(), grants_.end(), granted))
-      grants_.push_back(std::make_shared<Grant>(token));
+    std::shared_ptr<Credential> same;
+    std::shared_ptr<Throttle::TokenRate> rate;  // The secrets of one token share it.
+    for (const auto* list : {&credentials_, &accepted}) {
+      for (const std::shared_ptr<Credential>& known : *list) {
+        const TokenRecord& old = known->token_;
+        if (old.role != token.role || old.rate != token.rate || old.scope != token.scope) continue;
+        if (old.sha256 == token.sha256) same = known;
+        if (old.name == token.name) rate = known->rate_;
+      }
+    }
+    if (token.rate && rate == nullptr) {
+      rate = std::make_shared<Throttle::TokenRate>(Throttle::TokenRate{*token.rate});
+    }
+    if (same == nullptr) same = std::make_shared<Credential>(token, std::move(rate));
+    same->expires_at_ = token.expires_at.value_or(Time::max());
+    same->replaced_ = token.replaced;
+    accepted.push_back(std::move(same));
   }
+  for (const std::shared_ptr<Credential>& old : credentials_) {
+    old->revoked_ = std::count(accepted.begin(), accepted.end(), old) == 0;
+  }
+  credentials_ = std::move(accepted);
 }
 
-std::shared_ptr<const Grant> Access::Find(std::string_view token) const {
+std::shared_ptr<const Credential> Access::Find(std::string_view token) const {
   if (token.size() < kMinTokenBytes) return nullptr;
   const std::string hash = TokenHash(token);
   const MutexLock lock(mutex_);
-  std::shared_ptr<const Grant> found;
-  for (const auto& grant : grants_) {
-    const std::string& known = grant->token.sha256;
+  std::shared_ptr<const Credential> found;
+  for (const auto& credential : credentials_) {
+    const std::string& known = credential->token_.sha256;
     if (known.size() == hash.size() && CRYPTO_memcmp(known.data(), hash.data(), hash.size()) == 0) {
-      found = grant;
+      found = credential;
     }
   }
   return found;
+}
+
+void Access::DateUses(Time now) {
+  const MutexLock lock(mutex_);
+  for (const auto& credential : credentials_) {
+    if (credential->used_.exchange(false)) credential->last_used_ = now;
+  }
+}
+
+TokenUse Access::UseOf(const TokenRecord& token) const {
+  const MutexLock lock(mutex_);
+  for (const auto& credential : credentials_) {
+    if (credential->token_.sha256 != token.sha256) continue;
+    return {std::max(token.last_used, credential->last_used_), credential->unauthorized_,
+            credential->rate_limited_};
+  }
+  return {token.last_used};
 }
 
 }  // namespace hotledger

@@ -1,17 +1,15 @@
-// Authenticates tokens, and says which commands each role may send.
+// Authenticates tokens, and keeps track of their use.
 
 #ifndef NET_SERVER_ACCESS_ACCESS_H_
 #define NET_SERVER_ACCESS_ACCESS_H_
 
-#include <atomic>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "engine/base/mutex.h"
-#include "engine/format/schema.h"
-#include "net/server/policy/policy.h"
+#include "net/server/access/credential.h"
 
 namespace hotledger {
 
@@ -25,12 +23,12 @@ std::string NewToken();
 // Returns the SHA-256 of `token` in hex.
 std::string TokenHash(std::string_view token);
 
-// A connection holds a grant once it has authenticated, and watches it for revocation.
-struct Grant {
-  explicit Grant(TokenRecord record) : token(std::move(record)) {}
-
-  const TokenRecord token;
-  std::atomic<bool> revoked = false;
+// How a token has been used.
+struct TokenUse {
+  std::optional<Time> last_used;
+  // The requests that this daemon has refused it since it started.
+  int64_t unauthorized = 0;
+  int64_t rate_limited = 0;
 };
 
 // The message for what `role` may not send.
@@ -39,16 +37,22 @@ std::string BeyondRole(Role role);
 // The set of accepted tokens. It is thread-safe.
 class Access {
  public:
-  // Accepts these tokens from now on, and revokes the grants of all others.
+  // Accepts these tokens from now on, and revokes the credentials of all others.
   void Accept(const std::vector<TokenRecord>& tokens);
 
-  // Returns null if `token` is not accepted. The comparison takes constant time, so timing reveals
+  // Returns null if `token` is not accepted, but not if it has only expired. The comparison takes constant time, so timing reveals
   // nothing about the accepted tokens.
-  std::shared_ptr<const Grant> Find(std::string_view token) const;
+  std::shared_ptr<const Credential> Find(std::string_view token) const;
+
+  // Takes `now` as the last use of every token that was used since the previous call.
+  void DateUses(Time now);
+
+  // Its last use is the later of the one in `token` and the one that this daemon has dated.
+  TokenUse UseOf(const TokenRecord& token) const;
 
  private:
   mutable Mutex mutex_;
-  std::vector<std::shared_ptr<Grant>> grants_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<Credential>> credentials_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotledger

@@ -5,14 +5,16 @@ import { plot } from "./plot.js";
 /**
  * A whole number. One that a double can't hold is kept as its digits.
  * @typedef {number | string} Whole
- * @typedef {{seq: Whole, time: string, op: string, key: string, change: Whole, balance: Whole,
+ * @typedef {{seq: Whole, time: string, op: string, key?: string, change: Whole, balance: Whole,
  *     by?: string, memo?: string}} Line
  * @typedef {{time: string, ok: number, refused: number, shed: number, p50_us: number, p99_us: number}} Second
  * @typedef {{rate: Whole, account_rate: Whole, in_flight: Whole, accounts: Record<string, Whole>}} FlowRules
  * @typedef {{ms: number, hottest: {account: string, commands: number}[]}} Recent
  * @typedef {{role: string, problem: string, last_seq: Whole, accounts: Whole, connections: Whole,
  *     time: string, test_clock: number, clock_skew_seconds: number,
- *     archive_problem: string, disk_free_bytes: number, recent: Recent, history: Second[]}} Status
+ *     archive_problem: string, disk_free_bytes: number, recent: Recent, history: Second[], scoped?: boolean}} Status
+ * @typedef {{name: string, role: string, expires_at?: string} &
+ *     Partial<Record<"ops" | "from" | "to" | "accounts" | "keys", string[]>>} Token
  */
 
 const TOKEN_ITEM = "hotledger-token";
@@ -137,14 +139,11 @@ function clockNotice({ time, test_clock: testClock, clock_skew_seconds: skew }) 
     `Correct that machine's clock, or if ${remedy}.`;
 }
 
-/** @returns {Promise<string>} */
-async function showStatus() {
-  /** @type {Status} */
-  const status = await post("control", { op: "status" });
-  const notice = clockNotice(status);
-  if (find("#clock").textContent !== notice) find("#clock").textContent = notice;
-  find("#clock").hidden = notice === "";
-  const { history, recent } = status;
+/**
+ * @param {Second[]} history
+ * @returns {void}
+ */
+function plotHistory(history) {
   const last = history[history.length - 1];
   const clock = (/** @type {Second | undefined} */ second) => (second ? `${second.time.slice(11, 19)} UTC` : "");
   /** @type {[string, string]} */
@@ -162,6 +161,16 @@ async function showStatus() {
     series("p50", (second) => second.p50_us / 1000),
     series("p99", (second) => second.p99_us / 1000),
   ], ends);
+}
+
+/** @returns {Promise<string>} */
+async function showStatus() {
+  /** @type {Status} */
+  const status = await post("control", { op: "status" });
+  const notice = clockNotice(status);
+  if (find("#clock").textContent !== notice) find("#clock").textContent = notice;
+  find("#clock").hidden = notice === "";
+  const { recent } = status;
   // Not while it has the focus, which a new table would take from whoever uses a keyboard.
   if (!find("#hottest").querySelector(":focus-visible")) {
     showTable("#hottest", ["Account", ">A second"], recent.hottest.map(({ account, commands }) => [
@@ -169,6 +178,8 @@ async function showStatus() {
       ((commands * 1000) / recent.ms).toLocaleString("en", { maximumSignificantDigits: 3 }),
     ]));
   }
+  if (status.scoped) return status.role;
+  plotHistory(status.history);
   return [
     status.role,
     `${grouped(status.last_seq)} entries`,
@@ -191,7 +202,7 @@ async function showFlow(request) {
     input("#flow", name).value = String(rules[name]);
   }
   showTable("#own-rates", ["Account", ">Its own rate", ">"], Object.entries(rules.accounts).map(([account, rate]) => [
-    account, grouped(rate), shortcut("Remove", "#own-rate", { account, rate: "default" }),
+    account, grouped(rate), find("#own-rate").hidden ? "" : shortcut("Remove", "#own-rate", { account, rate: "default" }),
   ]));
   return "Saved";
 }
@@ -227,7 +238,7 @@ async function showStatement(account, newer, before) {
     plot(find("#balance-plot"), [{ label: "balance after each entry", values }], ends, { steps: true });
   }
   showTable("#statement", [">Seq", "Time", "Op", "Key", ">Change", ">Balance", "By", "Memo"], lines.map((line) => [
-    String(line.seq), line.time, line.op, shortcut(line.key, "#lookup", { key: line.key }),
+    String(line.seq), line.time, line.op, line.key ? shortcut(line.key, "#lookup", { key: line.key }) : "",
     grouped(line.change), grouped(line.balance), line.by ?? "", line.memo ?? "",
   ]));
   find("#older").hidden = page.next === undefined;
@@ -253,20 +264,53 @@ function showPage(signedIn) {
 function signOut() {
   sessionStorage.removeItem(TOKEN_ITEM);
   clearStatement();
-  for (const part of ["#summary", "#recorded", "#hottest"]) find(part).replaceChildren();
+  for (const part of ["#summary", "#token", "#recorded", "#hottest", "#own-rates", "#rate-plot", "#latency-plot"]) {
+    find(part).replaceChildren();
+  }
+  find("#clock").hidden = true;
   showPage(false);
+}
+
+/**
+ * Says whose token this is, and hides the parts of the page that it may not use.
+ * @param {{token: Token, control_ops: string[]}} own
+ * @returns {void}
+ */
+function showToken({ token, control_ops: allowed }) {
+  const limits = /** @type {const} */ (["ops", "from", "to", "accounts", "keys"])
+    .flatMap((name) => (token[name] ? [`${name} ${token[name]?.join(", ")}`] : []));
+  if (token.expires_at) limits.push(`expires ${token.expires_at}`);
+  find("#token").textContent = [`Signed in as ${token.name} (${token.role})`, ...limits].join(" · ");
+  const sends = (/** @type {string[]} */ ...ops) => ops.every((op) => !token.ops || token.ops.includes("reads") || token.ops.includes(op));
+  const usable = {
+    "#rate-plot": allowed.includes("status") && !token.accounts,
+    "#latency-plot": allowed.includes("status") && !token.accounts,
+    "#hottest": allowed.includes("status"),
+    "#flow": allowed.includes("flow"),
+    "#account": sends("balance", "statement"),
+    "#lookup": sends("lookup"),
+  };
+  for (const [part, shown] of Object.entries(usable)) /** @type {HTMLElement} */ (find(part).parentElement).hidden = !shown;
+  find("#own-rate").hidden = find("#flow button").hidden = !allowed.includes("set_flow");
+  find("#flow").querySelectorAll("input").forEach((field) => { field.readOnly = !allowed.includes("set_flow"); });
+}
+
+/** @returns {Promise<void>} */
+async function refreshStatus() {
+  if (!find("#hottest").parentElement?.hidden) await report(find("#summary"), showStatus);
 }
 
 /** @returns {Promise<void>} */
 async function signIn() {
-  await showFlow({ op: "flow" });
+  showToken(await post("control", { op: "token" }));
+  if (!find("#flow").parentElement?.hidden) await showFlow({ op: "flow" });
   showPage(true);
-  await report(find("#summary"), showStatus);
+  await refreshStatus();
 }
 
 /** @returns {Promise<void>} */
 async function poll() {
-  if (!find("main").hidden && !document.hidden) await report(find("#summary"), showStatus);
+  if (!find("main").hidden && !document.hidden) await refreshStatus();
   setTimeout(poll, 1000);
 }
 

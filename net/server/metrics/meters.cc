@@ -79,16 +79,19 @@ void Meters::Offered(const Job& job) {
   if (tally.size() > kTalliedAccounts) Thin(tally);
 }
 
-void Meters::Answered(std::span<const Request> requests, std::string_view replies,
+int64_t Meters::Answered(std::span<const Request> requests, std::string_view replies,
                       std::optional<Clock::duration> took) {
   const MutexLock lock(mutex_);
   if (took) totals_.latency.Add(*took, std::ssize(requests));
   Reader records(replies);
+  int64_t unauthorized = 0;
   for (const Request& request : requests) {
     const auto [status, replayed] = PeekOutcome(records.Record());
     ++totals_.outcomes[OpRowOf(request)].at(static_cast<size_t>(status));
     totals_.replays += static_cast<int64_t>(replayed);
+    unauthorized += static_cast<int64_t>(status == Status::kUnauthorized);
   }
+  return unauthorized;
 }
 
 void Meters::Shed(std::span<const Request> requests, Status status) {
@@ -131,7 +134,7 @@ Meters::Counts Meters::totals() const {
   return totals_;
 }
 
-Meters::Recent Meters::recent(Clock::time_point now) const {
+Meters::Recent Meters::recent(Clock::time_point now, const PrefixSet& seen) const {
   MutexLock lock(mutex_);
   Recent recent{.seconds = std::chrono::duration<double>(now - marks_.front().time).count(),
                 .counts = totals_,
@@ -144,6 +147,7 @@ Meters::Recent Meters::recent(Clock::time_point now) const {
   }
   lock.Unlock();
 
+  absl::erase_if(accounts, [&](const auto& one) { return !seen.Has(one.first); });
   recent.hottest.resize(std::min(accounts.size(), kHottestAccounts));
   std::partial_sort_copy(accounts.begin(), accounts.end(), recent.hottest.begin(),
                          recent.hottest.end(), [](const auto& a, const auto& b) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "engine/access/prefix_set.h"
 #include "engine/base/mutex.h"
 #include "engine/sequencer/job.h"
 #include "net/server/metrics/histogram.h"
@@ -62,8 +63,8 @@ class Meters {
 
   // Samples the accounts that a new job names.
   void Offered(const Job& job);
-  // `took` is empty if the caller asked to be kept waiting.
-  void Answered(std::span<const Request> requests, std::string_view replies,
+  // `took` is empty if the caller asked to be kept waiting. Returns how many were unauthorized.
+  int64_t Answered(std::span<const Request> requests, std::string_view replies,
                 std::optional<Clock::duration> took);
   void Shed(std::span<const Request> requests, Status status);
   void Synced(Clock::duration took, int64_t entries);
@@ -72,7 +73,8 @@ class Meters {
   void Tick(Clock::time_point now, Time wall);
 
   Counts totals() const;
-  Recent recent(Clock::time_point now) const;
+  // The busiest accounts are chosen among `seen`.
+  Recent recent(Clock::time_point now, const PrefixSet& seen) const;
 
  private:
   using Tally = absl::flat_hash_map<std::string, int64_t>;

@@ -199,4 +199,16 @@ boost::json::object StatusJson(const Readings& readings, const Meters::Counts& t
   return status;
 }
 
+// It lists what stays, so that a new figure is left out until someone adds it here.
+boost::json::object WithoutLedgerFigures(const boost::json::object& status) {
+  boost::json::object kept = {{"scoped", true}};
+  for (const std::string_view name : {"role", "address", "leader", "time", "serving", "test_clock",
+                                      "clock_skew_seconds", "uptime_seconds", "writes_refused"}) {
+    kept[name] = status.at(name);
+  }
+  const boost::json::value& recent = status.at("recent");
+  kept["recent"] = {{"ms", recent.at("ms")}, {"hottest", recent.at("hottest")}};
+  return kept;
+}
+
 }  // namespace hotledger

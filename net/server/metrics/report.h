@@ -63,6 +63,10 @@ std::string PrometheusText(const Readings& readings, const Meters::Counts& total
 boost::json::object StatusJson(const Readings& readings, const Meters::Counts& totals,
                                const Meters::Recent& recent);
 
+// Cuts a status down to what counts no account, entry or command of the whole ledger. That is what
+// a token gets which may see only some accounts.
+boost::json::object WithoutLedgerFigures(const boost::json::object& status);
+
 }  // namespace hotledger
 
 #endif  // NET_SERVER_METRICS_REPORT_H_

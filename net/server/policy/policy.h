@@ -6,22 +6,43 @@
 #define NET_SERVER_POLICY_POLICY_H_
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "engine/access/scope_rules.h"
 #include "engine/format/fields.h"
 #include "engine/format/op_traits.h"
 
 namespace hotledger {
 
+// One secret, and what it allows. After a rotation, the old and the new secret share a name.
 struct TokenRecord {
   std::string name{};
   Role role = Role::kRead;
   std::string sha256{};  // The hash of the token, in hex.
+  ScopeRules scope{};
+  std::optional<int64_t> rate{};     // Commands a second, over all connections.
+  std::optional<Time> expires_at{};  // By the daemon's wall clock, as is `last_used`.
+  bool replaced = false;             // A rotation has given the name a newer secret.
+  std::optional<Time> last_used{};   // Stored now and then, so it may be behind.
 };
-BOOST_DESCRIBE_STRUCT(TokenRecord, (), (name, role, sha256))
+BOOST_DESCRIBE_STRUCT(TokenRecord, (),
+                      (name, role, sha256, scope, rate, expires_at, replaced, last_used))
+
+// Who changed a token, the rate limits, the retention or the clock.
+struct ChangeRecord {
+  bool operator==(const ChangeRecord&) const = default;
+
+  Time time{};
+  std::string by{};  // The name of the token that made the change.
+  std::string op{};
+  std::string details{};  // The request's other fields, as JSON that may be cut short.
+  Seq seq = 0;            // The entry, if the change was a command.
+};
+BOOST_DESCRIBE_STRUCT(ChangeRecord, (), (time, by, op, details, seq))
 
 struct AccountRate {
   std::string account{};
@@ -45,8 +66,9 @@ struct Policy {
   FlowRules flow{};
   std::vector<TokenRecord> startups{};  // In a cluster: each node's start-up token.
   int64_t version = 0;                  // Rises with each change.
+  std::vector<ChangeRecord> changes{};  // Oldest first.
 };
-BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, startups, version))
+BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, startups, version, changes))
 
 // Convert to and from the stored form, which has a checksum. An empty string unpacks to the
 // default.

@@ -1,47 +1,41 @@
-// The control requests that show or change the policy. docs/control.md lists them.
+// The control requests that show or change the rate limits, and what every control request needs to
+// read its fields. docs/control.md lists the requests.
 
 #ifndef NET_SERVER_POLICY_POLICY_REQUESTS_H_
 #define NET_SERVER_POLICY_POLICY_REQUESTS_H_
 
+#include <fmt/core.h>
+
 #include <boost/json/fwd.hpp>
 #include <initializer_list>
+#include <utility>
 
+#include "engine/access/prefix_set.h"
 #include "net/server/policy/policy.h"
 
 namespace hotledger {
 
-// The start-up token is the admin token that the daemon was started with. It is listed by this
-// name.
-inline constexpr std::string_view kStartupTokenName = "startup";
-
-// Returns the tokens that were added to `policy` and the start-up tokens, except for revoked ones.
-std::vector<TokenRecord> AcceptedTokens(const Policy& policy, const std::string& startup_hash);
-
-boost::json::object FlowJson(const FlowRules& rules);
-boost::json::array TokensJson(const std::vector<TokenRecord>& tokens);
+template <class... Parts>
+absl::Status BadRequest(fmt::format_string<Parts...> format, Parts&&... parts) {
+  return absl::InvalidArgumentError(fmt::format(format, std::forward<Parts>(parts)...));
+}
 
 // Fails if `request` has a field other than "op" and `known`.
 absl::Status CheckFields(const boost::json::object& request,
                          std::initializer_list<std::string_view> known);
 
-// Each of these applies one request to `policy`. Applying it twice, as a retry may, does no harm.
-// After an error `policy` may be partly changed, and the caller must discard it.
+// Empty unless the field is a text.
+std::string_view TextField(const boost::json::object& request, std::string_view name);
+
+// Accepts the same forms as an account's limits do: a number, a string of digits, or "none".
+absl::StatusOr<int64_t> LimitOf(const boost::json::value& value, std::string_view name);
+
+// Of the accounts that have rates of their own, it shows those in `seen`.
+boost::json::object FlowJson(const FlowRules& rules, const PrefixSet& seen);
+
+// Applies the request to `policy`. Applying it twice, as a retry may, does no harm. After an error
+// `policy` may be partly changed, and the caller must discard it.
 absl::Status SetFlow(const boost::json::object& request, Policy& policy);
-absl::Status AddToken(const boost::json::object& request, const std::string& startup_hash,
-                      Policy& policy);
-absl::Status RevokeToken(const boost::json::object& request, const std::string& startup_hash,
-                         Policy& policy);
-
-// Revokes each of `tokens` that `policy` has not revoked yet.
-void RevokeAll(const std::vector<TokenRecord>& tokens, Policy& policy);
-
-// The tokens that `before` accepts and `after` has revoked.
-std::vector<TokenRecord> NewlyRevoked(const Policy& before, const Policy& after,
-                                      const std::string& startup_hash);
-
-// Records the start-up token of the node at the address `node`, so that the whole cluster accepts
-// it. It replaces any token that was recorded for that address.
-void ShareStartupToken(const std::string& node, const std::string& hash, Policy& policy);
 
 }  // namespace hotledger
 

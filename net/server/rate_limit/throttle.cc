@@ -96,7 +96,7 @@ void Throttle::FindPayers(const Job& job, const Request& request) {
 Verdict Throttle::Judge(const Sender& sender, int64_t admitted) const {
   uint32_t account_used = 0;
   for (const auto& [usage, pace] : payers_) {
-    const double early_s = usage->due_s - pace.slack_s - now_s_;
+    const double early_s = pace.EarlyBy(usage->due_s, now_s_);
     if (early_s > 0) return {Verdict::Cause::kAccountRate, HintFor(early_s)};
     account_used = std::max(account_used, usage->used);
   }
@@ -120,7 +120,11 @@ size_t Throttle::Admit(const Job& job, std::span<const Request> requests,
                        std::span<Verdict> verdicts, Sender& sender, Clock::time_point now,
                        bool stop_at_refusal) {
   const MutexLock lock(mutex_);
+  if (usage_.empty()) usage_.resize(kUsageSets);
   PassTime(now, sender);
+  TokenRate unlimited;
+  TokenRate& token = sender.token_rate != nullptr ? *sender.token_rate : unlimited;
+  const Pace token_pace = PaceOf(token.rate);
   int64_t admitted = 0;
   uint64_t last_sole = 0;
   size_t i = 0;
@@ -139,15 +143,18 @@ size_t Throttle::Admit(const Job& job, std::span<const Request> requests,
       }
       FindPayers(job, request);
     }
-    verdicts[i] = Judge(sender, admitted);
+    const double early_s = token_pace.EarlyBy(token.due_s, now_s_);
+    verdicts[i] = early_s > 0 ? Verdict{Verdict::Cause::kTokenRate, HintFor(early_s)}
+                              : Judge(sender, admitted);
     if (verdicts[i].cause != Verdict::Cause::kAdmitted) {
       if (stop_at_refusal) break;
       continue;
     }
     for (const auto& [usage, pace] : payers_) {
-      usage->due_s = std::max(usage->due_s, now_s_) + pace.interval_s;
+      pace.Charge(usage->due_s, now_s_);
       ++usage->used;
     }
+    token_pace.Charge(token.due_s, now_s_);
     if (rate_ != 0) --level_;
     ++sender.used;
     ++used_;

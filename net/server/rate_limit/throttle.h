@@ -9,6 +9,7 @@
 #ifndef NET_SERVER_RATE_LIMIT_THROTTLE_H_
 #define NET_SERVER_RATE_LIMIT_THROTTLE_H_
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -16,6 +17,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "engine/access/scope.h"
 #include "engine/base/mutex.h"
 #include "engine/sequencer/job.h"
 #include "net/server/policy/policy.h"
@@ -24,12 +26,15 @@ namespace hotledger {
 
 // What is to become of one command.
 struct Verdict {
-  enum class Cause : uint8_t { kAdmitted, kRole, kRevoked, kAccountRate, kRate, kInFlight };
+  enum class Cause : uint8_t { kAdmitted, kRole, kScope,
+ kBarred,  // An earlier command of a paced connection was unauthorized.
+ kTokenEnded, kTokenRate, kAccountRate, kRate, kInFlight };
 
   bool operator==(const Verdict&) const = default;
 
   Cause cause = Cause::kAdmitted;
   int32_t retry_after_ms = 0;
+  Denial denial = Denial::kNone;  // With kScope.
 };
 
 // Thread-safe. It reads no clock.
@@ -37,11 +42,18 @@ class Throttle {
  public:
   using Clock = std::chrono::steady_clock;
 
+  // A token's own rate limit, which all its connections share. Only Admit touches `due_s`.
+  struct TokenRate {
+    int64_t rate = kNoLimit;
+    double due_s = 0;  // When the token's admitted commands will be paid off at its rate.
+  };
+
   // One connection's commands in flight and recent usage.
   struct Sender {
     int64_t in_flight = 0;
     uint64_t used = 0;
     int64_t period = 0;
+    TokenRate* token_rate = nullptr;  // Null if its token has no rate limit.
   };
 
   explicit Throttle(const Hasher& hasher) : hasher_(hasher), outside_(hasher.OfAccount(kOutside)) {}
@@ -65,8 +77,12 @@ class Throttle {
 
  private:
   struct Pace {
+    // For how much longer a command has to wait, given when those before it are paid off.
+    double EarlyBy(double due_s, double now_s) const { return due_s - slack_s - now_s; }
+    void Charge(double& due_s, double now_s) const { due_s = std::max(due_s, now_s) + interval_s; }
+
     double interval_s = 0;  // 0 for no limit.
-    double slack_s = 0;     // How far ahead of its pace an account may run.
+    double slack_s = 0;     // How far ahead of its pace an account or a token may run.
   };
 
   // One account's recent usage, kept in a set-associative cache of fixed size. A new account evicts
