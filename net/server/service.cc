@@ -142,6 +142,7 @@ void Service::Run(const std::stop_token& stop) {
       capacity_ = capacity;
     }
   }
+  if (!stopping_in_order_) return;
   // A node of a cluster doesn't wait for etcd just to store when tokens were used.
   DateUses();
   Describe().address.empty() ? keeper_.StoreLastUses() : keeper_.StoreWhatWaits();

@@ -56,6 +56,10 @@ class Service {
   // are recorded with their sender, even if the connection closes before they are answered.
   void RecordChangesOf(Job& job);
 
+  // Has the destructor store when tokens were last used. Don't call it if the ledger's folder is
+  // lost, because another may have taken its place.
+  void StoreAtStop() { stopping_in_order_ = true; }
+
   Readings Read();
 
   // Ok if commands may be sent here.
@@ -109,6 +113,7 @@ class Service {
   PolicyKeeper keeper_;
   Meters meters_{started_};
   std::atomic<int64_t> connections_ = 0;
+  std::atomic<bool> stopping_in_order_ = false;
   const std::shared_ptr<Lifeline> lifeline_ = std::make_shared<Lifeline>();
 
   // Only MeasureCapacity uses these three.

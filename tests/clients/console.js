@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { chromium } from "playwright-core";
 
 const [url, shots] = process.argv.slice(2);
@@ -91,6 +92,28 @@ try {
 
   await submit("#account", { account: "nobody" });
   await shows("#account output", "unknown_account");
+
+  // A scoped token gets only the parts of the page, and the accounts, that it may use.
+  await page.unroute("**/v1/control");
+  async function signInWith(name, scope) {
+    const secret = `${name}-0123456789abcdef`;
+    await post("control", { op: "add_token", name, role: "admin", sha256: createHash("sha256").update(secret).digest("hex"), ...scope });
+    await page.click("#sign-out");
+    await submit("#sign-in", { token: secret });
+    await shows("#token", `Signed in as ${name}`);
+  }
+  await signInWith("tenant", { tenant: ["stock"] });
+  await shows("#hottest", "stock");
+  assert.doesNotMatch(await page.locator("body").innerText(), /img src|\d accounts|Commands a second|Its own rate/);
+  await submit("#account", { account: "stock" });
+  await shows("#statement", "deduct");
+  assert.doesNotMatch(await page.locator("#statement").innerText(), /sale-|null|undefined/);
+  await submit("#account", { account: NAME });
+  await shows("#account output", "unauthorized");
+  await signInWith("desk", { ops: ["lookup"] });
+  await submit("#lookup", { key: "restock" });
+  await shows("#recorded", "900");
+  assert.ok(await page.locator("#account").isHidden() && await page.locator("#flow").isHidden());
 
   assert.equal(await page.title(), "hotledger");
   assert.deepEqual(faults, []);

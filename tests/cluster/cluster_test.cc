@@ -59,7 +59,7 @@ TEST(Cluster, ADeposedLeaderAnswersNoReadFromWhatItHolds) {
       << JsonOf(reply);
 }
 
-TEST(Cluster, TokensAndFlowRulesHoldAcrossAFailover) {
+TEST(Cluster, TokensScopesAndFlowRulesHoldAcrossAFailover) {
   TestCluster cluster(1);
   cluster.token = "";
   cluster.Start(0);
@@ -67,7 +67,7 @@ TEST(Cluster, TokensAndFlowRulesHoldAcrossAFailover) {
   const Words location = {"--server", cluster.address(1) + ',' + cluster.address(0), "--token-file",
                           cluster.data(0) + "/admin.token"};
   const auto add = [&](const char* name) {
-    return Hotledger(Words{"token", "add", name, "--role", "spend"} + location)
+    return Hotledger(Words{"token", "add", name, "--role", "spend", "--accounts", "a"} + location)
         .output.substr(0, 64);
   };
   const std::string kept = add("kept");
@@ -79,9 +79,11 @@ TEST(Cluster, TokensAndFlowRulesHoldAcrossAFailover) {
   EXPECT_EQ(Hotledger(Words{"totals"} + location).status, 0);
   EXPECT_TRUE(absl::IsUnauthenticated(Connect(cluster.address(1), {.token = revoked}).status()));
   const std::vector<Reply> replies =
-      RunAll(*Connect(cluster.address(1), {.token = kept}).value(), {Open{"a"}, Open{"a"}});
+      RunAll(*Connect(cluster.address(1), {.token = kept}).value(), {Open{"a"}, Open{"a"}, Open{"b"}});
   EXPECT_TRUE(replies[0].ok());
   EXPECT_EQ(replies[1].status, Status::kRateLimited);
+  EXPECT_EQ(replies[2].status, Status::kUnauthorized);
+  EXPECT_HAS(Hotledger(Words{"changes"} + location).output, "revoke_token");
 
   const std::string admin =
       Hotledger(Words{"token", "add", "owner", "--role", "admin"} + location).output;

@@ -193,8 +193,9 @@ TEST(Serve, AFailedWriteIsUnknownAndEndsTheDaemon) {
 }
 
 // Runs the `$ ` lines of a page's console blocks, in one shell, and compares what they print.
-void FollowPage(const std::string& page) {
+void FollowPage(const std::string& page, const std::string& server = "") {
   std::string script = "PATH=" HOTLEDGER_BIN_DIR ":$PATH; cd \"$1\"; exec 2>&1\n";
+  script += "export HOTLEDGER_SERVER=" + server + '\n';
   std::string expected;
   std::istringstream lines(ReadFile(HOTLEDGER_SOURCE_DIR "/" + page));
   bool inside = false;
@@ -229,6 +230,11 @@ TEST(Manual, TheTutorialPrintsWhatItShows) { FollowPage("docs/tutorial.md"); }
 TEST(Manual, TheRecipesPrintWhatTheyShow) { FollowPage("docs/recipes.md"); }
 TEST(Manual, TheCsvPagePrintsWhatItShows) { FollowPage("docs/csv.md"); }
 TEST(Manual, TheRetentionPagePrintsWhatItShows) { FollowPage("docs/retention.md"); }
+
+TEST(Manual, TheAccessPagePrintsWhatItShows) {
+  const TestDaemon daemon;
+  FollowPage("docs/access.md", daemon.address());
+}
 
 }  // namespace
 }  // namespace hotledger

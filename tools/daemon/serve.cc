@@ -148,6 +148,7 @@ absl::Status ServeUntilSignal(const ServeFlags& flags, std::string token,
     archive_watch.Check(gauges);
   }
   spdlog::info("stopping, once what is in flight is answered");
+  if (status.ok()) service->StoreAtStop();
   if (node != nullptr) node->Stop();
   return status;
 }
