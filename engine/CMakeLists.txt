@@ -10,6 +10,7 @@ target_link_libraries(hotledger_format PUBLIC
   Threads::Threads)
 
 hotledger_public_library(hotledger_engine engine
+  access/prefix_set.cc access/scope.cc access/visibility.cc
   base/cgroups.cc base/cpus.cc base/memory_gauge.cc base/thread_pool.cc
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
   books/account_pages.cc books/permissions.cc books/retention.cc books/rules.cc
@@ -25,8 +26,8 @@ hotledger_public_library(hotledger_engine engine
   sequencer/fetcher.cc sequencer/job.cc sequencer/sequencer.cc sequencer/sequencer_reads.cc
   sequencer/entry_finder.cc sequencer/expirer.cc sequencer/group_decider.cc
   sequencer/shards.cc
-  queries/history.cc queries/name_order.cc queries/past_reader.cc
-  queries/present.cc queries/receipt.cc
+  queries/history.cc queries/history_scoped.cc queries/name_order.cc queries/past_reader.cc
+  queries/present.cc queries/receipt.cc queries/scoped_feed.cc
   runtime/embedded_ledger.cc runtime/ledger_clock.cc runtime/pipeline.cc
   runtime/reply_dispatcher.cc runtime/scheduler.cc
   audit.cc engine.cc)

@@ -53,6 +53,8 @@ std::string_view DenialMessage(Denial denial) {
              "--from";
     case Denial::kTo:
       return "a leg pays an account, or @outside, that is not in the token's --to";
+    case Denial::kEntry:
+      return "the key leads to an entry with an account or a key that the token may not see";
     case Denial::kNone:
       break;
   }
@@ -136,9 +138,8 @@ bool Scope::Covers(const Scope& other) const {
 
 // It lists the fields that may be set, so that a new setting needs `configure`.
 bool Scope::OnlyFreezes(const Configure& configure) {
-  constexpr auto kHarmless =
-      std::to_array<std::string_view>({"key", "account", "expected_version", "frozen", "memo",
-                                       "tags", "happened_at", "keep_key"});
+  constexpr auto kHarmless = std::to_array<std::string_view>(
+      {"key", "account", "expected_version", "frozen", "memo", "tags", "happened_at", "keep_key"});
   bool only = true;
   ForEachField(configure, [&]<class Field>(Field, const auto& value) {
     only = only &&

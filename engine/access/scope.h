@@ -18,7 +18,17 @@
 namespace hotledger {
 
 // Why a scope doesn't allow a command.
-enum class Denial : uint8_t { kNone, kOp, kForce, kWholeLedger, kAccount, kKey, kFrom, kTo };
+enum class Denial : uint8_t {
+  kNone,
+  kOp,
+  kForce,
+  kWholeLedger,
+  kAccount,
+  kKey,
+  kFrom,
+  kTo,
+  kEntry
+};
 
 // The message names no account or key, so it is safe to show to any token.
 std::string_view DenialMessage(Denial denial);

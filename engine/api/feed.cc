@@ -96,16 +96,20 @@ absl::Status Feed::Next(absl::FunctionRef<void(const FeedEntry&)> visit,
       return ledger->Run(next);
     });
   }
+  if (position_.seq >= last_) return absl::OkStatus();
+  const bool has_gaps = page.end_time.has_value();
   FeedEntry entry;
   for (Reader records(page.entries);
-       !records.empty() && (position_.seq < last_ || entry.follows > 0);) {
-    if (!DecodeFeedEntry(records.Record(), entry) || entry.seq != position_.seq + 1) {
+       !records.empty() && (position_.seq < last_ || entry.follows > 0 || has_gaps);) {
+    if (!DecodeFeedEntry(records.Record(), entry) ||
+        (has_gaps ? entry.seq <= position_.seq : entry.seq != position_.seq + 1)) {
       return absl::DataLossError(fmt::format("the feed is malformed after seq {}", position_.seq));
     }
     visit(entry);
     position_.seq = entry.seq;
     position_.time = entry.time;
   }
+  if (has_gaps) position_ = {ahead_seq_, page.ledger, page.history, page.end_time};
   return absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "engine/access/visibility.h"
 #include "engine/books/original.h"
 #include "engine/format/schema.h"
 
@@ -24,13 +25,15 @@ constexpr bool IsReservedKey(std::string_view key) {
          (rest.size() > 1 && rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9');
 }
 
-// The least role that may send `command`.
+// The least role that may send `command`. `scope` is that of the sender's token, if it has one.
 template <class T>
-Role RoleNeededFor(const T& command) {
+Role RoleNeededFor(const T& command, const Scope* scope = nullptr) {
   if constexpr (Read<T>) return CommandSchema<T>::kTraits.role;
   bool admin = false;
   if constexpr (KeyedWrite<T>) admin = IsReservedKey(command.key);
-  if constexpr (requires { command.force; }) admin = admin || command.force;
+  if constexpr (requires { command.force; }) {
+    admin = admin || (command.force && (scope == nullptr || !scope->May(Right::kForce)));
+  }
   ForEachAccount(
       command, [&](std::string_view payer) { admin = admin || payer == kOutside; },
       [](std::string_view /*payee*/) {});
@@ -49,10 +52,17 @@ bool WasWrittenByAdmin(const Entry& entry);
 bool DrawsOnFrozenAccount(const Refund& refund, const Original& of, const Books& books);
 
 // If `author` may not send `command`, given the entry that it refers to, returns the reason.
+// `scope` is null unless the author's token is narrowed.
 template <RefersBack T>
-std::optional<std::string_view> WhyMayNot(const Author& author, const T& command,
-                                          const Original& original, const Books& books) {
-  if (author.kind == Author::Kind::kAdmin || original.entry == nullptr) return std::nullopt;
+std::optional<std::string_view> WhyMayNot(const Author& author, const Scope* scope,
+                                          const T& command, const Original& original,
+                                          const Books& books) {
+  if (original.entry == nullptr) return std::nullopt;
+  if (scope != nullptr) {
+    const Denial denial = JudgeOriginal(*scope, kEffectOf<T>, *original.entry, books.accounts());
+    if (denial != Denial::kNone) return DenialMessage(denial);
+  }
+  if (author.kind == Author::Kind::kAdmin) return std::nullopt;
   if (WasWrittenByAdmin(*original.entry)) {
     return "only an admin token may refund, capture, release or adjust what an admin wrote";
   }

@@ -42,20 +42,31 @@ enum class Source : uint8_t {
   kLedgerOnly,  // The ledger writes it by itself.
 };
 
+// What a command touches, which decides whether a token that is narrowed by a prefix may send it.
+enum class Reach : uint8_t {
+  // Only the accounts and keys in its fields, and the entries that those lead to. A read whose
+  // reply
+  // may show others has to cut it down: see engine/access/visibility.h.
+  kWithinScope,
+  kWholeLedger,
+};
+
 struct OpTraits {
   // There are no defaults, so that no command is left with a trait that nobody chose.
   constexpr OpTraits(std::string_view op_name, Effect op_effect, Role least_role, Source op_source,
-                     std::string_view op_summary)
+                     Reach op_reach, std::string_view op_summary)
       : name(op_name),
         effect(op_effect),
         role(least_role),
         source(op_source),
+        reach(op_reach),
         summary(op_summary) {}
 
   std::string_view name;
   Effect effect;
   Role role;  // The lowest role that may send the command.
   Source source;
+  Reach reach;
   std::string_view summary;
 };
 

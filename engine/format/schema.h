@@ -27,95 +27,98 @@ template <class T>
 struct CommandSchema;
 
 // The arguments after `fields` are those of OpTraits.
-#define HOTLEDGER_COMMAND(Type, fields, name, effect, role, source, summary)                      \
-  static_assert(boost::mp11::mp_contains<Command, Type>::value, "add " #Type " to Command");      \
-  BOOST_DESCRIBE_STRUCT(Type, (), fields)                                                         \
-  template <>                                                                                     \
-  struct CommandSchema<Type> {                                                                    \
-    static constexpr OpTraits kTraits{name, Effect::effect, Role::role, Source::source, summary}; \
+#define HOTLEDGER_COMMAND(Type, fields, name, effect, role, source, reach, summary)          \
+  static_assert(boost::mp11::mp_contains<Command, Type>::value, "add " #Type " to Command"); \
+  BOOST_DESCRIBE_STRUCT(Type, (), fields)                                                    \
+  template <>                                                                                \
+  struct CommandSchema<Type> {                                                               \
+    static constexpr OpTraits kTraits{name,           Effect::effect, Role::role,            \
+                                      Source::source, Reach::reach,   summary};              \
   };
 
 BOOST_DESCRIBE_STRUCT(Leg, (), (from, to, amount, expected_version))
 
-HOTLEDGER_COMMAND(Open, (account, asset), "open", kOpensAccount, kSpend, kAnyProtocol,
+HOTLEDGER_COMMAND(Open, (account, asset), "open", kOpensAccount, kSpend, kAnyProtocol, kWithinScope,
                   "Create an empty account")
 HOTLEDGER_COMMAND(Credit,
                   (key, account, amount, expected_version, memo, happened_at, keep_key, tags,
                    expires_at, ttl_ms, priority),
-                  "credit", kMovesMoney, kAdmin, kAnyProtocol,
+                  "credit", kMovesMoney, kAdmin, kAnyProtocol, kWithinScope,
                   "Add money to an account from outside, or a grant that expires")
 HOTLEDGER_COMMAND(Deduct,
                   (key, account, amount, expected_version, up_to, memo, happened_at, keep_key, tags,
                    force),
-                  "deduct", kMovesMoney, kSpend, kAnyProtocol,
+                  "deduct", kMovesMoney, kSpend, kAnyProtocol, kWithinScope,
                   "Take money from an account, to outside")
 HOTLEDGER_COMMAND(Transfer, (key, legs, memo, happened_at, keep_key, tags, force), "transfer",
-                  kMovesMoney, kSpend, kAnyProtocol,
+                  kMovesMoney, kSpend, kAnyProtocol, kWithinScope,
                   "Move money along one or more legs, all or none")
 HOTLEDGER_COMMAND(Hold, (key, legs, ttl_ms, memo, happened_at, keep_key, tags), "hold", kPlacesHold,
-                  kSpend, kAnyProtocol, "Reserve money until it is captured, released or expires")
+                  kSpend, kAnyProtocol, kWithinScope,
+                  "Reserve money until it is captured, released or expires")
 HOTLEDGER_COMMAND(Capture,
                   (key, hold, amounts, allow_excess, memo, happened_at, keep_key, tags, force,
                    keep_open, allow_late),
-                  "capture", kCapturesHold, kSpend, kAnyProtocol,
+                  "capture", kCapturesHold, kSpend, kAnyProtocol, kWithinScope,
                   "Settle a hold, for what was held or another amount")
 HOTLEDGER_COMMAND(Release, (key, hold, memo, happened_at, keep_key, tags), "release", kFreesHold,
-                  kSpend, kAnyProtocol, "Free a hold without moving money")
+                  kSpend, kAnyProtocol, kWithinScope, "Free a hold without moving money")
 HOTLEDGER_COMMAND(Refund,
                   (key, of, amounts, memo, happened_at, keep_key, tags, force, restore_usage),
-                  "refund", kRefunds, kSpend, kAnyProtocol,
+                  "refund", kRefunds, kSpend, kAnyProtocol, kWithinScope,
                   "Move back all or part of a credit, deduct, transfer or capture")
-HOTLEDGER_COMMAND(Cancel, (key), "cancel", kOnlyUsesKey, kSpend, kAnyProtocol,
+HOTLEDGER_COMMAND(Cancel, (key), "cancel", kOnlyUsesKey, kSpend, kAnyProtocol, kWithinScope,
                   "Make sure that an unused key never takes effect")
 HOTLEDGER_COMMAND(Configure,
                   (key, account, expected_version, overdraft, frozen, max_debit, window_amount,
                    window_count, window_ms, window_offset_ms, memo, happened_at, keep_key, tags,
                    window, window_zone, window_day, alert_below),
-                  "configure", kChangesSettings, kAdmin, kAnyProtocol,
+                  "configure", kChangesSettings, kAdmin, kAnyProtocol, kWithinScope,
                   "Change an account's overdraft, freeze or limits")
-HOTLEDGER_COMMAND(Expire, (hold), "expire", kFreesHold, kAdmin, kLedgerOnly,
+HOTLEDGER_COMMAND(Expire, (hold), "expire", kFreesHold, kAdmin, kLedgerOnly, kWithinScope,
                   "Free a hold at its deadline")
 HOTLEDGER_COMMAND(Balance, (account, at_seq, at_time), "balance", kReads, kRead, kAnyProtocol,
-                  "Show an account, now or in the past")
-HOTLEDGER_COMMAND(Lookup, (key), "lookup", kReads, kRead, kAnyProtocol,
+                  kWithinScope, "Show an account, now or in the past")
+HOTLEDGER_COMMAND(Lookup, (key), "lookup", kReads, kRead, kAnyProtocol, kWithinScope,
                   "Show the command and the reply recorded under a key")
 HOTLEDGER_COMMAND(Statement, (account, limit, before_seq, since, until), "statement", kReads, kRead,
-                  kAnyProtocol, "List an account's entries, newest first")
+                  kAnyProtocol, kWithinScope, "List an account's entries, newest first")
 HOTLEDGER_COMMAND(Holds, (account, limit, before_seq), "holds", kReads, kRead, kAnyProtocol,
-                  "List the open holds that draw on an account, newest first")
+                  kWithinScope, "List the open holds that draw on an account, newest first")
 HOTLEDGER_COMMAND(Accounts, (prefix, limit, after, at_seq), "accounts", kReads, kRead, kAnyProtocol,
-                  "List accounts in name order")
+                  kWithinScope, "List accounts in name order")
 HOTLEDGER_COMMAND(Totals, (at_seq, limit, after), "totals", kReads, kRead, kAnyProtocol,
-                  "Show what entered, left and remains of each asset")
-HOTLEDGER_COMMAND(Blocks, (from_seq), "blocks", kReads, kRead, kBinaryOnly,
+                  kWithinScope, "Show what entered, left and remains of each asset")
+HOTLEDGER_COMMAND(Blocks, (from_seq), "blocks", kReads, kRead, kBinaryOnly, kWholeLedger,
                   "Read the journal as it is stored")
 HOTLEDGER_COMMAND(Entries, (from_seq, limit, wait_ms), "entries", kReads, kRead, kBinaryOnly,
-                  "Read a page of the change feed")
-HOTLEDGER_COMMAND(Position, (at_time), "position", kReads, kRead, kBinaryOnly,
+                  kWithinScope, "Read a page of the change feed")
+HOTLEDGER_COMMAND(Position, (at_time), "position", kReads, kRead, kBinaryOnly, kWithinScope,
                   "Find the last entry, now or at a past time")
 HOTLEDGER_COMMAND(AdvanceClock, (ms), "advance_clock", kMovesClock, kAdmin, kAnyProtocol,
-                  "Move a test clock forward")
+                  kWholeLedger, "Move a test clock forward")
 HOTLEDGER_COMMAND(SetClock, (time, rewind), "set_clock", kMovesClock, kAdmin, kAnyProtocol,
-                  "Accept the machine's wall clock as the ledger's time")
+                  kWholeLedger, "Accept the machine's wall clock as the ledger's time")
 
-HOTLEDGER_COMMAND(Adopt, (key, memo), "adopt", kOnlyUsesKey, kSpend, kAnyProtocol,
+HOTLEDGER_COMMAND(Adopt, (key, memo), "adopt", kOnlyUsesKey, kSpend, kAnyProtocol, kWithinScope,
                   "Mark a key as done by the system before this one")
 HOTLEDGER_COMMAND(Retain, (key, keys_ms, history_ms, discard), "retain", kSetsRetention, kAdmin,
-                  kAnyProtocol, "Set how long keys and history are kept")
-HOTLEDGER_COMMAND(Digest, (at_seq), "digest", kReads, kRead, kAnyProtocol,
+                  kAnyProtocol, kWholeLedger, "Set how long keys and history are kept")
+HOTLEDGER_COMMAND(Digest, (at_seq), "digest", kReads, kRead, kAnyProtocol, kWholeLedger,
                   "Show a cryptographic hash of all history")
 HOTLEDGER_COMMAND(HistoryFile, (object, offset), "history_file", kReads, kRead, kBinaryOnly,
-                  "Read a snapshot as it is stored")
+                  kWholeLedger, "Read a snapshot as it is stored")
 HOTLEDGER_COMMAND(Adjust, (key, hold, amounts, ttl_ms, memo, happened_at, keep_key, tags), "adjust",
-                  kChangesHold, kSpend, kAnyProtocol,
+                  kChangesHold, kSpend, kAnyProtocol, kWithinScope,
                   "Change what a hold reserves, or its deadline")
 HOTLEDGER_COMMAND(DefineAsset, (asset, scale), "define_asset", kDefinesAsset, kAdmin, kAnyProtocol,
-                  "Give an asset its number of decimals, once")
+                  kWholeLedger, "Give an asset its number of decimals, once")
 HOTLEDGER_COMMAND(Atomic, (key, commands, memo, happened_at, keep_key, tags), "atomic",
-                  kStartsGroup, kSpend, kAnyProtocol, "Run several writes in order, all or none")
-HOTLEDGER_COMMAND(ExpireGrant, (grant), "expire", kExpiresGrant, kAdmin, kLedgerOnly,
+                  kStartsGroup, kSpend, kAnyProtocol, kWithinScope,
+                  "Run several writes in order, all or none")
+HOTLEDGER_COMMAND(ExpireGrant, (grant), "expire", kExpiresGrant, kAdmin, kLedgerOnly, kWithinScope,
                   "Take back what is left of a grant at its deadline")
-HOTLEDGER_COMMAND(AssetInfo, (asset), "asset", kReads, kRead, kAnyProtocol,
+HOTLEDGER_COMMAND(AssetInfo, (asset), "asset", kReads, kRead, kAnyProtocol, kWithinScope,
                   "Show one asset's totals and decimals")
 
 BOOST_DESCRIBE_STRUCT(Settings, (),
@@ -131,10 +134,11 @@ BOOST_DESCRIBE_STRUCT(StatementLine, (),
                        lapsed, group))
 BOOST_DESCRIBE_STRUCT(HeldLeg, (), (from, to, amount))
 BOOST_DESCRIBE_STRUCT(OpenHold, (), (seq, time, key, deadline, legs, memo))
-BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left, scale))
+BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left, scale, scoped))
 BOOST_DESCRIBE_STRUCT(RecordedCommand, (), (bytes))
 BOOST_DESCRIBE_STRUCT(JournalPiece, (), (format, ledger, history, last_seq, blocks, test_clock))
-BOOST_DESCRIBE_STRUCT(EntryPage, (), (ledger, history, last_seq, previous_time, count, entries))
+BOOST_DESCRIBE_STRUCT(EntryPage, (),
+                      (ledger, history, last_seq, previous_time, count, entries, end_time))
 BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
                        reply, listed, lines, holds, assets, next, next_account, piece,
@@ -166,6 +170,11 @@ constexpr LegEffect LegEffectOf(Op op) { return LegEffectOf(TraitsOf(op).effect)
 
 // False if the command's legs only reserve or free, or if it has none.
 constexpr bool MovesMoney(Op op) { return LegEffectOf(op) == LegEffect::kMoved; }
+
+constexpr bool SetsClockOrRetention(Op op) {
+  return TraitsOf(op).effect == Effect::kMovesClock ||
+         TraitsOf(op).effect == Effect::kSetsRetention;
+}
 
 // Whether JSON and the command line offer the command.
 constexpr bool HasTextForm(Op op) { return TraitsOf(op).source == Source::kAnyProtocol; }

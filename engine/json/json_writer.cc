@@ -29,8 +29,10 @@ bool IsShown(const Owner& owner, std::string_view name, const T& value) {
     return IsPresent(value) ||
            (Listing<T> &&
             name == kListNames.at(static_cast<size_t>(std::min(owner.listed, Listed::kAssets))));
+  } else if constexpr (std::is_same_v<T, absl::int128>) {
+    return !owner.scoped || name == "balance";
   } else {
-    return OneOf<T, int64_t, absl::int128, Time, Frozen> || IsPresent(value);
+    return OneOf<T, int64_t, Time, Frozen> || IsPresent(value);
   }
 }
 

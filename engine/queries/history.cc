@@ -9,6 +9,7 @@
 #include "engine/format/validate.h"
 #include "engine/queries/present.h"
 #include "engine/queries/receipt.h"
+#include "engine/queries/scoped_feed.h"
 #include "engine/records.h"
 
 namespace hotledger {
@@ -134,6 +135,8 @@ absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& 
     }
     ASSIGN_OR_RETURN(reply.lines.emplace_back(),
                      LineOf(past.entry(), time, read.account, past.cursor()));
+    if (read.filter != nullptr)
+      RETURN_IF_ERROR(CutDownIfHidden(*read.filter, past, reply.lines.back()));
     next = *previous;
   }
   return reply;
@@ -155,7 +158,14 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
 
   Reply reply{.listed = Listed::kAccounts};
   const auto limit = static_cast<size_t>(query.limit);
-  std::vector<AccountId> ids = names_.List(count, query.prefix, query.after, limit + 1);
+  std::vector<AccountId> ids;
+  for (const std::string_view prefix : read.filter != nullptr
+                                           ? read.filter->accounts().Within(query.prefix)
+                                           : std::vector<std::string_view>{query.prefix}) {
+    const std::vector<AccountId> more =
+        names_.List(count, prefix, query.after, limit + 1 - ids.size());
+    ids.insert(ids.end(), more.begin(), more.end());
+  }
   if (ids.size() > limit) {
     ids.pop_back();
     reply.next_account = accounts[ids.back()].name();
@@ -188,6 +198,8 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
 
 absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& read,
                                       PastReader& past) {
+  if (read.filter != nullptr && !read.filter->accounts().has_all())
+    return SumAccounts(query, "", read, past);
   ASSIGN_OR_RETURN(const Seq seq, past.ReachWhole(query.at_seq.value_or(read.seq)));
   ASSIGN_OR_RETURN(PastTurnover totals, past.TurnoverBy(seq));
   RETURN_IF_ERROR(journal_.Scan(totals.seq + 1, seq, [&](const Entry& entry) {
@@ -293,8 +305,13 @@ absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& re
         }
         const Seq group_end =
             count > 0 && entries.front().in_group ? EndOfGroupIn(block, query.from_seq) : 0;
-        AppendFeedEntries(page->entries, std::span(entries).first(count), group_end,
-                          shared_.names());
+        const auto taken = std::span(entries).first(count);
+        if (read.filter == nullptr) {
+          AppendFeedEntries(page->entries, taken, group_end, shared_.names());
+        } else if (count > 0) {
+          AppendScopedFeedEntries(page->entries, taken, *read.filter, shared_.names());
+          page->end_time = taken.back().time;
+        }
         page->count += static_cast<int64_t>(count);
         return page->entries.size() < kEntryPageBytes ? absl::OkStatus() : absl::CancelledError();
       });

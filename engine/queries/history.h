@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "engine/access/scope.h"
 #include "engine/books/books.h"
 #include "engine/history/pruner.h"
 #include "engine/journal/journal.h"
@@ -28,6 +29,7 @@ struct PinnedRead {
   AccountId account = kNoAccount;  // The one that the command names,
   Seq account_seq = 0;             // and its latest entry. For a lookup, the hold.
   size_t offset = 0;               // Where its reply belongs among the others of its Answer.
+  const Scope* filter = nullptr;   // See Job::filter. The read's job keeps it alive.
 };
 
 // Answers pinned reads from the journal. Thread-safe.
@@ -54,6 +56,13 @@ class History {
   absl::StatusOr<Reply> Answer(const Position& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Digest& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const HistoryFile& query, const PinnedRead& read, PastReader& past);
+
+  // These are in history_scoped.cc, and only for a read that has a filter.
+  absl::StatusOr<Reply> Answer(const AssetInfo& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> SumAccounts(const Totals& query, std::string_view only_asset,
+                                    const PinnedRead& read, PastReader& past);
+  // `line` is that of the entry which `past` has just read.
+  absl::Status CutDownIfHidden(const Scope& scope, PastReader& past, StatementLine& line);
 
   JournalPiece PieceAt(Seq last_seq) const;
 

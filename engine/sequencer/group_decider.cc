@@ -15,7 +15,8 @@ bool RefuseStep(Status status, const Context& context, Entry& entry) {
 
 absl::StatusOr<std::optional<Reply>> GroupDecider::Run(const Atomic& atomic, std::string_view bytes,
                                                        std::span<const FetchedRequest> requests,
-                                                       const Stamp& stamp) {
+                                                       const Stamp& stamp, const Scope* scope) {
+  scope_ = scope;
   const Context context{.books = books_, .group = &atomic};
   stamp.PutOn(entry_, bytes);
   const Draft empty(context, entry_);
@@ -109,7 +110,7 @@ absl::StatusOr<bool> GroupDecider::DecideStep(const T& command, const FetchedReq
     return RefuseStep(Status::kTooLate, context, entry);
   if constexpr (RefersBack<T>) {
     ASSIGN_OR_RETURN(context.original, finder_.FindOriginal(OriginalKeyOf(command), one, steps()));
-    if (const auto why = WhyMayNot(entry.author, command, context.original, books_)) {
+    if (const auto why = WhyMayNot(entry.author, scope_, command, context.original, books_)) {
       message_ = *why;
       return RefuseStep(Status::kUnauthorized, context, entry);
     }

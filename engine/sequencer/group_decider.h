@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/access/scope.h"
 #include "engine/books/undo_log.h"
 #include "engine/sequencer/entry_finder.h"
 
@@ -19,11 +20,11 @@ class GroupDecider {
   GroupDecider(Books& books, EntryFinder& finder)
       : books_(books), finder_(finder), undo_(books), steps_(kMaxSteps) {}
 
-  // `stamp` is that of the group's own entry. Returns a refusal that must not be recorded, if there
-  // is one.
+  // `stamp` is that of the group's own entry, and `scope` that of its job. Returns a refusal that
+  // must not be recorded, if there is one.
   absl::StatusOr<std::optional<Reply>> Run(const Atomic& atomic, std::string_view bytes,
                                            std::span<const FetchedRequest> requests,
-                                           const Stamp& stamp);
+                                           const Stamp& stamp, const Scope* scope);
 
   // What the last Run decided: the group's own entry, those of its steps, and their records.
   const Entry& entry() const { return entry_; }
@@ -48,6 +49,7 @@ class GroupDecider {
   std::vector<Entry> steps_;  // The first `count_` are in use.
   size_t count_ = 0;
   std::string records_;
+  const Scope* scope_ = nullptr;
   std::string_view message_;  // Explains an `unauthorized` step.
 };
 

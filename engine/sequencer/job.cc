@@ -33,9 +33,10 @@ Problem Inspect(std::string_view bytes, Use use) {
 }
 
 template <class T>
-void Describe(const T& command, const Hasher& hasher, Request& request) {
+void Describe(const T& command, const Hasher& hasher, const Scope* scope, Request& request) {
   request.valid = true;
-  request.role = RoleNeededFor(command);
+  request.role = RoleNeededFor(command, scope);
+  if (scope != nullptr) request.denial = scope->Judge(command);
   if constexpr (RefersBack<T>) {
     request.refers_back = true;
     request.original_hash = hasher.OfKey(OriginalKeyOf(command));
@@ -48,7 +49,8 @@ void Describe(const T& command, const Hasher& hasher, Request& request) {
 
 }  // namespace
 
-Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
+Job::Job(std::string batch, const Hasher& hasher, std::shared_ptr<const Scope> scope)
+    : bytes(std::move(batch)), scope_(std::move(scope)) {
   constexpr size_t kUsualCommandBytes = 44;
   requests.reserve(bytes.size() / kUsualCommandBytes + 1);
   account_hashes.reserve(requests.capacity());
@@ -65,18 +67,20 @@ Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
       ++request.payer_count;
     };
     Inspect(request.command, [&]<class T>(const T& command) {
-      Describe(command, hasher, request);
+      Describe(command, hasher, scope_.get(), request);
+      if constexpr (SetsClockOrRetention(kOp<T>)) sets_clock_or_retention = true;
       ForEachAccount(command, add_payer, add_payee);
       if constexpr (std::is_same_v<T, Atomic>) {
         List<std::string_view> payees;
         for (Reader inner(command.commands); !inner.empty(); ++request.step_count) {
           Request& step = steps.emplace_back(Request{.command = inner.Record()});
           VisitStep(step.command, [&](const auto& fields) {
-            Describe(fields, hasher, step);
+            Describe(fields, hasher, scope_.get(), step);
             ForEachAccount(fields, add_payer,
                            [&](std::string_view name) { payees.push_back(name); });
           });
           request.role = std::max(request.role, step.role);
+          if (request.denial == Denial::kNone) request.denial = step.denial;
         }
         std::for_each(payees.begin(), payees.end(), add_payee);
       }
@@ -86,6 +90,13 @@ Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
     }
   }
   INVARIANT(account_hashes.size() <= std::numeric_limits<uint32_t>::max());
+}
+
+std::span<const Request> Job::StepsOf(const Request& request) const {
+  const auto first = std::partition_point(steps.begin(), steps.end(), [&](const Request& step) {
+    return step.command.data() < request.command.data();
+  });
+  return {first, request.step_count};
 }
 
 Problem ProblemWith(std::string_view command) {

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/access/scope.h"
 #include "engine/format/validate.h"
 #include "engine/keys/key_index.h"
 #include "engine/queries/history.h"
@@ -33,8 +34,9 @@ struct Request {
   uint16_t account_count = 0;
   // How many of those accounts, from the first, pay a leg or are in the `account` field.
   uint16_t payer_count = 0;
-  Role role = Role::kRead;  // The lowest role that may send the command.
-  uint8_t step_count = 0;   // For an atomic group: how many of Job::steps are its own.
+  Role role = Role::kRead;        // The lowest role that may send the command.
+  Denial denial = Denial::kNone;  // Why the job's scope doesn't allow it. It must then not be run.
+  uint8_t step_count = 0;         // For an atomic group: how many of Job::steps are its own.
   bool valid : 1 = false;
   bool has_key : 1 = false;
   bool refers_back : 1 = false;
@@ -42,8 +44,8 @@ struct Request {
 
 struct Job {
   // Splits and validates `batch`, on the sender's thread. A record that overruns the batch becomes
-  // its last, invalid, request.
-  Job(std::string batch, const Hasher& hasher);
+  // its last, invalid, request. `scope` is that of the sender's token, if that is narrowed.
+  Job(std::string batch, const Hasher& hasher, std::shared_ptr<const Scope> scope = nullptr);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
@@ -53,6 +55,14 @@ struct Job {
     author_ = {role == Role::kAdmin ? Author::Kind::kAdmin : Author::Kind::kNonAdmin, token_};
   }
   const Author& author() const { return author_; }
+  const Scope* scope() const { return scope_.get(); }
+  // The scope, but only if it hides some accounts or keys.
+  const Scope* filter() const {
+    return scope_ != nullptr && !scope_->sees_all() ? scope() : nullptr;
+  }
+
+  // The part of `steps` that belongs to `request`.
+  std::span<const Request> StepsOf(const Request& request) const;
 
   // The hashes of the accounts that `request` draws on or has in its `account` field. An account
   // may appear twice.
@@ -70,6 +80,7 @@ struct Job {
   // The commands inside its atomic groups, in order. Their accounts count as their groups'.
   std::vector<Request> steps;
   std::vector<uint64_t> account_hashes;
+  bool sets_clock_or_retention = false;  // One of its requests would.
   std::chrono::steady_clock::time_point arrived{};
   size_t next = 0;       // The first request that the sequencer has not taken,
   size_t next_step = 0;  // and the first step of that request or a later one.
@@ -85,6 +96,7 @@ struct Job {
   std::function<void(Answer&)> deliver;
 
  private:
+  const std::shared_ptr<const Scope> scope_;
   std::string token_;
   Author author_ = kNoToken;
 };

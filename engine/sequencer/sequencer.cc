@@ -209,10 +209,8 @@ absl::Status Sequencer::Take(const T& command, const FetchedRequest& one) {
   } else if constexpr (RefersBack<T>) {
     Barrier();
     ASSIGN_OR_RETURN(const Original original, finder_.FindOriginal(OriginalKeyOf(command), one));
-    if (const auto why = WhyMayNot(job.author(), command, original, books_)) {
-      job.caller->unauthorized = job.caller->in_order;
-      return Refuse(Status::kUnauthorized, *why);
-    }
+    if (const auto why = WhyMayNot(job.author(), job.scope(), command, original, books_))
+      return RefuseWriteAsUnauthorized(*why);
     Write(command, request, {books_, original});
   } else if (ShardLocal<T> && shards_.several()) {
     shards_.Add(request.command, job.PayersOf(request).front(), job.author(), answer_->replies);
@@ -226,9 +224,10 @@ absl::Status Sequencer::Take(const T& command, const FetchedRequest& one) {
 absl::Status Sequencer::WriteGroup(const Atomic& atomic, const FetchedRequest& one) {
   std::string& replies = Barrier();
   const Job& job = *answer_->job;
-  ASSIGN_OR_RETURN(const std::optional<Reply> unrecorded,
-                   group_decider_.Run(atomic, one.request.command, steps_,
-                                      {journal_.head().seq + 1, now_.time, job.author()}));
+  ASSIGN_OR_RETURN(
+      const std::optional<Reply> unrecorded,
+      group_decider_.Run(atomic, one.request.command, steps_,
+                         {journal_.head().seq + 1, now_.time, job.author()}, job.scope()));
   if (unrecorded) {
     if (unrecorded->status == Status::kUnauthorized)
       job.caller->unauthorized = job.caller->in_order;
@@ -370,6 +369,12 @@ absl::Status Sequencer::Refuse(Status status, std::string_view message) {
   return absl::OkStatus();
 }
 
+absl::Status Sequencer::RefuseWriteAsUnauthorized(std::string_view why) {
+  Caller& caller = *answer_->job->caller;
+  caller.unauthorized = caller.in_order;
+  return Refuse(Status::kUnauthorized, why);
+}
+
 // Refuses a new write if it must not be recorded now, and returns whether it did. Expiries, replays
 // and reads go on regardless. A caller stays refused for a moment after the cause has gone, so that
 // the commands that it had already sent don't run without the ones before them.
@@ -394,8 +399,14 @@ inline bool Sequencer::RefusesNewWrite() {
 absl::Status Sequencer::AnswerKnownKey(const Entry& first, const FetchedRequest& one) {
   const std::string_view command = one.request.command;
   load_.Add(first);
+  ASSIGN_OR_RETURN(const bool hidden, IsHidden(first, one));
   if (first.effect() == Effect::kOnlyUsesKey || SameCommand(first.command, command)) {
+    if (hidden) return RefuseWriteAsUnauthorized(DenialMessage(Denial::kEntry));
     return finder_.AppendFirstReply(Barrier(), first, one, /*replayed=*/true);
+  }
+  if (hidden) {
+    return Refuse(Status::kKeyConflict,
+                  "this key was already used for another command, which the token may not see");
   }
   ASSIGN_OR_RETURN(std::shared_ptr<Reply> reply, FirstReplyOf(first, one));
   AppendReply(Barrier(), {.status = Status::kKeyConflict,

@@ -95,6 +95,9 @@ class Sequencer {
   absl::Status Pin(const FetchedRequest& one, std::optional<Seq> at_seq, int64_t rows, int64_t work,
                    std::optional<std::string_view> account = std::nullopt);
 
+  absl::Status PinSumOfAccounts(const FetchedRequest& one, std::optional<Seq> at_seq);
+  bool SeesAllAccounts() const;
+
   // These expire what is overdue on some accounts, or without one on all. They return false, and
   // defer the request, if the group is full first.
   bool Settle(std::optional<AccountId> account);
@@ -113,10 +116,13 @@ class Sequencer {
                          const Rewind* rewind = nullptr);
   void PayOwedReply();
   absl::Status Refuse(Status status, std::string_view message = {});
+  absl::Status RefuseWriteAsUnauthorized(std::string_view why);
   bool RefusesNewWrite();
   absl::Status AnswerKnownKey(const Entry& first, const FetchedRequest& one);
   absl::StatusOr<std::shared_ptr<Reply>> FirstReplyOf(const Entry& first,
                                                       const FetchedRequest& one);
+  // Whether the job's token may not see all of an entry that was found under the request's key.
+  absl::StatusOr<bool> IsHidden(const Entry& first, const FetchedRequest& one);
 
   // Waits for the shard loops, and gives the replies of the current job, complete up to here.
   std::string& Barrier() {

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/access/visibility.h"
 #include "engine/format/reply_codec.h"
 #include "engine/queries/present.h"
 #include "engine/sequencer/sequencer.h"
@@ -25,7 +26,15 @@ constexpr int64_t kPageRows = 100;
 absl::Status Sequencer::Take(const Balance& query, const FetchedRequest& one) {
   if (!Settle(query.account)) return absl::OkStatus();
   if (query.at_seq || query.at_time) return Pin(one, query.at_seq, 1, kPageRows, query.account);
-  if (shards_.several()) {
+  if (const Scope* scope = answer_->job->filter(); scope != nullptr && !scope->keys().has_all()) {
+    // The account's grants show their keys.
+    std::string& replies = Barrier();
+    const AccountId id = books_.accounts().Find(query.account);
+    if (id == kNoAccount) return Refuse(Status::kUnknownAccount);
+    Reply reply{.accounts = {FullState(books_, id, now_.time)}, .listed = Listed::kAccounts};
+    CutDownGrantsAndHolds(*scope, reply);
+    AppendReply(replies, reply);
+  } else if (shards_.several()) {
     shards_.Add(one.request.command, answer_->job->PayersOf(one.request).front(), kNoToken,
                 answer_->replies);
   } else {
@@ -38,6 +47,8 @@ absl::Status Sequencer::Take(const Lookup& query, const FetchedRequest& one) {
   std::string& replies = Barrier();
   ASSIGN_OR_RETURN(const Entry* entry, finder_.FindFirst(query.key, one));
   if (entry == nullptr) return Refuse(Status::kNotFound);
+  ASSIGN_OR_RETURN(const bool hidden, IsHidden(*entry, one));
+  if (hidden) return Refuse(Status::kUnauthorized, DenialMessage(Denial::kEntry));
   if (overdue_ && !SettleAccountsOf(entry)) return absl::OkStatus();
   load_.Add(*entry);
   ASSIGN_OR_RETURN(const Original fate, finder_.FateOf(*entry, one));
@@ -62,8 +73,9 @@ absl::Status Sequencer::Take(const Holds& query, const FetchedRequest& /*one*/) 
   if (!Settle(query.account)) return absl::OkStatus();
   const AccountId id = books_.accounts().Find(query.account);
   if (id == kNoAccount) return Refuse(Status::kUnknownAccount);
-  const Reply reply = ReadHolds(books_, id, query);
+  Reply reply = ReadHolds(books_, id, query);
   for (const OpenHold& hold : reply.holds) load_.cost += 1 + hold.legs.size();
+  if (const Scope* scope = answer_->job->filter()) CutDownGrantsAndHolds(*scope, reply);
   AppendReply(Barrier(), reply);
   return absl::OkStatus();
 }
@@ -75,6 +87,7 @@ absl::Status Sequencer::Take(const Accounts& query, const FetchedRequest& one) {
 }
 
 absl::Status Sequencer::Take(const Totals& query, const FetchedRequest& one) {
+  if (!SeesAllAccounts()) return PinSumOfAccounts(one, query.at_seq);
   // Past totals need a replay of the journal, so the read is charged as if its reply were long, and
   // other callers get their turn.
   if (query.at_seq) return Pin(one, query.at_seq, query.limit + kReplayRows, kReplayRows);
@@ -86,7 +99,8 @@ absl::Status Sequencer::Take(const Totals& query, const FetchedRequest& one) {
   return absl::OkStatus();
 }
 
-absl::Status Sequencer::Take(const AssetInfo& query, const FetchedRequest& /*one*/) {
+absl::Status Sequencer::Take(const AssetInfo& query, const FetchedRequest& one) {
+  if (!SeesAllAccounts()) return PinSumOfAccounts(one, std::nullopt);
   if (!Settle(std::nullopt)) return absl::OkStatus();
   std::string& replies = Barrier();
   AppendReply(replies, ReadAsset(books_, query.asset));
@@ -125,6 +139,24 @@ absl::Status Sequencer::Take(const Position& query, const FetchedRequest& one) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<bool> Sequencer::IsHidden(const Entry& first, const FetchedRequest& one) {
+  const Scope* const scope = answer_->job->filter();
+  if (scope == nullptr) return false;
+  if (!SeesEntry(*scope, first, books_.accounts())) return true;
+  if (!first.group) return false;
+  ASSIGN_OR_RETURN(const std::shared_ptr<Reply> receipt, FirstReplyOf(first, one));
+  return !SeesReceipt(*scope, *receipt);
+}
+
+bool Sequencer::SeesAllAccounts() const {
+  return answer_->job->scope() == nullptr || answer_->job->scope()->accounts().has_all();
+}
+
+absl::Status Sequencer::PinSumOfAccounts(const FetchedRequest& one, std::optional<Seq> at_seq) {
+  if (!at_seq && !Settle(std::nullopt)) return absl::OkStatus();
+  return Pin(one, at_seq, kReplayRows, kReplayRows);
+}
+
 absl::Status Sequencer::Pin(const FetchedRequest& one, std::optional<Seq> at_seq, int64_t rows,
                             int64_t work, std::optional<std::string_view> account) {
   std::string& replies = Barrier();
@@ -134,7 +166,8 @@ absl::Status Sequencer::Pin(const FetchedRequest& one, std::optional<Seq> at_seq
                   .rewinds = books_.rewinds(),
                   .accounts = books_.accounts().size(),
                   .account = account ? books_.accounts().Find(*account) : kNoAccount,
-                  .offset = replies.size()};
+                  .offset = replies.size(),
+                  .filter = answer_->job->filter()};
   if (at_seq > read.seq) {
     AppendRefusal(replies, Status::kInvalid,
                   fmt::format("\"at_seq\" is {}, but the last entry is {}", *at_seq, read.seq));

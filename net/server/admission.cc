@@ -19,7 +19,9 @@ bool IsControl(const Request& request) {
 
 Reply RefusalFor(Verdict verdict, const Credential& credential) {
   const auto shed = [&](Status status, std::string_view message) {
-    return Reply{.status = status, .message = std::string(message), .retry_after_ms = verdict.retry_after_ms};
+    return Reply{.status = status,
+                 .message = std::string(message),
+                 .retry_after_ms = verdict.retry_after_ms};
   };
   switch (verdict.cause) {
     case Verdict::Cause::kTokenRate:
@@ -39,6 +41,13 @@ Reply RefusalFor(Verdict verdict, const Credential& credential) {
     default:
       return shed(Status::kUnauthorized, "an earlier command was unauthorized");
   }
+}
+
+std::optional<int64_t> FirstForbidden(std::span<const Request> steps, Role role) {
+  const auto found = std::find_if(steps.begin(), steps.end(), [&](const Request& step) {
+    return role < step.role || step.denial != Denial::kNone;
+  });
+  return found != steps.end() ? std::optional(found - steps.begin()) : std::nullopt;
 }
 
 }  // namespace
@@ -151,14 +160,21 @@ void Admission::Sort(std::span<const Request> requests) {
 }
 
 void Admission::TurnAway(std::span<const Request> requests, Verdict verdict) {
-  const Reply refusal = RefusalFor(verdict, *credential_);
+  Reply refusal = RefusalFor(verdict, *credential_);
   barred_ = barred_ || (paced_ && refusal.status == Status::kUnauthorized);
   credential_->CountRefusals(refusal.status, std::ssize(requests));
   service_.meters().Shed(requests, refusal.status);
   if (gaps_.empty() || gaps_.back().after != admitted_) gaps_.push_back({admitted_, {}});
   std::string& replies = gaps_.back().replies;
   const size_t before = replies.size();
-  AppendReply(replies, refusal, requests.size());
+  if (verdict.cause != Verdict::Cause::kRole && verdict.cause != Verdict::Cause::kScope) {
+    AppendReply(replies, refusal, requests.size());
+  } else {
+    for (const Request& request : requests) {
+      refusal.step = FirstForbidden(waiting_->StepsOf(request), credential_->role());
+      AppendReply(replies, refusal);
+    }
+  }
   held_bytes_ += replies.size() - before;
 }
 

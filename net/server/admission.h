@@ -1,5 +1,7 @@
-// Stands between one connection and the ledger. It lets through what the token's role, its scope and the rate limits allow, answers the rest itself, and gives all replies back in the order of their commands.
-// A command that it refuses never reaches the sequencer, so it costs no write and uses up no key.
+// Stands between one connection and the ledger. It lets through what the token's role, its scope
+// and the rate limits allow, answers the rest itself, and gives all replies back in the order of
+// their commands. A command that it refuses never reaches the sequencer, so it costs no write and
+// uses up no key.
 
 #ifndef NET_SERVER_ADMISSION_H_
 #define NET_SERVER_ADMISSION_H_

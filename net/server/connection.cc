@@ -185,7 +185,7 @@ void Connection::Run(std::shared_ptr<Job> job) {
     const std::shared_ptr<Job> keeps_this_function = std::move(answer.job);
     post(std::move(answer));
   };
-  if (job->changes_whole_ledger) worker_.service_.RecordChangesOf(*job);
+  if (job->sets_clock_or_retention) worker_.service_.RecordChangesOf(*job);
   worker_.Enqueue(std::move(job));
 }
 

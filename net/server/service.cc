@@ -92,7 +92,7 @@ void Service::RecordChanges(std::span<const Request> requests, const Answer& ans
   Reader replies(answer.replies);
   for (const Request& request : requests) {
     const std::string_view record = replies.Record();
-    if (!request.valid || !ChangesWholeLedger(OpOf(request.command))) continue;
+    if (!request.valid || !SetsClockOrRetention(OpOf(request.command))) continue;
     Reply reply;
     INVARIANT(DecodeReply(record, reply));
     if (!reply.ok() || reply.replayed) continue;

@@ -50,9 +50,10 @@ class Service {
   std::atomic<int64_t>& connections() { return connections_; }
 
   // Queues a control request. `done` gets the reply later, on the service's thread.
-  void SubmitControl(std::string request, std::shared_ptr<const Credential> sender, std::function<void(Reply)> done);
+  void SubmitControl(std::string request, std::shared_ptr<const Credential> sender,
+                     std::function<void(Reply)> done);
 
-  // Wraps the job's `deliver`, so that its commands that change the whole ledger, such as `retain`,
+  // Wraps the job's `deliver`, so that its commands that set the clock or the retention
   // are recorded with their sender, even if the connection closes before they are answered.
   void RecordChangesOf(Job& job);
 

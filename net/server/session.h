@@ -26,7 +26,8 @@ class Link {
   // The address to which the peer connected.
   virtual Address local_address() = 0;
 
-  // Returns false if `token` is not accepted. Otherwise later commands run with the token's role and scope.
+  // Returns false if `token` is not accepted. Otherwise later commands run with the token's role
+  // and scope.
   virtual bool LogIn(std::string_view token) = 0;
 
   // From now on, commands over a rate limit wait instead of being refused. To keep writes in order,

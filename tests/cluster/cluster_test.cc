@@ -78,8 +78,8 @@ TEST(Cluster, TokensScopesAndFlowRulesHoldAcrossAFailover) {
 
   EXPECT_EQ(Hotledger(Words{"totals"} + location).status, 0);
   EXPECT_TRUE(absl::IsUnauthenticated(Connect(cluster.address(1), {.token = revoked}).status()));
-  const std::vector<Reply> replies =
-      RunAll(*Connect(cluster.address(1), {.token = kept}).value(), {Open{"a"}, Open{"a"}, Open{"b"}});
+  const std::vector<Reply> replies = RunAll(*Connect(cluster.address(1), {.token = kept}).value(),
+                                            {Open{"a"}, Open{"a"}, Open{"b"}});
   EXPECT_TRUE(replies[0].ok());
   EXPECT_EQ(replies[1].status, Status::kRateLimited);
   EXPECT_EQ(replies[2].status, Status::kUnauthorized);

@@ -36,7 +36,8 @@ class ScopeTrial {
       if (dice_.Percent(3)) ToBoth(AdvanceClock{1000});
     }
     const Command everything = Accounts{};
-    EXPECT_EQ(JsonOf(holders_[0].scoped->Run(everything)), JsonOf(holders_[0].twin->Run(everything)));
+    EXPECT_EQ(JsonOf(holders_[0].scoped->Run(everything)),
+              JsonOf(holders_[0].twin->Run(everything)));
     for (const Holder& holder : holders_) {
       SCOPED_TRACE(holder.request);
       if (holder.token.Sends("feed")) CheckFeed(holder);
@@ -51,7 +52,8 @@ class ScopeTrial {
     std::unique_ptr<Ledger> twin;
   };
 
-  static std::unique_ptr<Ledger> AddAndConnect(const TestDaemon& daemon, const std::string& fields) {
+  static std::unique_ptr<Ledger> AddAndConnect(const TestDaemon& daemon,
+                                               const std::string& fields) {
     const std::string secret = NewToken();
     Batch batch;
     batch.AddControl(
@@ -71,7 +73,8 @@ class ScopeTrial {
                                                                   {"keys", token.keys}}) {
       if (!list.empty()) fields += fmt::format(R"(,"{}":["{}"])", field, fmt::join(list, "\",\""));
     }
-    holders_.push_back({token, fields, AddAndConnect(daemon_, fields), AddAndConnect(twin_, plain)});
+    holders_.push_back(
+        {token, fields, AddAndConnect(daemon_, fields), AddAndConnect(twin_, plain)});
   }
 
   void ToBoth(const Command& command) {
@@ -110,7 +113,13 @@ class ScopeTrial {
       if (const auto old = records_.find(step.original); old != records_.end()) known.insert(*old);
       ResolveLegs(step, known);
       if (known.contains(step.original)) {
-        if (!token.SeesAll(known.at(step.original))) return {{i, "an unseen original"}};
+        // A group can't be refunded or captured, so what its steps turned out to touch doesn't
+        // matter.
+        ModelWrite original = known.at(step.original);
+        for (ModelWrite& inner : original.steps) {
+          if (!inner.original.empty()) inner.accounts.clear();
+        }
+        if (!token.SeesAll(original)) return {{i, "an unseen original"}};
         if (!token.MayMove(step)) return {{i, "the legs of a " + step.op}};
       }
       step.ok = true;
@@ -139,14 +148,16 @@ class ScopeTrial {
     }
     if (const auto beyond = FirstBeyond(token, group ? write.steps : std::vector{write})) {
       // The rules may refuse the group before it gets that far.
-      const bool earlier = reply.seq != 0 && reply.step &&
-                           *reply.step < beyond->first + static_cast<int>(reply.status == Status::kKeyUsed);
+      const bool earlier =
+          reply.seq != 0 && reply.step &&
+          *reply.step < beyond->first + static_cast<int>(reply.status == Status::kKeyUsed);
       if (!earlier) return ExpectRefused(reply, group ? "a step's original" : beyond->second);
     }
     ASSERT_EQ(Comparable(reply), Comparable(holder.twin->Run(write.command)));
     if (reply.seq == 0) return;
     ModelWrite recorded = write;
     for (ModelWrite& step : recorded.steps) {
+      step.in_group = true;
       if (reply.ok()) Record(step, token, true);
     }
     Record(recorded, token, reply.ok());
@@ -172,7 +183,8 @@ class ScopeTrial {
     SCOPED_TRACE(JsonOf(read));
     const Reply reply = Send(holder, read);
     const bool lookup = std::holds_alternative<Lookup>(read);
-    const bool listing = std::holds_alternative<Totals>(read) || std::holds_alternative<Accounts>(read);
+    const bool listing =
+        std::holds_alternative<Totals>(read) || std::holds_alternative<Accounts>(read);
     if (!token.Sends(OpName(static_cast<Op>(read.index()))) ||
         !(listing || (lookup ? token.SeesKey(key) : token.Sees(account)))) {
       return ExpectRefused(reply, "a read");
@@ -182,9 +194,10 @@ class ScopeTrial {
     if (listing) return CheckListing(holder, read, reply);
     const Reply expected = holder.twin->Run(read);
     if (NamesOnlyWhatIsSeen(token, JsonOf(expected))) {
-      // A line's memo shows all that its entry names, unless the entry refers to another.
+      // A line's memo shows all that its entry names, unless it refers to another or is a step.
       if (std::all_of(expected.lines.begin(), expected.lines.end(), [](const StatementLine& line) {
-            return Lists({"credit", "deduct", "transfer", "hold", "configure"}, line.op);
+            return !line.group &&
+                   Lists({"credit", "deduct", "transfer", "hold", "configure"}, line.op);
           })) {
         EXPECT_EQ(JsonOf(reply), JsonOf(expected));
       }
@@ -221,8 +234,11 @@ class ScopeTrial {
     } else {
       Amount sum = 0;
       for (const AccountState& state : expected.accounts) sum += state.balance;
-      EXPECT_EQ(JsonOf(reply),
-                fmt::format(R"({{"status":"ok","assets":[{{"asset":"default","balance":"{}","scoped":true}}]}})", sum));
+      EXPECT_EQ(
+          JsonOf(reply),
+          fmt::format(
+              R"({{"status":"ok","assets":[{{"asset":"default","balance":"{}","scoped":true}}]}})",
+              sum));
     }
   }
 
@@ -236,7 +252,8 @@ class ScopeTrial {
   void CheckFeed(const Holder& holder) {
     const ModelToken& token = holder.token;
     if (whole_feed_.empty()) {
-      ReadFeed(*holder.twin, [&](const FeedEntry& entry) { whole_feed_[entry.seq] = TextOf(entry); });
+      ReadFeed(*holder.twin,
+               [&](const FeedEntry& entry) { whole_feed_[entry.seq] = TextOf(entry); });
     }
     std::map<std::string, Amount, std::less<>> balances;
     std::map<Seq, std::string> shown;
@@ -258,7 +275,7 @@ class ScopeTrial {
       EXPECT_EQ(balances[state.account], token.Sees(state.account) ? state.balance : 0);
     }
     for (const auto& [key, write] : records_) {
-      if (!token.SeesAll(write) && write.ok) continue;
+      if ((!token.SeesAll(write) && write.ok) || write.in_group) continue;
       Seq& seq = seqs_[key];
       if (seq == 0) seq = holder.twin->Run(Lookup{key}).reply->seq;
       EXPECT_EQ(shown[seq], token.SeesAll(write) ? whole_feed_[seq] : "");
@@ -274,8 +291,8 @@ class ScopeTrial {
 
   Dice dice_;
   TenantTraffic traffic_{dice_};
-  const TestDaemon daemon_{{"--test-clock", "2027-01-01", "--busy-poll-us", "0", "--shards",
-                            dice_.Among({"1", "3"})}};
+  const TestDaemon daemon_{
+      {"--test-clock", "2027-01-01", "--busy-poll-us", "0", "--shards", dice_.Among({"1", "3"})}};
   const TestDaemon twin_{{"--test-clock", "2027-01-01", "--busy-poll-us", "0"}};
   std::vector<Holder> holders_;
   ModelRecords records_;
@@ -287,7 +304,8 @@ class ScopeTrial {
 TEST(Scopes, NothingOutsideOneMovesOrShowsAndAllInsideItWorks) {
   std::map<std::string, int> met;
   const int64_t first = Setting("HOTLEDGER_FIRST_SEED", 1);
-  for (int64_t seed = first; seed < first + Setting("HOTLEDGER_SEEDS", 2) && !HasFailure(); ++seed) {
+  for (int64_t seed = first; seed < first + Setting("HOTLEDGER_SEEDS", 2) && !HasFailure();
+       ++seed) {
     SCOPED_TRACE(fmt::format("HOTLEDGER_FIRST_SEED={}", seed));
     ScopeTrial(static_cast<uint64_t>(seed)).Run(700, met);
   }

@@ -97,8 +97,8 @@ TEST(Tokens, AScopeHoldsOnEveryProtocolAndAfterACrash) {
   TestDaemon daemon(kAllProtocols);
   Fund(*daemon.Client(), "[a]1", 10);
   Fund(*daemon.Client(), "b", 10);
-  const TokenHolder shop{daemon, daemon.AddToken("shop", "spend",
-                                                 {"--ops", "deduct,force", "--accounts", "[a]"})};
+  const TokenHolder shop{
+      daemon, daemon.AddToken("shop", "spend", {"--ops", "deduct,force", "--accounts", "[a]"})};
   daemon.Stop(SIGKILL);
   daemon.Start();
   EXPECT_HAS(daemon.Tell({"token", "list"}), "--ops deduct,force --accounts [a]\n");
@@ -106,14 +106,18 @@ TEST(Tokens, AScopeHoldsOnEveryProtocolAndAfterACrash) {
   const Deduct chargeback{.key = "1", .account = "[a]1", .amount = 50, .force = true};
   const TokenHolder plain{daemon, daemon.AddToken("plain", "spend")};
   EXPECT_EQ(plain.Client()->Run(chargeback).status, Status::kUnauthorized);
-  EXPECT_EQ(plain.Client()->Run(Atomic{"g", {chargeback}}).status, Status::kUnauthorized);
+  const Reply group = plain.Client()->Run(Atomic{"g", {Open{"c"}, chargeback}});
+  EXPECT_EQ(group.status, Status::kUnauthorized);
+  EXPECT_EQ(group.step, 1);
   EXPECT_EQ(shop.Client()->Run(chargeback).status, Status::kOk);
   EXPECT_EQ(shop.Client()->Run(Deduct{"2", "b", 1}).status, Status::kUnauthorized);
-  EXPECT_HAS(Exchange(daemon.resp(), RespOf({"AUTH", shop.token}) + RespOf({"DEDUCT", "b", "1", "2"})),
-             "unauthorized");
-  EXPECT_HAS(Exchange(daemon.http(),
-                      HttpPost(R"({"op":"deduct","key":"2","account":"b","amount":1})", shop.token)),
-             "HTTP/1.1 403");
+  EXPECT_HAS(
+      Exchange(daemon.resp(), RespOf({"AUTH", shop.token}) + RespOf({"DEDUCT", "b", "1", "2"})),
+      "unauthorized");
+  EXPECT_HAS(
+      Exchange(daemon.http(),
+               HttpPost(R"({"op":"deduct","key":"2","account":"b","amount":1})", shop.token)),
+      "HTTP/1.1 403");
   EXPECT_EQ(shop.Type({"status"}).status, 3);
   EXPECT_EQ(daemon.Client()->Run(Lookup{"2"}).status, Status::kNotFound);
   EXPECT_EQ(shop.Ask("token").at_pointer("/token/refusals/unauthorized"), 4);
@@ -131,8 +135,9 @@ TEST(Tokens, ATenantSeesAndManagesOnlyItsOwn) {
   for (int i = 0; i < 12; ++i) Fund(*ledger, fmt::format("blue:{}", i), 5);
   daemon.Tell({"flow", "--account", "blue:1", "900", "--account", "red:1", "900"});
   daemon.AddToken("blue", "admin", {"--tenant", "blue:"});
-  const TokenHolder red{daemon, daemon.AddToken("red", "admin",
-                                                {"--tenant", "red:", "--expires", "2h", "--rate", "999"})};
+  const TokenHolder red{
+      daemon,
+      daemon.AddToken("red", "admin", {"--tenant", "red:", "--expires", "2h", "--rate", "999"})};
   ASSERT_TRUE(red.Client()->Run(Open{"red:1"}).ok());
 
   const Words limits = {"--expires", "1h", "--rate", "5"};
@@ -164,13 +169,15 @@ TEST(Tokens, ATenantSeesAndManagesOnlyItsOwn) {
   EXPECT_FALSE(status.as_object().contains("accounts"));
   EXPECT_EQ(red.Ask("flow").at_pointer("/accounts/red:1"), 900);
   EXPECT_EQ(red.Ask("tokens").at("tokens").as_array().size(), 2U);
-  for (const Words& words : std::vector<Words>{{"status"}, {"flow"}, {"token", "list"}, {"feed"}, {"export"}}) {
+  for (const Words& words :
+       std::vector<Words>{{"status"}, {"flow"}, {"token", "list"}, {"feed"}, {"export"}}) {
     const Outcome outcome = red.Type(words);
     EXPECT_HAS(outcome.output, "red:") << outcome.errors;
     EXPECT_EQ(outcome.output.find("blue"), std::string::npos) << outcome.output;
   }
   EXPECT_EQ(red.Type({"token", "revoke", "till"}).status, 0);
-  EXPECT_HAS(TokenHolder{daemon}.Type({"token", "revoke", "startup"}).errors, "the last admin token");
+  EXPECT_HAS(TokenHolder{daemon}.Type({"token", "revoke", "startup"}).errors,
+             "the last admin token");
 }
 
 TEST(Tokens, RotationLeavesNoGapAndEndsTheOldSecretOnTime) {
@@ -185,8 +192,9 @@ TEST(Tokens, RotationLeavesNoGapAndEndsTheOldSecretOnTime) {
   EXPECT_HAS(daemon.Tell({"token", "list"}), "shop (old)");
 
   const TokenHolder third{daemon, NewToken()};
-  const std::string rotate = fmt::format(
-      R"({{"op":"rotate_token","name":"shop","overlap_ms":50,"sha256":"{}"}})", TokenHash(third.token));
+  const std::string rotate =
+      fmt::format(R"({{"op":"rotate_token","name":"shop","overlap_ms":50,"sha256":"{}"}})",
+                  TokenHash(third.token));
   ASSERT_TRUE(admin.Control(rotate).ok());
   ASSERT_TRUE(admin.Control(rotate).ok());  // A retry must not start to end the new secret.
   EXPECT_TRUE(Eventually([&] { return !first.IsAccepted() && !second.IsAccepted(); }));
@@ -203,11 +211,12 @@ TEST(Tokens, AnExpiredTokenIsRefusedUntilItIsRenewed) {
   const TestDaemon daemon;
   const TokenHolder admin{daemon};
   const TokenHolder guest{daemon, NewToken()};
-  ASSERT_TRUE(admin
-                  .Control(fmt::format(
-                      R"({{"op":"add_token","name":"guest","role":"read","ttl_ms":1,"sha256":"{}"}})",
-                      TokenHash(guest.token)))
-                  .ok());
+  ASSERT_TRUE(
+      admin
+          .Control(fmt::format(
+              R"({{"op":"add_token","name":"guest","role":"read","ttl_ms":1,"sha256":"{}"}})",
+              TokenHash(guest.token)))
+          .ok());
   EXPECT_TRUE(Eventually([&] { return !guest.IsAccepted(); }));
   EXPECT_HAS(daemon.Tell({"token", "list"}), "expired");
   EXPECT_HAS(admin.Type({"token", "rotate", "guest"}).errors, "has passed");
@@ -240,8 +249,8 @@ TEST(Tokens, ChangesAndLastUsesSurviveARestart) {
   daemon.AddToken("idle", "read");
   ops.Control(R"({"op":"set_flow","rate":70000})");
   // A replay and a refusal change nothing.
-  RunAll(*ops.Client(), {Open{"a"}, Retain{"r", 5000}, Retain{"r", 5000}, Retain{"r", 6000},
-                         AdvanceClock{7}});
+  RunAll(*ops.Client(),
+         {Open{"a"}, Retain{"r", 5000}, Retain{"r", 5000}, Retain{"r", 6000}, AdvanceClock{7}});
   const auto summary = [&] {
     Words lines;
     const boost::json::value answer = admin.Ask("changes");
@@ -252,10 +261,10 @@ TEST(Tokens, ChangesAndLastUsesSurviveARestart) {
     }
     return lines;
   };
-  const Words expected = {R"(startup add_token {"name":"ops","role":"admin"})",
-                          R"(startup add_token {"name":"idle","role":"read"})",
-                          R"(ops set_flow {"rate":70000})", R"(ops retain {"key":"r","keys_ms":5000})",
-                          R"(ops advance_clock {"ms":7})"};
+  const Words expected = {
+      R"(startup add_token {"name":"ops","role":"admin"})",
+      R"(startup add_token {"name":"idle","role":"read"})", R"(ops set_flow {"rate":70000})",
+      R"(ops retain {"key":"r","keys_ms":5000})", R"(ops advance_clock {"ms":7})"};
   EXPECT_EQ(summary(), expected);
   daemon.Stop(SIGKILL);
   daemon.Start();

@@ -128,7 +128,8 @@ class TestDaemon {
     return outcome.output;
   }
 
-  std::string AddToken(const std::string& name, const std::string& role, const Words& flags = {}) const {
+  std::string AddToken(const std::string& name, const std::string& role,
+                       const Words& flags = {}) const {
     const std::string line = Tell(Words{"token", "add", name, "--role", role} + flags);
     return line.substr(0, line.find('\n'));
   }

@@ -45,6 +45,7 @@ struct ModelWrite {
 
   // Set once it is recorded.
   bool ok = false;
+  bool in_group = false;
   std::string author{};
 };
 
@@ -99,8 +100,9 @@ inline void ResolveLegs(ModelWrite& write, const ModelRecords& records) {
   const auto found = records.find(write.original);
   if (found == records.end() || !found->second.ok) return;
   const ModelWrite& original = found->second;
-  if (!Lists(write.op == "refund" ? Names{"credit", "deduct", "transfer", "capture"} : Names{"hold"},
-             original.op)) {
+  if (!Lists(
+          write.op == "refund" ? Names{"credit", "deduct", "transfer", "capture"} : Names{"hold"},
+          original.op)) {
     return;
   }
   write.accounts = original.accounts;
@@ -140,11 +142,11 @@ class TenantTraffic {
     token.accounts = some(70, prefixes, 35);
     token.keys = some(50, {"a", "a:", "ab:", "b:"}, 45);
     if (token.role == "admin") {
-      token.ops = some(30,
-                       {"open", "credit", "deduct", "transfer", "hold", "capture", "release",
-                        "adjust", "refund", "cancel", "configure", "freeze", "force", "atomic",
-                        "balance", "lookup", "statement", "holds", "accounts", "totals", "feed"},
-                       75);
+      token.ops =
+          some(30, {"open",    "credit", "deduct",    "transfer",  "hold",     "capture", "release",
+                    "adjust",  "refund", "cancel",    "configure", "freeze",   "force",   "atomic",
+                    "balance", "lookup", "statement", "holds",     "accounts", "totals",  "feed"},
+               75);
     }
     return token;
   }
@@ -220,8 +222,10 @@ class TenantTraffic {
       if (std::is_same_v<T, Deduct>) write.legs.emplace_back(command.account, kOutside);
     }
     if constexpr (requires { command.legs; }) command.legs = SomeLegs(write);
-    if constexpr (requires { command.hold; }) command.hold = std::string(write.original = Original(holds));
-    if constexpr (requires { command.of; }) command.of = std::string(write.original = Original(payments));
+    if constexpr (requires { command.hold; })
+      command.hold = std::string(write.original = Original(holds));
+    if constexpr (requires { command.of; })
+      command.of = std::string(write.original = Original(payments));
     if constexpr (requires { command.force; }) {
       command.force = write.force = sender_->role == "admin" && dice_.Percent(10);
     }
@@ -235,7 +239,9 @@ class TenantTraffic {
     write.command = std::move(command);
   }
 
-  std::string Original(const Names& likely) { return dice_.Percent(85) ? Recent(likely) : AnOldKey(); }
+  std::string Original(const Names& likely) {
+    return dice_.Percent(85) ? Recent(likely) : AnOldKey();
+  }
 
   ModelWrite NewStep(bool keyed) {
     ModelWrite write{.op = "", .key = keyed ? NewKey() : ""};
@@ -243,8 +249,9 @@ class TenantTraffic {
     if (kind <= 4) {
       Make(write, Open{});
     } else if (kind <= 16) {
-      Make(write, Credit{.amount = dice_.Between(1, 90),
-                         .ttl_ms = dice_.Percent(50) ? std::optional<int64_t>(3000) : std::nullopt});
+      Make(write,
+           Credit{.amount = dice_.Between(1, 90),
+                  .ttl_ms = dice_.Percent(50) ? std::optional<int64_t>(3000) : std::nullopt});
     } else if (kind <= 24) {
       Make(write, Deduct{.amount = dice_.Percent(80) ? 9 : 90'000});
     } else if (kind <= 42) {
@@ -285,7 +292,8 @@ class TenantTraffic {
           step.command);
       group.steps.push_back(std::move(step));
     }
-    group.command = Atomic{.key = std::string(group.key), .commands = Steps(steps),
+    group.command = Atomic{.key = std::string(group.key),
+                           .commands = Steps(steps),
                            .memo = NamesIn(group.steps.back())};
     return group;
   }

@@ -241,7 +241,8 @@ class DaemonCommands {
       };
       add.add_option("--" + field, keep, help)->type_name(type)->take_all();
     };
-    list("ops", "A,B", "Only these commands, and any of reads, feed, freeze, force, backup, control");
+    list("ops", "A,B",
+         "Only these commands, and any of reads, feed, freeze, force, backup, control");
     list("from", "PREFIX", "Only take money from such accounts, or @outside; repeat for more");
     list("to", "PREFIX", "Only pay such accounts, or @outside; repeat for more");
     list("accounts", "PREFIX", "Only name or see such accounts; repeat for more");

@@ -38,7 +38,8 @@ absl::Status AddExpiry(const std::string& word, boost::json::object& request) {
     request["expires_at"] = *time;
   } else {
     return absl::InvalidArgumentError(
-        "--expires must be a length such as 90d, 12h, 30m or 45s, a date such as 2027-06-01, an RFC "
+        "--expires must be a length such as 90d, 12h, 30m or 45s, a date such as 2027-06-01, an "
+        "RFC "
         "3339 time, or never");
   }
   return absl::OkStatus();
@@ -163,9 +164,10 @@ Exit ListTokens(const Location& location, bool json) {
 }
 
 Exit ShowOwnToken(const Location& location, bool json) {
-  return SendControlRequest(location, {{"op", "token"}}, json, [](const boost::json::value& answer) {
-    return TokenTable(boost::json::array(1, answer.at("token")));
-  });
+  return SendControlRequest(location, {{"op", "token"}}, json,
+                            [](const boost::json::value& answer) {
+                              return TokenTable(boost::json::array(1, answer.at("token")));
+                            });
 }
 
 Exit ListChanges(const Location& location, bool json) {

@@ -5,7 +5,8 @@
 //     Save(feed.position());
 //   }
 //
-// The reader pulls from the journal, so the ledger keeps nothing for it and never waits for it.
+// The reader pulls from the journal, so the ledger keeps nothing for it and never waits for it. A
+// token that may not see everything gets only its own part of the feed, so its seqs have gaps.
 
 #ifndef HOTLEDGER_FEED_H_
 #define HOTLEDGER_FEED_H_

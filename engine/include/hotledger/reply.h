@@ -151,6 +151,9 @@ struct AssetTotals {
   absl::int128 entered = 0;
   absl::int128 left = 0;
   std::optional<int64_t> scale{};
+  // The token sees only some accounts. `balance` is their sum, and `entered` and `left` are not
+  // given.
+  bool scoped = false;
 };
 
 // A command as the ledger recorded it.
@@ -177,6 +180,9 @@ struct EntryPage {
   Time previous_time{};  // The time of the entry before the page, if there is one.
   int64_t count = 0;
   std::string entries{};  // A record for each entry.
+  // Set if the token may not see everything. `count` then includes the entries that were left out,
+  // and this is the time of the last one that it counts.
+  std::optional<Time> end_time{};
 };
 
 // Which list of a reply is the answer to a read, even when it is empty.

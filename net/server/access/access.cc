@@ -38,8 +38,9 @@ std::string TokenHash(std::string_view token) {
 std::string BeyondRole(Role role) {
   return role == Role::kRead
              ? "a read token may only read the ledger, its status and its rate limits"
-             : "a spend token can't bring money from outside, change settings, use a key that "
-               "starts with import: or reconcile-, or manage the daemon";
+             : "a spend token can't bring money from outside, change settings, use force unless it "
+               "is given that, use a key that starts with import: or reconcile-, or manage the "
+               "daemon";
 }
 
 void Access::Accept(const std::vector<TokenRecord>& tokens) {

@@ -40,8 +40,8 @@ class Access {
   // Accepts these tokens from now on, and revokes the credentials of all others.
   void Accept(const std::vector<TokenRecord>& tokens);
 
-  // Returns null if `token` is not accepted, but not if it has only expired. The comparison takes constant time, so timing reveals
-  // nothing about the accepted tokens.
+  // Returns null if `token` is not accepted, but not if it has only expired. The comparison takes
+  // constant time, so timing reveals nothing about the accepted tokens.
   std::shared_ptr<const Credential> Find(std::string_view token) const;
 
   // Takes `now` as the last use of every token that was used since the previous call.

@@ -46,15 +46,15 @@ class Credential {
   // Whether the token was revoked or has expired. It reads the clock only if there is an expiry.
   bool HasEnded() const {
     const Time end = expires_at_;
-    return revoked_ || (end != Time::max() &&
-                        std::chrono::floor<Time::duration>(std::chrono::system_clock::now()) >= end);
+    return revoked_ || (end != Time::max() && std::chrono::floor<Time::duration>(
+                                                  std::chrono::system_clock::now()) >= end);
   }
   std::string_view why_ended() const {
     return revoked_ ? "the token was revoked" : "the token has expired";
   }
 
-  // This only sets a flag, which Access::DateUses turns into a time. The flag is read first, so that
-  // network threads don't fight over its cache line.
+  // This only sets a flag, which Access::DateUses turns into a time. The flag is read first, so
+  // that network threads don't fight over its cache line.
   void NoteUse() const {
     if (!used_.load(std::memory_order_relaxed)) used_.store(true, std::memory_order_relaxed);
   }

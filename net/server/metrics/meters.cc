@@ -80,7 +80,7 @@ void Meters::Offered(const Job& job) {
 }
 
 int64_t Meters::Answered(std::span<const Request> requests, std::string_view replies,
-                      std::optional<Clock::duration> took) {
+                         std::optional<Clock::duration> took) {
   const MutexLock lock(mutex_);
   if (took) totals_.latency.Add(*took, std::ssize(requests));
   Reader records(replies);

@@ -65,7 +65,7 @@ class Meters {
   void Offered(const Job& job);
   // `took` is empty if the caller asked to be kept waiting. Returns how many were unauthorized.
   int64_t Answered(std::span<const Request> requests, std::string_view replies,
-                std::optional<Clock::duration> took);
+                   std::optional<Clock::duration> took);
   void Shed(std::span<const Request> requests, Status status);
   void Synced(Clock::duration took, int64_t entries);
 

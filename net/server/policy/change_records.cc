@@ -12,14 +12,14 @@
 
 namespace hotledger {
 
-ChangeRecord DescribeChange(const boost::json::object& request, std::string by, Time time, Seq seq) {
+ChangeRecord DescribeChange(const boost::json::object& request, std::string by, Time time,
+                            Seq seq) {
   constexpr size_t kMaxDetailBytes = 400;
   // The name goes first, so that it is never cut off.
   boost::json::object details;
   if (request.contains("name")) details["name"] = request.at("name");
   for (const auto& field : request) {
-    if (field.key() != "op" && field.key() != "sha256")
-      details[field.key()] = field.value();
+    if (field.key() != "op" && field.key() != "sha256") details[field.key()] = field.value();
   }
   std::string text = boost::json::serialize(details);
   if (text.size() > kMaxDetailBytes) text = std::string(Abridged(text, kMaxDetailBytes)) + "...";

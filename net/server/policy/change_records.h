@@ -14,7 +14,8 @@ inline constexpr size_t kMaxChangeRecords = 500;
 
 // Describes `request`, which is a control request or a command in JSON. It leaves out a token's
 // hash.
-ChangeRecord DescribeChange(const boost::json::object& request, std::string by, Time time, Seq seq = 0);
+ChangeRecord DescribeChange(const boost::json::object& request, std::string by, Time time,
+                            Seq seq = 0);
 
 // Appends `change`, unless `records` has it. If they are full, the token and op with the most
 // records lose their oldest, so that a flood of changes can't push out what others did.

@@ -46,7 +46,8 @@ class PolicyKeeper {
   absl::Status Revoke(const boost::json::object& request, const TokenContext& context,
                       const ChangeRecord& record);
 
-  // Keeps the record of a change that has already taken effect, for the next store. It never blocks.
+  // Keeps the record of a change that has already taken effect, for the next store. It never
+  // blocks.
   void Note(const ChangeRecord& record);
 
   // Tries to store the revocations and records that are waiting, if there are any.

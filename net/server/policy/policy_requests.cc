@@ -55,8 +55,8 @@ absl::StatusOr<int64_t> LimitOf(const json::value& value, std::string_view name)
 json::object FlowJson(const FlowRules& rules, const PrefixSet& seen) {
   json::object accounts;
   for (const AccountRate& own : rules.accounts) {
- if (seen.Has(own.account)) accounts[own.account] = LimitJson(own.rate);
-}
+    if (seen.Has(own.account)) accounts[own.account] = LimitJson(own.rate);
+  }
   return {{"rate", LimitJson(rules.rate)},
           {"account_rate", LimitJson(rules.account_rate)},
           {"in_flight", LimitJson(rules.in_flight)},

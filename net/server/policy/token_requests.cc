@@ -136,7 +136,8 @@ absl::Status AddSecret(TokenRecord token, const TokenContext& context, Policy& p
 // A sender with prefixes doesn't learn whether a token that is beyond it exists.
 absl::Status NoSuchToken(std::string_view name, const TokenRecord& sender) {
   if (ScopeOf(sender).has_prefixes()) {
-    return absl::PermissionDeniedError("no token that is at least as narrow as this one has that name");
+    return absl::PermissionDeniedError(
+        "no token that is at least as narrow as this one has that name");
   }
   return absl::NotFoundError(fmt::format(R"(no token is named "{}")", Abridged(name, 64)));
 }

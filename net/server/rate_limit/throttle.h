@@ -26,9 +26,17 @@ namespace hotledger {
 
 // What is to become of one command.
 struct Verdict {
-  enum class Cause : uint8_t { kAdmitted, kRole, kScope,
- kBarred,  // An earlier command of a paced connection was unauthorized.
- kTokenEnded, kTokenRate, kAccountRate, kRate, kInFlight };
+  enum class Cause : uint8_t {
+    kAdmitted,
+    kRole,
+    kScope,
+    kBarred,  // An earlier command of a paced connection was unauthorized.
+    kTokenEnded,
+    kTokenRate,
+    kAccountRate,
+    kRate,
+    kInFlight
+  };
 
   bool operator==(const Verdict&) const = default;
 
