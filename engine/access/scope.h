@@ -153,7 +153,8 @@ Denial Scope::JudgeLegs(const T& command) const {
     }
     return Denial::kNone;
   } else {
-    static_assert(RefersBack<T> || LegEffectOf(kOp<T>) == LegEffect::kNoLegs,
+    static_assert(RefersBack<T> || LegEffectOf(kOp<T>) == LegEffect::kNoLegs ||
+                      TraitsOf(kOp<T>).source == Source::kLedgerOnly,
                   "say here from whom this command takes money, and whom it pays");
     return Denial::kNone;
   }
