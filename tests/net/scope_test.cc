@@ -22,7 +22,7 @@ class ScopeTrial {
     for (int i = 0; i < 10; ++i) AddHolder(traffic_.NextToken(fmt::format("t{}", i)));
     for (const std::string& account : TenantTraffic::AllAccounts()) {
       ToBoth(Open{account});
-      ToBoth(Credit{"fund " + account, account, 5000});
+      ToBoth(Credit{account.substr(0, account.size() - 1) + "K~", account, 5000});
     }
   }
 

@@ -125,8 +125,8 @@ TEST(Tokens, AScopeHoldsOnEveryProtocolAndAfterACrash) {
   const ScratchFolder scratch;
   EXPECT_EQ(shop.Type({"backup", scratch / "refused"}).status, 3);
   const TokenHolder backups{daemon, daemon.AddToken("backups", "admin", {"--ops", "backup"})};
-  EXPECT_EQ(backups.Type({"backup", scratch / "made"}).output,
-            "backed up: 5 entries, 5 of them new\n");
+  EXPECT_HAS(backups.Type({"backup", scratch / "made"}).output,
+             "backed up: 5 entries, 5 of them new (");
 }
 
 TEST(Tokens, ATenantSeesAndManagesOnlyItsOwn) {
