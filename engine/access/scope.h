@@ -67,9 +67,10 @@ class Scope {
   // Whether `other` is at least as narrow as this scope.
   bool Covers(const Scope& other) const;
 
-  // Judges all that a valid command shows by itself.
+  // Judges all that a valid command shows by itself. It stays out of line, so that the loop which
+  // validates a batch is no longer for a token without a scope.
   template <class T>
-  Denial Judge(const T& command) const;
+  [[gnu::noinline]] Denial Judge(const T& command) const;
 
   // Judges the accounts and keys that a valid command names, and not what it does with them.
   template <class T>

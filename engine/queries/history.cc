@@ -290,6 +290,7 @@ absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& re
     ASSIGN_OR_RETURN(const BlockHeader header, past.cursor().HeaderAt(previous));
     page->previous_time = header.time;
   }
+  if (read.filter != nullptr) page->end_time = page->previous_time;
   const Seq last = std::min(page->last_seq, previous + query.limit);
   std::vector<Entry> entries;
   const absl::Status status =

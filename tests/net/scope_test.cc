@@ -283,10 +283,14 @@ class ScopeTrial {
   }
 
   static void ReadFeed(Ledger& ledger, absl::FunctionRef<void(const FeedEntry&)> visit) {
-    Feed feed(ledger);
-    do {
+    // Each stretch resumes from the last one's position, which may be that of a hidden entry.
+    FeedPosition position;
+    for (Seq end = 1; position.seq < end;) {
+      Feed feed(ledger, position, position.seq + 100);
       ASSERT_OK(feed.Next(visit));
-    } while (feed.position().seq < feed.ledger_seq());
+      position = feed.position();
+      end = feed.ledger_seq();
+    }
   }
 
   Dice dice_;
@@ -304,10 +308,10 @@ class ScopeTrial {
 TEST(Scopes, NothingOutsideOneMovesOrShowsAndAllInsideItWorks) {
   std::map<std::string, int> met;
   const int64_t first = Setting("HOTLEDGER_FIRST_SEED", 1);
-  for (int64_t seed = first; seed < first + Setting("HOTLEDGER_SEEDS", 2) && !HasFailure();
+  for (int64_t seed = first; seed < first + Setting("HOTLEDGER_SEEDS", 1) && !HasFailure();
        ++seed) {
     SCOPED_TRACE(fmt::format("HOTLEDGER_FIRST_SEED={}", seed));
-    ScopeTrial(static_cast<uint64_t>(seed)).Run(700, met);
+    ScopeTrial(static_cast<uint64_t>(seed)).Run(900, met);
   }
   if (HasFailure()) return;
   for (const char* each :

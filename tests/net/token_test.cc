@@ -175,6 +175,7 @@ TEST(Tokens, ATenantSeesAndManagesOnlyItsOwn) {
     EXPECT_HAS(outcome.output, "red:") << outcome.errors;
     EXPECT_EQ(outcome.output.find("blue"), std::string::npos) << outcome.output;
   }
+  EXPECT_HAS(red.Type({"mirror", "postgresql://127.0.0.1:1/none"}).errors, "needs the whole feed");
   EXPECT_EQ(red.Type({"token", "revoke", "till"}).status, 0);
   EXPECT_HAS(TokenHolder{daemon}.Type({"token", "revoke", "startup"}).errors,
              "the last admin token");

@@ -163,7 +163,7 @@ TEST_F(BackupTest, TokensAndRateLimitsComeBackOnlyOnRequest) {
 
   daemon.Stop(SIGTERM);
   ASSERT_EQ(Hotledger({"backup", copy, "--data", daemon.data()}).status, 0);
-  EXPECT_EQ(ReadFile(copy + "/POLICY"), ReadFile(restored.data() + "/POLICY"));
+  EXPECT_EQ(ReadFile(copy + "/POLICY"), ReadFile(daemon.data() + "/POLICY"));
 }
 
 TEST_F(BackupTest, GoesToS3AndComesBack) {

@@ -58,10 +58,17 @@ void Outage::End() {
   if (!std::exchange(reason_, {}).empty()) Tell(fmt::format("hotledger: {} is back\n", peer_));
 }
 
-absl::StatusOr<FeedFollower> FeedFollower::Start(const Location& location, bool live) {
+absl::StatusOr<FeedFollower> FeedFollower::Start(const Location& location, bool live,
+                                                 bool allow_gaps) {
   FeedFollower follower(location, live && !location.server.empty());
   ASSIGN_OR_RETURN(follower.ledger_, OpenOrConnect(location, /*create=*/false));
   ASSIGN_OR_RETURN(follower.start_end_, EndOf(*follower.ledger_));
+  if (allow_gaps) return follower;
+  ASSIGN_OR_RETURN(const Reply end, RunWithRetries(*follower.ledger_, Entries{kMaxAmount, 1}));
+  if (end.page != nullptr && end.page->end_time) {
+    return absl::InvalidArgumentError(
+        "this needs the whole feed; use a token without --accounts, --keys or --tenant");
+  }
   return follower;
 }
 
@@ -105,7 +112,8 @@ absl::Status PrintFeed(const Location& location, const FeedFlags& flags) {
   if (!flags.history.empty() && !wanted) {
     return absl::InvalidArgumentError("--history must be the 16 hex digits that a line shows");
   }
-  ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, flags.follow));
+  ASSIGN_OR_RETURN(FeedFollower follower,
+                   FeedFollower::Start(location, flags.follow, /*allow_gaps=*/true));
   const FeedPosition& end = follower.start_end();
   if (flags.after > end.seq && wanted.value_or(*end.history) == end.history) {
     return absl::InvalidArgumentError(

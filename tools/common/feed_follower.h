@@ -32,7 +32,9 @@ class FeedFollower {
  public:
   // A `live` follower waits for new entries. Any other stops at the ledger's current end, and so
   // does one that opens a folder, because nobody else can write to that.
-  static absl::StatusOr<FeedFollower> Start(const Location& location, bool live);
+  // Without `allow_gaps`, it fails for a token that may not see everything.
+  static absl::StatusOr<FeedFollower> Start(const Location& location, bool live,
+                                            bool allow_gaps = false);
 
   bool live() const { return live_; }
   const FeedPosition& start_end() const { return start_end_; }
