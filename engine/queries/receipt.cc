@@ -102,7 +102,7 @@ void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessVi
 }
 
 [[gnu::flatten]] void AppendFeedEntry(std::string& out, const Entry& entry, Seq group_end,
-                                      const AccountTable& accounts) {
+                                      const AccountTable& accounts, const PrefixSet* keys) {
   FeedEntry named;
   named.seq = entry.seq;
   named.time = entry.time;
@@ -124,7 +124,8 @@ void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessVi
   }
   for (const auto& [party, rank, funds] : entry.grants) {
     named.accounts[static_cast<size_t>(party - 1)].grants.push_back(
-        {rank.seq, funds.remaining, funds.held, rank.priority, rank.deadline, funds.key()});
+        {rank.seq, funds.remaining, funds.held, rank.priority, rank.deadline,
+         keys == nullptr || keys->Has(funds.key()) ? funds.key() : ""});
   }
   const auto name = [&](Party party) {
     return party == kOutsideParty ? kOutside
@@ -184,7 +185,7 @@ std::shared_ptr<Reply> ReplyIn(std::string_view record) {
 }
 
 void AppendFeedEntries(std::string& out, std::span<const Entry> entries, Seq group_end,
-                       const AccountTable& accounts) {
+                       const AccountTable& accounts, const PrefixSet* keys) {
   // Prefetch every account first, then every name, so that the cache misses overlap.
   for (const Entry& entry : entries) {
     for (const Posting& posting : entry.postings) StartFetching(&accounts[posting.account]);
@@ -194,7 +195,7 @@ void AppendFeedEntries(std::string& out, std::span<const Entry> entries, Seq gro
   }
   for (const Entry& entry : entries) {
     if (entry.group) group_end = entry.seq + entry.group->entries;
-    AppendFeedEntry(out, entry, group_end, accounts);
+    AppendFeedEntry(out, entry, group_end, accounts, keys);
   }
 }
 

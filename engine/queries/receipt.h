@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "engine/access/prefix_set.h"
 #include "engine/books/account_table.h"
 #include "engine/journal/entry.h"
 
@@ -23,9 +24,10 @@ void AppendGroupReceipt(std::string& out, const Entry& entry, std::span<const En
 std::shared_ptr<Reply> ReplyIn(std::string_view record);
 
 // Appends a record of the change feed for each entry, with account names in place of ids. If the
-// first is a step of an atomic group, that group ends at `group_end`.
+// first is a step of an atomic group, that group ends at `group_end`. With `keys`, a grant whose
+// key is not among them appears without one.
 void AppendFeedEntries(std::string& out, std::span<const Entry> entries, Seq group_end,
-                       const AccountTable& accounts);
+                       const AccountTable& accounts, const PrefixSet* keys = nullptr);
 
 }  // namespace hotledger
 

@@ -20,9 +20,10 @@ Problem ProblemWithCode(std::string_view bytes) {
 }
 
 template <class T>
-void Describe(const T& command, const Hasher& hasher, Request& request) {
+void Describe(const T& command, const Hasher& hasher, const Scope* scope, Request& request) {
   request.valid = true;
-  request.role = RoleNeededFor(command);
+  request.role = RoleNeededFor(command, scope);
+  if (scope != nullptr) request.denial = scope->Judge(command);
   if constexpr (RefersBack<T>) {
     request.refers_back = true;
     request.original_hash = hasher.OfKey(OriginalKeyOf(command));
@@ -35,7 +36,8 @@ void Describe(const T& command, const Hasher& hasher, Request& request) {
 
 }  // namespace
 
-Job::Job(std::string batch, const Hasher& hasher) : bytes(std::move(batch)) {
+Job::Job(std::string batch, const Hasher& hasher, std::shared_ptr<const Scope> scope)
+    : bytes(std::move(batch)), scope_(std::move(scope)) {
   constexpr size_t kUsualCommandBytes = 44;
   requests.reserve(bytes.size() / kUsualCommandBytes + 1);
   account_hashes.reserve(requests.capacity());
@@ -58,7 +60,8 @@ Problem Job::Examine(Request& request, const Hasher& hasher) {
           return "the command is cut short, too long, or has an unknown field";
         }
         if (Problem problem = Validate(fields)) return problem;
-        Describe(fields, hasher, request);
+        Describe(fields, hasher, scope_.get(), request);
+        if constexpr (SetsClockOrRetention(kOp<T>)) sets_clock_or_retention = true;
         ForEachAccount(
             fields,
             [&](std::string_view name) { AddAccount(name, /*pays=*/true, request, hasher); },
@@ -74,12 +77,13 @@ Problem Job::Examine(Request& request, const Hasher& hasher) {
   for (Reader records(commands); !records.empty(); ++request.step_count) {
     Request& step = steps.emplace_back(Request{.command = records.Record()});
     VisitStep(step.command, [&](const auto& fields) {
-      Describe(fields, hasher, step);
+      Describe(fields, hasher, scope_.get(), step);
       ForEachAccount(
           fields, [&](std::string_view name) { AddAccount(name, /*pays=*/true, request, hasher); },
           [&](std::string_view name) { payees.push_back(name); });
     });
     request.role = std::max(request.role, step.role);
+    if (request.denial == Denial::kNone) request.denial = step.denial;
   }
   for (const std::string_view name : payees) AddAccount(name, /*pays=*/false, request, hasher);
 }
@@ -89,6 +93,13 @@ Problem Job::Examine(Request& request, const Hasher& hasher) {
   account_hashes.push_back(hasher.OfAccount(name));
   ++request.account_count;
   if (pays) ++request.payer_count;
+}
+
+std::span<const Request> Job::StepsOf(const Request& request) const {
+  const auto first = std::partition_point(steps.begin(), steps.end(), [&](const Request& step) {
+    return step.command.data() < request.command.data();
+  });
+  return {first, request.step_count};
 }
 
 Problem ProblemWith(std::string_view command) {
