@@ -36,6 +36,7 @@ add_library(hotledger_server STATIC
   server/metrics/forecast.cc server/metrics/meters.cc server/metrics/report.cc
   server/policy/change_records.cc server/policy/policy.cc server/policy/policy_keeper.cc
   server/policy/policy_requests.cc server/policy/token_list.cc server/policy/token_requests.cc
-  server/connection.cc server/admission.cc server/server.cc server/service.cc server/service_requests.cc)
+  server/connection.cc server/admission.cc server/server.cc server/service.cc server/service_requests.cc
+  server/policy/copy_records.cc)
 target_link_libraries(hotledger_server PUBLIC
   hotledger_protocols hotledger_engine hotledger_client Boost::json spdlog::spdlog OpenSSL::Crypto)

@@ -29,12 +29,12 @@ add_library(hotledger_records STATIC
   csv/csv_writer.cc csv/decimal.cc csv/export.cc csv/import.cc csv/reconcile.cc
   csv/adopt_keys.cc csv/balance_table.cc csv/csv_header.cc csv/key_file.cc csv/snapshot.cc
   mirror/grants.cc mirror/rows.cc mirror/schema.cc mirror/start.cc
-  csv/currency.cc generated/currency_symbols.inc mirror/history_check.cc)
+  csv/currency.cc generated/currency_symbols.inc mirror/history_check.cc common/copy_report.cc)
 set_target_properties(hotledger_records PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(hotledger_records SYSTEM PRIVATE
   ${CSV_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(hotledger_records
-  PUBLIC hotledger_tools PRIVATE ${CSV_LIBRARY} absl::time)
+  PUBLIC hotledger_tools PRIVATE ${CSV_LIBRARY} absl::time Boost::json)
 
 add_executable(hotledger_program
   cli/advice.cc cli/apply.cc cli/arguments.cc cli/completion.cc cli/control.cc cli/examples.cc
@@ -45,7 +45,7 @@ add_executable(hotledger_program
 set_target_properties(hotledger_program PROPERTIES OUTPUT_NAME hotledger)
 target_link_libraries(hotledger_program PRIVATE hotledger_etcd_client hotledger_records hotledger_server hotledger_tools
   tomlplusplus::tomlplusplus)
-install(TARGETS hotledger_program)
+install(TARGETS hotledger_program COMPONENT program)
 
 # A part of the program that it loads when a URL asks for it. See common/modules.h.
 function(hotledger_module name)
@@ -54,7 +54,7 @@ function(hotledger_module name)
     LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" CXX_VISIBILITY_PRESET hidden)
   target_link_libraries(hotledger-${name} PRIVATE absl::statusor fmt::fmt)
   add_dependencies(hotledger_program hotledger-${name})
-  install(TARGETS hotledger-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/hotledger)
+  install(TARGETS hotledger-${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/hotledger COMPONENT program)
 endfunction()
 add_subdirectory(mirror)
 add_subdirectory(s3)

@@ -45,7 +45,8 @@ Readings Service::Read() {
           pipeline_.gauges(),
           connections_,
           throttle_.in_flight(),
-          std::chrono::floor<std::chrono::seconds>(Clock::now() - started_).count()};
+          std::chrono::floor<std::chrono::seconds>(Clock::now() - started_).count(),
+          keeper_.copies()};
 }
 
 Reply Service::Health() {
@@ -123,20 +124,14 @@ std::function<void()> Service::NextTask(const std::stop_token& stop, Clock::time
 }
 
 void Service::Run(const std::stop_token& stop) {
-  constexpr std::chrono::seconds kTick{1};
-  constexpr std::chrono::minutes kStoreUsesEvery{5};
-  Clock::time_point uses_due = started_ + kStoreUsesEvery;
   for (Clock::time_point tick = started_ + kTick; !stop.stop_requested();) {
     if (const std::function<void()> task = NextTask(stop, tick)) task();
     if (const ClockReading now = ClockReading::Now(); now.steady >= tick) {
       meters_.Tick(now.steady, now.wall);
       tick = now.steady + kTick;
       DateUses();
+      Health().ok() ? StoreUsesIfDue(now.steady) : keeper_.DropUnstoredCopies();
       keeper_.StoreWhatWaits();
-      if (now.steady >= uses_due && Health().ok()) {
-        uses_due = now.steady + kStoreUsesEvery;
-        keeper_.StoreLastUses();
-      }
       const Capacity capacity = MeasureCapacity(now.steady);
       const MutexLock lock(capacity_mutex_);
       capacity_ = capacity;
@@ -146,6 +141,13 @@ void Service::Run(const std::stop_token& stop) {
   // A node of a cluster doesn't wait for etcd just to store when tokens were used.
   DateUses();
   Describe().address.empty() ? keeper_.StoreLastUses() : keeper_.StoreWhatWaits();
+}
+
+void Service::StoreUsesIfDue(Clock::time_point now) {
+  if (now < uses_due_) return;
+  uses_stored_ = now;
+  uses_due_ = now + kStoreUsesEvery;
+  keeper_.StoreLastUses();
 }
 
 void Service::DateUses() {

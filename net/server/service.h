@@ -83,6 +83,9 @@ class Service {
  private:
   using Clock = std::chrono::steady_clock;
 
+  static constexpr std::chrono::seconds kTick{1};
+  static constexpr std::chrono::minutes kStoreUsesEvery{5};
+
   // Lets a job that outlives the service find out that it has gone.
   struct Lifeline {
     Mutex mutex;
@@ -97,6 +100,7 @@ class Service {
   void RecordChanges(std::span<const Request> requests, const Answer& answer);
   void Post(std::function<void()> task);
   void DateUses();
+  void StoreUsesIfDue(Clock::time_point now);
 
   // These are in service_requests.cc.
   Reply AnswerControl(std::string_view text, const Credential& sender);
@@ -104,6 +108,7 @@ class Service {
                                          const Credential& sender);
   absl::Status ChangePolicy(std::string_view op, const boost::json::object& request,
                             const TokenContext& context);
+  absl::Status NoteCopy(const boost::json::object& request, const std::string& sender);
   boost::json::object Show(TokenRecord token, Time now);
 
   Pipeline& pipeline_;
@@ -116,6 +121,11 @@ class Service {
   std::atomic<int64_t> connections_ = 0;
   std::atomic<bool> stopping_in_order_ = false;
   const std::shared_ptr<Lifeline> lifeline_ = std::make_shared<Lifeline>();
+
+  // When the tokens' last uses and the records of copies were stored, and when they next will be.
+  // Only the service's thread uses these two.
+  Clock::time_point uses_stored_{};
+  Clock::time_point uses_due_ = started_ + kStoreUsesEvery;
 
   // Only MeasureCapacity uses these three.
   const MemoryGauge memory_;

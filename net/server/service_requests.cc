@@ -5,6 +5,7 @@
 
 #include "absl/strings/escaping.h"
 #include "net/server/policy/change_records.h"
+#include "net/server/policy/copy_records.h"
 #include "net/server/policy/policy_requests.h"
 #include "net/server/policy/token_list.h"
 #include "net/server/service.h"
@@ -18,6 +19,7 @@ enum class Needs : uint8_t {
   kControl,               // The answer is cut down to what the token may see.
   kControlOfWholeLedger,  // Refused to a token that is narrowed by a prefix.
   kBackup,
+  kWholeFeed,
 };
 
 struct ControlOp {
@@ -39,6 +41,9 @@ constexpr std::array kControlOps = std::to_array<ControlOp>({
     {"changes", Role::kAdmin, Needs::kControlOfWholeLedger},
     {"policy", Role::kAdmin, Needs::kBackup},
     {"handover", Role::kAdmin, Needs::kControlOfWholeLedger, true},
+    {"backed_up", Role::kRead, Needs::kBackup, true},
+    {"mirrored", Role::kRead, Needs::kWholeFeed, true},
+    {"forget_mirror", Role::kAdmin, Needs::kControlOfWholeLedger, true},
 });
 
 Reply UnknownControlOp() {
@@ -53,12 +58,15 @@ Problem WhyForbidden(const ControlOp& op, const Credential& sender) {
   if (sender.role() < op.role) return BeyondRole(sender.role());
   if (op.needs == Needs::kNothing) return std::nullopt;
   const Scope& scope = sender.scope();
-  if (op.needs != Needs::kControl && scope.has_prefixes())
+  if (op.needs == Needs::kWholeFeed ? !scope.sees_all()
+                                    : op.needs != Needs::kControl && scope.has_prefixes())
     return std::string(DenialMessage(Denial::kWholeLedger));
-  if (op.needs == Needs::kBackup ? scope.May(kOp<Blocks>) : scope.May(Right::kControl))
-    return std::nullopt;
-  return fmt::format("this needs {} among the token's --ops",
-                     op.needs == Needs::kBackup ? "backup" : "control");
+  const auto [allowed, name] =
+      op.needs == Needs::kBackup      ? std::pair(scope.May(kOp<Blocks>), "backup")
+      : op.needs == Needs::kWholeFeed ? std::pair(scope.May(kOp<Entries>), "feed")
+                                      : std::pair(scope.May(Right::kControl), "control");
+  if (allowed) return std::nullopt;
+  return fmt::format("this needs {} among the token's --ops", name);
 }
 
 boost::json::array AllowedControlOps(const Credential& sender) {
@@ -107,6 +115,14 @@ absl::StatusOr<boost::json::object> Service::Do(std::string_view op,
                                                 const boost::json::object& request,
                                                 const Credential& sender) {
   const TokenContext context{sender.record(), keeper_.startup_hash(), ClockReading::Now().wall};
+  if (op == "backed_up" || op == "mirrored") {
+    RETURN_IF_ERROR(NoteCopy(request, context.sender.name));
+    return boost::json::object{};
+  }
+  if (op == "forget_mirror") {
+    RETURN_IF_ERROR(ChangePolicy(op, request, context));
+    return boost::json::object{};
+  }
   RETURN_IF_ERROR(op == "set_flow" || op.ends_with("_token") ? ChangePolicy(op, request, context)
                                                              : CheckFields(request, {}));
   const PrefixSet& seen = sender.scope().accounts();
@@ -142,11 +158,24 @@ absl::Status Service::ChangePolicy(std::string_view op, const boost::json::objec
   if (op == "revoke_token") return keeper_.Revoke(request, context, record);
   return keeper_.Change(
       [&](Policy& policy) {
-        return op == "set_flow"    ? SetFlow(request, policy)
-               : op == "add_token" ? AddToken(request, context, policy)
-                                   : RotateToken(request, context, policy);
+        return op == "set_flow"        ? SetFlow(request, policy)
+               : op == "forget_mirror" ? ForgetMirror(request, policy)
+               : op == "add_token"     ? AddToken(request, context, policy)
+                                       : RotateToken(request, context, policy);
       },
       record);
+}
+
+absl::Status Service::NoteCopy(const boost::json::object& request, const std::string& sender) {
+  const EngineGauges ledger = pipeline_.gauges();
+  ASSIGN_OR_RETURN(const CopyRecord record,
+                   ReadCopyRecord(request, sender, ledger.time, ledger.size.entries));
+  ASSIGN_OR_RETURN(const bool is_first, keeper_.NoteCopy(record));
+  // A running mirror soon reports again, so only the fact that it exists must survive a crash. Any
+  // read token may send these requests, so they cause at most one write in each tick.
+  if (is_first || record.mirror.empty()) uses_due_ = uses_stored_ + kTick;
+  StoreUsesIfDue(Clock::now());
+  return absl::OkStatus();
 }
 
 boost::json::object Service::Show(TokenRecord token, Time now) {

@@ -31,6 +31,11 @@ std::string ForecastText(const Json& seconds) {
   return fmt::format("; full in {} at the recent rate", time);
 }
 
+std::string AgeText(const Json& seconds) {
+  return seconds.is_null() ? "an unknown time"
+                           : absl::FormatDuration(absl::Seconds(seconds.as_int64()));
+}
+
 std::string Timing(const Json& us) {
   return fmt::format("p50 {:.2f} ms, p99 {:.2f} ms", us.at("p50").to_number<double>() / 1000,
                      us.at("p99").to_number<double>() / 1000);
@@ -83,6 +88,15 @@ std::string StatusText(const Json& status) {
     line("archive", fmt::format("holds up to entry {}, and is {} s behind", of("archived_seq"),
                                 of("archive_lag_seconds")));
     if (status.at("archive_problem") != "") line("", of("archive_problem"));
+  }
+  if (const Json& age = status.at("backup_age_seconds"); !age.is_null()) {
+    line("backup",
+         fmt::format("holds up to entry {}, and began {} ago", of("backup_seq"), AgeText(age)));
+  }
+  for (const Json& mirror : status.at("mirror_lags").as_array()) {
+    line("mirror",
+         fmt::format("{} is {} entries and {} behind", Inert(ShownValue(mirror.at("name"))),
+                     ShownValue(mirror.at("lag_entries")), AgeText(mirror.at("lag_seconds"))));
   }
   line("disk", fmt::format("{} used, {} free{}", Megabytes(status.at("disk_used_bytes")),
                            Megabytes(status.at("disk_free_bytes")),
@@ -153,6 +167,12 @@ Exit ShowStatus(const Location& location, bool json) {
 Exit RunHandover(const Location& location, bool json) {
   return SendControlRequest(location, {{"op", "handover"}}, json,
                             [](const Json& /*ok*/) { return "the leader has stepped down\n"; });
+}
+
+Exit RunForgetMirror(const Location& location, const std::string& name, bool json) {
+  return SendControlRequest(
+      location, {{"op", "forget_mirror"}, {"name", name}}, json,
+      [](const Json& /*ok*/) { return "forgotten until it reports again\n"; });
 }
 
 Exit RunFlow(const Location& location, const FlowFlags& flags, bool json) {

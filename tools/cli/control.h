@@ -27,6 +27,8 @@ Exit ShowStatus(const Location& location, bool json);
 // Asks the leader to step down.
 Exit RunHandover(const Location& location, bool json);
 
+Exit RunForgetMirror(const Location& location, const std::string& name, bool json);
+
 // The limits as they were typed. A limit that is not given is left unchanged.
 struct FlowFlags {
   std::optional<std::string> rate;

@@ -32,6 +32,10 @@ class DaemonCommands {
                [this] { return ListChanges(location_, json_); });
     AddControl(app, "handover", "Have a cluster's leader step down for a standby",
                [this] { return RunHandover(location_, json_); });
+    AddControl(app, "forget-mirror", "Stop reporting the lag of a mirror that is no longer run",
+               [this] { return RunForgetMirror(location_, mirror_name_, json_); })
+        .add_option("name", mirror_name_, "The mirror's name, as `status` shows it")
+        ->required();
     AddDissolve(
         *app.add_subcommand("dissolve", "End a stopped cluster, and keep its ledger in one folder")
              ->group("Maintenance"));
@@ -256,6 +260,7 @@ class DaemonCommands {
   Location location_;
   FlowFlags flow_;
   TokenFlags token_;
+  std::string mirror_name_;
   bool json_ = false;
   bool etcd_is_lost_ = false;
 };

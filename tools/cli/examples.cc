@@ -22,6 +22,7 @@ constexpr auto kExamples = std::to_array<std::string_view>({
     "hotledger token show --server 127.0.0.1:7411 --token-file checkout.token",
     "hotledger changes --server 127.0.0.1:7411",
     "hotledger handover --server node1:7411,node2:7411",
+    "hotledger forget-mirror reports --server 127.0.0.1:7411",
     "hotledger dissolve --data wallets --etcd http://127.0.0.1:2379 --cluster wallets",
     "hotledger verify --data wallets",
     "hotledger verify --server 127.0.0.1:7411",

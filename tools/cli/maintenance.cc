@@ -18,6 +18,7 @@
 #include "storage/small_files.h"
 #include "tools/cli/for_people.h"
 #include "tools/common/archive.h"
+#include "tools/common/copy_report.h"
 #include "tools/common/ledger_archive.h"
 #include "tools/common/progress_bar.h"
 
@@ -239,9 +240,12 @@ absl::StatusOr<std::string> RunBackup(Location location, const BackupFlags& flag
   BackupOptions options{.progress = bar.progress(),
                         .check = flags.quick ? CheckDepth::kIndexes : CheckDepth::kEveryByte};
   ASSIGN_OR_RETURN(options.policy, PolicyOf(location, *ledger));
+  const auto began = std::chrono::steady_clock::now();
   ASSIGN_OR_RETURN(const BackupReport report, bucket != nullptr
                                                   ? Backup(*ledger, *bucket, options)
                                                   : Backup(*ledger, flags.destination, options));
+  if (!location.server.empty())
+    Report(SendCopyReport(*ledger, {.seq = report.entries, .read_at = began}));
   return fmt::format(
       "backed up: {} entries, {} of them new{}{}", report.entries, report.added,
       report.start_seq > 0 ? fmt::format(", from a snapshot at seq {}", report.start_seq) : "",

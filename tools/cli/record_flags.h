@@ -215,6 +215,8 @@ class RecordCommands {
     app.add_flag("--once", mirror_flags_.once, "Copy the entries that exist now, and then exit");
     app.add_flag("--from-snapshot", mirror_flags_.from_snapshot,
                  "Start new tables with the present accounts, and leave out earlier entries");
+    AddText(app, "--name", "NAME", mirror_flags_.name,
+            "What the daemon's status calls this mirror; by default, its token's name");
   }
 
   CLI::App& app_;

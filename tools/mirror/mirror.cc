@@ -8,6 +8,9 @@
 #include <thread>
 
 #include "engine/base/check.h"
+#include "engine/format/validate.h"
+#include "net/server/policy/copy_records.h"
+#include "tools/common/copy_report.h"
 #include "tools/common/feed_follower.h"
 #include "tools/common/retry.h"
 #include "tools/mirror/start.h"
@@ -25,15 +28,14 @@ struct Stretch {
   Seq from = 0;
   FeedPosition to{};
   Seq ledger_seq = 0;
+  std::chrono::steady_clock::time_point read_at{};
 };
 
 class Mirrorer {
  public:
-  Mirrorer(const MirrorPlace& place, bool from_snapshot, MirrorTables tables, FeedFollower follower)
-      : place_(place),
-        from_snapshot_(from_snapshot),
-        tables_(std::move(tables)),
-        follower_(std::move(follower)) {}
+  Mirrorer(const MirrorPlace& place, const MirrorFlags& flags, MirrorTables tables,
+           FeedFollower follower)
+      : place_(place), flags_(flags), tables_(std::move(tables)), follower_(std::move(follower)) {}
 
   absl::Status Run() {
     const absl::Status status = Follow();
@@ -48,6 +50,7 @@ class Mirrorer {
   absl::Status Follow() {
     while (!placed_ || !follower_.done()) {
       absl::Status status = placed_ ? CatchUp() : Place();
+      ReportProgress();
       if (status.ok()) continue;
       if (std::exchange(ledger_failed_, false)) {
         if (!absl::IsAborted(status) || !follower_.NoticeRestore().value_or(false)) return status;
@@ -82,7 +85,7 @@ class Mirrorer {
     }
     if (cursor.seq == 0 && follower_.start_end().seq > 0) {
       const absl::Status history = CheckPosition(follower_.ledger(), cursor);
-      if (absl::IsOutOfRange(history) || (history.ok() && from_snapshot_)) {
+      if (absl::IsOutOfRange(history) || (history.ok() && flags_.from_snapshot)) {
         return StartFromSnapshot(follower_.ledger(), place_, cursor);
       }
     }
@@ -104,6 +107,7 @@ class Mirrorer {
     if (!follower_.heard() && stretch.rows.empty()) return std::nullopt;
     stretch.to = follower_.position();
     stretch.ledger_seq = follower_.ledger_seq();
+    stretch.read_at = Clock::now();
     return stretch;
   }
 
@@ -117,6 +121,7 @@ class Mirrorer {
       RETURN_IF_ERROR(Write(stretch));
       if (!placed_) return absl::OkStatus();
       read = next.get();
+      ReportProgress();
     }
     ledger_failed_ = !read.ok();
     return read.status();
@@ -124,7 +129,7 @@ class Mirrorer {
 
   absl::Status Write(const Stretch& stretch) {
     using std::chrono_literals::operator""ms;
-    const auto& [rows, from, to, ledger_seq] = stretch;
+    const auto& [rows, from, to, ledger_seq, read_at] = stretch;
     const Clock::time_point start = Clock::now();
     // Even with no new entries, the cursor's checked_at is renewed every two seconds.
     if (rows.empty() && start - written_at_ < 2000ms) return absl::OkStatus();
@@ -140,6 +145,7 @@ class Mirrorer {
     }
     written_ += to.seq - from;
     written_at_ = start;
+    unreported_ = {flags_.name, to.seq, read_at, to.seq < ledger_seq ? to.time : std::nullopt};
     if (start - told_at_ >= 5000ms && to.seq != std::exchange(told_seq_, to.seq)) {
       told_at_ = start;
       TellLag(to, ledger_seq - to.seq);
@@ -152,6 +158,16 @@ class Mirrorer {
     return absl::OkStatus();
   }
 
+  // It uses the follower's connection, so no other thread may be reading.
+  void ReportProgress() {
+    if (!unreported_ || !follower_.heard() || (!follower_.live() && flags_.name.empty())) return;
+    if (!follower_.done() && Clock::now() - reported_at_ < std::chrono::seconds(1)) return;
+    const absl::Status status =
+        SendCopyReport(follower_.ledger(), *std::exchange(unreported_, std::nullopt));
+    reported_at_ = Clock::now();
+    if (status != std::exchange(last_report_, status)) Report(status);
+  }
+
   static void TellLag(const FeedPosition& at, Seq behind) {
     const std::chrono::duration<double> age = std::chrono::system_clock::now() - *at.time;
     Tell(behind == 0 ? fmt::format("hotledger: at seq {}, caught up\n", at.seq)
@@ -160,7 +176,7 @@ class Mirrorer {
   }
 
   const MirrorPlace& place_;
-  const bool from_snapshot_;
+  const MirrorFlags& flags_;
   std::optional<MirrorTables> tables_;
   FeedFollower follower_;
   Outage outage_{"the database"};
@@ -171,17 +187,23 @@ class Mirrorer {
   Seq told_seq_ = -1;
   Clock::time_point written_at_{};
   Clock::time_point told_at_{};
+  std::optional<CopyReport> unreported_;  // What the tables hold, until the daemon is told.
+  Clock::time_point reported_at_{};
+  absl::Status last_report_;
 };
 
 }  // namespace
 
 absl::Status Mirror(const Location& location, const MirrorPlace& place, const MirrorFlags& flags) {
+  if (!flags.name.empty() && location.server.empty())
+    return absl::InvalidArgumentError("--name is for a daemon's metrics, so it needs --server");
+  if (!flags.name.empty() && !Allows(kMirrorName, flags.name))
+    return absl::InvalidArgumentError(Requirement(kMirrorName));
   ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
   ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, /*live=*/!flags.once));
   // Exiting at once is safe, because the database rolls back an unfinished transaction.
   if (follower.live()) std::signal(SIGTERM, [](int /*signal*/) { _exit(0); });
-  return AboutMirror(
-      Mirrorer(place, flags.from_snapshot, std::move(tables), std::move(follower)).Run());
+  return AboutMirror(Mirrorer(place, flags, std::move(tables), std::move(follower)).Run());
 }
 
 }  // namespace hotledger

@@ -15,6 +15,9 @@ struct MirrorPlace {
 struct MirrorFlags {
   bool once = false;           // Return at the entry that is the ledger's last now.
   bool from_snapshot = false;  // Empty tables start at the present, even if all history is there.
+  // What the daemon calls this mirror. Without a name, a mirror that follows the ledger goes by
+  // that of its token, and one that runs once doesn't report.
+  std::string name;
 };
 
 // Copies the ledger into the tables at `place`, and follows it until the process is stopped.

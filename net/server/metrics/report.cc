@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/json/value.hpp>
 #include <cmath>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "engine/json/json_writer.h"
+#include "net/server/policy/copy_records.h"
 
 namespace hotledger {
 namespace {
@@ -20,7 +22,36 @@ struct Figure {
   std::string_view help;
 };
 
+// A standby may hear of a copy's last entry before it has that entry itself.
+Seq EntriesBehind(const CopyRecord& copy, const Readings& now) {
+  return std::max<Seq>(0, now.pipeline.size.entries - copy.seq);
+}
+
+// The last backup, and the worst figures among the mirrors. An empty time is unknown.
+struct CopyFigures {
+  explicit CopyFigures(const Readings& now) {
+    for (const CopyRecord& copy : now.copies) {
+      const std::optional<int64_t> seconds = SecondsBehind(copy, now.pipeline.time);
+      if (copy.mirror.empty()) {
+        backup_seq = copy.seq;
+        backup_age_s = seconds;
+        continue;
+      }
+      ++mirrors;
+      mirror_lag_entries = std::max(mirror_lag_entries, EntriesBehind(copy, now));
+      mirror_lag_s = seconds && mirror_lag_s ? std::max(seconds, mirror_lag_s) : std::nullopt;
+    }
+  }
+
+  Seq backup_seq = 0;
+  std::optional<int64_t> backup_age_s{};
+  int64_t mirrors = 0;
+  Seq mirror_lag_entries = 0;
+  std::optional<int64_t> mirror_lag_s = 0;
+};
+
 std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals) {
+  const CopyFigures copies(now);
   const LedgerSize& size = now.pipeline.size;
   const HistoryGauges& history = now.pipeline.history;
   const auto flag = [](bool on) { return static_cast<int64_t>(on); };
@@ -56,6 +87,9 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
        "For how long the next entry has waited to be archived"},
       {"archive_failing", flag(!history.archive_problem.empty()),
        "1 if the last attempt to use the archive failed"},
+      {"backup_seq", copies.backup_seq, "The last entry in the last backup"},
+      {"mirrors", copies.mirrors, "SQL mirrors that have reported, and are not forgotten"},
+      {"mirror_lag_entries", copies.mirror_lag_entries, "How far the slowest mirror is behind"},
       {"lag_entries", now.node.lag, "How far this standby is behind the cluster's log"},
       {"log_bytes", now.node.log_bytes, "The size of the cluster's log in etcd"},
       {"etcd_used_bytes", now.node.etcd_used_bytes, "What etcd uses of its quota, on the leader"},
@@ -67,14 +101,37 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
   };
 }
 
-struct ForecastFigure {
+// A length of time that may be endless, which is +Inf in the metrics and null in JSON.
+struct TimeFigure {
   std::string_view name;
   std::optional<int64_t> seconds;
+  std::string_view help;
 };
 
-std::array<ForecastFigure, 2> ForecastsOf(const Readings& now) {
-  return {{{"disk_full_in_seconds", now.capacity.disk_full_in_s},
-           {"memory_full_in_seconds", now.capacity.memory_full_in_s}}};
+std::array<TimeFigure, 4> TimeFiguresOf(const Readings& now) {
+  constexpr std::string_view kForecast = "At the recent rate of growth, or +Inf while use is level";
+  const CopyFigures copies(now);
+  return {{{"disk_full_in_seconds", now.capacity.disk_full_in_s, kForecast},
+           {"memory_full_in_seconds", now.capacity.memory_full_in_s, kForecast},
+           {"backup_age_seconds", copies.backup_age_s,
+            "Since the last successful backup began, or +Inf if none is known"},
+           {"mirror_lag_seconds", copies.mirror_lag_s,
+            "Since the slowest mirror was last known to have every entry"}}};
+}
+
+boost::json::value SecondsJson(std::optional<int64_t> seconds) {
+  return seconds ? boost::json::value(*seconds) : boost::json::value();
+}
+
+boost::json::array MirrorsJson(const Readings& now) {
+  boost::json::array mirrors;
+  for (const CopyRecord& copy : now.copies) {
+    if (copy.mirror.empty()) continue;
+    mirrors.push_back({{"name", copy.mirror},
+                       {"lag_entries", EntriesBehind(copy, now)},
+                       {"lag_seconds", SecondsJson(SecondsBehind(copy, now.pipeline.time))}});
+  }
+  return mirrors;
 }
 
 double MaintenanceStallSeconds(const Readings& now) {
@@ -149,8 +206,8 @@ std::string PrometheusText(const Readings& readings, const Meters::Counts& total
     out.Family(figure.name, figure.name.ends_with("_total") ? "counter" : "gauge", figure.help);
     out.Sample("", figure.value);
   }
-  for (const auto& [name, seconds] : ForecastsOf(readings)) {
-    out.Family(name, "gauge", "At the recent rate of growth, or +Inf while use is level");
+  for (const auto& [name, seconds, help] : TimeFiguresOf(readings)) {
+    out.Family(name, "gauge", help);
     out.Sample("", seconds ? std::to_string(*seconds) : "+Inf");
   }
   return std::move(out.text);
@@ -165,9 +222,9 @@ boost::json::object StatusJson(const Readings& readings, const Meters::Counts& t
                                 {"archive_problem", readings.pipeline.history.archive_problem},
                                 {"time", TimeText(readings.pipeline.time)}};
   for (const Figure& figure : FiguresOf(readings, totals)) status[figure.name] = figure.value;
-  for (const auto& [name, seconds] : ForecastsOf(readings)) {
-    status[name] = seconds ? boost::json::value(*seconds) : boost::json::value();
-  }
+  for (const TimeFigure& figure : TimeFiguresOf(readings))
+    status[figure.name] = SecondsJson(figure.seconds);
+  status["mirror_lags"] = MirrorsJson(readings);
   status["upkeep_stall_ms_total"] = std::llround(MaintenanceStallSeconds(readings) * 1000);
 
   boost::json::object outcomes;

@@ -11,6 +11,7 @@
 #include "engine/base/memory_gauge.h"
 #include "engine/runtime/pipeline.h"
 #include "net/server/metrics/meters.h"
+#include "net/server/policy/policy.h"
 
 namespace hotledger {
 
@@ -55,6 +56,7 @@ struct Readings {
   int64_t connections = 0;
   int64_t in_flight = 0;
   int64_t uptime_s = 0;
+  std::vector<CopyRecord> copies{};
 };
 
 // The metrics in Prometheus's text format, version 0.0.4. No label holds a name that a user chose.

@@ -21,6 +21,7 @@ std::string PackPolicy(const Policy& policy) {
 
 std::string PackForBackup(Policy policy) {
   policy.startups.clear();
+  policy.copies.clear();
   return PackPolicy(policy);
 }
 

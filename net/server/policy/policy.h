@@ -44,6 +44,16 @@ struct ChangeRecord {
 };
 BOOST_DESCRIBE_STRUCT(ChangeRecord, (), (time, by, op, details, seq))
 
+// How far the last backup, or one mirror, has got.
+struct CopyRecord {
+  bool operator==(const CopyRecord&) const = default;
+
+  std::string mirror{};  // The mirror's name, or empty for the backup.
+  Seq seq = 0;           // The copy's last entry.
+  Time complete_at{};    // The copy has every entry up to this time of the ledger's.
+};
+BOOST_DESCRIBE_STRUCT(CopyRecord, (), (mirror, seq, complete_at))
+
 struct AccountRate {
   std::string account{};
   int64_t rate = kNoLimit;
@@ -67,15 +77,17 @@ struct Policy {
   std::vector<TokenRecord> startups{};  // In a cluster: each node's start-up token.
   int64_t version = 0;                  // Rises with each change.
   std::vector<ChangeRecord> changes{};  // Oldest first.
+  std::vector<CopyRecord> copies{};     // Sorted by name.
 };
-BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, startups, version, changes))
+BOOST_DESCRIBE_STRUCT(Policy, (), (tokens, revoked, flow, startups, version, changes, copies))
 
 // Convert to and from the stored form, which has a checksum. An empty string unpacks to the
 // default.
 std::string PackPolicy(const Policy& policy);
 absl::StatusOr<Policy> UnpackPolicy(std::string_view bytes);
 
-// Packs all but the start-up tokens, which belong to the machines that the ledger now runs on.
+// Packs all but the start-up tokens and the records of copies. Those are about the machines that
+// the ledger now runs on, and about its present history.
 std::string PackForBackup(Policy policy);
 
 // Loads and saves the stored form, which is in a file or in a cluster's etcd.

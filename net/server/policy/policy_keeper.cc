@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "net/server/policy/change_records.h"
+#include "net/server/policy/copy_records.h"
 #include "net/server/policy/policy_requests.h"
 #include "net/server/policy/token_list.h"
 
@@ -55,6 +56,7 @@ absl::Status PolicyKeeper::Store(const Edit& edit, const ChangeRecord* record) {
     MutexLock lock(mutex_);
     for (const auto& [name, tokens] : unstored_revocations_) RevokeAll(tokens, policy);
     const std::vector<ChangeRecord> waiting = unstored_records_;
+    AddUnstoredCopies(policy.copies);
     lock.Unlock();
     for (const ChangeRecord& earlier : waiting) KeepChange(earlier, policy.changes);
     for (TokenRecord& token : policy.tokens) token.last_used = access_.UseOf(token).last_used;
@@ -75,6 +77,7 @@ absl::Status PolicyKeeper::Store(const Edit& edit, const ChangeRecord* record) {
     if (recorded) LogChange(*record);
 
     lock.Lock();
+    unstored_copies_.clear();
     for (const ChangeRecord& earlier : waiting) std::erase(unstored_records_, earlier);
     for (const auto& [name, tokens] : std::exchange(unstored_revocations_, {})) {
       spdlog::info("the revocation of the token \"{}\" is now stored", name);
@@ -127,6 +130,30 @@ void PolicyKeeper::Note(const ChangeRecord& record) {
   LogChange(record);
   const MutexLock lock(mutex_);
   KeepChange(record, unstored_records_);
+}
+
+std::vector<CopyRecord> PolicyKeeper::copies() const {
+  const MutexLock lock(mutex_);
+  std::vector<CopyRecord> copies = policy_.copies;
+  AddUnstoredCopies(copies);
+  return copies;
+}
+
+absl::StatusOr<bool> PolicyKeeper::NoteCopy(const CopyRecord& record) {
+  std::vector<CopyRecord> all = copies();
+  ASSIGN_OR_RETURN(const bool is_first, KeepCopyRecord(record, all));
+  const MutexLock lock(mutex_);
+  RETURN_IF_ERROR(KeepCopyRecord(record, unstored_copies_).status());
+  return is_first;
+}
+
+void PolicyKeeper::DropUnstoredCopies() {
+  const MutexLock lock(mutex_);
+  unstored_copies_.clear();
+}
+
+void PolicyKeeper::AddUnstoredCopies(std::vector<CopyRecord>& copies) const {
+  for (const CopyRecord& record : unstored_copies_) KeepCopyRecord(record, copies).IgnoreError();
 }
 
 void PolicyKeeper::StoreWhatWaits() {

@@ -50,15 +50,28 @@ class PolicyKeeper {
   // blocks.
   void Note(const ChangeRecord& record);
 
+  // The records of the last backup and of the mirrors, with those that are not stored yet.
+  std::vector<CopyRecord> copies() const;
+
+  // Keeps `record` for the next store, and returns whether it is the first of its copy. Calls must
+  // not overlap with those that store.
+  absl::StatusOr<bool> NoteCopy(const CopyRecord& record);
+
+  // A node that no longer leads must call this, or it could overwrite its successor's records.
+  void DropUnstoredCopies();
+
   // Tries to store the revocations and records that are waiting, if there are any.
   void StoreWhatWaits();
 
-  // Tries to store those, and when each token was last used, if anything has changed.
+  // Tries to store those, the records of copies, and when each token was last used, if anything
+  // has changed.
   void StoreLastUses();
 
  private:
   // `record` is null if the edit needs none.
   absl::Status Store(const Edit& edit, const ChangeRecord* record);
+  void AddUnstoredCopies(std::vector<CopyRecord>& copies) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AcceptTokens() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const PolicyShelf shelf_;
@@ -72,6 +85,7 @@ class PolicyKeeper {
   // By name: the tokens that are refused, although storing that has failed so far.
   std::map<std::string, std::vector<TokenRecord>> unstored_revocations_ ABSL_GUARDED_BY(mutex_);
   std::vector<ChangeRecord> unstored_records_ ABSL_GUARDED_BY(mutex_);
+  std::vector<CopyRecord> unstored_copies_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotledger

@@ -42,6 +42,18 @@ std::string_view TextField(const json::object& request, std::string_view name) {
   return value != nullptr && value->is_string() ? std::string_view(value->get_string()) : "";
 }
 
+const json::value* GivenField(const json::object& request, std::string_view name) {
+  const json::value* value = request.if_contains(name);
+  return value != nullptr && !value->is_null() ? value : nullptr;
+}
+
+absl::StatusOr<int64_t> NumberField(const json::object& request, const FieldSchema& field) {
+  const json::value* value = request.if_contains(field.name);
+  if (value != nullptr && value->is_int64() && Allows(field, value->get_int64()))
+    return value->get_int64();
+  return absl::InvalidArgumentError(Requirement(field));
+}
+
 absl::StatusOr<int64_t> LimitOf(const json::value& value, std::string_view name) {
   if (value == "none") return kNoLimit;
   int64_t limit = value.is_int64() ? value.get_int64() : 0;

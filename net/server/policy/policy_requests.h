@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "engine/access/prefix_set.h"
+#include "engine/format/field_schema.h"
 #include "net/server/policy/policy.h"
 
 namespace hotledger {
@@ -26,6 +27,12 @@ absl::Status CheckFields(const boost::json::object& request,
 
 // Empty unless the field is a text.
 std::string_view TextField(const boost::json::object& request, std::string_view name);
+
+// Null if the field is left out, or is null.
+const boost::json::value* GivenField(const boost::json::object& request, std::string_view name);
+
+// Fails unless the request has the field, as a number that it may hold.
+absl::StatusOr<int64_t> NumberField(const boost::json::object& request, const FieldSchema& field);
 
 // Accepts the same forms as an account's limits do: a number, a string of digits, or "none".
 absl::StatusOr<int64_t> LimitOf(const boost::json::value& value, std::string_view name);

@@ -27,16 +27,9 @@ constexpr FieldSchema kTokenExpiry{"expires_at", Kind::kTime, 0, 0, ""};
 constexpr FieldSchema kTokenTtl{"ttl_ms", Kind::kNumber, 1, 3660 * kDayMs, ""};
 constexpr FieldSchema kOverlap{"overlap_ms", Kind::kNumber, 0, 366 * kDayMs, ""};
 
-// Null if the field is left out, or is null.
-const json::value* GivenField(const json::object& request, std::string_view name) {
-  const json::value* value = request.if_contains(name);
-  return value != nullptr && !value->is_null() ? value : nullptr;
-}
-
-absl::StatusOr<Time> TimeAfter(Time now, const json::value& ms, const FieldSchema& field) {
-  if (!ms.is_int64() || !Allows(field, ms.get_int64()))
-    return absl::InvalidArgumentError(Requirement(field));
-  return now + std::chrono::milliseconds(ms.get_int64());
+absl::StatusOr<Time> TimeAfter(Time now, const json::object& request, const FieldSchema& field) {
+  ASSIGN_OR_RETURN(const int64_t ms, NumberField(request, field));
+  return now + std::chrono::milliseconds(ms);
 }
 
 // An empty list or prefix is refused. It may come from a variable that was never set, and would
@@ -77,9 +70,9 @@ absl::Status ReadScope(const json::object& request, TokenRecord& token) {
 // Leaves the expiry as it is if the request gives none.
 absl::Status ReadExpiry(const json::object& request, Time now, TokenRecord& token) {
   const json::value* time = GivenField(request, kTokenExpiry.name);
-  if (const json::value* ttl = GivenField(request, kTokenTtl.name)) {
+  if (GivenField(request, kTokenTtl.name)) {
     if (time != nullptr) return BadRequest(R"(give "expires_at" or "ttl_ms", and not both)");
-    ASSIGN_OR_RETURN(token.expires_at, TimeAfter(now, *ttl, kTokenTtl));
+    ASSIGN_OR_RETURN(token.expires_at, TimeAfter(now, request, kTokenTtl));
   } else if (time != nullptr && *time == "none") {
     token.expires_at.reset();
   } else if (time != nullptr && !ReadTime(kTokenExpiry, TextField(request, kTokenExpiry.name),
@@ -234,9 +227,9 @@ absl::Status RotateToken(const json::object& request, const TokenContext& contex
   fresh.last_used.reset();
   RETURN_IF_ERROR(ReadExpiry(request, context.now, fresh));
   RETURN_IF_ERROR(CheckMayMake(context.sender, fresh));
-  const json::value* overlap = GivenField(request, kOverlap.name);
-  ASSIGN_OR_RETURN(const Time end,
-                   TimeAfter(context.now, overlap != nullptr ? *overlap : kDayMs, kOverlap));
+  ASSIGN_OR_RETURN(const Time end, GivenField(request, kOverlap.name)
+                                       ? TimeAfter(context.now, request, kOverlap)
+                                       : context.now + std::chrono::milliseconds(kDayMs));
   const bool was_full_admin = IsFullAdmin(*old);
   old->replaced = true;
   // Every older secret ends by then too, so that an overlap of 0 answers a leak.
