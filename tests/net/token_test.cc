@@ -4,6 +4,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "engine/access/scope.h"
+#include "hotledger/feed.h"
 #include "net/server/access/access.h"
 #include "net/server/policy/change_records.h"
 #include "tests/support/dice.h"
@@ -179,6 +180,30 @@ TEST(Tokens, ATenantSeesAndManagesOnlyItsOwn) {
   EXPECT_EQ(red.Type({"token", "revoke", "till"}).status, 0);
   EXPECT_HAS(TokenHolder{daemon}.Type({"token", "revoke", "startup"}).errors,
              "the last admin token");
+}
+
+TEST(Tokens, AGrantsKeyOutsideTheScopeShowsInNoReadAndNoFeed) {
+  const TestDaemon daemon;
+  RunAll(*daemon.Client(),
+         {Open{"red:1"}, Credit{.key = "ops-bonus", .account = "red:1", .amount = 5, .priority = 1},
+          Credit{.key = "red:bonus", .account = "red:1", .amount = 5, .priority = 2}});
+  const auto red =
+      TokenHolder{daemon, daemon.AddToken("red", "spend", {"--tenant", "red:"})}.Client();
+  // The refund opens both grants again, so its entry holds their keys.
+  RunAll(*red, {Deduct{"red:spend", "red:1", 10}, Refund{"red:back", "red:spend"}});
+
+  Words keys;
+  const auto note_keys = [&](const auto& accounts) {
+    for (const auto& account : accounts) {
+      for (const auto& grant : account.grants) {
+        if (!grant.key.empty()) keys.emplace_back(grant.key);
+      }
+    }
+  };
+  ASSERT_OK(Feed(*red, {}).Next([&](const FeedEntry& entry) { note_keys(entry.accounts); }));
+  note_keys(red->Run(Balance{"red:1"}).accounts);
+  note_keys(red->Run(Balance{.account = "red:1", .all_grants = true}).accounts);
+  EXPECT_EQ(keys, Words(4, "red:bonus"));
 }
 
 TEST(Tokens, RotationLeavesNoGapAndEndsTheOldSecretOnTime) {

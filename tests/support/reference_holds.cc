@@ -73,7 +73,7 @@ Reply ReferenceLedger::Do(const Adjust& adjust, Work& work) const {
     HeldLeg raise = legs[leg];
     raise.amount -= reference::Sum(hold.reserved[leg]);
     Parts more;
-    if (Reply reply = RunLeg(work, leg, raise, Kind::kRaise, more); !reply.ok()) return reply;
+    if (Reply reply = RunLeg(work, leg, raise, Kind::kReserveMore, more); !reply.ok()) return reply;
     hold.reserved[leg].insert(hold.reserved[leg].end(), more.begin(), more.end());
   }
   return {};

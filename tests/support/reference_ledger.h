@@ -152,7 +152,7 @@ class ReferenceLedger {
   void Note(const Record& record);
 
   // The rules that move money, in reference_rules.cc. Each fills in `work`.
-  enum class Kind { kPay, kReserve, kRaise, kSettle, kSettleExcess, kRefund };
+  enum class Kind { kPay, kReserve, kReserveMore, kSettle, kSettleExcess, kRefund };
   Wallet WalletNow(const std::string& name) const;
   void Name(Work& work, const Legs& legs) const;
   void Follow(Work& work, const Record& original) const;

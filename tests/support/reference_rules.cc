@@ -99,7 +99,7 @@ Reply ReferenceLedger::RunLeg(Work& work, size_t place, const HeldLeg& leg, Kind
     return checked;
   }
 
-  const bool reserves = kind == Kind::kReserve || kind == Kind::kRaise;
+  const bool reserves = kind == Kind::kReserve || kind == Kind::kReserveMore;
   if (from.HasWindow()) {
     if ((kind == Kind::kPay || kind == Kind::kReserve) && work.taken[leg.from] == 0)
       ++from.commands;
