@@ -34,6 +34,11 @@ add_test(NAME Package.AnOutsideProjectFindsAndRunsIt
           "$<$<CONFIG:Debug>:${CMAKE_CXX_FLAGS_DEBUG}>")
 add_test(NAME Manual.TheDemoSellsExactlyTheStock
   COMMAND ${PROJECT_SOURCE_DIR}/tools/demo $<TARGET_FILE:hotledger_program>)
+add_test(NAME Deploy.EachAlertFiresWhenItShould
+  COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/deploy/alerts_test.yml)
+add_test(NAME Deploy.TheManifestRunsAndTheDashboardHasData
+  COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/deploy/deployment_test.py
+          $<TARGET_FILE:hotledger_program>)
 
 # Never built here, but listed so that clang-tidy sees it.
 add_library(hotledger_shop OBJECT EXCLUDE_FROM_ALL package/shop.cc)

@@ -19,7 +19,7 @@ constexpr size_t kMaxDepth = 7;
 struct JsonTokenizer {
   using Type = JsonToken::Type;
   using Piece = boost::json::string_view;
-  using Error = boost::json::error_code;
+  using Error = boost::system::error_code;
   static constexpr size_t max_object_size = SIZE_MAX;
   static constexpr size_t max_array_size = SIZE_MAX;
   static constexpr size_t max_key_size = SIZE_MAX;
@@ -116,7 +116,7 @@ Problem JsonReader::Tokenize(std::string_view json) {
   }
   parser_->reset();
   parser_->handler().Reset(json.size());
-  boost::json::error_code error;
+  boost::system::error_code error;
   const size_t used = parser_->write_some(false, json.data(), json.size(), error);
   if (!error && used < json.size()) error = boost::json::error::extra_data;
   if (error) {

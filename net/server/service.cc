@@ -46,7 +46,8 @@ Readings Service::Read() {
           connections_,
           throttle_.in_flight(),
           std::chrono::floor<std::chrono::seconds>(Clock::now() - started_).count(),
-          keeper_.copies()};
+          keeper_.copies(),
+          Readiness().ok()};
 }
 
 Reply Service::Health() {

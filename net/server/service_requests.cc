@@ -88,7 +88,7 @@ Status ControlStatusOf(const absl::Status& failure) {
 }  // namespace
 
 Reply Service::AnswerControl(std::string_view text, const Credential& sender) {
-  boost::json::error_code malformed;
+  boost::system::error_code malformed;
   const boost::json::value request = boost::json::parse(text, malformed);
   const auto* op = std::find_if(kControlOps.begin(), kControlOps.end(), [&](const ControlOp& one) {
     return request.is_object() && TextField(request.get_object(), "op") == one.name;

@@ -134,7 +134,7 @@ void FuzzHttp(std::string_view input) {
 
 void FuzzControl(std::string_view input) {
   UnpackPolicy(input).IgnoreError();
-  boost::json::error_code malformed;
+  boost::system::error_code malformed;
   const boost::json::value request = boost::json::parse(input, malformed);
   if (!request.is_object()) return;
   Policy policy;

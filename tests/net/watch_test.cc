@@ -4,9 +4,119 @@
 
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
+#include "tests/support/sql_server.h"
 
 namespace hotledger {
 namespace {
+
+const Words kWatchedOnTestClock = kAllProtocols + Words{"--test-clock", "2027-01-02T08:00:00Z"};
+
+std::string MetricOf(const TestDaemon& daemon, std::string_view name) {
+  const std::string all = Exchange(daemon.http(), "GET /metrics HTTP/1.1\r\n\r\n");
+  const size_t start = all.find(' ', all.find(fmt::format("\nhotledger_{} ", name))) + 1;
+  return all.substr(start, all.find('\n', start) - start);
+}
+
+std::string SendReport(const TestDaemon& daemon, const std::string& request,
+                       const std::string& token = kToken) {
+  return Exchange(daemon.http(), HttpPost(request, token, "/v1/control"));
+}
+
+TEST(Watch, TheAgeOfABackupSurvivesACrashAndNotARestore) {
+  TestDaemon daemon(kWatchedOnTestClock);
+  const ScratchFolder scratch;
+  Fund(*daemon.Client(), "a", 5);
+  WriteFile(scratch / "file", "");
+  EXPECT_NE(Hotledger(Words{"backup", scratch / "file"} + daemon.location()).status, 0);
+  EXPECT_EQ(MetricOf(daemon, "backup_age_seconds"), "+Inf");
+
+  const Outcome backup = RunProgram(Words{kProgram, "backup", scratch / "copy"} + daemon.location(),
+                                    "", daemon.AddToken("nightly", "read", {"--ops", "backup"}));
+  EXPECT_EQ(backup.errors, "");
+  daemon.Stop(SIGKILL);
+  daemon.Start();
+  daemon.Tell({"advance-clock", "7200000"});
+  EXPECT_NEAR(std::stod(MetricOf(daemon, "backup_age_seconds")), 7230, 30);
+  EXPECT_EQ(MetricOf(daemon, "backup_seq"), "2");
+  EXPECT_HAS(daemon.Tell({"status"}), "backup   holds up to entry 2, and began 2h");
+
+  daemon.Tell({"backup", scratch / "copy"});
+  EXPECT_LT(std::stod(MetricOf(daemon, "backup_age_seconds")), 60);
+  daemon.Stop(SIGTERM);
+  std::filesystem::remove_all(daemon.data());
+  EXPECT_EQ(Hotledger({"restore", scratch / "copy", "--with-tokens", "--data", daemon.data(),
+                       "--test-clock", "2027-01-02T08:00:00Z"})
+                .status,
+            0);
+  daemon.Start();
+  EXPECT_EQ(MetricOf(daemon, "backup_age_seconds"), "+Inf");
+}
+
+TEST(Watch, AStoppedMirrorStaysBehindUntilItIsForgotten) {
+  const SqlServer sql("postgresql");
+  TestDaemon daemon(kWatchedOnTestClock);
+  const ScratchFolder scratch;
+  Fund(*daemon.Client(), "a", 5);
+  const Words mirror = {"mirror", sql.url()};
+  daemon.Tell(mirror + Words{"--once"});
+  EXPECT_EQ(MetricOf(daemon, "mirrors"), "0");
+  {
+    const ChildProcess live(
+        Words{kProgram} + mirror + daemon.location(),
+        {"HOTLEDGER_TOKEN=" + daemon.AddToken("reports", "read", {"--ops", "feed"})},
+        scratch / "log");
+    ASSERT_TRUE(Eventually([&] { return MetricOf(daemon, "mirrors") == "1"; }));
+    daemon.Tell({"status"});  // This is answered after the report has been stored.
+  }
+  daemon.Stop(SIGKILL);
+  daemon.Start();
+  daemon.Tell({"advance-clock", "7200000"});
+  Fund(*daemon.Client(), "b", 5);
+  daemon.Tell(mirror + Words{"--once", "--name", "nightly"});
+  EXPECT_EQ(MetricOf(daemon, "mirrors"), "2");
+  EXPECT_EQ(MetricOf(daemon, "mirror_lag_entries"), "3");
+  EXPECT_NEAR(std::stod(MetricOf(daemon, "mirror_lag_seconds")), 7230, 30);
+  EXPECT_HAS(daemon.Tell({"status"}), "mirror   reports is 3 entries and 2h");
+
+  daemon.Tell({"forget-mirror", "reports"});
+  EXPECT_EQ(MetricOf(daemon, "mirror_lag_entries"), "0");
+  EXPECT_LT(std::stod(MetricOf(daemon, "mirror_lag_seconds")), 60);
+  EXPECT_HAS(daemon.Tell({"changes"}), "forget_mirror");
+  EXPECT_EQ(Hotledger(Words{"forget-mirror", "reports"} + daemon.location()).status, 1);
+}
+
+TEST(Watch, AReportOfACopyNeedsItsRightsAndSoundFields) {
+  const TestDaemon daemon(kWatchedOnTestClock);
+  const std::string tenant = daemon.AddToken("red", "admin", {"--tenant", "red:"});
+  const std::string shop = daemon.AddToken("shop", "spend", {"--ops", "deduct,control"});
+  for (const std::string& token : {tenant, shop}) {
+    for (const char* request :
+         {R"({"op":"backed_up","seq":0,"age_ms":0})", R"({"op":"mirrored","seq":0,"age_ms":0})",
+          R"({"op":"forget_mirror","name":"a"})"}) {
+      EXPECT_HAS(SendReport(daemon, request, token), "unauthorized");
+    }
+  }
+  for (const char* fields :
+       {R"("seq":1,"age_ms":0)", R"("seq":0,"age_ms":-1)", R"("seq":0)",
+        R"("seq":0,"age_ms":0,"name":"")", R"("seq":0,"age_ms":0,"time":"soon")"}) {
+    EXPECT_HAS(SendReport(daemon, fmt::format(R"({{"op":"mirrored",{}}})", fields)), "invalid");
+  }
+  EXPECT_EQ(MetricOf(daemon, "mirrors"), "0");
+
+  const auto report = [&](int name) {
+    return SendReport(daemon, fmt::format(R"({{"op":"mirrored","name":"secret-{}","seq":0,)"
+                                          R"("age_ms":5000,"time":"2027-01-02T07:59:00Z"}})",
+                                          name));
+  };
+  for (int name = 0; name < 64; ++name) EXPECT_HAS(report(name), R"("ok")");
+  EXPECT_HAS(report(64), "already watches 64 mirrors");
+  EXPECT_HAS(report(0), R"("ok")");
+  EXPECT_EQ(MetricOf(daemon, "mirror_lag_seconds"), "60");
+  for (const std::string& seen : {Exchange(daemon.http(), "GET /metrics HTTP/1.1\r\n\r\n"),
+                                  SendReport(daemon, R"({"op":"status"})", tenant)}) {
+    EXPECT_EQ(seen.find("secret"), std::string::npos);
+  }
+}
 
 TEST(Watch, TheMetricsCountEveryOutcomeAndPassPromtool) {
   const TestDaemon daemon(kAllProtocols);

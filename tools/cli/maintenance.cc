@@ -218,7 +218,7 @@ absl::StatusOr<std::optional<std::string>> PolicyOf(const Location& location, Le
   if (reply.status == Status::kUnauthorized || reply.status == Status::kInvalid)
     return std::nullopt;
   if (!reply.ok()) return absl::UnavailableError(reply.message);
-  boost::json::error_code malformed;
+  boost::system::error_code malformed;
   const boost::json::value answer = boost::json::parse(reply.document, malformed);
   const boost::json::value* text = answer.find_pointer("/policy", malformed);
   std::string packed;

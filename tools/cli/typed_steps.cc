@@ -25,7 +25,7 @@ Problem SplitCommands(std::string_view json, const std::string& source,
                       std::vector<std::string>& items) {
   for (std::string_view rest = WithoutSpace(json); !rest.empty(); rest = WithoutSpace(rest)) {
     boost::json::stream_parser parser;
-    boost::json::error_code error;
+    boost::system::error_code error;
     const size_t used = parser.write_some(rest.data(), rest.size(), error);
     if (!error) parser.finish(error);
     if (error) {

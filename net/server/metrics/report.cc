@@ -58,6 +58,8 @@ std::vector<Figure> FiguresOf(const Readings& now, const Meters::Counts& totals)
   return {
       {"serving", flag(!now.pipeline.standing_by && !now.pipeline.failed),
        "1 if this node takes commands"},
+      {"ready", flag(now.ready),
+       "1 if this node takes commands, or is a standby that has caught up"},
       {"uptime_seconds", now.uptime_s, "Since the daemon started"},
       {"last_seq", size.entries, "The last durable entry"},
       {"accounts", size.accounts, "Accounts in the ledger"},

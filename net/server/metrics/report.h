@@ -57,6 +57,7 @@ struct Readings {
   int64_t in_flight = 0;
   int64_t uptime_s = 0;
   std::vector<CopyRecord> copies{};
+  bool ready = true;  // What /readyz says.
 };
 
 // The metrics in Prometheus's text format, version 0.0.4. No label holds a name that a user chose.
