@@ -51,6 +51,8 @@ void CutDownCommand(const Scope& scope, const List<Leg>& legs, T& command) {
       value = legs;
     } else if constexpr (kName == "key" || kName == "hold" || kName == "of" || kName == "grant") {
       if (!scope.SeesKey(value)) value = Value{};
+    } else if constexpr (std::is_same_v<Value, List<Amount>>) {
+      value.clear();
     } else if constexpr ((Textual<Value> && kName != "account") || Listing<Value>) {
       value = Value{};
     }
