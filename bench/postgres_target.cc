@@ -1,7 +1,7 @@
 // The three usual ways to deduct in SQL. Each is a stored function, which spares it round trips,
 // and a burst of commands is one transaction, so that they share a sync.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <thread>

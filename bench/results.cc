@@ -1,6 +1,6 @@
 #include "bench/results.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

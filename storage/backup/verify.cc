@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/escaping.h"
 #include "engine/base/random_word.h"
 #include "engine/history/archive_check.h"
 #include "storage/backup/history_copy.h"
@@ -131,7 +130,8 @@ absl::StatusOr<SeqDigest> SeqDigest::Parse(std::string_view text) {
     return absl::InvalidArgumentError(
         "must be a seq, a colon and 64 hex digits, as `hotledger digest` prints them");
   }
-  parsed.digest = LoadFixed<HistoryDigest>(absl::HexStringToBytes(rest.substr(1)).data());
+  const char* digits = rest.data() + 1;
+  for (uint8_t& byte : parsed.digest) digits = std::from_chars(digits, digits + 2, byte, 16).ptr;
   return parsed;
 }
 

@@ -7,6 +7,7 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
+#include <grpcpp/version_info.h>
 
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
@@ -18,6 +19,11 @@
 #include "absl/strings/match.h"
 #include "engine/base/check.h"
 #include "engine/base/mutex.h"
+
+// From 1.65 on, gRPC logs through Abseil.
+#if GRPC_CPP_VERSION_MINOR >= 65
+#include "absl/log/globals.h"
+#endif
 
 namespace hotledger {
 namespace {
@@ -260,7 +266,11 @@ class EtcdClient final : public Etcd {
 
 absl::StatusOr<std::unique_ptr<Etcd>> NewEtcdClient(EtcdOptions options) {
   // gRPC would otherwise log every failure of every retry.
+#if GRPC_CPP_VERSION_MINOR >= 65
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
+#else
   gpr_set_log_function([](gpr_log_func_args* /*line*/) {});
+#endif
   const bool tls = !options.urls.empty() && options.urls.front().starts_with("https://");
   for (std::string& url : options.urls) {
     if (url.ends_with('/')) url.pop_back();

@@ -1,6 +1,6 @@
 // A libFuzzer target for each parser. HOTLEDGER_FUZZ names the one to run, and tools/fuzz runs all.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <rocksdb/env.h>
 
 #include <boost/json/parse.hpp>

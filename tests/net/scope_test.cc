@@ -2,7 +2,7 @@
 // scopes, and gets only what the model allows. So it shows what an allowed command must be
 // answered, and the two ledgers stay equal only if nothing else takes effect.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cctype>
 

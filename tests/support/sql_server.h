@@ -1,7 +1,7 @@
 #ifndef TESTS_SUPPORT_SQL_SERVER_H_
 #define TESTS_SUPPORT_SQL_SERVER_H_
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <filesystem>

@@ -3,7 +3,7 @@
 #ifndef TESTS_SUPPORT_TEST_CLUSTER_H_
 #define TESTS_SUPPORT_TEST_CLUSTER_H_
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <boost/json/parse.hpp>

@@ -1,6 +1,6 @@
 #include "tools/cli/completion.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <vector>
 

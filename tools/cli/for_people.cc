@@ -1,6 +1,6 @@
 #include "tools/cli/for_people.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <variant>

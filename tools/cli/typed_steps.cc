@@ -1,6 +1,6 @@
 #include "tools/cli/typed_steps.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/json/stream_parser.hpp>

@@ -1,6 +1,6 @@
 #include "tools/csv/balance_file.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "tools/csv/csv_header.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

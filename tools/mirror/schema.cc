@@ -1,6 +1,6 @@
 #include "tools/mirror/schema.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

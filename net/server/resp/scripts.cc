@@ -1,6 +1,6 @@
 #include "net/server/resp/scripts.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
