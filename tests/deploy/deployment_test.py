@@ -43,7 +43,7 @@ def make_secrets(site):
 
 def start_prometheus(site):
     config = yaml.safe_load((DEPLOY / "prometheus.yml").read_text())
-    config["global"]["scrape_interval"] = "200ms"
+    config["global"]["scrape_interval"] = "500ms"
     config["rule_files"] = [str(DEPLOY / file) for file in config["rule_files"]]
     [job] = config["scrape_configs"]
     job.update(scheme="https", tls_config={"ca_file": "hotledger-tls/ca.crt"})
@@ -120,7 +120,7 @@ def check_alerts():
               if case["exp_alerts"]}
     assert tested == ALERTS.keys(), tested ^ ALERTS.keys()
     for name in set(re.findall(r"hotledger_\w+", " ".join(ALERTS.values()))):
-        assert query(name), f"no daemon has the metric {name}"
+        assert query(f"last_over_time({name}[5m])"), f"no daemon has the metric {name}"
     for name in ("NotServing", "NodeDown", "NoStandby", "StandbyBehind", "NoBackup", "BackupOld"):
         eventually(lambda: not query(ALERTS[f"Hotledger{name}"]), f"the end of {name}")
 
