@@ -21,6 +21,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion
                     # GCC 12 gives false alarms inside absl::InlinedVector and std::string.
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>"
                     $<$<BOOL:${HOTLEDGER_WARNINGS_AS_ERRORS}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options(-Wno-aggressive-loop-optimizations)  # Also a false alarm in InlinedVector.
+endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
 include(GNUInstallDirs)
