@@ -180,8 +180,8 @@ absl::StatusOr<Ramp> RampUp(const Plan& plan, Workload workload, Target& target,
       RETURN_IF_ERROR(RunAudited(target, workload, series));
     }
     const Round& round = series.Median();
-    const bool kept_up =
-        round.per_second >= 0.95 * shape.rate && round.p99_us <= plan.p99_ms * 1000;
+    // Latency counts from when a command was due, so it also shows a target that falls behind.
+    const bool kept_up = 20 * round.shed <= shape.count && round.p99_us <= plan.p99_ms * 1000;
     misses = kept_up ? 0 : misses + 1;
     if (kept_up) ramp.knee = shape.rate;
   }

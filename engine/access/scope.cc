@@ -79,16 +79,15 @@ Scope::Scope(std::string token, Role role, const ScopeRules& rules)
 
   if (role < Role::kSpend) abilities_ &= ~AbilitiesNamed("force");
   if (role < TraitsOf(kOp<Configure>).role) abilities_ &= ~AbilitiesNamed("freeze");
-  bool reads = false;
+
   for (size_t code = 0; code < kOpCount; ++code) {
     const OpTraits& traits = kOps[code];
     if (role < traits.role || (traits.reach == Reach::kWholeLedger && has_prefixes())) {
       abilities_.reset(code);
     }
-    reads = reads || (abilities_[code] && traits.effect == Effect::kReads);
   }
-  // The command line asks for the position before some reads. It gives only a seq and a time.
-  if (reads) abilities_.set(static_cast<size_t>(kOp<Position>));
+  // The command line asks for the position before some commands. It shows no account or amount.
+  abilities_.set(static_cast<size_t>(kOp<Position>));
 }
 
 Scope::Abilities Scope::AbilitiesNamed(std::string_view name) {

@@ -121,6 +121,7 @@ class Books {
     const auto found = scales_.find(asset);
     return found != scales_.end() ? &found->second : nullptr;
   }
+  bool has_scales() const { return !scales_.empty(); }
 
   Addenda CopyAddenda() const;
 

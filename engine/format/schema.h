@@ -143,7 +143,7 @@ BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
                        reply, listed, lines, holds, assets, next, next_account, piece,
                        retry_after_ms, leader, document, page, account, limit, available, digest,
-                       replies, step, state, remaining))
+                       replies, step, state, remaining, has_scales))
 
 // A command's code, which is its place in Command.
 enum class Op : uint8_t {};

@@ -141,7 +141,9 @@ absl::Status Sequencer::Take(const HistoryFile& /*query*/, const FetchedRequest&
 absl::Status Sequencer::Take(const Position& query, const FetchedRequest& one) {
   if (query.at_time) return Pin(one, std::nullopt, 1, kPageRows);
   std::string& replies = Barrier();
-  AppendReply(replies, {.seq = journal_.head().seq, .time = now_.time});
+  AppendReply(replies, {.seq = journal_.head().seq,
+                        .time = now_.time,
+                        .has_scales = answer_->job->scope() != nullptr && books_.has_scales()});
   return absl::OkStatus();
 }
 

@@ -10,6 +10,8 @@ const nodes = process.argv.slice(2).map((address) => address.split(":")).map(([h
 const [name, password] = ["hotledger", process.env.HOTLEDGER_TOKEN];
 
 const io = new Redis({ name, sentinels: nodes, password, failoverDetector: true });
+// ioredis gives up for good if a new master is announced while it is reconnecting.
+io.on("end", () => io.connect().catch(console.error));
 // By default node-redis redials a dead master for ever, instead of asking a sentinel again.
 const nodeClientOptions = { password, socket: { reconnectStrategy: false } };
 const official = createSentinel({ name, sentinelRootNodes: nodes, nodeClientOptions });

@@ -156,6 +156,7 @@ class ScopeTrial {
     ASSERT_EQ(Comparable(reply), Comparable(holder.twin->Run(write.command)));
     if (reply.seq == 0) return;
     ModelWrite recorded = write;
+    if (!reply.account.empty()) recorded.accounts.push_back(reply.account);
     for (ModelWrite& step : recorded.steps) {
       step.in_group = true;
       if (reply.ok()) Record(step, token, true);

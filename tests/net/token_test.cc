@@ -206,6 +206,18 @@ TEST(Tokens, AGrantsKeyOutsideTheScopeShowsInNoReadAndNoFeed) {
   EXPECT_EQ(keys, Words(4, "red:bonus"));
 }
 
+TEST(Tokens, OneThatCannotReadAScaleTakesNoAmountThatCouldBeReadTwoWays) {
+  const TestDaemon daemon;
+  const auto ledger = daemon.Client();
+  ledger->Run(Open{"a", "usd"});
+  const TokenHolder till{daemon, daemon.AddToken("till", "admin", {"--ops", "credit"})};
+  EXPECT_EQ(till.Type({"credit", "a", "1", "--key", "before"}).errors, "");
+  ledger->Run(DefineAsset{"usd", 2});
+  EXPECT_HAS(till.Type({"credit", "a", "20", "--key", "bare"}).errors, "--minor-units");
+  EXPECT_EQ(till.Type({"credit", "a", "300", "--key", "clear", "--minor-units"}).status, 0);
+  EXPECT_EQ(BalanceOf(*ledger, "a"), 301);
+}
+
 TEST(Tokens, RotationLeavesNoGapAndEndsTheOldSecretOnTime) {
   const TestDaemon daemon;
   const TokenHolder admin{daemon};

@@ -84,12 +84,12 @@ void WriteSample(const std::filesystem::path& folder) {
   const ScratchFolder scratch;
   std::filesystem::copy(folder / "ledger", scratch / "copy",
                         std::filesystem::copy_options::recursive);
+  Hotledger({"backup", "--data", scratch / "copy", folder / "backup"});
   std::string answers = Hotledger({"apply", "--data", scratch / "copy"}, questions).output;
   // The refund is the one new write, so its time differs from run to run.
   const size_t time = answers.rfind(R"("time":)");
   answers.erase(time, answers.find(',', time) + 1 - time);
   WriteFile(folder / "answers.jsonl", answers);
-  Hotledger({"backup", "--data", scratch / "copy", folder / "backup"});
 }
 
 // A later release may add fields, and reword messages.

@@ -63,7 +63,7 @@ Reply ReferenceLedger::Answer(const Balance& query) const {
     state.window_ends = reference::EndOfWindow(wallet.settings, now_);
   }
   for (const reference::Grant& grant : wallet.grants) {
-    if (grant.remaining() == 0) continue;
+    if (grant.remaining() == 0 || state.grants.size() == 100) continue;
     state.grants.push_back(
         {KeyShownFor(At(grant.seq)), grant.remaining(), grant.pinned, grant.priority,
          grant.deadline != Time::max() ? std::optional(grant.deadline) : std::nullopt});

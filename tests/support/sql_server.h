@@ -32,11 +32,12 @@ class SqlServer {
                           "GRANT ALL ON *.* TO ledger WITH GRANT OPTION;\n",
                           kSqlPassword));
     const Outcome made = RunProgram(Script(
-        postgres()         ? "initdb -D data -U ledger -A scram-sha-256 --pwfile password -E UTF8 "
-                             "--locale C --no-sync"
-        : kind_ == "mysql" ? "--initialize-insecure --innodb-flush-method=nosync"
-                           : "mariadb-install-db --no-defaults --datadir=$PWD/data --skip-test-db "
-                             "--skip-name-resolve"));
+        postgres() ? "initdb -D data -U ledger -A scram-sha-256 --pwfile password -E UTF8 "
+                     "--locale C --no-sync"
+        : kind_ == "mysql"
+            ? "--initialize-insecure --innodb-flush-method=nosync"
+            : "mariadb-install-db --no-defaults --datadir=$PWD/data --tmpdir=$PWD --skip-test-db "
+              "--skip-name-resolve"));
     EXPECT_EQ(made.status, 0) << made.output << made.errors;
     Start();
   }
@@ -52,7 +53,8 @@ class SqlServer {
             : fmt::format(
                   "{} --socket=$PWD/socket --init-file=$PWD/init.sql --skip-name-resolve "
                   "--bind-address={} --port={} {}",
-                  kind_ == "mysql" ? "--mysqlx=OFF" : "mariadbd --no-defaults --datadir=$PWD/data",
+                  kind_ == "mysql" ? "--mysqlx=OFF"
+                                   : "mariadbd --no-defaults --datadir=$PWD/data --tmpdir=$PWD",
                   host_, kPort, flags);
     // PostgreSQL won't start until the last process of a killed one is gone.
     process_ = nullptr;
@@ -107,11 +109,12 @@ class SqlServer {
   // root, because another user may be unable to reach the source tree.
   Words Script(const std::string& command) const {
     if (kind_ != "mysql") return SqlServerCommand(scratch_, "exec " + command);
-    return {"bash", "-c",
-            R"sh(cd "$0" && exec "$1" --no-defaults --user="$(id -un)" --datadir=$PWD/data )sh"
-            "--innodb-redo-log-capacity=8M " +
-                command,
-            scratch_ / "", kMysqlHome + "/bin/mysqld"};
+    return {
+        "bash", "-c",
+        R"sh(cd "$0" && exec "$1" --no-defaults --user="$(id -un)" --datadir=$PWD/data --tmpdir=$PWD )sh"
+        "--innodb-redo-log-capacity=8M " +
+            command,
+        scratch_ / "", kMysqlHome + "/bin/mysqld"};
   }
 
   std::string kind_;

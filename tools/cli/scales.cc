@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "engine/access/scope.h"
 #include "engine/format/schema.h"
 #include "tools/common/scaled_text.h"
 
@@ -20,6 +21,10 @@ Reply Scales::Ask(const Command& read) {
     has_read_ = true;
   } else if (reply.status != Status::kUnauthorized) {
     failure_ = reply;
+  } else if (reply.message == DenialMessage(Denial::kOp)) {
+    const Reply ledger = Ask(Position{});
+    if (ledger.ok() && !ledger.has_scales) return {};
+    withheld_ = true;
   }
   return reply;
 }

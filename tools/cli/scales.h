@@ -47,6 +47,9 @@ class Scales {
   // Whether the ledger has answered a read, which then counted towards its rate limits.
   bool has_read() const { return has_read_; }
 
+  // Whether some asset has a scale, but the token's --ops don't let it read which.
+  bool withheld() const { return withheld_; }
+
   // The first reply that was no answer, as when the ledger is unreachable. Otherwise it is ok.
   const Reply& failure() const { return failure_; }
 
@@ -59,6 +62,7 @@ class Scales {
   std::map<std::string, Decimals, std::less<>> accounts_;
   std::vector<std::string> followed_;  // The keys that OfKey is in the middle of.
   bool has_read_ = false;
+  bool withheld_ = false;
   Reply failure_;
 };
 

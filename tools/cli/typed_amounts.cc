@@ -79,14 +79,15 @@ void MaskDecimals(Verb& verb) {
 Problem ToMinorUnits(Verb& verb, const Command& command, Scales& scales) {
   std::vector<Decimals> legs;
   Problem problem;
-  bool unsure = false;
+
   ForEachAmount(verb, [&](std::string& word, size_t leg) {
     if (legs.empty()) legs = scales.OfLegs(command);
-    unsure = unsure || AtLeg(legs, leg).status == Status::kUnauthorized;
+
     if (!problem) problem = ReadTypedAmount(word, AtLeg(legs, leg));
   });
-  if (unsure && !problem) {
-    Tell("hotledger: this token may not read the asset's scale, so amounts are in minor units\n");
+  if (scales.withheld()) {
+    return "this token may not read how many decimals the asset has; give whole minor units with "
+           "--minor-units, or use a token whose --ops include balance and lookup";
   }
   return problem;
 }

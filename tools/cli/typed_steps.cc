@@ -27,7 +27,7 @@ Problem SplitCommands(std::string_view json, const std::string& source,
     boost::json::stream_parser parser;
     boost::json::error_code error;
     const size_t used = parser.write_some(rest.data(), rest.size(), error);
-    if (!error) parser.finish(error);
+    if (!error && !parser.done()) parser.finish(error);
     if (error) {
       return fmt::format("{} line {}: expected JSON: {}", source,
                          1 + std::count(json.data(), rest.data() + used, '\n'), error.message());

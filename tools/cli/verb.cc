@@ -231,6 +231,8 @@ Exit Show(const Verb& verb, const Command& command, Reply reply, Exit exit, bool
           fmt::format("hotledger: a read of an asset's scale got {}, so amounts without a decimal "
                       "point are in minor units\n",
                       StatusName(scales.failure().status)));
+    } else if (scales.withheld()) {
+      Tell("hotledger: this token may not read the asset's scale, so amounts are in minor units\n");
     }
   }
   return std::max(Report(Print(text)), exit);

@@ -176,8 +176,8 @@ class Mirrorer {
 }  // namespace
 
 absl::Status Mirror(const Location& location, const MirrorPlace& place, const MirrorFlags& flags) {
-  ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
   ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, /*live=*/!flags.once));
+  ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
   // Exiting at once is safe, because the database rolls back an unfinished transaction.
   if (follower.live()) std::signal(SIGTERM, [](int /*signal*/) { _exit(0); });
   return AboutMirror(

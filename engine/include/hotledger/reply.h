@@ -231,6 +231,9 @@ struct Reply {
   // These answer `Lookup`. A hold is "open", "captured", "released" or "expired".
   std::string state{};
   std::vector<Amount> remaining{};  // What each leg still reserves, or can still refund.
+
+  // Answers the `Position` of a token with a scope, which may be unable to read an asset's scale.
+  bool has_scales = false;
 };
 
 }  // namespace hotledger
