@@ -113,7 +113,8 @@ json::object OutputFields() {
         properties[setting.key()] = InputSchema(SchemaOf(setting.key()));
     } else if (name == "next_account") {
       properties["next"] = {{"oneOf", json::array{properties["next"], Typed("string")}}};
-    } else if (name != "listed" && name != "piece" && name != "page" && name != "document") {
+    } else if (name != "listed" && name != "piece" && name != "page" && name != "document" &&
+               name != "has_scales") {
       properties[name] = OutputSchema<Value>();
     }
   });

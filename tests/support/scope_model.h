@@ -258,11 +258,11 @@ class TenantTraffic {
       Make(write, Transfer{});
     } else if (kind <= 58 && keyed) {
       Make(write, Hold{.ttl_ms = 2500});
-    } else if (kind <= 68) {
+    } else if (kind <= 66) {
       Make(write, Capture{.allow_late = dice_.Percent(50)});
-    } else if (kind <= 72) {
+    } else if (kind <= 71) {
       Make(write, Release{});
-    } else if (kind <= 76) {
+    } else if (kind <= 80) {
       Make(write, Adjust{.ttl_ms = 4000});
     } else if (kind <= 95) {
       Make(write, Refund{});
