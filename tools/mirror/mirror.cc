@@ -199,8 +199,8 @@ absl::Status Mirror(const Location& location, const MirrorPlace& place, const Mi
     return absl::InvalidArgumentError("--name is for a daemon's metrics, so it needs --server");
   if (!flags.name.empty() && !Allows(kMirrorName, flags.name))
     return absl::InvalidArgumentError(Requirement(kMirrorName));
-  ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
   ASSIGN_OR_RETURN(FeedFollower follower, FeedFollower::Start(location, /*live=*/!flags.once));
+  ASSIGN_OR_RETURN(MirrorTables tables, MirrorTables::Connect(place));
   // Exiting at once is safe, because the database rolls back an unfinished transaction.
   if (follower.live()) std::signal(SIGTERM, [](int /*signal*/) { _exit(0); });
   return AboutMirror(Mirrorer(place, flags, std::move(tables), std::move(follower)).Run());
