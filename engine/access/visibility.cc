@@ -49,8 +49,11 @@ void CutDownCommand(const Scope& scope, const List<Leg>& legs, T& command) {
     constexpr std::string_view kName = Field::name;
     if constexpr (std::is_same_v<Value, List<Leg>>) {
       value = legs;
-    } else if constexpr (kName == "key" || kName == "hold" || kName == "of" || kName == "grant") {
+    } else if constexpr (kName == "key") {
       if (!scope.SeesKey(value)) value = Value{};
+    } else if constexpr (kName == "hold" || kName == "of" || kName == "grant") {
+      // The field stays, because only it tells the expiry of a hold from that of a grant.
+      if (!scope.SeesKey(value)) value = "@hidden";
     } else if constexpr (std::is_same_v<Value, List<Amount>>) {
       value.clear();
     } else if constexpr ((Textual<Value> && kName != "account") || Listing<Value>) {

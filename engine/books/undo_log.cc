@@ -46,7 +46,8 @@ void UndoLog::Undo(std::span<const Entry> entries) {
   Books::Tally& tally = books_.tallies_.front();
   tally.anchors.resize(anchors_);
   if (closings_) books_.grants_.UndoClosingsFrom(*closings_);
-  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+  for (size_t left = entries.size(); left > 0; --left) {
+    const Entry* const entry = &entries[left - 1];
     AddTurnover(*entry, books_.accounts_, tally.turnovers, -1);
     for (auto change = entry->grants.rbegin(); change != entry->grants.rend(); ++change) {
       books_.grants_.Set(entry->posting(change->party).account, change->rank, Pop(grants_));

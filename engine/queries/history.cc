@@ -219,19 +219,19 @@ absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& rea
   constexpr int kAssetsPerLock = 2048;
   for (std::string after(query.after);;) {
     const FairLock lock(shared_.mutex);
-    const Books& books = shared_.books;
-    auto at = books.asset_ids().upper_bound(after);
+    auto at = shared_.books.asset_ids().upper_bound(after);
     for (int left = kAssetsPerLock; left > 0; --left, after = at++->first) {
-      if (at == books.asset_ids().end()) return reply;
+      if (at == shared_.books.asset_ids().end()) return reply;
       const AssetId id = at->second;
-      if (books.assets()[id].first_seq > seq) continue;
+      if (shared_.books.assets()[id].first_seq > seq) continue;
       if (std::ssize(reply.assets) == query.limit) {
         reply.next_account = reply.assets.back().asset;
         return reply;
       }
-      reply.assets.push_back(TotalsOf(
-          books, at->first, id < totals.turnovers.size() ? totals.turnovers[id] : Turnover{}));
-      reply.assets.back().scale = ScaleSeenBy(read, books, at->first);
+      reply.assets.push_back(
+          TotalsOf(shared_.books, at->first,
+                   id < totals.turnovers.size() ? totals.turnovers[id] : Turnover{}));
+      reply.assets.back().scale = ScaleSeenBy(read, shared_.books, at->first);
     }
   }
 }

@@ -1,7 +1,10 @@
 #include "storage/archive/history_threads.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
+#include <tuple>
 #include <utility>
 
 namespace hotledger {
@@ -9,6 +12,13 @@ namespace {
 
 constexpr std::chrono::milliseconds kHistoryPause{100};
 constexpr std::chrono::seconds kLastUploadTime{2};
+
+// Lets commands go first when the cores are busy. The thread still gets a share of them, so history
+// keeps moving. On Linux, `nice` changes only the calling thread.
+void YieldToCommands() {
+  constexpr int kNiceness = 5;
+  std::ignore = nice(kNiceness);
+}
 
 }  // namespace
 
@@ -46,6 +56,7 @@ void HistoryThreads::Pause(const std::stop_token& stop) {
 }
 
 void HistoryThreads::Seal(const std::stop_token& stop) {
+  YieldToCommands();
   // Pausing comes first, so that a command that opens the ledger for a moment seals nothing.
   for (Pause(stop); !stop.stop_requested();) {
     const absl::StatusOr<bool> worked = history_.SealStep();
@@ -56,6 +67,7 @@ void HistoryThreads::Seal(const std::stop_token& stop) {
 
 void HistoryThreads::Archive(const std::stop_token& stop) {
   using Clock = TieredJournal::Clock;
+  YieldToCommands();
   for (Pause(stop); !stop.stop_requested();) {
     if (!history_.ArchiveStep(Clock::now())) Pause(stop);
   }

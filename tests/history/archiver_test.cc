@@ -43,7 +43,7 @@ class ArchiverTest : public testing::Test {
     return absl::OkStatus();
   }
   // Expects `other` to refuse the archive, and to leave it as it is.
-  void ExpectRefused(TieredNode& other, const std::string& reason) {
+  void ExpectRefused(TieredNode& other, const std::string& reason) const {
     const auto before = archive.objects;
     EXPECT_TRUE(FailsNaming(other.history().CheckArchive(/*may_lag=*/false),
                             absl::StatusCode::kFailedPrecondition, reason));

@@ -176,6 +176,14 @@ TEST(Tokens, ATenantSeesAndManagesOnlyItsOwn) {
     EXPECT_HAS(outcome.output, "red:") << outcome.errors;
     EXPECT_EQ(outcome.output.find("blue"), std::string::npos) << outcome.output;
   }
+  EXPECT_EQ(red.Type({"credit", "blue:1", "1.00", "--key", "red:k"}).status, 3);
+
+  ASSERT_TRUE(
+      ledger->Run(Credit{.key = "bonus", .account = "red:1", .amount = 7, .ttl_ms = 5}).ok());
+  EXPECT_TRUE(
+      red.Type({"totals"}).output.ends_with(" 7\n"));  // It can't know what entered or left.
+  ledger->Run(AdvanceClock{5});
+  EXPECT_HAS(red.Type({"feed"}).output, R"({"op":"expire","grant":"@hidden"})");
   EXPECT_HAS(red.Type({"mirror", "postgresql://127.0.0.1:1/none"}).errors, "needs the whole feed");
   EXPECT_EQ(red.Type({"token", "revoke", "till"}).status, 0);
   EXPECT_HAS(TokenHolder{daemon}.Type({"token", "revoke", "startup"}).errors,

@@ -257,7 +257,7 @@ void CheckThatDamageIsNamed(const std::string& archive) {
        {changed, sound.substr(0, sound.size() - 1),
         store->Get(segments.at(1).name, 0, ObjectStore::kWhole).value()}) {
     ASSERT_OK(store->Put(name, bytes));
-    EXPECT_HAS(complaint(), archive + '/' + name);
+    EXPECT_HAS(complaint(), fmt::format("{}/{}", archive, name));
   }
   ASSERT_OK(store->Delete(name));
   EXPECT_HAS(complaint(), archive + "/segments/");

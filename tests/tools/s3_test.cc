@@ -33,7 +33,8 @@ void CheckObjectStoreContract(ObjectStore& store) {
   }
   ASSERT_OK(store.Delete("segments/b"));
 
-  std::string large(9'000'000, '\0');
+  std::string large;
+  large.resize(9'000'000);
   for (size_t i = 0; i < large.size(); ++i) large[i] = static_cast<char>(i % 251);
   ASSERT_OK(store.Put("segments/b", "first"));
   ASSERT_OK(store.Put("segments/b", "0123456789"));

@@ -43,7 +43,8 @@ std::optional<std::string> FindCapture(Ledger& ledger, const Hold& hold, Time pl
   return std::nullopt;
 }
 
-// Explains a refund that names a hold or a group. Returns "" if it names anything else.
+// Explains a refund that names a hold, a group or an entry that has left the node. Returns "" if it
+// names anything else.
 std::string AdviceOnRefund(Ledger& ledger, const Refund& refund) {
   const Reply found = ledger.Run(Lookup{refund.of});
   const std::optional<Command> original = found.command.Decode();
@@ -56,6 +57,13 @@ std::string AdviceOnRefund(Ledger& ledger, const Refund& refund) {
         key);
   }
   const Hold* hold = std::get_if<Hold>(&*original);
+  if (found.remaining.empty() &&
+      TraitsOf(static_cast<Op>(original->index())).effect == Effect::kMovesMoney) {
+    return fmt::format(
+        "\"{}\" is older than the ledger's history_ms, so it has left the node and can't be "
+        "refunded. Undo it with a new transfer.\n",
+        key);
+  }
   if (hold == nullptr) return "";
   // Most holds are captured before their first deadline, but an adjusted or a late one isn't.
   const Time placed = found.reply->time;
@@ -90,8 +98,7 @@ std::string_view NextStep(const Reply& reply) {
              "capture it with --allow-late under a new key.";
     case Status::kKeyUsed:
       return "Look up that step's key: its work may be done already. If not, give both the step "
-             "and "
-             "the group new keys.";
+             "and the group new keys.";
     case Status::kGrantExpired:
       return "Give a deadline after the ledger's present time, and use a new key.";
     case Status::kAccountExists:
@@ -128,8 +135,7 @@ std::string AdviceAfter(Ledger& ledger, const Command& command, const Reply& rep
     if (!advice.empty())
       return advice + "This key is used up, so any next command needs a new one.\n";
   }
-  const std::string advice =
-      fmt::format("This key will always get this refusal. {}\n", NextStep(reply));
+  std::string advice = fmt::format("This key will always get this refusal. {}\n", NextStep(reply));
   if (!reply.step) return advice;
   // The steps of a group are typed as JSON.
   return "Nothing in the group took effect. " +

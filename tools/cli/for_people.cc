@@ -64,10 +64,10 @@ std::string Headline(const Reply& reply, const Command& command, Scales& scales)
 
 // Only those that differ from a new account's.
 std::string SettingsText(const Settings& settings, int scale) {
-  static const Settings kDefaults;
+  static const Settings defaults;
   std::string text;
   ForEachField(settings, [&]<class Field, class T>(Field, const T& value) {
-    if (value == kDefaults.*Field::pointer) return;
+    if (value == defaults.*Field::pointer) return;
     text += fmt::format("{}{} ", text.empty() ? "" : ", ", Field::name);
     if constexpr (Choice<T>) {
       text += NameOf(value);
@@ -178,7 +178,8 @@ std::string AssetsText(const std::vector<AssetTotals>& assets, const Scales& sca
   for (const AssetTotals& one : assets) {
     const int scale = scales.OfStated(one.scale);
     table.AddRow({one.asset, TextOf(one.scale, 0), ScaledText(one.balance, scale),
-                  ScaledText(one.entered, scale), ScaledText(one.left, scale)});
+                  one.scoped ? "" : ScaledText(one.entered, scale),
+                  one.scoped ? "" : ScaledText(one.left, scale)});
   }
   return table.Text();
 }

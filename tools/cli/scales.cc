@@ -19,9 +19,9 @@ Reply Scales::Ask(const Command& read) {
   Reply reply = ledger_->Run(read);
   if (IsFinal(reply.status)) {
     has_read_ = true;
-  } else if (reply.status != Status::kUnauthorized) {
+  } else if (reply.message != DenialMessage(Denial::kOp)) {
     failure_ = reply;
-  } else if (reply.message == DenialMessage(Denial::kOp)) {
+  } else {
     const Reply ledger = Ask(Position{});
     if (ledger.ok() && !ledger.has_scales) return {};
     withheld_ = true;

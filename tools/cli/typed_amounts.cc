@@ -39,8 +39,8 @@ Problem ReadTypedAmount(std::string& word, const Decimals& decimals) {
   }
   if (decimals.status != Status::kOk) {
     return fmt::format(
-        "the amount {} needs its asset's scale, but the read for that got {}; check the names, or "
-        "give whole minor units with --minor-units",
+        "the amount {} needs its asset's scale, but the read for that got {}; check the names and "
+        "the retention, or give whole minor units with --minor-units",
         word, StatusName(decimals.status));
   }
   if (scale == 0) {

@@ -40,16 +40,16 @@ Row& BalanceTable::Add(Row row, std::string_view asset) {
 }
 
 void BalanceTable::Restrict(Row& row, Settings settings) {
-  static const Settings kNew;
+  static const Settings defaults;
   // Settings that mean the same get one form, which a single `configure` can set.
   settings.overdraft = 0;
-  if (settings.window != Window::kNone) settings.window_ms = kNew.window_ms;
+  if (settings.window != Window::kNone) settings.window_ms = defaults.window_ms;
   if (settings.window == Window::kWeek && settings.window_day > 7) settings.window_day = 7;
   if (settings.window_day == 1) settings.window_day.reset();
   if (settings.window_zone == "UTC") settings.window_zone.clear();
   bool restricted = false;
   ForEachField(settings, [&]<class Field>(Field, const auto& value) {
-    restricted = restricted || value != kNew.*Field::pointer;
+    restricted = restricted || value != defaults.*Field::pointer;
   });
   row.restrictions = restricted ? &restrictions_.emplace_back(settings) : nullptr;
 }

@@ -21,9 +21,9 @@ std::string KeyOfAccount(std::string_view stem, std::string_view account) {
 Configure RestrictionsOf(const Row& row) {
   Configure configure{.account = row.account};
   if (row.restrictions == nullptr) return configure;
-  static const Settings kNew;
+  static const Settings defaults;
   const auto set = [&](auto& field, auto Settings::*setting) {
-    if (row.restrictions->*setting != kNew.*setting) field = row.restrictions->*setting;
+    if (row.restrictions->*setting != defaults.*setting) field = row.restrictions->*setting;
   };
   set(configure.frozen, &Settings::frozen);
   set(configure.max_debit, &Settings::max_debit);
@@ -40,7 +40,7 @@ Configure RestrictionsOf(const Row& row) {
 
 // The money moves before the settings apply, so that a freeze doesn't stop it, and a debt doesn't
 // count as spending.
-Atomic OpeningOf(const Row& row, std::string_view asset, std::string key,
+Atomic OpeningOf(const Row& row, std::string_view asset, const Text& key,
                  std::optional<int64_t> version) {
   const bool was_configured = version > 0;
   List<Step> steps = {Open{row.account, asset}};

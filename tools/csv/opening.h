@@ -19,7 +19,7 @@ std::string KeyOfAccount(std::string_view stem, std::string_view account);
 Configure RestrictionsOf(const Row& row);
 
 // With a `version`, the group is refused unless the account is new or has that version.
-Atomic OpeningOf(const Row& row, std::string_view asset, std::string key,
+Atomic OpeningOf(const Row& row, std::string_view asset, const Text& key,
                  std::optional<int64_t> version);
 
 }  // namespace hotledger
