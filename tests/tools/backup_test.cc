@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "net/server/policy/policy.h"
 #include "tests/support/folder_contents.h"
 #include "tests/support/program.h"
 #include "tests/support/s3_server.h"
@@ -163,7 +164,9 @@ TEST_F(BackupTest, TokensAndRateLimitsComeBackOnlyOnRequest) {
 
   daemon.Stop(SIGTERM);
   ASSERT_EQ(Hotledger({"backup", copy, "--data", daemon.data()}).status, 0);
-  EXPECT_EQ(ReadFile(copy + "/POLICY"), ReadFile(daemon.data() + "/POLICY"));
+  Policy stored = UnpackPolicy(ReadFile(daemon.data() + "/POLICY")).value();
+  stored.copies.clear();
+  EXPECT_EQ(ReadFile(copy + "/POLICY"), PackPolicy(stored));
 }
 
 TEST_F(BackupTest, GoesToS3AndComesBack) {
