@@ -28,6 +28,7 @@ hotledger_public_library(hotledger_engine engine
   sequencer/shards.cc
   queries/history.cc queries/history_scoped.cc queries/name_order.cc queries/past_reader.cc
   queries/present.cc queries/receipt.cc queries/scoped_feed.cc
+  queries/entry_cache.cc queries/group_ranking.cc queries/statement.cc queries/sums.cc
   runtime/embedded_ledger.cc runtime/ledger_clock.cc runtime/pipeline.cc
   runtime/reply_dispatcher.cc runtime/scheduler.cc
   audit.cc engine.cc)

@@ -18,7 +18,14 @@ bool SameOutcome(const Entry& one, const Entry& other) {
   return same;
 }
 
-bool MovesNothing(const Entry& entry) { return entry.moves.empty() && entry.postings.empty(); }
+// All that can be checked of an entry that can't be decided again, and that moved no money.
+bool OnlyLinksRefusals(const Entry& entry, const AccountTable& accounts) {
+  return entry.moves.empty() && entry.postings.empty() &&
+         std::all_of(entry.refused.begin(), entry.refused.end(), [&](const RefusalLink& link) {
+           return link.account >= 0 && link.account < accounts.size() &&
+                  entry.seq - link.back == accounts[link.account].last_refusal();
+         });
+}
 
 // Whether an entry's postings are the books plus its moves. That is all that can be checked of a
 // refund or late capture whose original has left the node, or a refund that meets a closed grant.
@@ -36,10 +43,11 @@ bool AddsUp(const Entry& entry, const Books& books) {
 bool IsOfFormat1(const Entry& entry) { return entry.author.kind == Author::Kind::kUnrecorded; }
 
 // Format 1 gave no cause for a refusal, and its windows counted legs rather than commands.
-// Its releases were no sequels.
+// Its releases were no sequels, and its refusals were not linked.
 void AdoptFormat1Details(const Entry& recorded, Entry& decided) {
   if (recorded.op() == kOp<Release>) decided.sequel = 0;
   decided.cause.reset();
+  decided.refused.clear();
   for (size_t i = 0; i < std::min(recorded.postings.size(), decided.postings.size()); ++i) {
     decided.postings[i].window_commands = recorded.postings[i].window_commands;
   }
@@ -50,6 +58,14 @@ void SortByHash(std::vector<KeyRecord>& records) {
       records.begin(), records.end(),
       [](const KeyRecord& record, unsigned shift) { return record.hash >> shift; },
       [](const KeyRecord& a, const KeyRecord& b) { return a.hash < b.hash; });
+}
+
+uint64_t HashOfAnchorRecord(std::string_view key, std::string_view value) {
+  return Hash(value, Hash(key));
+}
+
+uint64_t HashOfAnchor(const Anchor& anchor) {
+  return HashOfAnchorRecord(AnchorKey(anchor.account, anchor.trail, anchor.seq), Encode(anchor));
 }
 
 bool SameTurnover(std::vector<Turnover> stored, const std::vector<Turnover>& all) {
@@ -167,7 +183,7 @@ absl::Status Audit::CheckDecision(const Entry& entry) {
       // moved nothing.
       if (std::is_same_v<T, Atomic> || (RefersBack<T> && !entry.ok()) ||
           (IsOfFormat1(entry) && entry.status == Status::kLimitExceeded)) {
-        return MovesNothing(entry) ? absl::OkStatus() : wrong();
+        return OnlyLinksRefusals(entry, books_.accounts()) ? absl::OkStatus() : wrong();
       }
       if constexpr (RefersBack<T>) {
         ASSIGN_OR_RETURN(context.original, OriginalOf(entry, OriginalKeyOf(command)));
@@ -272,7 +288,7 @@ absl::Status Audit::CheckBooks() const {
     const Account& account = books.accounts()[id];
     return std::tuple(account.name(), std::string_view(books.assets()[account.asset].name),
                       account.opened_seq(), account.balance, account.held, account.version,
-                      account.last_seq,
+                      account.last_seq, account.last_refusal(), account.inflow(),
                       account.controls != nullptr ? Encode(*account.controls) : "");
   };
   for (AccountId id = 0; id < accounts.size(); ++id) {
@@ -302,23 +318,24 @@ absl::Status Audit::CheckBooks() const {
 // Moves the anchors into a fingerprint, so that memory doesn't grow with history.
 void Audit::CountAnchors() {
   for (const Anchor& anchor : books_.RecentAnchors())
-    anchors_.Add(static_cast<uint64_t>(anchor.account), anchor.seq);
+    anchors_.Add(HashOfAnchor(anchor), anchor.seq);
   books_.ForgetAnchors(kMaxAmount);
 }
 
 absl::Status Audit::CheckAnchors() {
   CountAnchors();
   Fingerprint stored;
-  for (const Anchor& anchor : stored_.shared_.for_applier().RecentAnchors()) {
-    if (anchor.seq > base_seq_) stored.Add(static_cast<uint64_t>(anchor.account), anchor.seq);
-  }
+  // A replay makes again those that a checkpoint stored ahead of their accounts' pages.
+  absl::flat_hash_set<uint64_t> recent;
+  for (const Anchor& anchor : stored_.shared_.for_applier().RecentAnchors(base_seq_))
+    stored.Add(*recent.insert(HashOfAnchor(anchor)).first, anchor.seq);
   RETURN_IF_ERROR(stored_.store_.ScanRecords(
       RecordKey(RecordKind::kAnchor),
       RecordKey(RecordKind::kAnchor, std::numeric_limits<AccountId>::max()), SIZE_MAX,
-      [&](std::string_view key, std::string_view /*value*/) {
-        const AccountId account = LastNumberOf(key.substr(0, key.size() - sizeof(Seq)));
-        if (LastNumberOf(key) > base_seq_)
-          stored.Add(static_cast<uint64_t>(account), LastNumberOf(key));
+      [&](std::string_view key, std::string_view value) {
+        const uint64_t hash = HashOfAnchorRecord(key, value);
+        if (LastNumberOf(key) > base_seq_ && !value.empty() && !recent.contains(hash))
+          stored.Add(hash, LastNumberOf(key));
         return absl::OkStatus();
       }));
   return stored == anchors_ ? absl::OkStatus()

@@ -30,7 +30,7 @@ Engine::Engine(Store& store, const Tuning& tuning, Replication* replication)
       key_maintenance_(keys_, store, journal_, hasher_, tuning),
       checkpointer_(shared_, store, journal_, tuning),
       pruner_(shared_, key_maintenance_, checkpointer_, hasher_, store, journal_, tuning),
-      history_(shared_, journal_, store, pruner_) {}
+      history_(shared_, journal_, store, pruner_, tuning) {}
 
 absl::Status Engine::Recover() {
   RETURN_IF_ERROR(journal_.Open());

@@ -19,7 +19,7 @@ enum class RecordKind : char {
   kAccountPage = 'a',  // page number
   kCheckpoint = 'c',
   kClosedGrant = 'g',  // seq
-  kAnchor = 'h',       // account id, seq
+  kAnchor = 'h',       // trail and account id, seq
   kKeptEntry = 'e',    // seq
   kKeptKey = 'K',      // key hash, seq
   kKeyManifest = 'k',

@@ -37,6 +37,10 @@ struct Tuning {
   // An account gets an Anchor once in this many versions. It must be a power of two.
   int64_t anchor_versions = 128;
 
+  size_t entry_cache_bytes = 64 << 20;  // For the entries that statements have read.
+  // `sums` counts this many groups at once. With more, it reads the entries again for the rest.
+  size_t sums_groups = 450'000;
+
   int64_t snapshot_entries =
       1 << 25;  // The most between two snapshots, unless there are many accounts.
   int64_t snapshot_step_entries =

@@ -141,7 +141,12 @@ void CutDownLine(const Scope& scope, const Entry& entry, const AccountTable& acc
                     .balance = line.balance,
                     .version = line.version,
                     .happened_at = own.happened_at,
-                    .lapsed = line.lapsed};
+                    .lapsed = line.lapsed,
+                    .counterparties = line.counterparties,
+                    .status = line.status,
+                    .account = line.account,
+                    .limit = line.limit,
+                    .available = line.available};
   if (SeesEntry(scope, entry, accounts)) {  // Only what it inherits from its group is hidden.
     cut.memo = own.memo;
     cut.by = line.by;

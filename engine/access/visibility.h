@@ -31,7 +31,7 @@ Denial JudgeOriginal(const Scope& scope, Effect effect, const Entry& original,
 void CutDownGrantsAndHolds(const Scope& scope, Reply& reply);
 
 // Cuts down the statement line of `entry`, which the token may not wholly see, or which is a step
-// of a group that it may not.
+// of a group that it may not. Its counterparties and its cause must already name no hidden account.
 void CutDownLine(const Scope& scope, const Entry& entry, const AccountTable& accounts,
                  StatementLine& line);
 

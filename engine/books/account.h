@@ -46,9 +46,24 @@ struct AccountGrants {
 
 // An account fills one cache line, so that two shards never write to the same line.
 struct alignas(64) Account {
+  // What doesn't fit that line is in the label, next to the name, which a command reads anyway.
+  // These are the offsets of its parts, after the seq of the account's `open`.
+  static constexpr size_t kLastRefusalAt = sizeof(Seq);
+  static constexpr size_t kInflowAt = kLastRefusalAt + sizeof(Seq);
+  static constexpr size_t kNameAt = kInflowAt + sizeof(absl::int128);
+
   // These and `asset` never change, so any thread may read them.
-  std::string_view name() const { return {label + sizeof(Seq), name_size}; }
+  std::string_view name() const { return {label + kNameAt, name_size}; }
   Seq opened_seq() const { return LoadFixed<Seq>(label); }
+
+  // The latest refused command that named it, or 0.
+  Seq last_refusal() const { return LoadFixed<Seq>(label + kLastRefusalAt); }
+  // All that has ever been paid to it, less refunds of that.
+  absl::int128 inflow() const { return LoadFixed<absl::int128>(label + kInflowAt); }
+  // NOLINTBEGIN(readability-make-member-function-const): the label is part of the account.
+  void set_last_refusal(Seq seq) { StoreFixed(label + kLastRefusalAt, seq); }
+  void set_inflow(absl::int128 inflow) { StoreFixed(label + kInflowAt, inflow); }
+  // NOLINTEND(readability-make-member-function-const)
 
   Settings settings() const { return controls != nullptr ? controls->settings : Settings{}; }
   Amount overdraft() const { return controls != nullptr ? controls->settings.overdraft : 0; }
@@ -59,7 +74,7 @@ struct alignas(64) Account {
   Seq last_seq;           // Its latest entry, which may be its `open`.
   Controls* controls;     // Null until it is configured. Owned by the AccountTable.
   AccountGrants* grants;  // Null unless it has an open grant. Owned by the GrantBook.
-  const char* label;      // The seq of its `open`, then its name. Owned by the AccountTable.
+  char* label;            // Owned by the AccountTable.
   AssetId asset;
   uint32_t name_size;
 };

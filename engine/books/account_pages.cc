@@ -21,6 +21,8 @@ namespace hotledger {
     stored.version = account.version;
     stored.last_seq = account.last_seq;
     stored.held = account.held;
+    stored.inflow = account.inflow();
+    stored.last_refusal = account.last_refusal();
     stored.asset = {};
     if (id == first || account.asset != accounts[id - 1].asset) {
       stored.asset = books.assets()[account.asset].name;
@@ -57,8 +59,8 @@ absl::Status BooksLoader::AddPage(int64_t number, std::string_view page) {
   std::string_view asset;
   for (Reader records(page); !records.empty() && accounts.size() < count_;) {
     if (!Decode(records.Record(), stored_)) return absl::DataLossError("an account is malformed");
-    if (stored_.last_seq > last_seq_) {
-      return absl::OutOfRangeError(fmt::format("an account reaches {}", stored_.last_seq));
+    if (const Seq last = std::max(stored_.last_seq, stored_.last_refusal); last > last_seq_) {
+      return absl::OutOfRangeError(fmt::format("an account reaches {}", last));
     }
     if (!stored_.asset.empty()) asset = stored_.asset;
     const AccountId id = books_.AddAccount(stored_.name, asset, stored_.opened_seq);
@@ -66,6 +68,8 @@ absl::Status BooksLoader::AddPage(int64_t number, std::string_view page) {
     accounts[id].held = stored_.held;
     accounts[id].version = stored_.version;
     accounts[id].last_seq = stored_.last_seq;
+    accounts[id].set_inflow(stored_.inflow);
+    accounts[id].set_last_refusal(stored_.last_refusal);
     if (stored_.controls) (accounts.ControlsOf(id) = *stored_.controls).FindWindow();
     for (StoredGrant& grant : stored_.grants)
       books_.grants_.Set(id, grant.rank, std::move(grant.funds));

@@ -30,9 +30,12 @@ struct StoredAccount {
   std::string_view asset;  // Empty if the same as the previous account's on the page.
   std::optional<Controls> controls;
   std::vector<StoredGrant> grants;
+  absl::int128 inflow = 0;
+  Seq last_refusal = 0;
 };
 BOOST_DESCRIBE_STRUCT(StoredAccount, (),
-                      (name, opened_seq, balance, version, last_seq, held, asset, controls, grants))
+                      (name, opened_seq, balance, version, last_seq, held, asset, controls, grants,
+                       inflow, last_refusal))
 
 std::string EncodePage(const Books& books, int64_t page);
 

@@ -16,17 +16,19 @@ AccountId AccountTable::Add(std::string_view name, AssetId asset, Seq opened_seq
     chunks_.emplace_back(size_t{1} << kChunkBits, large);
     chunk_starts_[chunks_.size() - 1] = chunks_.back().data();
   }
-  const size_t label_size = sizeof(Seq) + name.size();
+  const size_t label_size = Account::kNameAt + name.size();
   if (free_label_bytes_.size() < label_size)
     free_label_bytes_ = label_chunks_.emplace_back(size_t{2} << 20, large);
   char* const label = free_label_bytes_.data();
   free_label_bytes_ = free_label_bytes_.subspan(label_size);
   StoreFixed(label, opened_seq);
-  name.copy(label + sizeof(Seq), name.size());
+  name.copy(label + Account::kNameAt, name.size());
 
   Account& account = At(size_++);
   account.last_seq = opened_seq;
   account.label = label;
+  account.set_last_refusal(0);
+  account.set_inflow(0);
   account.asset = asset;
   account.name_size = static_cast<uint32_t>(name.size());
   Insert(Hash(name, hash_seed_) >> 32 << 32 | static_cast<uint64_t>(size_));
@@ -42,7 +44,7 @@ void AccountTable::RemoveLast() {
   // A search stops at an empty slot, so those behind the gap must find their places again.
   for (at = after(at); slots_[at] != 0; at = after(at)) Insert(std::exchange(slots_[at], 0));
 
-  const size_t label_size = sizeof(Seq) + account.name_size;
+  const size_t label_size = Account::kNameAt + account.name_size;
   if (account.label + label_size == free_label_bytes_.data()) {
     free_label_bytes_ = {free_label_bytes_.data() - label_size,
                          free_label_bytes_.size() + label_size};

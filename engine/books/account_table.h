@@ -65,7 +65,7 @@ class AccountTable {
     StartFetching(&slots_[Home(hashes[index + 3 * kStride])]);
     if (const Account* account = Likely(hashes[index + 2 * kStride])) StartFetching(account);
     if (const Account* account = Likely(hashes[index + kStride])) {
-      StartFetching(account->label + sizeof(Seq));
+      StartFetching(account->label + Account::kNameAt);
       if (account->grants != nullptr) StartFetching(account->grants);
     }
   }

@@ -1,7 +1,9 @@
 #include "engine/books/books.h"
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
+#include <iterator>
 
 namespace hotledger {
 
@@ -13,16 +15,22 @@ Books::Books(uint64_t hash_seed, const Tuning& tuning)
 }
 
 void Books::Post(const Entry& entry, size_t shard) {
-  if (!entry.ok()) return;
-  if (entry.effect() != Effect::kMovesMoney) PostEffect(entry);
   Tally& tally = tallies_[shard];
+  if (!entry.ok()) return PostRefusal(entry, tally);
+  if (entry.effect() != Effect::kMovesMoney) PostEffect(entry);
+  AddInflow(entry, 1);
   for (const Posting& posting : entry.postings) {
     INVARIANT(posting.account >= 0 && posting.account < accounts_.size());
     Account& account = accounts_[posting.account];
-    account.balance = posting.balance;
-    account.held = posting.held;
-    account.version = posting.version;
-    account.last_seq = entry.seq;
+    // A checkpoint's page may be ahead of the replay. The anchors up to it are then stored too.
+    if (account.last_seq < entry.seq) {
+      account.balance = posting.balance;
+      account.held = posting.held;
+      account.version = posting.version;
+      account.last_seq = entry.seq;
+      if ((posting.version & anchor_mask_) == 0)
+        tally.anchors.push_back(LatestAnchor(posting.account));
+    }
     if (Controls* const controls = account.controls) {
       controls->window_spent = posting.window_spent;
       controls->window_commands = posting.window_commands;
@@ -30,12 +38,34 @@ void Books::Post(const Entry& entry, size_t shard) {
       if (!controls->HasUsageAt(entry.time)) controls->FindWindow();
     }
     MarkChanged(posting.account);
-    if ((posting.version & anchor_mask_) == 0)
-      tally.anchors.push_back({posting.account, entry.seq});
   }
   for (const GrantChange& change : entry.grants)
     grants_.Post(entry.posting(change.party).account, change);
   AddTurnover(entry, accounts_, tally.turnovers);
+}
+
+// Only for the accounts that don't reflect the entry. With a `sign` of -1, takes it off again.
+void Books::AddInflow(const Entry& entry, Amount sign) {
+  entry.ForEachNetMove([&](const Move& move) {
+    if (move.to == kOutsideParty) return;
+    const AccountId id = entry.posting(move.to).account;
+    INVARIANT(id >= 0 && id < accounts_.size());
+    Account& account = accounts_[id];
+    if (account.last_seq < entry.seq) account.set_inflow(account.inflow() + sign * move.amount);
+  });
+}
+
+void Books::PostRefusal(const Entry& entry, Tally& tally) {
+  for (const RefusalLink& link : entry.refused) {
+    INVARIANT(link.account >= 0 && link.account < accounts_.size());
+    Account& account = accounts_[link.account];
+    MarkChanged(link.account);
+    if (account.last_refusal() >= entry.seq) continue;
+    account.set_last_refusal(entry.seq);
+    // Refusals are not counted, so a hash picks the same share of them.
+    if ((Hash(BytesOf(entry.seq)) & static_cast<uint64_t>(anchor_mask_)) == 0)
+      tally.anchors.push_back({link.account, entry.seq, Trail::kRefusals});
+  }
 }
 
 // Applies all that an entry changes besides balances. No shard loop runs meanwhile.
@@ -148,10 +178,14 @@ void Books::ForgetAnchors(Seq up_to) {
   }
 }
 
-std::vector<Anchor> Books::RecentAnchors() const {
+std::vector<Anchor> Books::RecentAnchors(Seq after, AccountId account) const {
   std::vector<Anchor> anchors;
   for (const Tally& tally : tallies_) {
-    anchors.insert(anchors.end(), tally.anchors.begin(), tally.anchors.end());
+    const auto first = std::partition_point(tally.anchors.begin(), tally.anchors.end(),
+                                            [&](const Anchor& one) { return one.seq <= after; });
+    std::copy_if(first, tally.anchors.end(), std::back_inserter(anchors), [&](const Anchor& one) {
+      return account == kNoAccount || one.account == account;
+    });
   }
   return anchors;
 }

@@ -13,6 +13,7 @@
 #include "absl/numeric/int128.h"
 #include "engine/base/fair_mutex.h"
 #include "engine/books/account_table.h"
+#include "engine/books/anchor.h"
 #include "engine/books/grant_book.h"
 #include "engine/books/open_holds.h"
 #include "engine/books/retention.h"
@@ -79,18 +80,6 @@ struct Asset {
   Seq first_seq = 0;  // When its first account was opened.
 };
 
-// A bookmark in an account's history. Each entry points to the account's previous one, so a read of
-// the past can start at an anchor rather than walk back from the latest entry.
-struct Anchor {
-  bool operator<(const Anchor& other) const {
-    return std::pair(account, seq) < std::pair(other.account, other.seq);
-  }
-
-  AccountId account = 0;
-  Seq seq = 0;
-};
-BOOST_DESCRIBE_STRUCT(Anchor, (), (account, seq))
-
 // Checkpoints store accounts in pages of this many, by id.
 inline constexpr AccountId kPageAccounts = 256;
 
@@ -133,8 +122,16 @@ class Books {
   std::vector<Turnover> Turnovers() const;
   Turnover TurnoverOf(AssetId asset) const;
 
-  // The anchors that no checkpoint has stored yet.
-  std::vector<Anchor> RecentAnchors() const;
+  // The anchors after the seq `after` that no checkpoint has stored yet. With an `account`, only
+  // its own.
+  std::vector<Anchor> RecentAnchors(Seq after = 0, AccountId account = kNoAccount) const;
+
+  // An anchor at the account's latest change.
+  Anchor LatestAnchor(AccountId id) const {
+    const Account& account = accounts_[id];
+    return {
+        id, account.last_seq, Trail::kChanges, account.version, account.balance, account.inflow()};
+  }
   void ForgetAnchors(Seq up_to);
 
  private:
@@ -150,6 +147,8 @@ class Books {
   };
 
   AccountId AddAccount(std::string_view name, std::string_view asset, Seq opened_seq);
+  void AddInflow(const Entry& entry, Amount sign);
+  void PostRefusal(const Entry& entry, Tally& tally);
   void PostEffect(const Entry& entry);
   void PostRewind(const Rewind& rewind);
   void MarkChanged(AccountId account);

@@ -48,6 +48,8 @@ absl::StatusOr<Seq> Checkpointer::Load(const Snapshot* base) {
     return base->seq();
   }
   RETURN_IF_ERROR(CheckBelongs(journal_, "checkpoint", checkpoint.seq, checkpoint.checksum));
+  // Only a replay of the whole journal, which format 1 always kept, can work out the inflows.
+  if (!checkpoint.has_inflows) checkpoint = {};
   RETURN_IF_ERROR(LoadBooks(checkpoint, base));
   Schedule(checkpoint);
   return checkpoint.seq;
@@ -115,10 +117,7 @@ absl::StatusOr<bool> Checkpointer::Step() {
     return true;
   }
   if (progress_->copied_seq > journal_.durable_seq()) return false;
-  if (!progress_->copied.empty()) {
-    RETURN_IF_ERROR(store_.PutRecords(std::exchange(progress_->copied, {})));
-    shared_.for_applier().grants().NoteStoredBefore(next_closing_);
-  }
+  if (!progress_->copied.empty() || !progress_->anchors.empty()) RETURN_IF_ERROR(StoreCopied());
   if (progress_->pages.empty()) {
     RETURN_IF_ERROR(Finish());
   } else {
@@ -137,7 +136,8 @@ void Checkpointer::Begin() {
                          .hold_gaps = shared_.books.holds().All(),
                          .rewinds = *shared_.books.rewinds(),
                          .retention = shared_.books.retention(),
-                         .addenda = shared_.books.CopyAddenda()};
+                         .addenda = shared_.books.CopyAddenda(),
+                         .has_inflows = true};
   bytes_since_ = 0;
   progress.turnovers = shared_.books.Turnovers();
   progress.anchors = shared_.books.RecentAnchors();
@@ -151,6 +151,8 @@ void Checkpointer::Begin() {
 void Checkpointer::CopyPages() {
   std::vector<int64_t>& pages = progress_->pages;
   const FairLock lock(shared_.mutex);
+  // A replay can't make the anchors that a page has passed, so they are stored with it.
+  progress_->anchors = shared_.books.RecentAnchors(progress_->copied_seq);
   progress_->copied_seq = shared_.posted_seq;
   // A page lacks the grants that have closed, so their records must be stored no later than it is.
   if (!shared_.books.grants().CopyClosings(next_closing_, progress_->copied)) return;
@@ -163,6 +165,16 @@ void Checkpointer::CopyPages() {
                                    EncodePage(shared_.books, pages.back()));
     bytes += std::max(kUsualPageBytes, progress_->copied.back().second.size());
   }
+}
+
+absl::Status Checkpointer::StoreCopied() {
+  RecordStore::Records records = std::exchange(progress_->copied, {});
+  std::sort(progress_->anchors.begin(), progress_->anchors.end());
+  for (const Anchor& anchor : std::exchange(progress_->anchors, {}))
+    records.emplace_back(AnchorKey(anchor.account, anchor.trail, anchor.seq), Encode(anchor));
+  RETURN_IF_ERROR(store_.PutRecords(records));
+  shared_.for_applier().grants().NoteStoredBefore(next_closing_);
+  return absl::OkStatus();
 }
 
 absl::Status Checkpointer::Finish() {
@@ -182,17 +194,13 @@ absl::Status Checkpointer::Finish() {
   stored_turnovers_ = turnovers;
 
   RecordStore::Records records;
-  std::sort(progress_->anchors.begin(), progress_->anchors.end());
-  for (const Anchor& anchor : progress_->anchors) {
-    records.emplace_back(RecordKey(RecordKind::kAnchor, anchor.account, anchor.seq), "");
-  }
   records.emplace_back(RecordKey(RecordKind::kTotals, checkpoint.seq), Encode(changes));
   records.emplace_back(RecordKey(RecordKind::kCheckpoint), Encode(checkpoint));
   RETURN_IF_ERROR(store_.PutRecords(records));
   RETURN_IF_ERROR(store_.SyncRecords());
   {
     const FairLock lock(shared_.mutex);
-    shared_.books.ForgetAnchors(checkpoint.seq);
+    shared_.books.ForgetAnchors(progress_->copied_seq);
   }
   Schedule(checkpoint);
   progress_.reset();

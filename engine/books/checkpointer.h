@@ -28,9 +28,11 @@ struct Checkpoint {
   Rewinds rewinds{};
   Retention retention{};
   Addenda addenda{};
+  bool has_inflows = false;  // False if format 1 wrote it: its pages and anchors lack them.
 };
 BOOST_DESCRIBE_STRUCT(Checkpoint, (),
-                      (seq, checksum, accounts, hold_gaps, rewinds, retention, addenda))
+                      (seq, checksum, accounts, hold_gaps, rewinds, retention, addenda,
+                       has_inflows))
 
 // Each asset's turnover as of a checkpoint, indexed by AssetId.
 struct PastTurnover {
@@ -68,15 +70,16 @@ class Checkpointer {
   struct Progress {
     Checkpoint checkpoint;
     std::vector<Turnover> turnovers;
-    std::vector<Anchor> anchors;
     std::vector<int64_t> pages;  // Still to be copied, last first.
     RecordStore::Records copied;
-    Seq copied_seq = 0;  // `copied` may be written once this is durable.
+    std::vector<Anchor> anchors;  // They are written with `copied`.
+    Seq copied_seq = 0;           // `copied` may be written once this is durable.
   };
 
   absl::Status LoadBooks(const Checkpoint& checkpoint, const Snapshot* base);
   void Begin();
   void CopyPages();
+  absl::Status StoreCopied();
   absl::Status Finish();
   void Schedule(const Checkpoint& last);
 

@@ -262,6 +262,7 @@ class Draft {
     if (!entry_.draws.empty()) entry_.draws.clear();
     entry_.reservation.reset();
     entry_.inherited_tags.clear();
+    if (!entry_.refused.empty()) entry_.refused.clear();
   }
 
   bool Fail(Status status, size_t leg, const Cause& cause) {

@@ -120,6 +120,18 @@ void Rule(const Refund& refund, Draft& draft) {
   }
 }
 
+void LinkRefused(const AccountTable& accounts, const Entry* original, Entry& entry) {
+  List<RefusalLink>& links = entry.refused;
+  if (original != nullptr) {
+    for (const Posting& posting : original->postings) links.push_back({posting.account});
+  }
+  for (RefusalLink& link : links) link.back = entry.seq - accounts[link.account].last_refusal();
+  if (links.size() < 2) return;
+  std::sort(links.begin(), links.end(),
+            [](const RefusalLink& a, const RefusalLink& b) { return a.account < b.account; });
+  links.erase(std::unique(links.begin(), links.end()), links.end());
+}
+
 const GrantFunds* MakeStandInForGrant(const AccountTable& accounts, AccountId account,
                                       const GrantRank& rank, Entry& stand_in) {
   stand_in.postings = {{.account = account}};

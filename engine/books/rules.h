@@ -30,6 +30,26 @@ void Rule(const Expire& expire, Draft& draft);
 template <OneOf<Open, DefineAsset, Retain, AdvanceClock> T>
 void Rule(const T& /*command*/, Draft& /*draft*/) {}
 
+// These two put a refused entry into the chain of refusals of each account that exists and that its
+// command names. Call the first for the command, or for each step of a group, and then the second,
+// which also takes the accounts of the entry that the command refers to, if there is one.
+template <class T>
+void NameRefused(const T& command, const AccountTable& accounts, Entry& entry) {
+  const auto name = [&](std::string_view account) {
+    const AccountId id = accounts.Find(account);
+    if (id != kNoAccount) entry.refused.push_back({id});
+  };
+  ForEachAccount(command, name, name);
+}
+void LinkRefused(const AccountTable& accounts, const Entry* original, Entry& entry);
+
+// It stays out of line, so that it makes no rule longer.
+template <class T>
+[[gnu::noinline]] void LinkRefusal(const T& command, const Context& context, Entry& entry) {
+  NameRefused(command, context.books.accounts(), entry);
+  LinkRefused(context.books.accounts(), context.original.entry, entry);
+}
+
 // `entry` has its seq, time, author and command. This fills in the rest, except its place in a
 // group.
 template <class T>
@@ -37,6 +57,7 @@ template <class T>
   Draft draft(context, entry);
   Rule(command, draft);
   draft.Finish();
+  if (!entry.ok()) LinkRefusal(command, context, entry);
 }
 
 // Makes the stand-in that the rule for ExpireGrant needs. Returns the grant, or null if it is not

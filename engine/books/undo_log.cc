@@ -64,6 +64,7 @@ void UndoLog::Undo(std::span<const Entry> entries) {
       account.version = before.version;
       account.last_seq = before.last_seq;
     }
+    books_.AddInflow(*entry, -1);
     UndoEffect(*entry);
   }
 }

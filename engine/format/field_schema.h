@@ -50,6 +50,11 @@ inline constexpr size_t kMaxTagValueBytes = 128;
 inline constexpr int64_t kMaxNameBytes = 128;
 inline constexpr int64_t kMaxWindowMs = 10'000'000'000'000;
 
+// What `by` may be. The last is followed by a tag's name.
+inline constexpr std::string_view kByCounterparty = "counterparty";
+inline constexpr std::string_view kByDay = "day";
+inline constexpr std::string_view kByTag = "tag:";
+
 inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"key", Kind::kName, 1, kMaxNameBytes, "The idempotency key: a repeat returns the first reply"},
     {"account", Kind::kAccount, 1, kMaxNameBytes, "The account's name"},
@@ -124,6 +129,10 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"all_grants", Kind::kFlag, 0, 0,
      "List every open grant, with its seq, and not only the first 100"},
     {"commands", Kind::kSteps, 1, 90 << 10, "The writes to run, in order"},
+    {"refusals", Kind::kFlag, 0, 0, "Also list the refused commands that named the account"},
+    {"by", Kind::kName, 0, kByTag.size() + kMaxTagNameBytes,
+     "Give a group for each counterparty, day or tag:NAME"},
+    {"zone", Kind::kZone, 1, 64, "The time zone of the days, such as Asia/Shanghai or +08:00"},
 });
 
 // Fails to compile for a field that kFields lacks.

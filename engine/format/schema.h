@@ -81,14 +81,15 @@ HOTLEDGER_COMMAND(Balance, (account, at_seq, at_time, all_grants), "balance", kR
                   kAnyProtocol, kWithinScope, "Show an account, now or in the past")
 HOTLEDGER_COMMAND(Lookup, (key), "lookup", kReads, kRead, kAnyProtocol, kWithinScope,
                   "Show the command and the reply recorded under a key")
-HOTLEDGER_COMMAND(Statement, (account, limit, before_seq, since, until), "statement", kReads, kRead,
-                  kAnyProtocol, kWithinScope, "List an account's entries, newest first")
+HOTLEDGER_COMMAND(Statement, (account, limit, before_seq, since, until, refusals), "statement",
+                  kReads, kRead, kAnyProtocol, kWithinScope,
+                  "List an account's entries, newest first")
 HOTLEDGER_COMMAND(Holds, (account, limit, before_seq), "holds", kReads, kRead, kAnyProtocol,
                   kWithinScope, "List the open holds that draw on an account, newest first")
 HOTLEDGER_COMMAND(Accounts, (prefix, limit, after, at_seq), "accounts", kReads, kRead, kAnyProtocol,
                   kWithinScope, "List accounts in name order")
-HOTLEDGER_COMMAND(Totals, (at_seq, limit, after), "totals", kReads, kRead, kAnyProtocol,
-                  kWithinScope, "Show what entered, left and remains of each asset")
+HOTLEDGER_COMMAND(Totals, (at_seq, limit, after, prefix, at_time), "totals", kReads, kRead,
+                  kAnyProtocol, kWithinScope, "Show what entered, left and remains of each asset")
 HOTLEDGER_COMMAND(Blocks, (from_seq), "blocks", kReads, kRead, kBinaryOnly, kWholeLedger,
                   "Read the journal as it is stored")
 HOTLEDGER_COMMAND(Entries, (from_seq, limit, wait_ms), "entries", kReads, kRead, kBinaryOnly,
@@ -120,6 +121,8 @@ HOTLEDGER_COMMAND(ExpireGrant, (grant), "expire", kExpiresGrant, kAdmin, kLedger
                   "Take back what is left of a grant at its deadline")
 HOTLEDGER_COMMAND(AssetInfo, (asset), "asset", kReads, kRead, kAnyProtocol, kWithinScope,
                   "Show one asset's totals and decimals")
+HOTLEDGER_COMMAND(Sums, (account, since, until, by, zone, limit), "sums", kReads, kRead,
+                  kAnyProtocol, kWithinScope, "Add up what came into an account and went out of it")
 
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (overdraft, frozen, max_debit, window_amount, window_count, window_ms,
@@ -131,7 +134,9 @@ BOOST_DESCRIBE_STRUCT(AccountState, (),
                        window_commands, window_ends, lapsed, low, grants, scale))
 BOOST_DESCRIBE_STRUCT(StatementLine, (),
                       (seq, time, op, key, change, balance, version, memo, by, happened_at, tags,
-                       lapsed, group))
+                       lapsed, group, held_change, counterparties, status, account, limit,
+                       available))
+BOOST_DESCRIBE_STRUCT(SumGroup, (), (group, in, out))
 BOOST_DESCRIBE_STRUCT(HeldLeg, (), (from, to, amount))
 BOOST_DESCRIBE_STRUCT(OpenHold, (), (seq, time, key, deadline, legs, memo))
 BOOST_DESCRIBE_STRUCT(AssetTotals, (), (asset, balance, entered, left, scale, scoped))
@@ -143,7 +148,7 @@ BOOST_DESCRIBE_STRUCT(Reply, (),
                       (status, replayed, seq, time, amounts, accounts, message, leg, first, command,
                        reply, listed, lines, holds, assets, next, next_account, piece,
                        retry_after_ms, leader, document, page, account, limit, available, digest,
-                       replies, step, state, remaining))
+                       replies, step, state, remaining, groups, more))
 
 // A command's code, which is its place in Command.
 enum class Op : uint8_t {};

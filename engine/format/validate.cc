@@ -9,6 +9,8 @@
 namespace hotledger {
 namespace {
 
+constexpr const char* kOneMoment = R"(give "at_seq" or "at_time", not both)";
+
 // Nearly every name is plain ASCII, which can be told eight bytes at a time.
 bool IsPrintableAscii(std::string_view text) {
   if (text.size() < sizeof(uint64_t)) {
@@ -198,10 +200,25 @@ Problem ValidateWhole(const Expire& /*expire*/) {
 }
 
 Problem ValidateWhole(const Balance& balance) {
-  if (balance.at_seq && balance.at_time) return R"(give "at_seq" or "at_time", not both)";
+  if (balance.at_seq && balance.at_time) return kOneMoment;
   if (balance.all_grants && (balance.at_seq || balance.at_time)) {
     return R"("all_grants" is for the present, so give no "at_seq" or "at_time")";
   }
+  return std::nullopt;
+}
+
+Problem ValidateWhole(const Totals& totals) {
+  if (totals.at_seq && totals.at_time) return kOneMoment;
+  return std::nullopt;
+}
+
+Problem ValidateWhole(const Sums& sums) {
+  const std::string_view by = sums.by;
+  if (!by.empty() && by != kByCounterparty && by != kByDay &&
+      (!by.starts_with(kByTag) || by == kByTag)) {
+    return R"("by" must be counterparty, day, or tag: and a tag's name, such as tag:room)";
+  }
+  if (sums.zone && by != kByDay) return R"("zone" is only for sums whose "by" is day)";
   return std::nullopt;
 }
 

@@ -102,6 +102,8 @@ Problem ValidateWhole(const Configure& configure);
 Problem ValidateWhole(const Retain& retain);
 Problem ValidateWhole(const Expire& expire);
 Problem ValidateWhole(const Balance& balance);
+Problem ValidateWhole(const Totals& totals);
+Problem ValidateWhole(const Sums& sums);
 
 template <class T>
 Problem Validate(const T& command, bool in_group = false) {

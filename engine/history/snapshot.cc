@@ -86,19 +86,22 @@ absl::StatusOr<StoredAccount> Snapshot::ReadAccount(AccountId account, std::stri
   return stored;
 }
 
-absl::StatusOr<Seq> Snapshot::AnchorFrom(AccountId account, Seq seq) const {
+absl::StatusOr<Anchor> Snapshot::AnchorFrom(AccountId account, Trail trail, Seq seq) const {
   std::string bytes;
   ASSIGN_OR_RETURN(const StoredAccount stored, ReadAccount(account, bytes));
-  Seq first = stored.last_seq;
-  if (first <= seq) return first;
+  const Anchor last =
+      trail == Trail::kRefusals
+          ? Anchor{account, stored.last_refusal, trail}
+          : Anchor{account, stored.last_seq, trail, stored.version, stored.balance, stored.inflow};
+  if (last.seq <= seq) return last;
   ASSIGN_OR_RETURN(const bool found,
                    Read(SnapshotSection::kAnchors, account / kPageAccounts, bytes));
   for (Reader records(found ? std::string_view(bytes) : ""); !records.empty();) {
     Anchor anchor;
     if (!Decode(records.Record(), anchor)) return Damage("an anchor is malformed");
-    if (anchor.account == account && anchor.seq >= seq) first = std::min(first, anchor.seq);
+    if (anchor.account == account && anchor.trail == trail && anchor.seq >= seq) return anchor;
   }
-  return first;
+  return last;
 }
 
 absl::Status Snapshot::CheckMatches(const Books& books) const {

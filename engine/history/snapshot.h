@@ -83,8 +83,8 @@ class Snapshot {
   // The account must have been open. The result views `page`.
   absl::StatusOr<StoredAccount> ReadAccount(AccountId account, std::string& page) const;
 
-  // Where to start walking back to the account's last entry at or before `seq`.
-  absl::StatusOr<Seq> AnchorFrom(AccountId account, Seq seq) const;
+  // Where to start walking back to the account's last entry on `trail` at or before `seq`.
+  absl::StatusOr<Anchor> AnchorFrom(AccountId account, Trail trail, Seq seq) const;
 
   // Fails unless `books`, which have had the entries up to its seq, are what it holds.
   absl::Status CheckMatches(const Books& books) const;

@@ -114,6 +114,15 @@ struct GroupPlace {
 };
 BOOST_DESCRIBE_STRUCT(GroupPlace, (), (back, kept))
 
+// Chains the refused commands of an account, as Posting::back does those that changed it.
+struct RefusalLink {
+  bool operator==(const RefusalLink&) const = default;
+
+  AccountId account = 0;
+  Seq back = 0;  // How far back the account's previous refusal is. Its first points to seq 0.
+};
+BOOST_DESCRIBE_STRUCT(RefusalLink, (), (account, back))
+
 struct Entry {
   Op op() const { return OpOf(command); }
   Effect effect() const { return TraitsOf(op()).effect; }
@@ -132,6 +141,15 @@ struct Entry {
     for (const Move& move : moves)
       sum += move.to == party ? move.amount : move.from == party ? -move.amount : 0;
     return static_cast<Amount>(sum - lapsed);
+  }
+
+  // Calls `visit` with each Move of money, as sums count it. A refund's runs the way of its
+  // original, and has a negative amount.
+  template <class Visit>
+  void ForEachNetMove(const Visit& visit) const {
+    if (!moves_money()) return;
+    const bool refunds = effect() == Effect::kRefunds;
+    for (const Move& move : moves) visit(refunds ? Move{move.to, move.from, -move.amount} : move);
   }
 
   // kOutsideParty if the entry doesn't name `account`.
@@ -172,10 +190,12 @@ struct Entry {
   std::string inherited_tags;              // From its original and its group.
   std::optional<GroupOutcome> group;       // In an atomic group's own entry.
   std::optional<GroupPlace> in_group;      // In those of its steps.
+  // In a refusal, unless it is of format 1: each account that it named, in order of id.
+  List<RefusalLink> refused;
 };
 BOOST_DESCRIBE_STRUCT(Entry, (),
                       (status, moves, postings, leg, original, sequel, refunded, cause, rewind,
-                       grants, draws, reservation, inherited_tags, group, in_group))
+                       grants, draws, reservation, inherited_tags, group, in_group, refused))
 
 inline bool IsLateCapture(const Entry& entry) {
   return entry.effect() == Effect::kCapturesHold && entry.sequel != 0;

@@ -16,16 +16,20 @@ std::string EncodeAlone(const EncodedEntry& entry) {
   return Encode(LoneEntry{entry.time, entry.author, entry.record});
 }
 
+absl::StatusOr<EncodedEntry> DecodeAlone(Seq seq, std::string_view bytes) {
+  LoneEntry lone;
+  if (!Decode(bytes, lone)) return JournalDamage(seq, "a copy of the entry is malformed");
+  return EncodedEntry{seq, lone.time, lone.author, lone.record};
+}
+
 absl::Status OwnedEntry::Read(JournalCursor& cursor, Seq seq) {
   ASSIGN_OR_RETURN(const EncodedEntry encoded, cursor.EncodedAt(seq));
   return Assign(encoded);
 }
 
 absl::Status OwnedEntry::Decode(Seq seq, std::string_view bytes) {
-  LoneEntry lone;
-  if (!hotledger::Decode(bytes, lone))
-    return JournalDamage(seq, "a copy of the entry is malformed");
-  return Assign({seq, lone.time, lone.author, lone.record});
+  ASSIGN_OR_RETURN(const EncodedEntry encoded, DecodeAlone(seq, bytes));
+  return Assign(encoded);
 }
 
 absl::Status OwnedEntry::Assign(EncodedEntry encoded) {

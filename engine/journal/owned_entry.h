@@ -13,6 +13,8 @@ namespace hotledger {
 
 // Encodes `entry` with its time and author, which a block would otherwise hold for it.
 std::string EncodeAlone(const EncodedEntry& entry);
+// The reverse. The result views `bytes`.
+absl::StatusOr<EncodedEntry> DecodeAlone(Seq seq, std::string_view bytes);
 
 // An entry with a copy of the bytes that it views, or nothing.
 class OwnedEntry {

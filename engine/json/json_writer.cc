@@ -14,7 +14,8 @@
 namespace hotledger {
 namespace {
 
-constexpr std::array<std::string_view, 5> kListNames = {"", "accounts", "lines", "holds", "assets"};
+constexpr std::array<std::string_view, 6> kListNames = {"",      "accounts", "lines",
+                                                        "holds", "assets",   "groups"};
 
 template <class T>
 void AppendValue(std::string& out, const T& value);
@@ -28,7 +29,9 @@ bool IsShown(const Owner& owner, std::string_view name, const T& value) {
   } else if constexpr (std::is_same_v<Owner, Reply>) {
     return IsPresent(value) ||
            (Listing<T> &&
-            name == kListNames.at(static_cast<size_t>(std::min(owner.listed, Listed::kAssets))));
+            name == kListNames.at(static_cast<size_t>(std::min(owner.listed, Listed::kGroups))));
+  } else if constexpr (std::is_same_v<Owner, SumGroup>) {
+    return true;
   } else if constexpr (std::is_same_v<T, absl::int128>) {
     return !owner.scoped || name == "balance";
   } else {

@@ -5,44 +5,16 @@
 
 #include "engine/books/checkpointer.h"
 #include "engine/format/reply_codec.h"
-#include "engine/format/tags.h"
 #include "engine/format/validate.h"
 #include "engine/queries/present.h"
 #include "engine/queries/receipt.h"
 #include "engine/queries/scoped_feed.h"
+#include "engine/queries/statement.h"
+#include "engine/queries/sums.h"
 #include "engine/records.h"
 
 namespace hotledger {
 namespace {
-
-absl::StatusOr<StatementLine> LineOf(const Entry& entry, Time time, AccountId account,
-                                     JournalCursor& cursor) {
-  const Party party = entry.PartyOf(account);
-  const Posting& posting = entry.posting(party);
-  const CommandLabels labels = LabelsOf(entry.command);
-  StatementLine line{.seq = entry.seq,
-                     .time = time,
-                     .op = std::string(OpName(entry.op())),
-                     .key = std::string(labels.key),
-                     .change = entry.ChangeOf(party),
-                     .balance = posting.balance,
-                     .version = posting.version,
-                     .memo = std::string(labels.memo),
-                     .by = std::string(entry.author.token),
-                     .happened_at = labels.happened_at};
-  if (!labels.tags.empty() || !entry.inherited_tags.empty()) line.tags = CopyOfTags(TagsOf(entry));
-  if (posting.lapsed != 0) line.lapsed = posting.lapsed;
-  if (!entry.in_group) return line;
-
-  Entry group;
-  line.group = entry.seq - entry.in_group->back;
-  RETURN_IF_ERROR(cursor.Read(*line.group, group));
-  const CommandLabels inherited = LabelsOf(group.command);
-  if (line.key.empty()) line.key = inherited.key;
-  if (line.memo.empty()) line.memo = inherited.memo;
-  if (!line.happened_at) line.happened_at = inherited.happened_at;
-  return line;
-}
 
 // A scale that was defined after a read was pinned may not be durable yet.
 std::optional<int64_t> ScaleSeenBy(const PinnedRead& read, const Books& books,
@@ -117,37 +89,16 @@ absl::StatusOr<Reply> History::Answer(const Lookup& /*query*/, const PinnedRead&
 
 absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& read,
                                       PastReader& past) {
-  Seq seq = std::min(read.seq, query.before_seq.value_or(read.seq + 1) - 1);
-  if (query.until && *query.until > Time::min()) {
-    ASSIGN_OR_RETURN(seq, past.cursor().SeqAt(*query.until - Time::duration(1),
-                                              std::max<Seq>(seq, 0), *read.rewinds));
-  }
-  Reply reply{.listed = Listed::kLines};
-  if (seq < shared_.names()[read.account].opened_seq() || query.until == Time::min()) return reply;
-  ASSIGN_OR_RETURN(Seq next, past.Seek(read.account, read.account_seq, seq));
-  const Snapshot* const base = past.base();
-  const bool ends_on_node =
-      base != nullptr && CorrectedTime(*read.rewinds, base->seq(), base->time()) < query.since;
-  while (next != shared_.names()[read.account].opened_seq() &&
-         !(ends_on_node && next <= base->seq())) {
-    const bool full = std::ssize(reply.lines) == query.limit;
-    // The page that reaches discarded entries ends there, and the next one says that they are gone.
-    const absl::StatusOr<Seq> previous = full && !query.since ? 0 : past.Read(read.account, next);
-    if (!previous.ok() && (reply.lines.empty() || !IsHistoryGone(previous.status())))
-      return previous.status();
-    const Time time = CorrectedTime(*read.rewinds, past.entry().seq, past.entry().time);
-    if (previous.ok() && time < query.since) break;
-    if (full || !previous.ok()) {
-      reply.next = reply.lines.back().seq;
-      break;
-    }
-    ASSIGN_OR_RETURN(reply.lines.emplace_back(),
-                     LineOf(past.entry(), time, read.account, past.cursor()));
-    if (read.filter != nullptr)
-      RETURN_IF_ERROR(CutDownIfHidden(*read.filter, past, reply.lines.back()));
-    next = *previous;
-  }
-  return reply;
+  // A long page is most likely part of an export, which won't read it again.
+  constexpr int64_t kMostCachedLines = 200;
+  constexpr int64_t kAmpleMemoryBytes = int64_t{512} << 20;
+  if (query.limit <= kMostCachedLines && store_.SpareMemoryBytes() > kAmpleMemoryBytes)
+    past.UseCache(entry_cache_);
+  return ReadStatement(query, read, past);
+}
+
+absl::StatusOr<Reply> History::Answer(const Sums& query, const PinnedRead& read, PastReader& past) {
+  return ReadSums(query, read, past, {sums_groups_, store_.identity().hash_seed});
 }
 
 absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read,
@@ -207,9 +158,13 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
 
 absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& read,
                                       PastReader& past) {
-  if (read.filter != nullptr && !read.filter->accounts().has_all())
-    return SumAccounts(query, "", read, past);
-  ASSIGN_OR_RETURN(const Seq seq, past.ReachWhole(query.at_seq.value_or(read.seq)));
+  Totals by_seq = query;
+  if (query.at_time) {
+    ASSIGN_OR_RETURN(by_seq.at_seq, past.cursor().SeqAt(*query.at_time, read.seq, *read.rewinds));
+  }
+  if (!query.prefix.empty() || (read.filter != nullptr && !read.filter->accounts().has_all()))
+    return SumAccounts(by_seq, "", read, past);
+  ASSIGN_OR_RETURN(const Seq seq, past.ReachWhole(by_seq.at_seq.value_or(read.seq)));
   ASSIGN_OR_RETURN(PastTurnover totals, past.TurnoverBy(seq));
   RETURN_IF_ERROR(journal_.Scan(totals.seq + 1, seq, [&](const Entry& entry) {
     AddTurnover(entry, shared_.names(), totals.turnovers);

@@ -4,6 +4,7 @@
 #ifndef ENGINE_QUERIES_HISTORY_H_
 #define ENGINE_QUERIES_HISTORY_H_
 
+#include <atomic>
 #include <string_view>
 
 #include "engine/access/scope.h"
@@ -30,17 +31,23 @@ struct PinnedRead {
   Seq account_seq = 0;             // and its latest entry. For a lookup, the hold.
   size_t offset = 0;               // Where its reply belongs among the others of its Answer.
   const Scope* filter = nullptr;   // See Job::filter. The read's job keeps it alive.
+  const std::atomic<bool>* abandoned = nullptr;  // Its caller's, which that job keeps alive too.
+  Anchor latest{};                               // The account at `account_seq`,
+  Seq refusal_seq = 0;                           // and its latest refusal.
 };
 
 // Answers pinned reads from the journal. Thread-safe.
 class History {
  public:
-  History(SharedBooks& shared, const Journal& journal, Store& store, const Pruner& pruner)
+  History(SharedBooks& shared, const Journal& journal, Store& store, const Pruner& pruner,
+          const Tuning& tuning)
       : shared_(shared),
         journal_(journal),
         store_(store),
         pruner_(pruner),
-        names_(shared.names()) {}
+        sums_groups_(tuning.sums_groups),
+        names_(shared.names()),
+        entry_cache_(tuning.entry_cache_bytes) {}
 
   // Without `may_use_archive`, a read that needs it fails with NeedsArchive.
   absl::StatusOr<Reply> Answer(const PinnedRead& read, bool may_use_archive);
@@ -49,6 +56,7 @@ class History {
   absl::StatusOr<Reply> Answer(const Balance& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Lookup& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Statement& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const Sums& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read, PastReader& past);
@@ -57,12 +65,10 @@ class History {
   absl::StatusOr<Reply> Answer(const Digest& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const HistoryFile& query, const PinnedRead& read, PastReader& past);
 
-  // These are in history_scoped.cc, and only for a read that has a filter.
+  // These are in history_scoped.cc, and only for a read that has a filter or a prefix.
   absl::StatusOr<Reply> Answer(const AssetInfo& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> SumAccounts(const Totals& query, std::string_view only_asset,
                                     const PinnedRead& read, PastReader& past);
-  // `line` is that of the entry which `past` has just read.
-  absl::Status CutDownIfHidden(const Scope& scope, PastReader& past, StatementLine& line);
 
   JournalPiece PieceAt(Seq last_seq) const;
 
@@ -70,7 +76,9 @@ class History {
   const Journal& journal_;
   Store& store_;
   const Pruner& pruner_;
+  const size_t sums_groups_;
   NameOrder names_;
+  EntryCache entry_cache_;
 };
 
 }  // namespace hotledger

@@ -1,28 +1,12 @@
-// History's part in the reads of a token that may not see everything.
+// History's part in the totals of some accounts: those with a prefix, or those that a token may
+// see.
 
 #include <map>
 
-#include "engine/access/visibility.h"
 #include "engine/queries/history.h"
 #include "engine/queries/present.h"
 
 namespace hotledger {
-
-absl::Status History::CutDownIfHidden(const Scope& scope, PastReader& past, StatementLine& line) {
-  const Entry& entry = past.entry();
-  bool whole = SeesEntry(scope, entry, shared_.names());
-  if (whole && entry.in_group) {
-    Entry member;
-    const Seq first = entry.seq - entry.in_group->back;
-    for (Seq seq = first, last = first; whole && seq <= last; ++seq) {
-      RETURN_IF_ERROR(past.cursor().Read(seq, member));
-      if (member.group) last += member.group->entries;
-      whole = SeesEntry(scope, member, shared_.names());
-    }
-  }
-  if (!whole) CutDownLine(scope, entry, shared_.names(), line);
-  return absl::OkStatus();
-}
 
 // The books keep an asset's totals only for the whole ledger, so this goes through the accounts.
 absl::StatusOr<Reply> History::SumAccounts(const Totals& query, std::string_view only_asset,
@@ -31,8 +15,10 @@ absl::StatusOr<Reply> History::SumAccounts(const Totals& query, std::string_view
   std::map<std::string, AssetTotals> sums;
   std::string after;
   do {
-    const Accounts page_query{
-        .limit = SchemaOf("limit").max, .after = after, .at_seq = query.at_seq};
+    const Accounts page_query{.prefix = query.prefix,
+                              .limit = SchemaOf("limit").max,
+                              .after = after,
+                              .at_seq = query.at_seq};
     ASSIGN_OR_RETURN(const Reply page, Answer(page_query, read, past));
     for (const AccountState& state : page.accounts) {
       if (state.asset <= query.after || (!only_asset.empty() && state.asset != only_asset))

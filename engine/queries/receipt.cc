@@ -57,24 +57,6 @@ struct RefusalView {
 BOOST_DESCRIBE_STRUCT(RefusalView, (),
                       (status, replayed, seq, time, message, leg, account, limit, available, step))
 
-std::string_view LimitName(Limit limit) {
-  switch (limit) {
-    case Limit::kMaxDebit:
-      return "max_debit";
-    case Limit::kWindowAmount:
-      return "window_amount";
-    case Limit::kWindowCount:
-      return "window_count";
-    case Limit::kGrants:
-      return "grants";
-    case Limit::kSize:
-      return "size";
-    case Limit::kNone:
-      break;
-  }
-  return "";
-}
-
 // Fills in what a reply and an entry of the feed both say of a refusal.
 template <class Out>
 void ExplainRefusal(const Entry& entry, Out& out) {
@@ -138,6 +120,24 @@ void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessVi
 }
 
 }  // namespace
+
+std::string_view LimitName(Limit limit) {
+  switch (limit) {
+    case Limit::kMaxDebit:
+      return "max_debit";
+    case Limit::kWindowAmount:
+      return "window_amount";
+    case Limit::kWindowCount:
+      return "window_count";
+    case Limit::kGrants:
+      return "grants";
+    case Limit::kSize:
+      return "size";
+    case Limit::kNone:
+      break;
+  }
+  return "";
+}
 
 [[gnu::flatten]] void AppendReceipt(std::string& out, const Entry& entry,
                                     const AccountTable& accounts, bool replayed) {

@@ -13,6 +13,9 @@
 
 namespace hotledger {
 
+// The setting's name, as a reply gives it.
+std::string_view LimitName(Limit limit);
+
 void AppendReceipt(std::string& out, const Entry& entry, const AccountTable& accounts,
                    bool replayed = false);
 

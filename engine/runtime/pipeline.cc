@@ -29,7 +29,7 @@ Pipeline::Pipeline(std::unique_ptr<Store> store, std::unique_ptr<Engine> engine,
   for (const TaskRunner runner : kTaskRunners) {
     const int archive_readers = store_->history().archive() != nullptr ? 4 : 0;
     const int count = runner == TaskRunner::kReader          ? readers
-                      : runner == TaskRunner::kLongReader    ? readers / 2
+                      : runner == TaskRunner::kLongReader    ? std::max(readers / 2, 2)
                       : runner == TaskRunner::kArchiveReader ? archive_readers
                                                              : 1;
     for (int i = 0; i < count; ++i) {

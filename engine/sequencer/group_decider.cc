@@ -60,6 +60,16 @@ absl::StatusOr<std::optional<Reply>> GroupDecider::Run(const Atomic& atomic, std
     entry_.leg = step.leg;
     entry_.cause = step.cause;
     entry_.group = {.refused_step = place};
+    // The step has the accounts of its original too, but the undo has removed those that are new.
+    const AccountTable& accounts = books_.accounts();
+    for (const RefusalLink& link : step.refused) {
+      if (link.account < accounts.size()) entry_.refused.push_back(link);
+    }
+    for (const FetchedRequest& each : requests) {
+      VisitStep(each.request.command,
+                [&](const auto& command) { NameRefused(command, accounts, entry_); });
+    }
+    LinkRefused(accounts, /*original=*/nullptr, entry_);
     return std::nullopt;
   }
   entry_.group->entries = static_cast<int64_t>(count_);

@@ -81,6 +81,7 @@ class Sequencer {
   absl::Status Take(const Balance& query, const FetchedRequest& one);
   absl::Status Take(const Lookup& query, const FetchedRequest& one);
   absl::Status Take(const Statement& query, const FetchedRequest& one);
+  absl::Status Take(const Sums& query, const FetchedRequest& one);
   absl::Status Take(const Holds& query, const FetchedRequest& one);
   absl::Status Take(const Accounts& query, const FetchedRequest& one);
   absl::Status Take(const Totals& query, const FetchedRequest& one);

@@ -75,6 +75,12 @@ absl::Status Sequencer::Take(const Statement& query, const FetchedRequest& one) 
   return Pin(one, std::nullopt, query.limit, query.limit, query.account);
 }
 
+absl::Status Sequencer::Take(const Sums& query, const FetchedRequest& one) {
+  if (!Settle(query.account)) return absl::OkStatus();
+  if (query.by.empty()) return Pin(one, std::nullopt, 1, kPageRows, query.account);
+  return Pin(one, std::nullopt, query.limit + kReplayRows, kReplayRows, query.account);
+}
+
 absl::Status Sequencer::Take(const Holds& query, const FetchedRequest& /*one*/) {
   if (!Settle(query.account)) return absl::OkStatus();
   const AccountId id = books_.accounts().Find(query.account);
@@ -93,11 +99,12 @@ absl::Status Sequencer::Take(const Accounts& query, const FetchedRequest& one) {
 }
 
 absl::Status Sequencer::Take(const Totals& query, const FetchedRequest& one) {
-  if (!SeesAllAccounts()) return PinSumOfAccounts(one, query.at_seq);
+  if (!SeesAllAccounts() || !query.prefix.empty()) return PinSumOfAccounts(one, query.at_seq);
   // Past totals need a replay of the journal, so the read is charged as if its reply were long, and
   // other callers get their turn.
-  if (query.at_seq) return Pin(one, query.at_seq, query.limit + kReplayRows, kReplayRows);
-  if (!Settle(std::nullopt)) return absl::OkStatus();
+  if (!query.at_seq && !Settle(std::nullopt)) return absl::OkStatus();
+  if (query.at_seq || query.at_time)
+    return Pin(one, query.at_seq, query.limit + kReplayRows, kReplayRows);
   std::string& replies = Barrier();
   const Reply reply = ReadTotals(books_, query);
   load_.cost += reply.assets.size();
@@ -173,14 +180,19 @@ absl::Status Sequencer::Pin(const FetchedRequest& one, std::optional<Seq> at_seq
                   .accounts = books_.accounts().size(),
                   .account = account ? books_.accounts().Find(*account) : kNoAccount,
                   .offset = replies.size(),
-                  .filter = answer_->job->filter()};
+                  .filter = answer_->job->filter(),
+                  .abandoned = &answer_->job->caller->abandoned};
   if (at_seq > read.seq) {
     AppendRefusal(replies, Status::kInvalid,
                   fmt::format("\"at_seq\" is {}, but the last entry is {}", *at_seq, read.seq));
   } else if (account && read.account == kNoAccount) {
     AppendRefusal(replies, Status::kUnknownAccount);
   } else {
-    if (account) read.account_seq = books_.accounts()[read.account].last_seq;
+    if (account) {
+      read.latest = books_.LatestAnchor(read.account);
+      read.account_seq = read.latest.seq;
+      read.refusal_seq = books_.accounts()[read.account].last_refusal();
+    }
     answer_->reads.push_back(std::move(read));
     answer_->read_rows += work;
     answer_->charge += rows * kLargestRowBytes;

@@ -146,18 +146,47 @@ std::string StepsText(const std::vector<Reply>& replies, const Command& command,
   return table.Text() + AccountsText(accounts, scales);
 }
 
+std::string ChangeText(absl::int128 change, int scale) {
+  return (change > 0 ? "+" : "") + ScaledText(change, scale);
+}
+
+std::string RefusalText(const StatementLine& line) {
+  std::string text(line.status ? StatusName(*line.status) : "");
+  if (!line.limit.empty()) text += fmt::format(" ({})", line.limit);
+  return line.account.empty() ? text : fmt::format("{} at {}", text, line.account);
+}
+
+// The op of a credit or a deduct already says that its other end is outside.
+std::string CounterpartiesText(const StatementLine& line) {
+  if (line.op == OpName(kOp<Credit>) || line.op == OpName(kOp<Deduct>)) return "";
+  return fmt::format("{}", fmt::join(line.counterparties, ", "));
+}
+
+std::string GroupsText(const std::vector<SumGroup>& groups, const Command& command, int scale) {
+  const auto* const sums = std::get_if<Sums>(&command);
+  const std::string_view unnamed = sums != nullptr && !sums->by.empty() ? "(none)" : "";
+  TextTable table({"GROUP", ">IN", ">OUT", ">CHANGE"});
+  for (const SumGroup& one : groups) {
+    table.AddRow({one.group.empty() ? std::string(unnamed) : one.group, ScaledText(one.in, scale),
+                  ScaledText(one.out, scale), ChangeText(one.in - one.out, scale)});
+  }
+  return table.Text();
+}
+
 std::string LinesText(const std::vector<StatementLine>& lines, int scale) {
-  TextTable table({">SEQ", ">GROUP", "TIME", "OP", "KEY", ">CHANGE", ">LAPSED", ">BALANCE",
-                   ">VERSION", "HAPPENED", "BY", "TAGS", "MEMO"});
+  TextTable table({">SEQ", ">GROUP", "TIME", "OP", "KEY", "REFUSED", ">CHANGE", ">HELD", ">LAPSED",
+                   ">BALANCE", ">VERSION", "WITH", "HAPPENED", "BY", "TAGS", "MEMO"});
   for (const StatementLine& line : lines) {
     std::string tags;
     for (const OwnedTag& tag : line.tags) {
       tags += fmt::format("{}{}={}", tags.empty() ? "" : ", ", tag.name, tag.value);
     }
     table.AddRow({to_string(line.seq), TextOf(line.group, 0), TextOf(line.time), line.op, line.key,
-                  (line.change > 0 ? "+" : "") + ScaledText(line.change, scale),
+                  RefusalText(line), line.status ? "" : ChangeText(line.change, scale),
+                  line.held_change != 0 ? ChangeText(line.held_change, scale) : "",
                   TextOf(line.lapsed, scale), ScaledText(line.balance, scale),
-                  to_string(line.version), TextOf(line.happened_at), line.by, tags, line.memo});
+                  to_string(line.version), CounterpartiesText(line), TextOf(line.happened_at),
+                  line.by, tags, line.memo});
   }
   return table.Text();
 }
@@ -178,7 +207,8 @@ std::string AssetsText(const std::vector<AssetTotals>& assets, const Scales& sca
   for (const AssetTotals& one : assets) {
     const int scale = scales.OfStated(one.scale);
     table.AddRow({one.asset, TextOf(one.scale, 0), ScaledText(one.balance, scale),
-                  ScaledText(one.entered, scale), ScaledText(one.left, scale)});
+                  one.scoped ? "" : ScaledText(one.entered, scale),
+                  one.scoped ? "" : ScaledText(one.left, scale)});
   }
   return table.Text();
 }
@@ -188,6 +218,9 @@ std::string Body(const Reply& reply, const Command& command, Scales& scales) {
                      AccountsText(reply.accounts, scales) + HoldsText(reply.holds, scales) +
                      AssetsText(reply.assets, scales);
   if (!reply.lines.empty()) text += LinesText(reply.lines, scales.OfLegs(command).front().count);
+  if (!reply.groups.empty())
+    text += GroupsText(reply.groups, command, scales.OfLegs(command).front().count);
+  if (reply.more) text += "more with a higher --limit\n";
   if (reply.listed == Listed::kNothing) return Headline(reply, command, scales) + text;
   if (text.empty()) text = "none\n";
   if (reply.next) text += fmt::format("more with --before-seq {}\n", *reply.next);

@@ -30,6 +30,7 @@ class RecordCommands {
     AddAdoptKeys();
     AddExport();
     AddDayClose();
+    AddPeriodClose();
     AddReconcile();
     AddFeed();
     AddMirror();
@@ -164,6 +165,22 @@ class RecordCommands {
     CLI::App& app = Add("day-close", "Print each account's opening, in, out and closing, as CSV",
                         [this] { return ReportRefusal(CloseDay(location_, export_)); });
     AddText(app, "date", "YYYY-MM-DD", export_.date, "The day")->required();
+    AddCloseFlags(app);
+  }
+
+  void AddPeriodClose() {
+    CLI::App& app = Add("period-close", "Close any period, gross and net of refunds, as CSV",
+                        [this] { return ReportRefusal(ClosePeriod(location_, export_)); });
+    CLI::Option* period =
+        AddText(app, "period", "YYYY[-MM[-DD]]", export_.date, "A year, month or day");
+    AddText(app, "--through", "YYYY[-MM[-DD]]", export_.through, "Go on to the end of this one")
+        ->needs(period);
+    AddCloseFlags(app);
+    CLI::Option* since = AddTime(app, "since", export_.since)->excludes(period, "--zone");
+    since->needs(AddTime(app, "until", export_.until)->needs(since));
+  }
+
+  void AddCloseFlags(CLI::App& app) {
     AddText(app, "--zone", "ZONE", export_.zone, "Such as Asia/Shanghai or +08:00")
         ->capture_default_str();
     AddScale(app, export_.scale);

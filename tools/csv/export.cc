@@ -6,7 +6,6 @@
 
 #include "absl/time/civil_time.h"
 #include "absl/time/time.h"
-#include "engine/books/books.h"
 #include "engine/format/calendar.h"
 #include "engine/format/reply_codec.h"
 #include "engine/json/json_writer.h"
@@ -128,35 +127,48 @@ absl::StatusOr<absl::TimeZone> ZoneFrom(const std::string& name) {
                   Cited(name)));
 }
 
-absl::Status WriteDay(Ledger& ledger, const FeedPosition& opening, const FeedPosition& closing,
-                      const ExportFlags& flags) {
+// What one account got and gave in a period.
+struct Movement {
+  absl::int128 in = 0;
+  absl::int128 out = 0;
+  // The part of both that is refunds. Net of them, a refund is in neither, and is taken off the
+  // side that it reverses, so both fall by this much.
+  absl::int128 refunds = 0;
+};
+
+absl::Status WriteMovements(Ledger& ledger, const FeedPosition& opening,
+                            const FeedPosition& closing, const ExportFlags& flags, bool with_net) {
   AssetScales scales(flags.scale);
   ASSIGN_OR_RETURN(BalanceTable balances, BalancesToPrint(ledger, closing, flags, scales));
-  std::vector<Turnover> turnovers(balances.rows().size());
-  BalanceSearch<Turnover> search(balances, [&](size_t place, const Turnover& turnover) {
-    if (place != BalanceTable::kNoRow) turnovers[place] += turnover;
+  std::vector<Movement> movements(balances.rows().size());
+  BalanceSearch<Movement> search(balances, [&](size_t place, const Movement& more) {
+    if (place == BalanceTable::kNoRow) return;
+    movements[place].in += more.in;
+    movements[place].out += more.out;
+    movements[place].refunds += more.refunds;
   });
   RETURN_IF_ERROR(ReadEntries(ledger, opening, closing.seq, [&](const FeedEntry& entry) {
     // Money lapses besides the legs, and also in entries that move none, such as a release.
     for (const FeedAccount& one : entry.accounts) {
-      if (one.lapsed != 0) search.Add(one.account, {.left = one.lapsed});
+      if (one.lapsed != 0) search.Add(one.account, {.out = one.lapsed});
     }
     if (!entry.moves_money()) return;
     for (const Leg& leg : entry.legs) {
-      if (leg.from != kOutside) search.Add(leg.from, {.left = leg.amount});
-      if (leg.to != kOutside) search.Add(leg.to, {.entered = leg.amount});
+      const Amount refunds = std::holds_alternative<Refund>(entry.command) ? leg.amount : 0;
+      if (leg.from != kOutside) search.Add(leg.from, {.out = leg.amount, .refunds = refunds});
+      if (leg.to != kOutside) search.Add(leg.to, {.in = leg.amount, .refunds = refunds});
     }
   }));
   search.Finish();
-  CsvWriter csv("account,asset,opening,in,out,closing");
-  for (size_t place = 0; place < turnovers.size(); ++place) {
+  CsvWriter csv(
+      fmt::format("account,asset,opening,in,out,closing{}", with_net ? ",net_in,net_out" : ""));
+  for (size_t place = 0; place < movements.size(); ++place) {
     const Row& row = balances.rows()[place];
-    const Turnover& turnover = turnovers[place];
-    csv.Scale(scales.Of(balances.AssetOf(row)))
-        .Words(row.account)
-        .Words(balances.AssetOf(row))
-        .Money(row.balance - turnover.entered + turnover.left);
-    RETURN_IF_ERROR(csv.Money(turnover.entered).Money(turnover.left).Money(row.balance).EndRow());
+    const auto& [in, out, refunds] = movements[place];
+    csv.Scale(scales.Of(balances.AssetOf(row))).Words(row.account).Words(balances.AssetOf(row));
+    csv.Money(row.balance - in + out).Money(in).Money(out).Money(row.balance);
+    if (with_net) csv.Money(in - refunds).Money(out - refunds);
+    RETURN_IF_ERROR(csv.EndRow());
   }
   return csv.Flush();
 }
@@ -196,15 +208,52 @@ absl::Status WriteExport(Ledger& ledger, const ExportFlags& flags) {
   return absl::OkStatus();
 }
 
-absl::Status WriteDayClose(Ledger& ledger, Time start, Time end, const ExportFlags& flags) {
+struct Period {
+  Time start;
+  Time end;  // The first instant after it.
+};
+
+// Empty unless `text` is a Civil, such as a day or a month, in its usual form.
+template <class Civil>
+std::optional<Period> CivilPeriod(const std::string& text, const absl::TimeZone& zone) {
+  Civil civil;
+  if (!absl::ParseCivilTime(text, &civil) || civil.year() < 1970 || civil.year() > 9999 ||
+      absl::FormatCivilTime(civil) != text) {
+    return std::nullopt;
+  }
+  return Period{StartOf(absl::CivilDay(civil), zone), StartOf(absl::CivilDay(civil + 1), zone)};
+}
+
+absl::StatusOr<Period> PeriodNamed(const std::string& text, const absl::TimeZone& zone) {
+  for (const auto read :
+       {CivilPeriod<absl::CivilDay>, CivilPeriod<absl::CivilMonth>, CivilPeriod<absl::CivilYear>}) {
+    if (const std::optional<Period> period = read(text, zone)) return *period;
+  }
+  return absl::InvalidArgumentError(fmt::format(
+      "the period {} must be a day, a month or a year, such as 2027-01-02, 2027-01 or 2027",
+      Cited(text)));
+}
+
+// The period of `period-close`, if it is given as dates.
+absl::StatusOr<Period> PeriodOfDates(const ExportFlags& flags) {
+  ASSIGN_OR_RETURN(const absl::TimeZone zone, ZoneFrom(flags.zone));
+  ASSIGN_OR_RETURN(const Period first, PeriodNamed(flags.date, zone));
+  ASSIGN_OR_RETURN(const Period last,
+                   flags.through.empty() ? first : PeriodNamed(flags.through, zone));
+  return Period{first.start, last.end};
+}
+
+// `noun` is "day" or "period".
+absl::Status WriteClose(Ledger& ledger, const Period& period, const ExportFlags& flags,
+                        std::string_view noun, bool with_net) {
   ASSIGN_OR_RETURN(const Reply now, RunWithRetries(ledger, Position{}));
-  const bool over = end <= now.time;
+  const bool over = period.end <= now.time;
   ASSIGN_OR_RETURN(FeedPosition closing, Locate(ledger, {}));
   FeedPosition opening = closing;
-  ASSIGN_OR_RETURN(closing.seq, SeqAt(ledger, end - Time::duration(1), closing.seq));
-  ASSIGN_OR_RETURN(opening.seq, SeqAt(ledger, start - Time::duration(1), closing.seq));
-  RETURN_IF_ERROR(WriteDay(ledger, opening, closing, flags));
-  Tell(fmt::format("hotledger: the day opens at seq {} and {} at seq {}\n", opening.seq,
+  ASSIGN_OR_RETURN(closing.seq, SeqAt(ledger, period.end - Time::duration(1), closing.seq));
+  ASSIGN_OR_RETURN(opening.seq, SeqAt(ledger, period.start - Time::duration(1), closing.seq));
+  RETURN_IF_ERROR(WriteMovements(ledger, opening, closing, flags, with_net));
+  Tell(fmt::format("hotledger: the {} opens at seq {} and {} at seq {}\n", noun, opening.seq,
                    over ? "closes" : "is not over yet: this is how it stands", closing.seq));
   return WarnOfClockSkew(ledger, now.time);
 }
@@ -219,17 +268,30 @@ absl::Status Export(const Location& location, const ExportFlags& flags) {
 }
 
 absl::Status CloseDay(const Location& location, const ExportFlags& flags) {
-  absl::CivilDay day;
-  if (!absl::ParseCivilTime(flags.date, &day) || day.year() < 1970 || day.year() > 9999 ||
-      absl::FormatCivilTime(day) != flags.date) {
+  ASSIGN_OR_RETURN(const absl::TimeZone zone, ZoneFrom(flags.zone));
+  const std::optional<Period> day = CivilPeriod<absl::CivilDay>(flags.date, zone);
+  if (!day) {
     return absl::InvalidArgumentError(fmt::format(
         "the date {} must be a year, month and day, such as 2027-01-02", Cited(flags.date)));
   }
-  ASSIGN_OR_RETURN(const absl::TimeZone zone, ZoneFrom(flags.zone));
   ASSIGN_OR_RETURN(const auto ledger, OpenOrConnect(location, /*create=*/false));
-  return ExplainIfGone(*ledger,
-                       WriteDayClose(*ledger, StartOf(day, zone), StartOf(day + 1, zone), flags),
+  return ExplainIfGone(*ledger, WriteClose(*ledger, *day, flags, "day", /*with_net=*/false),
                        "only a day whose entries are all left can be closed");
+}
+
+absl::Status ClosePeriod(const Location& location, const ExportFlags& flags) {
+  if (flags.date.empty() && flags.since.empty())
+    return absl::InvalidArgumentError("give a period, such as 2027-01, or --since and --until");
+  ASSIGN_OR_RETURN(Period period, flags.date.empty() ? Period{} : PeriodOfDates(flags));
+  ASSIGN_OR_RETURN(const auto ledger, OpenOrConnect(location, /*create=*/false));
+  if (flags.date.empty()) {
+    ASSIGN_OR_RETURN(period.start, TimeFrom(*ledger, "since", flags.since));
+    ASSIGN_OR_RETURN(period.end, TimeFrom(*ledger, "until", flags.until));
+  }
+  if (period.end <= period.start)
+    return absl::InvalidArgumentError("the period must end after it starts");
+  return ExplainIfGone(*ledger, WriteClose(*ledger, period, flags, "period", /*with_net=*/true),
+                       "only a period whose entries are all left can be closed");
 }
 
 }  // namespace hotledger

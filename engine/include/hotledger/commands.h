@@ -274,6 +274,18 @@ struct Statement {
   std::optional<Seq> before_seq{};
   std::optional<Time> since{};
   std::optional<Time> until{};
+  bool refusals = false;  // Also list the refused commands that named the account.
+};
+
+// What came into an account and went out of it, from `since` until just before `until`. A refund
+// counts against the side that it reverses, so `in - out` is the change in its balance.
+struct Sums {
+  Text account{};
+  std::optional<Time> since{};
+  std::optional<Time> until{};
+  Text by{};                   // "counterparty", "day" or "tag:NAME". If empty, there is one group.
+  std::optional<Text> zone{};  // For "day": a time zone's name or an offset. By default, UTC.
+  int64_t limit = 100;
 };
 
 struct Holds {
@@ -293,6 +305,8 @@ struct Totals {
   std::optional<Seq> at_seq{};
   int64_t limit = 100;
   Text after{};
+  Text prefix{};  // Add up the balances of only these accounts.
+  std::optional<Time> at_time{};
 };
 
 // Gives an asset's totals and its scale, even before it has accounts.
@@ -336,7 +350,7 @@ using Command =
     std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel, Configure,
                  Expire, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks, Entries,
                  Position, AdvanceClock, SetClock, Adopt, Retain, Digest, HistoryFile, Adjust,
-                 DefineAsset, Atomic, ExpireGrant, AssetInfo>;
+                 DefineAsset, Atomic, ExpireGrant, AssetInfo, Sums>;
 
 }  // namespace hotledger
 

@@ -129,6 +129,21 @@ struct StatementLine {
   std::vector<OwnedTag> tags{};
   std::optional<Amount> lapsed{};  // It is already part of `change`.
   std::optional<Seq> group{};      // The atomic group that this is a step of.
+  Amount held_change = 0;
+  std::vector<std::string> counterparties{};  // The other ends of the account's legs.
+
+  // These are set for a refused command, which changed nothing. The last three are as in Reply.
+  std::optional<Status> status{};
+  std::string account{};
+  std::string limit{};
+  std::optional<Amount> available{};
+};
+
+// Either sum is negative if a period has more refunds than payments.
+struct SumGroup {
+  std::string group{};
+  absl::int128 in = 0;
+  absl::int128 out = 0;
 };
 
 struct HeldLeg {
@@ -152,8 +167,8 @@ struct AssetTotals {
   absl::int128 entered = 0;
   absl::int128 left = 0;
   std::optional<int64_t> scale{};
-  // The token sees only some accounts. `balance` is their sum, and `entered` and `left` are not
-  // given.
+  // A prefix or the token's scope leaves some accounts out. `balance` is the sum of the others, and
+  // `entered` and `left` are not given.
   bool scoped = false;
 };
 
@@ -187,7 +202,7 @@ struct EntryPage {
 };
 
 // Which list of a reply is the answer to a read, even when it is empty.
-enum class Listed : uint8_t { kNothing, kAccounts, kLines, kHolds, kAssets };
+enum class Listed : uint8_t { kNothing, kAccounts, kLines, kHolds, kAssets, kGroups };
 
 struct Reply {
   bool ok() const { return status == Status::kOk; }
@@ -231,6 +246,9 @@ struct Reply {
   // These answer `Lookup`. A hold is "open", "captured", "released" or "expired".
   std::string state{};
   std::vector<Amount> remaining{};  // What each leg still reserves, or can still refund.
+
+  std::vector<SumGroup> groups{};  // Answers `Sums`.
+  bool more = false;               // Its `limit` left some groups out.
 };
 
 }  // namespace hotledger
