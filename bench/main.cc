@@ -95,6 +95,9 @@ Exit Main(int argc, char** argv) {
   app.add_option("--scratch", plan.scratch, "Where the servers that it starts keep their files")
       ->check(CLI::ExistingDirectory);
   app.add_flag("--json", plan.json, "Print one JSON object for each target and workload");
+  app.add_flag("--reads", plan.reads,
+               "Then time sums on the busiest account, and statements of the --accounts")
+      ->excludes("--json", "--stalls");
   if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;
 
   return ReportDamage(RunPlan(plan));

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "bench/child_process.h"
+#include "bench/reads.h"
 #include "bench/report.h"
 #include "bench/stalls.h"
 #include "bench/studies.h"
@@ -109,6 +110,7 @@ absl::Status RunPlan(Plan plan) {
     ASSIGN_OR_RETURN(daemon, StartOwnDaemon(scratch, plan));
   }
   if (plan.stalls) return RunStalls(plan);
+  if (plan.reads) plan.location.timeout_s = 600;  // A scan of a long history takes a while.
   if (!plan.report.empty()) std::filesystem::create_directories(plan.report);
   ASSIGN_OR_RETURN(Targets targets, MakeTargets(plan, scratch));
   ASSIGN_OR_RETURN(const Workload workload, Prepare(plan, targets));
@@ -129,6 +131,7 @@ absl::Status RunPlan(Plan plan) {
   RETURN_IF_ERROR(Print(ProbesText(times, plan.json)));
   if (plan.ramp)
     RETURN_IF_ERROR(Print(ResultsText(ramp.steps, plan.json) + AdviceText(plan, ramp)));
+  if (plan.reads) RETURN_IF_ERROR(TimeReads(plan, workload, *targets.front()->ledger()));
   if (!plan.report.empty()) RETURN_IF_ERROR(WriteReport(plan.report, all, ramp.steps));
   if (plan.json) return absl::OkStatus();
   return Print(plan.tigerbeetle.empty()

@@ -27,7 +27,7 @@ void GroupRanking::Add(std::string_view key, absl::int128 in, absl::int128 out) 
 }
 
 void GroupRanking::Split() {
-  gave_up_ = options_.groups_at_once << slice_.bits >= kMostGroups;
+  gave_up_ = options_.groups_at_once << slice_.bits >= options_.most_groups;
   slice_ = {slice_.bits + 1, 2 * slice_.index};
   later_.push_back({slice_.bits, slice_.index + 1});
   // Erasing in place would leave marks that count as used, and the table would then double.

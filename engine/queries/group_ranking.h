@@ -19,12 +19,11 @@ namespace hotledger {
 // it leaves half of them, by their hash, to a later pass. Most reads need only one.
 class GroupRanking {
  public:
-  // With more groups than about this, it gives up, because the passes would take too long.
-  static constexpr size_t kMostGroups = 14'000'000;
-
   struct Options {
     size_t groups_at_once = 0;
     uint64_t hash_seed = 0;
+    // With more groups than about this, it gives up, because the passes would take too long.
+    size_t most_groups = 14'000'000;
   };
   using NameOfKey = absl::FunctionRef<std::string_view(std::string_view key)>;
 

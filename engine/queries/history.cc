@@ -98,7 +98,15 @@ absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& 
 }
 
 absl::StatusOr<Reply> History::Answer(const Sums& query, const PinnedRead& read, PastReader& past) {
-  return ReadSums(query, read, past, {sums_groups_, store_.identity().hash_seed});
+  GroupRanking::Options options{sums_groups_, store_.identity().hash_seed};
+  // A group takes up to 400 bytes, and several reads may run at once.
+  const auto affordable =
+      static_cast<size_t>(std::max<int64_t>(store_.SpareMemoryBytes() / 2000, 10'000));
+  if (affordable < options.groups_at_once) {
+    options.most_groups = options.most_groups * affordable / options.groups_at_once;
+    options.groups_at_once = affordable;
+  }
+  return ReadSums(query, read, past, options);
 }
 
 absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read,

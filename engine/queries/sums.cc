@@ -218,11 +218,10 @@ absl::StatusOr<Reply> ReadSums(const Sums& query, const PinnedRead& read, PastRe
              ranked.ok()) {
     groups = std::move(ranking).Finish();
   } else if (ranking.gave_up()) {
-    return Reply{
-        .status = Status::kLimitExceeded,
-        .message = fmt::format("the period has over {} million groups; ask for a shorter one",
-                               GroupRanking::kMostGroups / 1'000'000),
-        .limit = "groups"};
+    return Reply{.status = Status::kLimitExceeded,
+                 .message = fmt::format("the period has over {} groups; ask for a shorter one",
+                                        options.most_groups),
+                 .limit = "groups"};
   } else {
     groups = std::move(ranked);
   }

@@ -61,6 +61,14 @@ TEST(Bench, EveryOpRunsThroughEveryInterface) {
   EXPECT_EQ(results.back().at("count"), 400);
 }
 
+TEST(Bench, ReadsAreTimedOnWhatTheWorkloadLeft) {
+  const Outcome outcome = RunProgram(
+      Words{kBench, "--workload", "gift", "--accounts", "40", "--count", "300", "--reads"});
+  ASSERT_EQ(outcome.status, 0) << outcome.errors;
+  for (const char* row : {"sums of bench:fees", "sums by counterparty", "statements, evenly"})
+    EXPECT_HAS(outcome.output, row);
+}
+
 TEST(Bench, AFixedRateCountsLatencyFromWhenEachCommandWasDue) {
   // All commands fall due at once but go one at a time, so the last is late by nearly the whole
   // run.

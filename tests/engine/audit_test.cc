@@ -114,6 +114,15 @@ TEST_F(AuditTest, FindsALostAnchor) {
   EXPECT_HAS(Verdict(), "the index of statements differs");
 }
 
+TEST_F(AuditTest, FindsAWrongRunningTotal) {
+  std::string& record = disk.records.lower_bound(RecordKey(RecordKind::kAnchor))->second;
+  Anchor anchor;
+  ASSERT_TRUE(Decode(record, anchor));
+  anchor.inflow += 1;
+  record = Encode(anchor);
+  EXPECT_HAS(Verdict(), "the index of statements differs");
+}
+
 TEST_F(AuditTest, FindsWrongPastTotals) {
   disk.records.lower_bound(RecordKey(RecordKind::kTotals))->second = Encode(List<Amount>{});
   EXPECT_HAS(Verdict(), "the totals at seq");

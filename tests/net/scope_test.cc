@@ -178,8 +178,11 @@ class ScopeTrial {
     const std::string account = traffic_.AnAccount();
     const std::string key = traffic_.AnOldKey();
     const Command read = dice_.From(std::vector<Command>{
-        Balance{account}, Statement{account, 12}, Holds{account}, Lookup{key}, Lookup{key},
-        Totals{}, Accounts{dice_.Among({"", "a", "a:", "b:A1~"}), 2}});
+        Balance{account}, Statement{account, 12}, Statement{.account = account, .refusals = true},
+        Sums{.account = account, .by = dice_.Among({"", "counterparty", "tag:for", "day"})},
+        Holds{account}, Lookup{key}, Lookup{key},
+        Totals{.prefix = dice_.Among({"", "", "a", "b:"})},
+        Accounts{dice_.Among({"", "a", "a:", "b:A1~"}), 2}});
     SCOPED_TRACE(JsonOf(read));
     const Reply reply = Send(holder, read);
     const bool lookup = std::holds_alternative<Lookup>(read);
@@ -193,6 +196,10 @@ class ScopeTrial {
       return ExpectRefused(reply, "a lookup");
     if (listing) return CheckListing(holder, read, reply);
     const Reply expected = holder.twin->Run(read);
+    if (const auto* sums = std::get_if<Sums>(&read))
+      return CheckSums(holder, *sums, reply, expected);
+    if (const auto* query = std::get_if<Statement>(&read); query != nullptr && query->refusals)
+      return CheckRefusals(holder, account, reply, expected);
     if (NamesOnlyWhatIsSeen(token, JsonOf(expected))) {
       // A line's memo shows all that its entry names, unless it refers to another or is a step.
       if (std::all_of(expected.lines.begin(), expected.lines.end(), [](const StatementLine& line) {
@@ -205,6 +212,41 @@ class ScopeTrial {
     EXPECT_EQ(FiguresIn(reply), FiguresIn(expected));
   }
 
+  // Nothing is lost by hiding: a hidden counterparty counts as @outside, and a hidden tag as none.
+  void CheckSums(const Holder& holder, const Sums& query, const Reply& reply, const Reply& whole) {
+    std::map<std::string, absl::int128> changes;
+    for (const SumGroup& one : reply.groups) changes[one.group] += one.in - one.out;
+    if (query.by == "tag:for") {
+      for (const StatementLine& line : Send(holder, Statement{query.account, 10'000}).lines)
+        changes[line.tags.empty() ? "" : line.tags.front().value] -= line.change;
+      if (!holder.token.Sends("statement")) return;
+    } else {
+      for (const SumGroup& one : whole.groups) {
+        const bool hidden = query.by == kByCounterparty && !holder.token.Sees(one.group);
+        changes[hidden ? std::string(kOutside) : one.group] -= one.in - one.out;
+      }
+    }
+    for (const auto& [group, change] : changes) EXPECT_EQ(change, 0) << group;
+    if (JsonOf(reply) != JsonOf(whole)) ++(*met_)["hidden sums by " + std::string(query.by)];
+  }
+
+  // A refusal is listed only if the token may see all of it, or if the account caused it.
+  void CheckRefusals(const Holder& holder, const std::string& account, const Reply& reply,
+                     const Reply& whole) {
+    for (const StatementLine& line : whole.lines) {
+      if (!line.status || !records_.contains(line.key)) continue;
+      const bool seen = holder.token.SeesAll(records_.at(line.key));
+      const auto shown = std::ranges::find(reply.lines, line.seq, &StatementLine::seq);
+      ASSERT_EQ(shown != reply.lines.end(), seen || line.account == account) << line.key;
+      if (shown == reply.lines.end()) {
+        ++(*met_)["a hidden refusal"];
+        continue;
+      }
+      EXPECT_EQ(shown->status, line.status);
+      EXPECT_EQ(shown->memo, seen ? line.memo : "");
+    }
+  }
+
   // What a read must show of an account that the token may see, whatever else it hides.
   static std::vector<int64_t> FiguresIn(const Reply& reply) {
     std::vector<int64_t> figures = {static_cast<int64_t>(reply.status), reply.next.value_or(0)};
@@ -212,14 +254,15 @@ class ScopeTrial {
       figures.insert(figures.end(), {state.balance, state.available, std::ssize(state.grants)});
     }
     for (const StatementLine& line : reply.lines)
-      figures.insert(figures.end(), {line.seq, line.change, line.balance});
+      figures.insert(figures.end(), {line.seq, line.change, line.held_change, line.balance});
     for (const OpenHold& hold : reply.holds) figures.push_back(hold.seq);
     return figures;
   }
 
   static void CheckListing(const Holder& holder, const Command& read, Reply reply) {
     const auto* query = std::get_if<Accounts>(&read);
-    Reply expected = holder.twin->Run(Accounts{query != nullptr ? query->prefix : ""});
+    Reply expected = holder.twin->Run(
+        Accounts{query != nullptr ? query->prefix : std::get<Totals>(read).prefix});
     std::erase_if(expected.accounts,
                   [&](const AccountState& state) { return !holder.token.Sees(state.account); });
     if (query != nullptr) {
@@ -231,6 +274,8 @@ class ScopeTrial {
       EXPECT_EQ(JsonOf(reply), JsonOf(expected));
     } else if (holder.token.accounts.empty()) {
       EXPECT_EQ(JsonOf(reply), JsonOf(holder.twin->Run(read)));
+    } else if (expected.accounts.empty()) {
+      EXPECT_EQ(JsonOf(reply), R"({"status":"ok","assets":[]})");
     } else {
       Amount sum = 0;
       for (const AccountState& state : expected.accounts) sum += state.balance;
@@ -317,7 +362,8 @@ TEST(Scopes, NothingOutsideOneMovesOrShowsAndAllInsideItWorks) {
   for (const char* each :
        {"its names", "a step's names", "a step's original", "an unseen original",
         "the legs of a refund", "the legs of a capture", "a replay", "a hidden first reply",
-        "a lookup", "a cut-down entry", "atomic", "capture", "release", "adjust", "refund"}) {
+        "a lookup", "a cut-down entry", "atomic", "capture", "release", "adjust", "refund",
+        "hidden sums by counterparty", "hidden sums by tag:for", "a hidden refusal"}) {
     EXPECT_GT(met[each], 0) << each;
   }
 }

@@ -77,7 +77,8 @@ void WriteSample(const std::filesystem::path& folder) {
            Accounts{}, Accounts{.at_seq = 200}, Totals{}, Totals{250}, Holds{"hot"}, Balance{"hot"},
            Balance{"hot", 30}, Statement{"hot", 5, 100}, Statement{"a"}, Holds{"plan"},
            Lookup{"call"}, Lookup{"trial"}, Statement{"plan"}, AssetInfo{"credits"},
-           Refund{"reopen", "part"}, Balance{"plan"}}) {
+           Statement{.account = "a", .refusals = true}, Sums{"hot"},
+           Sums{.account = "plan", .by = "tag:plan"}, Refund{"reopen", "part"}, Balance{"plan"}}) {
     questions += JsonOf(read) + '\n';
   }
   WriteFile(folder / "questions.jsonl", questions);
@@ -133,6 +134,22 @@ TEST(ReleasedFormats, OpenWholeAndAnswerAsTheyDid) {
       EXPECT_HAS(Hotledger({"verify", "--data", ledger}).output, "sound");
     }
   }
+}
+
+// The checkpoint of format 1 has no running totals, so the first start has to work them out.
+TEST(ReleasedFormats, SumsCoverTheHistoryOfFormat1) {
+  const ScratchFolder scratch;
+  std::filesystem::copy(kReleased / "format-1/ledger", scratch / "ledger",
+                        std::filesystem::copy_options::recursive);
+  for (int opening = 0; opening < 2; ++opening) {
+    const auto ledger = LedgerOn(OpenStore(scratch / "ledger", {}), {.checkpoint_entries = 100});
+    const std::vector<StatementLine> lines = ledger->Run(Statement{"hot", 1000}).lines;
+    ASSERT_GT(lines.size(), 128U);  // It has an anchor.
+    EXPECT_EQ(ledger->Run(Sums{"hot"}).groups.at(0).in, 1000);
+    EXPECT_EQ(ledger->Run(Sums{.account = "hot", .until = lines.at(100).time}).groups.at(0).in,
+              1000);
+  }
+  EXPECT_HAS(Hotledger({"verify", "--data", scratch / "ledger"}).output, "sound");
 }
 
 // Format 1 indexed only the expiry of a hold, so the journal has to tell the other two apart.

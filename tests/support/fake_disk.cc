@@ -34,6 +34,7 @@ class FakeDisk::View final : public Store {
 
   absl::StatusOr<bool> GetBlock(Seq first_seq, std::string& bytes) override {
     const std::shared_lock lock(disk_.mutex_);
+    ++disk_.blocks_read;
     const auto found = disk_.blocks.find(first_seq);
     if (found != disk_.blocks.end()) bytes = found->second;
     return found != disk_.blocks.end();
@@ -41,14 +42,17 @@ class FakeDisk::View final : public Store {
 
   absl::StatusOr<bool> FindBlock(Seq seq, std::string& bytes) override {
     const std::shared_lock lock(disk_.mutex_);
+    ++disk_.blocks_read;
     const auto after = disk_.blocks.upper_bound(seq);
     if (after != disk_.blocks.begin()) bytes = std::prev(after)->second;
     return after != disk_.blocks.begin();
   }
 
   absl::Status ScanBlocks(Seq first_seq, Seq last_seq, const Visit& visit) override {
-    for (const auto& [seq, block] : Between(disk_.blocks, first_seq, last_seq, SIZE_MAX))
+    for (const auto& [seq, block] : Between(disk_.blocks, first_seq, last_seq, SIZE_MAX)) {
+      ++disk_.blocks_read;
       RETURN_IF_ERROR(visit(block));
+    }
     return absl::OkStatus();
   }
 

@@ -43,6 +43,7 @@ class FakeDisk final : public Disk {
   std::optional<Time> test_clock;
   std::atomic<int64_t> spare_bytes = INT64_MAX;
   std::atomic<int64_t> spare_memory_bytes = INT64_MAX;
+  std::atomic<int64_t> blocks_read = 0;
   std::map<Seq, std::string> blocks;
   std::map<std::string, std::string, std::less<>> records;
   std::map<std::pair<Store::PageSet, int64_t>, std::string> pages;

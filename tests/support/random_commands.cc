@@ -233,7 +233,7 @@ Command RandomCommands::NextRead(Seq last_seq, Time now) {
   const Time time =
       now - std::chrono::milliseconds(dice_.Among<int64_t>({-5, 0, 0, 10, 100, 2000, 100'000}));
   const auto limit = dice_.Among<int64_t>({1, 2, 5, 100});
-  switch (dice_.Below(11)) {
+  switch (dice_.Below(14)) {
     case 0:
     case 1:
       return Balance{AnAccount()};
@@ -244,8 +244,9 @@ Command RandomCommands::NextRead(Seq last_seq, Time now) {
       return Lookup{keys_.empty() || dice_.Percent(10) ? "unused" : dice_.From(keys_)};
     case 4:
     case 5:
-      return Statement{AnAccount(), limit, Maybe(50, seq),
-                       Maybe(20, time - std::chrono::milliseconds(50)), Maybe(20, time)};
+      return Statement{AnAccount(),     limit,
+                       Maybe(50, seq),  Maybe(20, time - std::chrono::milliseconds(50)),
+                       Maybe(20, time), dice_.Percent(50)};
     case 6:
       return Holds{AnAccount(), limit, Maybe(30, seq)};
     case 7:
@@ -253,8 +254,23 @@ Command RandomCommands::NextRead(Seq last_seq, Time now) {
                       dice_.Percent(30) ? AnAccount() : "", Maybe(50, seq)};
     case 8:
       return Lookup{Recent(dice_.Percent(50) ? holds_ : payments_).key};
+    case 9:
+    case 10:
+    case 11: {
+      const auto length = dice_.Among<int64_t>({-1, 0, 15, 300, 10'000, 1'000'000});
+      Sums sums{AnAccount(), Maybe(50, time - std::chrono::milliseconds(length)), Maybe(50, time),
+                dice_.Among<Text>({"", "", "counterparty", "day", "tag:room", "tag:z"})};
+      if (sums.by == kByDay) sums.zone = Maybe(70, AZone());
+      sums.limit = limit;
+      return sums;
+    }
     default:
-      if (dice_.Percent(30)) return AssetInfo{AnAsset()};
+      if (dice_.Percent(25)) return AssetInfo{AnAsset()};
+      if (dice_.Percent(40)) {
+        Totals totals{Maybe(30, seq), limit, "", dice_.Among<Text>({"", "a", "gems:"})};
+        if (!totals.at_seq) totals.at_time = Maybe(70, time);
+        return totals;
+      }
       return Totals{Maybe(60, seq), limit, dice_.Percent(20) ? AnAsset() : ""};
   }
 }
@@ -340,6 +356,8 @@ Tuning TinyTuning(Dice& dice, int shards, int key_hash_bits) {
           .close_entries = 3,
           .checkpoint_step_pages = 1,
           .anchor_versions = 4,
+          .entry_cache_bytes = dice.Among<size_t>({0, 20'000, 1 << 20}),
+          .sums_groups = dice.Among<size_t>({1, 2, 100}),
           .snapshot_entries = dice.Among<int64_t>({1, 1000}),
           .snapshot_step_entries = dice.Among<int64_t>({3, 100})};
 }

@@ -162,7 +162,7 @@ Reply ReferenceLedger::Write(const Command& command, const Sender& sender, const
   if (reply.replayed || reply.status == Status::kInvalid ||
       reply.status == Status::kAccountExists || reply.status == Status::kAssetDefined)
     return reply;
-  if (!reply.ok()) work = {described};
+  if (!reply.ok()) return Refuse(command, described, std::move(reply));
   work.record.reply = std::move(reply);
   return Append(std::move(work));
 }
@@ -179,15 +179,46 @@ Reply ReferenceLedger::WriteGroup(const Atomic& atomic, const Record& described)
       continue;
     }
     reply.step = std::ssize(group.reply.replies);
+    // Only a step that the rules refused has an entry.
+    const std::set<std::string> names =
+        reply.seq != 0 ? At(reply.seq).refused_for : std::set<std::string>();
     ForgetAfter(before);
     if (reply.status == Status::kTooLate || reply.status == Status::kUnauthorized) return reply;
-    Work refused{described};
-    refused.record.reply = std::move(reply);
-    return Append(std::move(refused));
+    return Refuse(atomic, described, std::move(reply), names);
   }
   group.key = described.key;
   group.end = last_seq();
   return group.reply;
+}
+
+// Records a refusal, for `names` and for all the accounts that the command names.
+Reply ReferenceLedger::Refuse(const Command& command, Record described, Reply reply,
+                              std::set<std::string> names) {
+  const auto* const atomic = std::get_if<Atomic>(&command);
+  for (const Command& each :
+       atomic != nullptr ? reference::StepsOf(*atomic) : std::vector{command}) {
+    Legs legs;
+    std::visit(
+        [&]<class T>(const T& fields) {
+          if constexpr (requires { fields.account; }) names.emplace(fields.account);
+          if constexpr (OneOf<T, Credit, Deduct>)
+            legs.push_back({std::string(fields.account), std::string(kOutside)});
+          if constexpr (requires { fields.legs; }) {
+            for (const Leg& leg : fields.legs)
+              legs.push_back({std::string(leg.from), std::string(leg.to)});
+          }
+        },
+        each);
+    for (const HeldLeg& leg : legs) names.insert({leg.from, leg.to});
+    if (atomic == nullptr) described.wanted = legs;
+  }
+  if (const Record* const original = FindOriginal(command)) {
+    for (const auto& [name, wallet] : original->after) names.insert(name);
+  }
+  std::erase_if(names, [&](const std::string& name) { return !present_.wallets.contains(name); });
+  described.refused_for = std::move(names);
+  described.reply = std::move(reply);
+  return Append({std::move(described)});
 }
 
 Reply ReferenceLedger::Append(Work work) {

@@ -66,6 +66,9 @@ struct Record {
   Reply reply{};
   Legs legs{};      // As they moved, reserved or freed.
   Wallets after{};  // The accounts that it names, if it succeeded.
+  // If it was refused: the accounts that it named, and the legs that it asked for.
+  std::set<std::string> refused_for{};
+  Legs wanted{};
   Seq original = 0;
   std::vector<Parts> refundable{};  // For a payment, and for each refund of it. By leg.
   std::optional<HoldState> hold{};
@@ -148,6 +151,8 @@ class ReferenceLedger {
   Record Describe(const Command& command, const Sender& sender, const Record* group) const;
   Reply Write(const Command& command, const Sender& sender, const Record* group);
   Reply WriteGroup(const Atomic& atomic, const Record& described);
+  Reply Refuse(const Command& command, Record described, Reply reply,
+               std::set<std::string> names = {});
   Reply Append(Work work);
   void Note(const Record& record);
 
@@ -200,6 +205,8 @@ class ReferenceLedger {
   Reply Answer(const Balance& query) const;
   Reply Answer(const Lookup& query) const;
   Reply Answer(const Statement& query) const;
+  StatementLine LineOf(const Record& record, const std::string& name, const Wallet& before) const;
+  Reply Answer(const Sums& query) const;
   Reply Answer(const Holds& query) const;
   Reply Answer(const Accounts& query) const;
   Reply Answer(const Totals& query) const;

@@ -14,6 +14,11 @@ void CutPage(std::vector<Item>& items, int64_t limit, std::optional<Seq>& next) 
   next = items.back().seq;
 }
 
+template <class Query>
+bool IsInPeriod(Time time, const Query& query) {
+  return (!query.since || time >= *query.since) && (!query.until || time < *query.until);
+}
+
 }  // namespace
 
 std::map<std::string, const reference::Wallet*> ReferenceLedger::WalletsAt(Seq seq) const {
@@ -88,31 +93,98 @@ Reply ReferenceLedger::Answer(const Lookup& query) const {
   return reply;
 }
 
+StatementLine ReferenceLedger::LineOf(const Record& record, const std::string& name,
+                                      const Wallet& before) const {
+  const bool refused = !record.reply.ok();
+  const Wallet& after = refused ? before : record.after.at(name);
+  const Record& group = record.group != 0 ? At(record.group) : record;
+  StatementLine line{record.seq(),
+                     TrueTime(record.seq()),
+                     record.op,
+                     KeyShownFor(record),
+                     after.Balance() - before.Balance(),
+                     after.Balance(),
+                     after.version,
+                     record.memo.empty() ? group.memo : record.memo,
+                     record.sender.token,
+                     record.happened_at ? record.happened_at : group.happened_at};
+  for (const auto& [tag, value] : record.tags) line.tags.push_back({tag, value});
+  if (!refused && after.lapsed > 0) line.lapsed = after.lapsed;
+  if (record.group != 0) line.group = record.group;
+  line.held_change = after.held - before.held;
+  for (const HeldLeg& leg : refused ? record.wanted : record.legs) {
+    const std::string& other = leg.from == name ? leg.to : leg.from;
+    if ((leg.from == name || leg.to == name) &&
+        (refused || leg.amount > 0 || !record.MovesMoney()) &&
+        std::ranges::count(line.counterparties, other) == 0)
+      line.counterparties.push_back(other);
+  }
+  if (!refused) return line;
+  line.status = record.reply.status;
+  line.account = record.reply.account;
+  line.limit = record.reply.limit;
+  line.available = record.reply.available;
+  return line;
+}
+
 Reply ReferenceLedger::Answer(const Statement& query) const {
   const std::string name(query.account);
   if (!present_.wallets.contains(name)) return {.status = Status::kUnknownAccount};
   Reply reply{.listed = Listed::kLines};
+  const Wallet* wallet = present_.wallets.at(name);
   // One line more than the page takes shows that there is another page.
-  for (const Wallet* wallet = present_.wallets.at(name);
-       wallet->version > 0 && std::ssize(reply.lines) <= query.limit;
-       wallet = &At(wallet->previous).after.at(name)) {
-    const Record& record = At(wallet->seq);
-    const Time time = TrueTime(record.seq());
-    if ((query.before_seq && record.seq() >= query.before_seq) ||
-        (query.since && time < query.since) || (query.until && time >= query.until)) {
+  for (Seq seq = last_seq();
+       (wallet->version > 0 || seq > wallet->seq) && std::ssize(reply.lines) <= query.limit;
+       --seq) {
+    if (seq == wallet->seq) {
+      wallet = &At(wallet->previous).after.at(name);
+    } else if (!query.refusals || !At(seq).refused_for.contains(name)) {
       continue;
     }
-    const Record& group = record.group != 0 ? At(record.group) : record;
-    StatementLine& line = reply.lines.emplace_back(StatementLine{
-        record.seq(), time, record.op, KeyShownFor(record),
-        wallet->Balance() - At(wallet->previous).after.at(name).Balance(), wallet->Balance(),
-        wallet->version, record.memo.empty() ? group.memo : record.memo, record.sender.token,
-        record.happened_at ? record.happened_at : group.happened_at});
-    for (const auto& [tag, value] : record.tags) line.tags.push_back({tag, value});
-    if (wallet->lapsed > 0) line.lapsed = wallet->lapsed;
-    if (record.group != 0) line.group = record.group;
+    if ((!query.before_seq || seq < query.before_seq) && IsInPeriod(TrueTime(seq), query))
+      reply.lines.push_back(LineOf(At(seq), name, *wallet));
   }
   CutPage(reply.lines, query.limit, reply.next);
+  return reply;
+}
+
+Reply ReferenceLedger::Answer(const Sums& query) const {
+  const std::string name(query.account);
+  if (!present_.wallets.contains(name)) return {.status = Status::kUnknownAccount};
+  const std::string by(query.by);
+  std::map<std::string, SumGroup> groups;
+  if (by.empty()) groups[""];
+  for (const auto& record : history_) {
+    if (!record->after.contains(name) || !IsInPeriod(TrueTime(record->seq()), query)) continue;
+    std::string label;
+    if (by == "day") {
+      label = absl::FormatCivilTime(
+          reference::LocalDay(std::string(query.zone.value_or("")), TrueTime(record->seq())));
+    } else if (by.starts_with("tag:") && record->tags.contains(by.substr(4))) {
+      label = record->tags.at(by.substr(4));
+    }
+    const auto with = [&](std::string_view other) -> SumGroup& {
+      return groups[by == "counterparty" ? std::string(other) : label];
+    };
+    with(kOutside).out += record->after.at(name).lapsed;
+    if (!record->MovesMoney()) continue;
+    const bool refund = record->op == "refund";
+    for (const auto& [from, to, amount] : record->legs) {
+      if (to == name) refund ? with(from).out -= amount : with(from).in += amount;
+      if (from == name) refund ? with(to).in -= amount : with(to).out += amount;
+    }
+  }
+  Reply reply{.listed = Listed::kGroups};
+  for (const auto& [group, sums] : groups) {
+    if (by.empty() || sums.in != 0 || sums.out != 0)
+      reply.groups.push_back({group, sums.in, sums.out});
+  }
+  if (by != "day") {
+    std::ranges::stable_sort(reply.groups, std::greater(),
+                             [](const SumGroup& one) { return one.in + one.out; });
+  }
+  reply.more = std::ssize(reply.groups) > query.limit;
+  if (reply.more) reply.groups.resize(static_cast<size_t>(query.limit));
   return reply;
 }
 
@@ -170,7 +242,15 @@ std::map<std::string, AssetTotals> ReferenceLedger::TotalsAt(Seq seq) const {
 Reply ReferenceLedger::Answer(const Totals& query) const {
   if (query.at_seq > last_seq()) return {.status = Status::kInvalid};
   Reply reply{.listed = Listed::kAssets};
-  for (const auto& [asset, totals] : TotalsAt(query.at_seq.value_or(last_seq()))) {
+  const Seq seq = query.at_time ? SeqAt(*query.at_time) : query.at_seq.value_or(last_seq());
+  std::map<std::string, AssetTotals> all;
+  if (query.prefix.empty()) all = TotalsAt(seq);
+  for (const auto& [name, wallet] : WalletsAt(seq)) {
+    if (query.prefix.empty() || !name.starts_with(query.prefix)) continue;
+    const AssetTotals none{.asset = wallet->asset, .scale = ScaleOf(wallet->asset), .scoped = true};
+    all.try_emplace(wallet->asset, none).first->second.balance += wallet->Balance();
+  }
+  for (const auto& [asset, totals] : all) {
     if (asset <= query.after) continue;
     if (std::ssize(reply.assets) == query.limit) {
       reply.next_account = reply.assets.back().asset;

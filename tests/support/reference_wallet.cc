@@ -8,18 +8,6 @@
 namespace hotledger::reference {
 namespace {
 
-// The day that a clock in `zone` shows at `time`.
-absl::CivilDay LocalDay(const std::string& zone, Time time) {
-  absl::Time instant = absl::FromUnixMicros(time.time_since_epoch().count());
-  absl::TimeZone rules = absl::UTCTimeZone();
-  if (zone.starts_with('+') || zone.starts_with('-')) {
-    instant += absl::Hours(std::stoi(zone)) + absl::Minutes(std::stoi(zone[0] + zone.substr(4)));
-  } else if (!zone.empty()) {
-    absl::LoadTimeZone(zone, &rules);
-  }
-  return absl::ToCivilDay(instant, rules);
-}
-
 bool StartsWindow(const Settings& settings, absl::CivilDay day) {
   const int64_t first = settings.window_day.value_or(1);
   if (settings.window == Window::kWeek)
@@ -30,6 +18,17 @@ bool StartsWindow(const Settings& settings, absl::CivilDay day) {
 }
 
 }  // namespace
+
+absl::CivilDay LocalDay(const std::string& zone, Time time) {
+  absl::Time instant = absl::FromUnixMicros(time.time_since_epoch().count());
+  absl::TimeZone rules = absl::UTCTimeZone();
+  if (zone.starts_with('+') || zone.starts_with('-')) {
+    instant += absl::Hours(std::stoi(zone)) + absl::Minutes(std::stoi(zone[0] + zone.substr(4)));
+  } else if (!zone.empty()) {
+    absl::LoadTimeZone(zone, &rules);
+  }
+  return absl::ToCivilDay(instant, rules);
+}
 
 Amount Sum(const Parts& parts) {
   Amount sum = 0;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/civil_time.h"
 #include "hotledger/reply.h"
 
 namespace hotledger::reference {
@@ -74,6 +75,9 @@ struct Wallet {
 
 // When the window that contains `time` ends.
 Time EndOfWindow(const Settings& settings, Time time);
+
+// The day that a clock in `zone` shows at `time`.
+absl::CivilDay LocalDay(const std::string& zone, Time time);
 
 }  // namespace hotledger::reference
 

@@ -142,11 +142,11 @@ class TenantTraffic {
     token.accounts = some(70, prefixes, 35);
     token.keys = some(50, {"a", "a:", "ab:", "b:"}, 45);
     if (token.role == "admin") {
-      token.ops =
-          some(30, {"open",    "credit", "deduct",    "transfer",  "hold",     "capture", "release",
-                    "adjust",  "refund", "cancel",    "configure", "freeze",   "force",   "atomic",
-                    "balance", "lookup", "statement", "holds",     "accounts", "totals",  "feed"},
-               75);
+      token.ops = some(30, {"open",     "credit", "deduct",  "transfer", "hold",      "capture",
+                            "release",  "adjust", "refund",  "cancel",   "configure", "freeze",
+                            "force",    "atomic", "balance", "lookup",   "statement", "holds",
+                            "accounts", "totals", "feed",    "sums"},
+                       75);
     }
     return token;
   }

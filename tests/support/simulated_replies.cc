@@ -75,7 +75,13 @@ bool LacksDiscardedEntries(const ReferenceLedger& model, Seq base, const Command
     return Comparable(reply) == Comparable(expected);
   }
   return std::visit(
-      [&](const auto& query) {
+      [&]<class T>(const T& query) {
+        if constexpr (std::is_same_v<T, Sums>) {
+          const auto is_old = [&](const std::optional<Time>& time) {
+            return time && *time <= model.At(base).reply.time;
+          };
+          return is_old(query.since) || is_old(query.until) || (!query.since && !query.by.empty());
+        }
         if constexpr (requires { query.at_seq; }) {
           if (query.at_seq) return *query.at_seq < base;
         }

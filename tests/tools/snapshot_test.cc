@@ -78,6 +78,7 @@ TEST(DayClose, CountsEachLegInTheLocalDayOfItsEntry) {
   EXPECT_HAS(close("2021-03-14", "-05:00").output, "a,default,10.00,0.25,3.61,6.64\n");
   EXPECT_HAS(close("2021-03-14", "+08:00").output, "a,default,0.00,10.20,3.60,6.60\n");
   EXPECT_EQ(close("2021-02-30", "UTC").status, 2);
+  EXPECT_EQ(close("2021-03", "UTC").status, 2);
   EXPECT_EQ(close("2021-03-14", "Mars/Olympus").status, 2);
   EXPECT_EQ(
       Hotledger({"export", "--data", data, "--at-time", "2021-03-13T23:59:59.999999-05:00"}).output,
@@ -115,6 +116,22 @@ TEST(DayClose, AgreesWithTheBalancesThroughLapsesGroupsAndHoldsThatChange) {
             header + "a,default,1400,40,375,1065\nb,default,100,25,40,85\n");
   EXPECT_EQ(daemon.Tell({"day-close", "2027-01-03"}),
             header + "a,default,1065,0,95,970\nb,default,85,35,200,-80\nc,default,0,0,0,0\n");
+
+  const std::string january = daemon.Tell({"period-close", "2027-01"});
+  EXPECT_EQ(january,
+            "account,asset,opening,in,out,closing,net_in,net_out\n"
+            "a,default,0,1540,570,970,1500,530\nb,default,0,160,240,-80,120,200\n"
+            "c,default,0,0,0,0,0,0\n");
+  EXPECT_HAS(daemon.Tell({"sums", "a", "--json"}), R"("in":"1500","out":"530")");
+  EXPECT_EQ(daemon.Tell({"period-close", "2027"}), january);
+  EXPECT_EQ(daemon.Tell({"period-close", "2026-12", "--through", "2027-01-03"}), january);
+  EXPECT_HAS(daemon.Tell({"period-close", "--since", "2027-01-02", "--until", "2027-01-03"}),
+             "b,default,100,25,40,85,-15,0\n");
+  for (const Words& wrong :
+       {Words{}, Words{"2027-13"}, Words{"2027-02", "--through", "2027-01"},
+        Words{"--since", "2027-01-02"}, Words{"2027", "--since", "now", "--until", "now"}}) {
+    EXPECT_EQ(Hotledger(Words{"period-close"} + wrong + daemon.location()).status, 2);
+  }
 
   for (Seq seq = 0; seq <= LastSeq(*ledger); ++seq) {
     std::string wanted;
