@@ -260,7 +260,7 @@ Command RandomCommands::NextRead(Seq last_seq, Time now) {
       const auto length = dice_.Among<int64_t>({-1, 0, 15, 300, 10'000, 1'000'000});
       Sums sums{AnAccount(), Maybe(50, time - std::chrono::milliseconds(length)), Maybe(50, time),
                 dice_.Among<Text>({"", "", "counterparty", "day", "tag:room", "tag:z"})};
-      if (sums.by == kByDay) sums.zone = Maybe(70, AZone());
+      if (sums.by == "day") sums.zone = Maybe(70, AZone());
       sums.limit = limit;
       return sums;
     }
