@@ -70,6 +70,7 @@ absl::StatusOr<std::optional<Reply>> GroupDecider::Run(const Atomic& atomic, std
                 [&](const auto& command) { NameRefused(command, accounts, entry_); });
     }
     LinkRefused(accounts, /*original=*/nullptr, entry_);
+    books_.Post(entry_);
     return std::nullopt;
   }
   entry_.group->entries = static_cast<int64_t>(count_);

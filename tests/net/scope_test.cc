@@ -178,7 +178,8 @@ class ScopeTrial {
     const std::string account = traffic_.AnAccount();
     const std::string key = traffic_.AnOldKey();
     const Command read = dice_.From(std::vector<Command>{
-        Balance{account}, Statement{account, 12}, Statement{.account = account, .refusals = true},
+        Balance{account}, Statement{account, 12},
+        Statement{.account = account, .limit = 12, .refusals = true},
         Sums{.account = account, .by = dice_.Among({"", "counterparty", "tag:for", "day"})},
         Holds{account}, Lookup{key}, Lookup{key},
         Totals{.prefix = dice_.Among({"", "", "a", "b:"})},
