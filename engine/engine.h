@@ -67,6 +67,9 @@ class Engine {
   // Fills in the slow reads of a committed answer. Any thread may call it.
   // If it fails with NeedsArchive, the answer is unchanged.
   absl::Status Resolve(Answer& answer, bool may_use_archive = true);
+  // Makes long reads give up from now on, so that the engine can be replaced. Any thread may call
+  // it.
+  void EndLongReads() { history_.EndLongReads(); }
 
   // Does one short step of background work, if any can be done, and returns whether it did.
   absl::StatusOr<bool> Maintain();

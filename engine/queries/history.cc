@@ -106,7 +106,9 @@ absl::StatusOr<Reply> History::Answer(const Sums& query, const PinnedRead& read,
     options.most_groups = options.most_groups * affordable / options.groups_at_once;
     options.groups_at_once = affordable;
   }
-  return ReadSums(query, read, past, options);
+  return ReadSums(query, read, past, options, [&] {
+    return ends_long_reads_ || (read.abandoned != nullptr && *read.abandoned);
+  });
 }
 
 absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read,

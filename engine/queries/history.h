@@ -52,6 +52,8 @@ class History {
   // Without `may_use_archive`, a read that needs it fails with NeedsArchive.
   absl::StatusOr<Reply> Answer(const PinnedRead& read, bool may_use_archive);
 
+  void EndLongReads() { ends_long_reads_ = true; }
+
  private:
   absl::StatusOr<Reply> Answer(const Balance& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Lookup& query, const PinnedRead& read, PastReader& past);
@@ -79,6 +81,7 @@ class History {
   const size_t sums_groups_;
   NameOrder names_;
   EntryCache entry_cache_;
+  std::atomic<bool> ends_long_reads_ = false;
 };
 
 }  // namespace hotledger

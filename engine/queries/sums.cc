@@ -14,14 +14,16 @@ SumGroup SumsBetween(const Anchor& first, const Anchor& last, std::string group 
   return {std::move(group), in, in - (last.balance - first.balance)};
 }
 
-// The entries of one account in one period. A method fails with kCancelled once the caller has
-// gone.
+// The entries of one account in one period. Days and Scan fail with kCancelled if they must stop.
 class AccountPeriod {
  public:
   using VisitChange = absl::FunctionRef<absl::Status(const Entry& entry, Party party)>;
 
-  AccountPeriod(const PinnedRead& read, PastReader& past)
-      : read_(read), past_(past), start_(past.accounts()[read.account].opened_seq()) {}
+  AccountPeriod(const PinnedRead& read, PastReader& past, absl::FunctionRef<bool()> must_stop)
+      : read_(read),
+        past_(past),
+        must_stop_(must_stop),
+        start_(past.accounts()[read.account].opened_seq()) {}
 
   // Call this first.
   absl::Status Find(const Sums& query) {
@@ -48,9 +50,10 @@ class AccountPeriod {
 
   // The first `count` days whose sums are not both 0.
   absl::StatusOr<std::vector<SumGroup>> Days(const absl::TimeZone& zone, size_t count) {
+    constexpr int64_t kEntriesForADay = 100;
     std::deque<SumGroup> days;
     for (Anchor end = last_; end.version > first_.version;) {
-      RETURN_IF_ERROR(CheckCaller());
+      RETURN_IF_ERROR(CountWork(kEntriesForADay));
       ASSIGN_OR_RETURN(Anchor start, past_.StepBack(end));
       const Time time = TimeOfEntry();
       const absl::CivilDay day =
@@ -75,9 +78,11 @@ class AccountPeriod {
   }
 
  private:
-  absl::Status CheckCaller() const {
-    return read_.abandoned != nullptr && *read_.abandoned ? absl::CancelledError()
-                                                          : absl::OkStatus();
+  absl::Status CountWork(int64_t entries) {
+    constexpr int64_t kEntriesBetweenChecks = 1 << 14;
+    if ((work_ += entries) < kEntriesBetweenChecks) return absl::OkStatus();
+    work_ = 0;
+    return must_stop_() ? absl::CancelledError() : absl::OkStatus();
   }
 
   Time TimeOfEntry() const {
@@ -113,19 +118,19 @@ class AccountPeriod {
     // A scan keeps the store's files and buffers from being freed, so each is short.
     constexpr Seq kStretch = 1 << 18;
     for (Seq done = start_; done < last_.seq; done += kStretch) {
-      RETURN_IF_ERROR(CheckCaller());
-      RETURN_IF_ERROR(past_.journal().Scan(
-          done + 1, std::min(done + kStretch, last_.seq), [&](const Entry& entry) {
-            const Party party = entry.PartyOf(read_.account);
-            return party != kOutsideParty ? visit(entry, party) : absl::OkStatus();
-          }));
+      const Seq last = std::min(done + kStretch, last_.seq);
+      RETURN_IF_ERROR(CountWork(last - done));
+      RETURN_IF_ERROR(past_.journal().Scan(done + 1, last, [&](const Entry& entry) {
+        const Party party = entry.PartyOf(read_.account);
+        return party != kOutsideParty ? visit(entry, party) : absl::OkStatus();
+      }));
     }
     return absl::OkStatus();
   }
 
   absl::Status WalkChain(VisitChange visit) {
     for (Seq seq = last_.seq; seq > first_.seq;) {
-      RETURN_IF_ERROR(CheckCaller());
+      RETURN_IF_ERROR(CountWork(1));
       ASSIGN_OR_RETURN(seq, past_.Read(read_.account, seq));
       RETURN_IF_ERROR(visit(past_.entry(), past_.entry().PartyOf(read_.account)));
     }
@@ -134,6 +139,8 @@ class AccountPeriod {
 
   const PinnedRead& read_;
   PastReader& past_;
+  const absl::FunctionRef<bool()> must_stop_;
+  int64_t work_ = 0;
   Seq start_;     // The period's entries are after this one, which is not before the `open`.
   Anchor first_;  // The account's last change before the period,
   Anchor last_;   // and its last by the period's end.
@@ -202,8 +209,9 @@ absl::Status RankGroups(std::string_view by, const Scope* scope, AccountPeriod& 
 }  // namespace
 
 absl::StatusOr<Reply> ReadSums(const Sums& query, const PinnedRead& read, PastReader& past,
-                               const GroupRanking::Options& options) {
-  AccountPeriod period(read, past);
+                               const GroupRanking::Options& options,
+                               absl::FunctionRef<bool()> must_stop) {
+  AccountPeriod period(read, past, must_stop);
   RETURN_IF_ERROR(period.Find(query));
   if (query.by.empty()) return Reply{.listed = Listed::kGroups, .groups = {period.Whole()}};
   RETURN_IF_ERROR(period.Reach());
@@ -225,7 +233,9 @@ absl::StatusOr<Reply> ReadSums(const Sums& query, const PinnedRead& read, PastRe
   } else {
     groups = std::move(ranked);
   }
-  if (absl::IsCancelled(groups.status())) return Reply{.status = Status::kUnreachable};
+  if (absl::IsCancelled(groups.status()))
+    return Reply{.status = Status::kUnreachable,
+                 .message = "the node stopped leading during the read; send it again"};
   RETURN_IF_ERROR(groups.status());
   const bool more = groups->size() > limit;
   if (more) groups->pop_back();

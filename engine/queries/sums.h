@@ -9,8 +9,10 @@
 
 namespace hotledger {
 
+// A long scan asks `must_stop` now and then, and answers `unreachable` once that is true.
 absl::StatusOr<Reply> ReadSums(const Sums& query, const PinnedRead& read, PastReader& past,
-                               const GroupRanking::Options& options);
+                               const GroupRanking::Options& options,
+                               absl::FunctionRef<bool()> must_stop);
 
 }  // namespace hotledger
 

@@ -338,6 +338,7 @@ void Scheduler::Fail(const absl::Status& status) {
 // Enters any mode but kLeading. No new entry will be applied here, so nothing may wait for one.
 void Scheduler::Enter(Mode mode, absl::Status cause) {
   mode_ = mode;
+  if (mode == Mode::kDeposed && engine_ != nullptr) engine_->EndLongReads();
   store_.history().SetLeading(false);
   cause_ = std::move(cause);
   next_expiry_ = Instant::max();

@@ -4,6 +4,7 @@
 
 #include "engine/queries/group_ranking.h"
 #include "tests/support/fake_disk.h"
+#include "tests/support/stepping.h"
 #include "tests/support/testing.h"
 
 namespace hotledger {
@@ -62,6 +63,24 @@ TEST_F(SumsTest, AReadOfALongHistoryFetchesLittleOfIt) {
   EXPECT_EQ(RunCheaply(refusals).lines.at(0).key, "payout-0-2047");
   EXPECT_EQ(JsonOf(RunCheaply(Statement{"staff"})), JsonOf(RunCheaply(Statement{"staff"})));
   EXPECT_EQ(RunCheaply(Statement{"staff"}, 0).lines.size(), 6U);  // From the cache.
+}
+
+TEST_F(SumsTest, ALongScanGivesUpOnceItsNodeIsDeposed) {
+  ledger.reset();
+  const auto store = disk.Open().value();
+  const auto engine = Engine::Open(*store, {.sums_groups = 1}).value();
+  const auto ask = [&] {
+    const auto job = std::make_shared<Job>(
+        BatchOf({Sums{.account = "fan", .by = "counterparty"}}).bytes(), engine->hasher());
+    job->caller = std::make_shared<Caller>();
+    Group group;
+    EXPECT_TRUE(ApplyAndCommit(*engine, job, kFirstDay, group).ok());
+    EXPECT_TRUE(engine->Resolve(group.answers.at(0), /*may_use_archive=*/false).ok());
+    return *Replies(group.answers.at(0).replies, 1).begin();
+  };
+  EXPECT_EQ(ask().groups.size(), 3U);
+  engine->EndLongReads();
+  EXPECT_EQ(ask().status, Status::kUnreachable);
 }
 
 TEST(GroupRanking, IsExactWithFarMoreGroupsThanItCountsAtOnce) {
