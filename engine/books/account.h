@@ -42,6 +42,8 @@ BOOST_DESCRIBE_STRUCT(Controls, (), (settings, window_spent, window_commands, co
 struct AccountGrants {
   absl::btree_map<GrantRank, GrantFunds> by_rank;
   Amount remaining = 0;  // Of them all.
+  // Where the first of `by_rank` is, for prefetching. The tree would take a cache miss to tell.
+  const void* first = nullptr;
 };
 
 // An account fills one cache line, so that two shards never write to the same line.

@@ -3,6 +3,7 @@
 #ifndef ENGINE_BOOKS_ACCOUNT_TABLE_H_
 #define ENGINE_BOOKS_ACCOUNT_TABLE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -51,6 +52,9 @@ class AccountTable {
     StartFetching(&slots_[Home(Hash(name, hash_seed_))]);
   }
 
+  // Until this is called, prefetching spends nothing on grants.
+  void NoteGrants() { has_grants_ = true; }
+
   // Sizes the table for `count` accounts in all.
   void Reserve(AccountId count);
 
@@ -68,6 +72,7 @@ class AccountTable {
       StartFetching(account->label + sizeof(Seq));
       if (account->grants != nullptr) StartFetching(account->grants);
     }
+    if (has_grants_) PrefetchGrantsOf(hashes[index + kStride / 2]);
   }
 
  private:
@@ -92,10 +97,12 @@ class AccountTable {
     return nullptr;
   }
 
+  void PrefetchGrantsOf(uint64_t hash) const;
   void Insert(uint64_t slot);
 
   uint64_t hash_seed_;
   AccountId size_ = 0;
+  std::atomic<bool> has_grants_ = false;
   HugeArray<uint64_t> slots_;
   HugeArray<Account*> chunk_starts_;
   std::vector<HugeArray<Account>> chunks_;

@@ -56,6 +56,8 @@ void GrantBook::Set(AccountId account, const GrantRank& rank, GrantFunds funds) 
     if (list->by_rank.empty()) {
       const MutexLock lock(mutex_);
       unused_lists_.push_back(std::exchange(list, nullptr));
+    } else {
+      list->first = &*list->by_rank.begin();
     }
   }
   if (funds.remaining > 0) Open(account, rank, std::move(funds));
@@ -65,6 +67,7 @@ void GrantBook::Open(AccountId account, const GrantRank& rank, GrantFunds funds)
   AccountGrants*& list = accounts_[account].grants;
   if (list == nullptr) {
     const MutexLock lock(mutex_);
+    accounts_.NoteGrants();
     if (unused_lists_.empty()) unused_lists_.push_back(&lists_.emplace_back());
     list = unused_lists_.back();
     unused_lists_.pop_back();
@@ -72,6 +75,7 @@ void GrantBook::Open(AccountId account, const GrantRank& rank, GrantFunds funds)
   Queue(account, rank, 0, funds.free());
   list->remaining += funds.remaining;
   list->by_rank.emplace(rank, std::move(funds));
+  list->first = &*list->by_rank.begin();
   ++open_count_;
 }
 

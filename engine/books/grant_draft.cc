@@ -61,10 +61,11 @@ size_t GrantDraft::PlaceOf(Seq seq) {
                      [&](const GrantChange& one) { return one.rank.seq == seq; });
     return found != changes.end() ? static_cast<size_t>(found - changes.begin()) : kNoPlace;
   }
-  for (size_t place = places_.size(); place < changes.size(); ++place)
-    places_[changes[place].rank.seq] = place;
-  const auto found = places_.find(seq);
-  return found != places_.end() ? found->second : kNoPlace;
+  if (places_ == nullptr) places_ = std::make_unique<absl::flat_hash_map<Seq, size_t>>();
+  for (size_t place = places_->size(); place < changes.size(); ++place)
+    (*places_)[changes[place].rank.seq] = place;
+  const auto found = places_->find(seq);
+  return found != places_->end() ? found->second : kNoPlace;
 }
 
 // Gives the place of a grant's working copy, which it makes if there is none.
@@ -103,7 +104,7 @@ Amount GrantDraft::TakeFree(size_t place, size_t leg, Amount amount, Use use) {
   return amount;
 }
 
-void GrantDraft::Take(Party party, size_t leg, Amount amount, Use use) {
+[[gnu::noinline]] void GrantDraft::Take(Party party, size_t leg, Amount amount, Use use) {
   // The grants that this entry has opened are not in the books yet. The first to spend comes last.
   List<size_t> opened;
   for (size_t place = 0; opens_any_ && place < entry_.grants.size(); ++place) {
@@ -194,14 +195,14 @@ Amount GrantDraft::PlainBalanceOf(Party party) const {
          (place < growth_.size() ? growth_[place] : 0);
 }
 
-void GrantDraft::PayDebts() {
+[[gnu::noinline]] void GrantDraft::PayDebts() {
   for (Party party = 1; party <= std::ssize(entry_.postings); ++party) {
     const Amount plain = PlainBalanceOf(party);
     if (plain < 0 && plain < entry_.posting(party).balance) Take(party, 0, -plain, Use::kReturn);
   }
 }
 
-bool GrantDraft::IsTooLarge() const {
+[[gnu::noinline]] bool GrantDraft::IsTooLarge() const {
   const size_t pins = entry_.reservation ? entry_.reservation->pins.size() : 0;
   if (entry_.grants.size() + entry_.draws.size() + pins <= kFewChanges) return false;
   return entry_.grants.size() > kMostChanges || Encode(entry_).size() > kMaxEntryBytes;

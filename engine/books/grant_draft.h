@@ -4,6 +4,7 @@
 #ifndef ENGINE_BOOKS_GRANT_DRAFT_H_
 #define ENGINE_BOOKS_GRANT_DRAFT_H_
 
+#include <memory>
 #include <span>
 
 #include "absl/container/flat_hash_map.h"
@@ -63,7 +64,7 @@ class GrantDraft {
   Entry& entry_;
   List<Amount> growth_;  // By posting: how much more remains of its grants than before.
   bool opens_any_ = false;
-  absl::flat_hash_map<Seq, size_t> places_;  // Of the changes, once there are many.
+  std::unique_ptr<absl::flat_hash_map<Seq, size_t>> places_;  // Of the changes, if many.
 };
 
 // The pieces of `leg` that make up its amount from `from` to `to`, counted in the order of drawing.

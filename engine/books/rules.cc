@@ -39,14 +39,14 @@ void RestoreUsage(Party party, Amount amount, Draft& draft) {
 
 }  // namespace
 
-[[gnu::flatten]] void Rule(const Credit& credit, Draft& draft) {
+void Rule(const Credit& credit, Draft& draft) {
   const Party to = draft.Name(credit.account);
   if (credit.expected_version && !draft.CheckVersion(to, credit.expected_version)) return;
   if (IsGrant(credit)) return MakeGrant(credit, to, draft);
   draft.AddLeg(kOutsideParty, to, credit.amount, kPayment);
 }
 
-[[gnu::flatten]] void Rule(const Deduct& deduct, Draft& draft) {
+void Rule(const Deduct& deduct, Draft& draft) {
   const Party from = draft.Name(deduct.account);
   if (deduct.expected_version && !draft.CheckVersion(from, deduct.expected_version)) return;
   Amount amount = deduct.amount;
@@ -60,9 +60,13 @@ void RestoreUsage(Party party, Amount amount, Draft& draft) {
   draft.AddLeg(from, kOutsideParty, amount, terms);
 }
 
-[[gnu::flatten]] void Rule(const Transfer& transfer, Draft& draft) {
+void Rule(const Transfer& transfer, Draft& draft) {
   draft.AddLegs(transfer.legs, kPayment.ForcedIf(transfer.force));
 }
+
+template void Decide(const Credit&, const Context&, Entry&);
+template void Decide(const Deduct&, const Context&, Entry&);
+template void Decide(const Transfer&, const Context&, Entry&);
 
 void Rule(const Cancel& /*cancel*/, Draft& draft) { draft.Refuse(Status::kCancelled); }
 void Rule(const Adopt& /*adopt*/, Draft& draft) { draft.Refuse(Status::kAdopted); }

@@ -39,6 +39,11 @@ template <class T>
   draft.Finish();
 }
 
+// These are compiled beside their rules, so that each becomes one function.
+extern template void Decide(const Credit&, const Context&, Entry&);
+extern template void Decide(const Deduct&, const Context&, Entry&);
+extern template void Decide(const Transfer&, const Context&, Entry&);
+
 // Makes the stand-in that the rule for ExpireGrant needs. Returns the grant, or null if it is not
 // open.
 const GrantFunds* MakeStandInForGrant(const AccountTable& accounts, AccountId account,

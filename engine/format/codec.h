@@ -143,7 +143,7 @@ char* PutBulky(char* out, const T& value);
 
 // Writes `value` at `out`, where MaxSize(value) bytes are free, and returns its end.
 template <class T>
-char* Put(char* out, const T& value) {
+[[gnu::always_inline]] inline char* Put(char* out, const T& value) {
   if constexpr (std::is_same_v<T, bool>) {
     return out;
   } else if constexpr (std::is_same_v<T, int64_t>) {
@@ -173,9 +173,10 @@ char* Put(char* out, const T& value) {
       mask |= kMaskBit<T, Field> * IsPresent(member);
     });
     out = PutLength(out, mask);
-    ForEachField(value, [&]<class Field>(Field, const auto& member) {
-      if ((mask & kMaskBit<T, Field>) != 0) out = Put(out, member);
-    });
+    ForEachField(
+        value, [&]<class Field>(Field, const auto& member) __attribute__((always_inline)) {
+          if ((mask & kMaskBit<T, Field>) != 0) out = Put(out, member);
+        });
     return out;
   }
 }
@@ -197,25 +198,33 @@ inline void AppendText(std::string& out, std::string_view bytes) {
   out.append(length.data(), PutLength(length.data(), bytes.size())).append(bytes);
 }
 
-// Appends `values`, one after another, to `out` as one record.
+// Makes `size` more bytes at the end of `out`, and returns the first. It stays out of line, because
+// GCC would otherwise zero them with a string instruction, which is slow to start.
+[[gnu::noinline]] inline char* Extend(std::string& out, size_t size) {
+  out.append(size, '\0');
+  return out.data() + out.size() - size;
+}
+
+// Moves a record's `length` bytes from just after `start` to behind their length. Returns their
+// end.
+[[gnu::noinline]] inline char* PutLongLength(char* start, size_t length) {
+  std::array<char, kMaxLengthBytes> bytes{};
+  const auto size = static_cast<size_t>(PutLength(bytes.data(), length) - bytes.data());
+  std::memmove(start + size, start + 1, length);
+  std::memcpy(start, bytes.data(), size);
+  return start + size + length;
+}
+
+// Appends `values`, one after another, to `out` as one record. None of them may view `out`.
 template <class... T>
 void AppendRecord(std::string& out, const T&... values) {
-  // The values go to a scratch buffer first, because the length goes in front and std::string grows
-  // slowly by bytes.
-  std::array<char, 1024> small;  // NOLINT(*-member-init): only what is written gets read.
-  std::string large;
-  const size_t most_bytes = kMaxLengthBytes + (MaxSize(values) + ...);
-  if (most_bytes > small.size()) large.resize(most_bytes);
-  char* const body = (large.empty() ? small.data() : large.data()) + kMaxLengthBytes;
-  char* end = body;
+  char* const start = Extend(out, kMaxLengthBytes + (MaxSize(values) + ...));
+  char* end = start + 1;  // Most lengths take one byte.
   ((end = Put(end, values)), ...);
-  const auto length = static_cast<uint64_t>(end - body);
-  if (length < 0x80) {
-    body[-1] = static_cast<char>(length);
-    out.append(body - 1, length + 1);
-  } else {
-    AppendText(out, {body, length});
-  }
+  const auto length = static_cast<size_t>(end - start - 1);
+  *start = static_cast<char>(length);
+  if (length >= 0x80) end = PutLongLength(start, length);
+  out.erase(static_cast<size_t>(end - out.data()));
 }
 
 template <class T>
@@ -287,7 +296,8 @@ class Reader {
     } else if constexpr (Textual<T>) {
       value = Record();
     } else if constexpr (Bulky<T>) {
-      *this = GetBulky(*this, value);
+      const char* const after = GetBulky(next_, end_, max_items_, in_box_, in_group_, value);
+      after != nullptr ? void(next_ = after) : Fail();
     } else if constexpr (Listing<T>) {
       GetList(value);
     } else if constexpr (Optional<T>) {
@@ -318,9 +328,14 @@ class Reader {
     return {0, nullptr};
   }
 
-  // It takes and returns a copy of the reader, for the same reason.
+  // It takes the parts of a reader and returns its `next_`, or null, for the same reason.
   template <Bulky T>
-  [[gnu::noinline, gnu::flatten]] static Reader GetBulky(Reader reader, T& value) {
+  [[gnu::noinline, gnu::flatten]] static const char* GetBulky(const char* next, const char* end,
+                                                              size_t max_items, bool in_box,
+                                                              bool in_group, T& value) {
+    Reader reader({next, end}, max_items);
+    reader.in_box_ = in_box;
+    reader.in_group_ = in_group;
     if constexpr (Listing<T>) {
       reader.GetList(value);
     } else if constexpr (Boxed<T>) {
@@ -328,7 +343,7 @@ class Reader {
     } else {
       reader.Get(value.emplace());
     }
-    return reader;
+    return reader.ok_ ? reader.next_ : nullptr;
   }
 
   template <class T>

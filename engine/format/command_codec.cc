@@ -27,7 +27,7 @@ void CopyTexts(T& value) {
 // One encoding of a command, the same for all that ask for the same thing.
 std::string CanonicalForm(
     std::string_view bytes) {  // NOLINT(misc-no-recursion): groups don't nest.
-  return WithCommandType(OpOf(bytes), [&]<class T>(T command) {
+  return WithCommandType(OpOf(bytes), [&]<class T>(T&& command) {
     INVARIANT(DecodeCommand(bytes, command));
     if constexpr (requires { command.tags; })
       static_cast<Text&>(command.tags) = MergeTags({}, command.tags);
@@ -57,7 +57,7 @@ std::vector<Step> Steps::Unpack() const {
   std::vector<Step> steps;
   for (Reader records(*this); !records.empty();) {
     const std::string_view bytes = records.Record();
-    const auto add = [&]<class T>(T command) {
+    const auto add = [&]<class T>(T&& command) {
       if constexpr (Groupable<T>) {
         if (!DecodeCommand(bytes, command)) return false;
         steps.emplace_back(std::move(command));
@@ -79,7 +79,7 @@ CommandLabels LabelsOf(std::string_view command) {
 
 std::optional<Command> RecordedCommand::Decode() const {
   if (bytes.empty() || !IsCommand(OpOf(bytes))) return std::nullopt;
-  return WithCommandType(OpOf(bytes), [&](auto command) -> std::optional<Command> {
+  return WithCommandType(OpOf(bytes), [&](auto&& command) -> std::optional<Command> {
     if (!DecodeCommand(bytes, command)) return std::nullopt;
     CopyTexts(command);
     return command;

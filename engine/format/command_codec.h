@@ -25,7 +25,7 @@ std::string EncodeCommand(const T& command) {
 
 // `bytes` must start with T's code. False if the rest is malformed.
 template <class T>
-bool DecodeCommand(std::string_view bytes, T& command) {
+[[gnu::flatten]] bool DecodeCommand(std::string_view bytes, T& command) {
   // Accept one more list item than is allowed, so that validation can name the field.
   Reader reader(bytes.substr(1), kMaxLegs + 1);
   reader.Get(command);

@@ -9,6 +9,7 @@
 #include <boost/describe/members.hpp>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -27,9 +28,34 @@ concept Textual = std::is_same_v<T, std::string> || std::is_base_of_v<std::strin
 template <class T>
 concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
 
+// A list to be written, whose items are made from those of `sources` as they are needed.
+template <class Source, class Make>
+struct ListView {
+  using value_type = std::invoke_result_t<Make, const Source&>;  // NOLINT(*-identifier-naming)
+
+  struct Iterator {
+    value_type operator*() const { return make(*source); }
+    void operator++() { ++source; }
+    bool operator!=(const Iterator& other) const { return source != other.source; }
+
+    const Source* source;
+    Make make;
+  };
+
+  size_t size() const { return sources.size(); }
+  bool empty() const { return sources.empty(); }
+  Iterator begin() const { return {sources.data(), make}; }
+  Iterator end() const { return {sources.data() + size(), make}; }
+
+  std::span<const Source> sources{};
+  Make make{};
+};
+
 template <class T>
 concept Listing = std::is_same_v<T, std::vector<typename T::value_type>> ||
-    std::is_same_v<T, List<typename T::value_type>>;
+    std::is_same_v<T, List<typename T::value_type>> || requires {
+  &T::sources;
+};
 
 template <class T>
 concept Boxed = std::is_same_v<T, std::shared_ptr<typename T::element_type>>;

@@ -235,7 +235,9 @@ void ForEachAccount(const T& command, Payer&& payer, Payee&& payee) {
 template <class Visit>
 decltype(auto) WithCommandType(Op op, Visit&& visit) {
   return boost::mp11::mp_with_index<kOpCount>(static_cast<size_t>(op), [&](auto index) {
-    return visit(std::variant_alternative_t<index, Command>{});
+    // With braces, GCC zeroes the whole struct by a string instruction, which is slow to start.
+    std::variant_alternative_t<index, Command> blank;
+    return visit(std::move(blank));
   });
 }
 

@@ -19,14 +19,31 @@ struct AccountView {
 };
 BOOST_DESCRIBE_STRUCT(AccountView, (), (account, balance, available, version, lapsed, low))
 
+struct AmountOfMove {
+  Amount operator()(const Move& move) const { return move.amount; }
+};
+
+struct ViewOfPosting {
+  AccountView operator()(const Posting& posting) const {
+    return {(*accounts)[posting.account].name(),
+            posting.balance,
+            posting.available(),
+            posting.version,
+            posting.lapsed,
+            posting.low};
+  }
+
+  const AccountTable* accounts = nullptr;
+};
+
 struct SuccessView {
   using ViewOf = Reply;
 
   bool replayed = false;
   Seq seq = 0;
   Time time{};
-  List<Amount> amounts{};
-  List<AccountView> accounts{};
+  ListView<Move, AmountOfMove> amounts{};
+  ListView<Posting, ViewOfPosting> accounts{};
 };
 BOOST_DESCRIBE_STRUCT(SuccessView, (), (replayed, seq, time, amounts, accounts))
 
@@ -87,18 +104,8 @@ void ExplainRefusal(const Entry& entry, Out& out) {
   out.available = entry.cause->available;
 }
 
-void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessView& reply) {
-  reply.seq = entry.seq;
-  reply.time = entry.time;
-  for (const Move& move : entry.moves) reply.amounts.push_back(move.amount);
-  for (const Posting& posting : entry.postings) {
-    reply.accounts.emplace_back() = {accounts[posting.account].name(),
-                                     posting.balance,
-                                     posting.available(),
-                                     posting.version,
-                                     posting.lapsed,
-                                     posting.low};
-  }
+SuccessView SuccessOf(const Entry& entry, const AccountTable& accounts, bool replayed) {
+  return {replayed, entry.seq, entry.time, {entry.moves}, {entry.postings, {&accounts}}};
 }
 
 [[gnu::flatten]] void AppendFeedEntry(std::string& out, const Entry& entry, Seq group_end,
@@ -149,10 +156,7 @@ void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessVi
     ExplainRefusal(entry, refusal);
     return AppendRecord(out, refusal);
   }
-  SuccessView reply;
-  reply.replayed = replayed;
-  DescribeSuccess(entry, accounts, reply);
-  AppendRecord(out, reply);
+  AppendRecord(out, SuccessOf(entry, accounts, replayed));
 }
 
 [[gnu::flatten]] void AppendGroupReceipt(std::string& out, const Entry& entry,
@@ -172,7 +176,7 @@ void DescribeSuccess(const Entry& entry, const AccountTable& accounts, SuccessVi
       inner = {.replayed = true, .seq = replay->seq, .time = replay->time};
       ++replay;
     } else {
-      DescribeSuccess(**step++, accounts, inner);
+      inner = SuccessOf(**step++, accounts, /*replayed=*/false);
     }
   }
   AppendRecord(out, reply);

@@ -89,7 +89,9 @@ Instant Scheduler::ReadyAt(TaskRunner runner) const {
   switch (runner) {
     case TaskRunner::kApplier:
       if (!MayApply()) return Instant::max();
-      return queue_.requests() >= kOverlapRequests ? Instant::min() : next_expiry_;
+      if (queue_.requests() >= kOverlapRequests) return Instant::min();
+      // Expiries run only one group ahead of the sync, or a command would wait for them all.
+      return uncommitted_.groups == 0 ? next_expiry_ : Instant::max();
     case TaskRunner::kCommitter:
       return NowOrNever(!committing_ &&
                         (HasUncommitted() ||

@@ -6,6 +6,9 @@
 namespace hotledger {
 namespace {
 
+// Nothing is prefetched for an expiry, so it takes several times as long as a command.
+constexpr size_t kExpiryCost = 6;
+
 // The first hold and the first grant to expire.
 struct FirstDue {
   FirstDue(const Books& books, std::optional<AccountId> account)
@@ -61,6 +64,7 @@ void Expirer::Write(const T& expire, const Original& original) {
   IndexSequel(entry, hasher_, keys_);
   ++load_.count;
   load_.Add(entry);
+  load_.cost += kExpiryCost;
 }
 
 }  // namespace hotledger

@@ -52,7 +52,8 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
 
 // Lists the requests that may depend on earlier entries, from memory alone. Returns how many of
 // them may be in the on-disk part of the key index.
-size_t Fetcher::ListItems(std::span<const std::shared_ptr<Job>> jobs, const KeyIndex::View& keys) {
+[[gnu::flatten]] size_t Fetcher::ListItems(std::span<const std::shared_ptr<Job>> jobs,
+                                           const KeyIndex::View& keys) {
   size_ = request_count_ = 0;
   sets_clock_ = false;
   size_t all_sealed = 0;

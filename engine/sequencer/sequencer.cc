@@ -13,6 +13,9 @@ namespace {
 // What a caller's reply budget is charged for a reply that is not written yet.
 constexpr int64_t kUsualReplyBytes = 48;
 
+// A reply needs more room while it is written than afterwards.
+constexpr size_t kSlackBytes = 256;
+
 // How soon expiry is tried again while nothing can be written.
 constexpr Time::duration kObstacleRetry = std::chrono::seconds(1);
 
@@ -104,7 +107,8 @@ absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
   };
   answer.replies.reserve(
       std::min(job.remaining() + job.steps.size() - job.next_step, tuning_.group_commands) *
-      kUsualReplyBytes);
+          kUsualReplyBytes +
+      kSlackBytes);
   absl::Status status;
   while (job.remaining() > 0 && requests_left_ > 0 && !Full() && charge() < budget && status.ok()) {
     const Request& request = job.requests[job.next];
@@ -356,7 +360,7 @@ void Sequencer::Write(const T& command, const Request& request, const Context& c
         request);
 }
 
-inline void Sequencer::Index(const Entry& entry, const Request& request) {
+[[gnu::always_inline]] inline void Sequencer::Index(const Entry& entry, const Request& request) {
   load_.Add(entry);
   if (request.has_key) keys_.Add(request.key_hash, entry.seq, request.key_vacancy);
   if (!request.refers_back) return;
