@@ -47,25 +47,27 @@ void UndoLog::Undo(std::span<const Entry> entries) {
   tally.anchors.resize(anchors_);
   if (closings_) books_.grants_.UndoClosingsFrom(*closings_);
   for (size_t left = entries.size(); left > 0; --left) {
-    const Entry* const entry = &entries[left - 1];
-    AddTurnover(*entry, books_.accounts_, tally.turnovers, -1);
-    for (auto change = entry->grants.rbegin(); change != entry->grants.rend(); ++change) {
-      books_.grants_.Set(entry->posting(change->party).account, change->rank, Pop(grants_));
+    const Entry& entry = entries[left - 1];
+    AddTurnover(entry, books_.accounts_, tally.turnovers, -1);
+    for (size_t place = entry.grants.size(); place > 0; --place) {
+      const GrantChange& change = entry.grants[place - 1];
+      books_.grants_.Set(entry.posting(change.party).account, change.rank, Pop(grants_));
     }
-    for (auto posting = entry->postings.rbegin(); posting != entry->postings.rend(); ++posting) {
-      Account& account = books_.accounts_[posting->account];
+    for (Party party = std::ssize(entry.postings); party > 0; --party) {
+      const AccountId id = entry.posting(party).account;
+      Account& account = books_.accounts_[id];
       Account before = Pop(accounts_);
       if (before.controls != nullptr) {
         *before.controls = Pop(controls_);
       } else if (account.controls != nullptr) {
-        books_.accounts_.RemoveControlsOf(posting->account);
+        books_.accounts_.RemoveControlsOf(id);
       }
       account.balance = before.balance;
       account.held = before.held;
       account.version = before.version;
       account.last_seq = before.last_seq;
     }
-    UndoEffect(*entry);
+    UndoEffect(entry);
   }
 }
 

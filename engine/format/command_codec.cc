@@ -60,7 +60,7 @@ std::vector<Step> Steps::Unpack() const {
     const auto add = [&]<class T>(T&& command) {
       if constexpr (Groupable<T>) {
         if (!DecodeCommand(bytes, command)) return false;
-        steps.emplace_back(std::move(command));
+        steps.emplace_back(std::forward<T>(command));
       }
       return Groupable<T>;
     };

@@ -60,7 +60,7 @@ Atomic OpeningOf(const Row& row, std::string_view asset, const Text& key,
     configure.overdraft = row.overdraft;
     steps.emplace_back(std::move(configure));
   }
-  return {.key = std::move(key), .commands = Steps(steps)};
+  return {.key = key, .commands = Steps(steps)};
 }
 
 }  // namespace hotledger
