@@ -27,7 +27,7 @@ hotledger_public_library(hotledger_engine engine
   sequencer/entry_finder.cc sequencer/expirer.cc sequencer/group_decider.cc
   sequencer/shards.cc
   queries/history.cc queries/history_scoped.cc queries/name_order.cc queries/past_reader.cc
-  queries/present.cc queries/receipt.cc queries/scoped_feed.cc
+  queries/present.cc queries/receipt.cc queries/scoped_feed.cc queries/history_feed.cc
   runtime/embedded_ledger.cc runtime/ledger_clock.cc runtime/pipeline.cc
   runtime/reply_dispatcher.cc runtime/scheduler.cc
   audit.cc engine.cc)
@@ -36,7 +36,8 @@ target_link_libraries(hotledger_engine
   PRIVATE absl::strings OpenSSL::Crypto zstd::libzstd_shared)
 
 if(HOTLEDGER_BUILD_PROGRAMS)
-  add_library(hotledger_json STATIC json/json_command.cc json/json_reader.cc json/json_writer.cc)
+  add_library(hotledger_json STATIC json/json_command.cc json/json_reader.cc json/json_writer.cc
+    json/json_feed.cc)
   target_link_libraries(hotledger_json
     PUBLIC hotledger_format PRIVATE Boost::json absl::str_format absl::time)
 endif()

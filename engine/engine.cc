@@ -116,13 +116,16 @@ absl::Status Engine::CheckConservation() {
 absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const GroupTime& now,
                            Group& group) {
   const Time last = last_time_.load(std::memory_order_relaxed);
-  const GroupConditions conditions{.time = test_clock_ ? last : std::max(now.ledger, last),
-                                   .wall = now.wall,
-                                   .steady = now.steady,
-                                   .test_clock = test_clock_.has_value(),
-                                   .has_archive = store_.history().archive() != nullptr,
-                                   .obstacle = FindObstacle()};
-  writes_refused_.store(!conditions.obstacle.why.empty(), std::memory_order_relaxed);
+  const GroupConditions conditions{
+      .time = test_clock_ ? last : std::max(now.ledger, last),
+      .wall = now.wall,
+      .steady = now.steady,
+      .test_clock = test_clock_.has_value(),
+      .has_archive = store_.history().archive() != nullptr,
+      .obstacle = now.standing_by ? Obstacle{"this node is a standby", /*stops_expiries=*/true}
+                                  : FindObstacle()};
+  writes_refused_.store(!now.standing_by && !conditions.obstacle.why.empty(),
+                        std::memory_order_relaxed);
   shared_.for_applier().grants().ForgetStored();
   RETURN_IF_ERROR(fetcher_.Fetch(jobs, now.wall));
 
@@ -172,6 +175,11 @@ absl::Status Engine::Resolve(Answer& answer, bool may_use_archive) {
       continue;
     }
     ASSIGN_OR_RETURN(const Reply reply, history_.Answer(read, may_use_archive));
+    if (answer.waits_for_match && reply.next && reply.page->entries.empty()) {
+      answer.reads.front().searched = *reply.next;
+      answer.awaited_seq = *reply.next + 1;
+      return absl::OkStatus();
+    }
     AppendReply(replies, reply);
   }
   replies.append(answer.replies, copied);

@@ -65,7 +65,8 @@ class Engine {
   void PrepareToClose();
 
   // Fills in the slow reads of a committed answer. Any thread may call it.
-  // If it fails with NeedsArchive, the answer is unchanged.
+  // If it fails with NeedsArchive, the answer is unchanged. An answer that `waits_for_match`
+  // keeps its read if that finds nothing.
   absl::Status Resolve(Answer& answer, bool may_use_archive = true);
 
   // Does one short step of background work, if any can be done, and returns whether it did.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "engine/books/grant_draft.h"
 #include "engine/format/command_codec.h"
@@ -73,20 +74,72 @@ Reply FeedEntry::reply() const {
   return reply;
 }
 
-Entries Feed::Request(Seq after) const {
-  return {.from_seq = after + 1, .limit = std::clamp<Seq>(last_ - after, 1, Entries{}.limit)};
+void ForEachAccountOf(const FeedEntry& entry, absl::FunctionRef<void(std::string_view)> visit) {
+  const auto named = [&](std::string_view name) {
+    if (!name.empty() && name != kOutside) visit(name);
+  };
+  for (const FeedAccount& one : entry.accounts) named(one.account);
+  if (!entry.accounts.empty()) return;
+  named(entry.account);
+  const auto in_command = [&](const auto& command) { ForEachAccount(command, named, named); };
+  std::visit(in_command, entry.command);
+  if (const auto* const atomic = std::get_if<Atomic>(&entry.command)) {
+    for (const Step& step : atomic->commands.Unpack()) std::visit(in_command, step);
+  }
+}
+
+FeedFilter FilterOf(const ReadFeed& query) {
+  return {std::string(query.prefix), Tags(query.tags.Unpack()), query.low};
+}
+
+bool FeedFilter::Keeps(const FeedEntry& entry) const {
+  const auto is_low = [](const FeedAccount& one) { return one.low; };
+  if (low && std::none_of(entry.accounts.begin(), entry.accounts.end(), is_low)) return false;
+  for (Reader wanted(tags); !wanted.empty();) {
+    const Tag tag{wanted.Record(), wanted.Record()};
+    if (entry.tags.Find(tag.name) != tag.value) return false;
+  }
+  if (prefix.empty()) return true;
+  bool named = false;
+  ForEachAccountOf(entry,
+                   [&](std::string_view name) { named = named || name.starts_with(prefix); });
+  return named;
+}
+
+std::string IdText(int64_t id) { return fmt::format("{:016x}", static_cast<uint64_t>(id)); }
+
+std::optional<int64_t> IdFrom(std::string_view text) {
+  uint64_t id = 0;
+  if (text.size() != 16 || std::from_chars(text.begin(), text.end(), id, 16).ptr != text.end()) {
+    return std::nullopt;
+  }
+  return static_cast<int64_t>(id);
+}
+
+// The result has its own copy of the text, so that a read ahead doesn't depend on this object.
+Command Feed::Request(Seq after, int64_t wait_ms) const {
+  const int64_t limit = std::clamp<Seq>(last_ - after, 1, Entries{}.limit);
+  if (filter_.empty()) return Entries{after + 1, limit, wait_ms};
+  return ReadFeed{.after = after,
+                  .limit = limit,
+                  .wait_ms = wait_ms,
+                  .prefix = std::string(filter_.prefix),
+                  .tags = Tags(filter_.tags.Unpack()),
+                  .low = filter_.low,
+                  .before_seq = std::min(last_, kMaxAmount - 1) + 1};
 }
 
 absl::Status Feed::Next(absl::FunctionRef<void(const FeedEntry&)> visit,
                         std::chrono::milliseconds wait) {
-  Entries request = Request(position_.seq);
-  request.wait_ms = std::clamp<int64_t>(wait.count(), 0, SchemaOf("wait_ms").max);
+  const Command request =
+      Request(position_.seq, std::clamp<int64_t>(wait.count(), 0, SchemaOf("wait_ms").max));
   std::future<Reply> ahead = std::move(ahead_);
   const Reply reply =
       ahead.valid() && ahead_seq_ == position_.seq ? ahead.get() : ledger_->Run(request);
   if (reply.page == nullptr) return FailureOf(reply);
   const EntryPage& page = *reply.page;
   RETURN_IF_ERROR(CheckContinues(position_, page));
+  if (!reply.ok()) return FailureOf(reply);
   position_ = {position_.seq, page.ledger, page.history, page.previous_time};
   ledger_seq_ = page.last_seq;
 
@@ -94,7 +147,7 @@ absl::Status Feed::Next(absl::FunctionRef<void(const FeedEntry&)> visit,
   if (ahead_seq_ < std::min(last_, page.last_seq)) {
     // Read the next page on a thread of its own. With Submit, the caller's other callbacks would
     // wait behind the read.
-    ahead_ = std::async(std::launch::async, [ledger = ledger_, next = Request(ahead_seq_)] {
+    ahead_ = std::async(std::launch::async, [ledger = ledger_, next = Request(ahead_seq_, 0)] {
       return ledger->Run(next);
     });
   }

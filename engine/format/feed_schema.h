@@ -20,6 +20,16 @@ bool DecodeFeedEntry(std::string_view bytes, FeedEntry& entry);
 
 inline Op OpOf(const FeedEntry& entry) { return static_cast<Op>(entry.command.index()); }
 
+// Calls `visit` with each account that the entry or its command names, perhaps more than once.
+void ForEachAccountOf(const FeedEntry& entry, absl::FunctionRef<void(std::string_view)> visit);
+
+// The result has its own copy of the text.
+FeedFilter FilterOf(const ReadFeed& query);
+
+// Convert a ledger id or a history id to and from 16 hex digits.
+std::string IdText(int64_t id);
+std::optional<int64_t> IdFrom(std::string_view text);
+
 }  // namespace hotledger
 
 #endif  // ENGINE_FORMAT_FEED_SCHEMA_H_

@@ -87,6 +87,9 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"until", Kind::kTime, 0, 0, "Before this time"},
     {"from_seq", Kind::kNumber, 1, kMaxAmount, "Start at this entry"},
     {"wait_ms", Kind::kNumber, 0, 1000, "How long to wait for an entry"},
+    {"low", Kind::kFlag, 0, 0, "Only entries that take an account below its alert_below"},
+    {"history", Kind::kName, 0, 16, "Refuse unless the ledger still has this history id"},
+    {"min_seq", Kind::kNumber, 0, kMaxAmount, "A standby answers only once it has this entry"},
     {"prefix", Kind::kName, 0, kMaxNameBytes, "Only names that start with this"},
     {"after", Kind::kName, 0, kMaxNameBytes, "Start after this name"},
     {"ms", Kind::kNumber, 0, kMaxWindowMs, "Milliseconds to move forward", /*required=*/true},
@@ -147,6 +150,13 @@ inline constexpr FieldSchema kSchemaOf = [] {
     schema.max = int64_t{3653} * 86'400'000;
     schema.help = "Make it a grant that expires after this many milliseconds";
   }
+  // The feed goes by seq, and its prefix and tags are filters.
+  if (std::is_same_v<decltype(Field::pointer), Seq ReadFeed::*const> && schema.name == "after")
+    schema = {"after", Kind::kNumber, 0, kMaxAmount, "Start after this seq", /*required=*/true};
+  if (std::is_same_v<decltype(Field::pointer), Text ReadFeed::*const> && schema.name == "prefix")
+    schema.help = "Only entries that name an account which starts with this";
+  if (std::is_same_v<decltype(Field::pointer), Tags ReadFeed::*const>)
+    schema.help = "Only entries that have all of these tags";
   return schema;
 }();
 

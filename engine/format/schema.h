@@ -77,17 +77,19 @@ HOTLEDGER_COMMAND(Configure,
                   "Change an account's overdraft, freeze or limits")
 HOTLEDGER_COMMAND(Expire, (hold), "expire", kFreesHold, kAdmin, kLedgerOnly, kWithinScope,
                   "Free a hold at its deadline")
-HOTLEDGER_COMMAND(Balance, (account, at_seq, at_time, all_grants), "balance", kReads, kRead,
-                  kAnyProtocol, kWithinScope, "Show an account, now or in the past")
-HOTLEDGER_COMMAND(Lookup, (key), "lookup", kReads, kRead, kAnyProtocol, kWithinScope,
+HOTLEDGER_COMMAND(Balance, (account, at_seq, at_time, all_grants, min_seq), "balance", kReads,
+                  kRead, kAnyProtocol, kWithinScope, "Show an account, now or in the past")
+HOTLEDGER_COMMAND(Lookup, (key, min_seq), "lookup", kReads, kRead, kAnyProtocol, kWithinScope,
                   "Show the command and the reply recorded under a key")
-HOTLEDGER_COMMAND(Statement, (account, limit, before_seq, since, until), "statement", kReads, kRead,
-                  kAnyProtocol, kWithinScope, "List an account's entries, newest first")
-HOTLEDGER_COMMAND(Holds, (account, limit, before_seq), "holds", kReads, kRead, kAnyProtocol,
-                  kWithinScope, "List the open holds that draw on an account, newest first")
-HOTLEDGER_COMMAND(Accounts, (prefix, limit, after, at_seq), "accounts", kReads, kRead, kAnyProtocol,
-                  kWithinScope, "List accounts in name order")
-HOTLEDGER_COMMAND(Totals, (at_seq, limit, after), "totals", kReads, kRead, kAnyProtocol,
+HOTLEDGER_COMMAND(Statement, (account, limit, before_seq, since, until, min_seq), "statement",
+                  kReads, kRead, kAnyProtocol, kWithinScope,
+                  "List an account's entries, newest first")
+HOTLEDGER_COMMAND(Holds, (account, limit, before_seq, min_seq), "holds", kReads, kRead,
+                  kAnyProtocol, kWithinScope,
+                  "List the open holds that draw on an account, newest first")
+HOTLEDGER_COMMAND(Accounts, (prefix, limit, after, at_seq, min_seq), "accounts", kReads, kRead,
+                  kAnyProtocol, kWithinScope, "List accounts in name order")
+HOTLEDGER_COMMAND(Totals, (at_seq, limit, after, min_seq), "totals", kReads, kRead, kAnyProtocol,
                   kWithinScope, "Show what entered, left and remains of each asset")
 HOTLEDGER_COMMAND(Blocks, (from_seq), "blocks", kReads, kRead, kBinaryOnly, kWholeLedger,
                   "Read the journal as it is stored")
@@ -104,7 +106,7 @@ HOTLEDGER_COMMAND(Adopt, (key, memo), "adopt", kOnlyUsesKey, kSpend, kAnyProtoco
                   "Mark a key as done by the system before this one")
 HOTLEDGER_COMMAND(Retain, (key, keys_ms, history_ms, discard), "retain", kSetsRetention, kAdmin,
                   kAnyProtocol, kWholeLedger, "Set how long keys and history are kept")
-HOTLEDGER_COMMAND(Digest, (at_seq), "digest", kReads, kRead, kAnyProtocol, kWholeLedger,
+HOTLEDGER_COMMAND(Digest, (at_seq, min_seq), "digest", kReads, kRead, kAnyProtocol, kWholeLedger,
                   "Show a cryptographic hash of all history")
 HOTLEDGER_COMMAND(HistoryFile, (object, offset), "history_file", kReads, kRead, kBinaryOnly,
                   kWholeLedger, "Read a snapshot as it is stored")
@@ -118,8 +120,12 @@ HOTLEDGER_COMMAND(Atomic, (key, commands, memo, happened_at, keep_key, tags), "a
                   "Run several writes in order, all or none")
 HOTLEDGER_COMMAND(ExpireGrant, (grant), "expire", kExpiresGrant, kAdmin, kLedgerOnly, kWithinScope,
                   "Take back what is left of a grant at its deadline")
-HOTLEDGER_COMMAND(AssetInfo, (asset), "asset", kReads, kRead, kAnyProtocol, kWithinScope,
+HOTLEDGER_COMMAND(AssetInfo, (asset, min_seq), "asset", kReads, kRead, kAnyProtocol, kWithinScope,
                   "Show one asset's totals and decimals")
+HOTLEDGER_COMMAND(ReadFeed,
+                  (after, limit, wait_ms, prefix, tags, low, history, before_seq, min_seq), "feed",
+                  kReads, kRead, kAnyProtocol, kWithinScope,
+                  "List the entries after a seq, oldest first")
 
 BOOST_DESCRIBE_STRUCT(Settings, (),
                       (overdraft, frozen, max_debit, window_amount, window_count, window_ms,

@@ -1,5 +1,6 @@
 #include "engine/format/validate.h"
 #include "engine/format/command_codec.h"
+#include "engine/format/feed_schema.h"
 
 #include <fmt/core.h>
 #include <utf8.h>
@@ -195,6 +196,11 @@ Problem ValidateWhole(const Retain& retain) {
 
 Problem ValidateWhole(const Expire& /*expire*/) {
   return "\"op\" can't be expire, which only the ledger writes: use release";
+}
+
+Problem ValidateWhole(const ReadFeed& feed) {
+  if (feed.history.empty() || IdFrom(feed.history)) return std::nullopt;
+  return R"("history" must be the 16 hex digits that the feed gave)";
 }
 
 Problem ValidateWhole(const Balance& balance) {

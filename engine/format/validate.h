@@ -101,6 +101,7 @@ Problem ValidateWhole(const Refund& refund);
 Problem ValidateWhole(const Configure& configure);
 Problem ValidateWhole(const Retain& retain);
 Problem ValidateWhole(const Expire& expire);
+Problem ValidateWhole(const ReadFeed& feed);
 Problem ValidateWhole(const Balance& balance);
 
 template <class T>

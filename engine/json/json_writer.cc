@@ -10,6 +10,7 @@
 #include "engine/format/codec.h"
 #include "engine/format/schema.h"
 #include "engine/format/tags.h"
+#include "engine/json/json_feed.h"
 
 namespace hotledger {
 namespace {
@@ -140,6 +141,9 @@ void AppendValue(std::string& out, const T& value) {
   } else if constexpr (!std::is_same_v<T, Listed>) {
     out += '{';
     AppendFields(out, value);
+    if constexpr (std::is_same_v<T, Reply>) {
+      if (value.page != nullptr && value.next) AppendFeedFields(out, *value.page);
+    }
     out += '}';
   }
 }

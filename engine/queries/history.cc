@@ -9,7 +9,6 @@
 #include "engine/format/validate.h"
 #include "engine/queries/present.h"
 #include "engine/queries/receipt.h"
-#include "engine/queries/scoped_feed.h"
 #include "engine/records.h"
 
 namespace hotledger {
@@ -286,48 +285,6 @@ absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& rea
       });
   if (!status.ok() && !absl::IsCancelled(status)) return status;
   return Reply{.piece = std::move(piece)};
-}
-
-absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& read,
-                                      PastReader& past) {
-  auto page = std::make_shared<EntryPage>(
-      EntryPage{.ledger = static_cast<int64_t>(store_.identity().ledger),
-                .history = static_cast<int64_t>(store_.identity().history),
-                .last_seq = read.seq});
-  const Seq previous = query.from_seq - 1;
-  RETURN_IF_ERROR(past.Reach(previous));
-  if (previous >= 1 && previous <= page->last_seq) {
-    ASSIGN_OR_RETURN(const BlockHeader header, past.cursor().HeaderAt(previous));
-    page->previous_time = header.time;
-  }
-  if (read.filter != nullptr) page->end_time = page->previous_time;
-  const Seq last = std::min(page->last_seq, previous + query.limit);
-  std::vector<Entry> entries;
-  const absl::Status status =
-      journal_.ScanBlocks(query.from_seq, last, [&](std::string_view block) {
-        size_t count = 0;
-        // A page never ends inside an atomic group.
-        const Seq end =
-            last - HeaderOf(block).first_seq < kMostBlockEntries ? EndOfGroupIn(block, last) : last;
-        for (BlockReader reader(block); reader.Next() && reader.entry().seq <= end;) {
-          if (reader.entry().seq < query.from_seq) continue;
-          if (count == entries.size()) entries.emplace_back();
-          RETURN_IF_ERROR(ReadEntry(reader.entry(), entries[count++]));
-        }
-        const Seq group_end =
-            count > 0 && entries.front().in_group ? EndOfGroupIn(block, query.from_seq) : 0;
-        const auto taken = std::span(entries).first(count);
-        if (read.filter == nullptr) {
-          AppendFeedEntries(page->entries, taken, group_end, shared_.names());
-        } else if (count > 0) {
-          AppendScopedFeedEntries(page->entries, taken, *read.filter, shared_.names());
-          page->end_time = taken.back().time;
-        }
-        page->count += static_cast<int64_t>(count);
-        return page->entries.size() < kEntryPageBytes ? absl::OkStatus() : absl::CancelledError();
-      });
-  if (!status.ok() && !absl::IsCancelled(status)) return status;
-  return Reply{.page = std::move(page)};
 }
 
 absl::StatusOr<Reply> History::Answer(const Position& query, const PinnedRead& read,

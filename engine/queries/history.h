@@ -30,6 +30,7 @@ struct PinnedRead {
   Seq account_seq = 0;             // and its latest entry. For a lookup, the hold.
   size_t offset = 0;               // Where its reply belongs among the others of its Answer.
   const Scope* filter = nullptr;   // See Job::filter. The read's job keeps it alive.
+  Seq searched = 0;                // A waiting `feed` has found nothing up to here.
 };
 
 // Answers pinned reads from the journal. Thread-safe.
@@ -52,7 +53,6 @@ class History {
   absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read, PastReader& past);
-  absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Position& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Digest& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const HistoryFile& query, const PinnedRead& read, PastReader& past);
@@ -63,6 +63,11 @@ class History {
                                     const PinnedRead& read, PastReader& past);
   // `line` is that of the entry which `past` has just read.
   absl::Status CutDownIfHidden(const Scope& scope, PastReader& past, StatementLine& line);
+
+  // These are in history_feed.cc.
+  absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const ReadFeed& query, const PinnedRead& read, PastReader& past);
+  std::shared_ptr<EntryPage> EmptyPage(const PinnedRead& read) const;
 
   JournalPiece PieceAt(Seq last_seq) const;
 

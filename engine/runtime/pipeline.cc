@@ -156,10 +156,27 @@ void Pipeline::WitnessTime(Time time) {
   scheduler_.WitnessTime(time, ClockReading::Now());
 }
 
-void Pipeline::Lead() {
+void Pipeline::NoteCaughtUp(Clock::time_point when) {
   const MutexLock lock(mutex_);
-  scheduler_.Lead(ClockReading::Now());
+  scheduler_.NoteCaughtUp(when);
   Notify();
+}
+
+void Pipeline::PauseReads(MutexLock& lock) {
+  scheduler_.PauseReads(true);
+  while (!scheduler_.settled()) changed_.wait(lock);
+}
+
+void Pipeline::ResumeReads() {
+  scheduler_.PauseReads(false);
+  Notify();
+}
+
+void Pipeline::Lead() {
+  MutexLock lock(mutex_);
+  PauseReads(lock);
+  scheduler_.Lead(ClockReading::Now());
+  ResumeReads();
 }
 
 void Pipeline::StandBy() {
@@ -184,7 +201,10 @@ absl::Status Pipeline::ForgetUncommitted() {
 absl::Status Pipeline::Follow(std::string_view records) {
   MutexLock lock(mutex_);
   while (!scheduler_.may_follow()) changed_.wait(lock);
-  if (!records.empty() && scheduler_.failure().ok()) Run(scheduler_.Follow(records), lock);
+  if (records.empty()) return scheduler_.failure();
+  PauseReads(lock);
+  if (scheduler_.failure().ok()) Run(scheduler_.Follow(records), lock);
+  ResumeReads();
   return scheduler_.failure();
 }
 

@@ -64,6 +64,7 @@ class Pipeline {
 
   void PointTo(std::string leader);
   void WitnessTime(Time time);
+  void NoteCaughtUp(Clock::time_point when);
   void Lead();
 
   // Returns once all that was applied is answered.
@@ -90,6 +91,10 @@ class Pipeline {
 
   // Runs `task` and those that follow it. The lock is released while each runs.
   void Run(std::optional<Task> task, MutexLock& lock) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  // Between these two, a standby runs no read, so its books or its role may change.
+  void PauseReads(MutexLock& lock) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ResumeReads() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Wakes whoever a change of the scheduler's state concerns.
   void Notify() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

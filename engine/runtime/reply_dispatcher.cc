@@ -60,6 +60,17 @@ Answer ReplyDispatcher::Take() {
   return answer;
 }
 
+void ReplyDispatcher::WaitAgain(Answer answer, bool may_wait) {
+  std::shared_ptr<Caller> caller = answer.job->caller;
+  Answer& first = caller->held.front() = std::move(answer);
+  first.waits_for_match = may_wait && caller->held.size() == 1;
+  if (first.waits_for_match && first.awaited_seq > visible_seq_) {
+    waiting_.emplace(first.wait_until, std::move(caller));
+  } else {
+    ready_.push_back(std::move(caller));
+  }
+}
+
 void ReplyDispatcher::Delivered(std::shared_ptr<Caller> caller) {
   caller->held.pop_front();
   --held_;

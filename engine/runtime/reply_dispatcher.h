@@ -37,8 +37,11 @@ class ReplyDispatcher {
 
   // The caller's later answers stay held until this one is Delivered.
   Answer Take();
+  // Takes back the answer from Take, whose read has found nothing and goes on waiting.
+  void WaitAgain(Answer answer, bool may_wait);
   void Delivered(std::shared_ptr<Caller> caller);
 
+  Seq visible_seq() const { return visible_seq_; }
   bool empty() const { return held_ == 0; }
 
  private:

@@ -89,7 +89,9 @@ Instant Scheduler::ReadyAt(TaskRunner runner) const {
   switch (runner) {
     case TaskRunner::kApplier:
       if (!MayApply()) return Instant::max();
-      return queue_.requests() >= kOverlapRequests ? Instant::min() : next_expiry_;
+      return queue_.requests() >= kOverlapRequests
+                 ? Instant::min()
+                 : std::min(next_expiry_, standby_.next_deadline());
     case TaskRunner::kCommitter:
       return NowOrNever(!committing_ &&
                         (HasUncommitted() ||
@@ -133,6 +135,7 @@ std::optional<Task> Scheduler::Next(TaskRunner runner, const ClockReading& now) 
   }
   dispatcher_.EndWaits(now.steady);
   Answer answer = dispatcher_.Take();
+  if (now.steady >= answer.wait_until) answer.waits_for_match = false;
   if (answer.read_rows < kLongReadRows) return ReadTask{engine_.get(), std::move(answer)};
   long_reads_.push_back(std::move(answer));
   return std::nullopt;
@@ -153,35 +156,81 @@ std::optional<Task> Scheduler::Finish(Task&& task, const ClockReading& now) {
 }
 
 std::optional<Task> Scheduler::StartApply(const ClockReading& now, bool then_commit) {
+  if (now.steady >= standby_.next_deadline()) standby_.Requeue(queue_);
   queue_.Take(tuning_.group_commands, taken_);
-  TurnAwayJobs();
-  if (mode_ != Mode::kLeading) return then_commit ? StartCommit() : std::nullopt;
+  const bool standing_by = mode_ == Mode::kStandingBy;
+  standing_by ? KeepStandbyReads(now.steady) : TurnAwayJobs();
+  if (mode_ != Mode::kLeading && taken_.empty()) return then_commit ? StartCommit() : std::nullopt;
   applying_ = true;
   committing_ = committing_ || then_commit;
   ++unanswered_groups_;
-  return ApplyTask{engine_.get(), taken_, clock_.Advance(now), now, then_commit};
+  // A standby's present is a time up to which it is sure to have every entry, or that of its last.
+  const Time time = clock_.Advance(now) - (standing_by ? 2 * kLongestStandbyLag : Time::duration());
+  return ApplyTask{engine_.get(), taken_, time, now, then_commit, standing_by};
 }
 
-// Answers the jobs that can't run, because this node has failed or doesn't lead. A caller that was
-// told `not_leader` is refused from then on, so that none of its commands runs without those before
-// it.
+// Answers the jobs that can't run, because this node has failed or doesn't lead.
 void Scheduler::TurnAwayJobs() {
   std::erase_if(taken_, [&](const std::shared_ptr<Job>& job) {
-    const bool is_owed = !job->owed_reply.empty();
-    if (!is_owed) job->term = term_;
+    if (job->owed_reply.empty()) job->term = term_;
     if (mode_ == Mode::kLeading && !job->caller->turned_away && job->term == term_) return false;
-    Answer& answer = uncommitted_.answers.emplace_back(
-        Answer{.job = job, .count = job->remaining(), .last = true, .never_applied = true});
-    if (mode_ == Mode::kFailed) {
-      AnswerUnknown(answer, cause_);
-    } else if (is_owed) {
-      AnswerUnknown(answer, LostLead("before all that fell due had expired"));
-    } else {
-      job->caller->turned_away = true;
-      AppendReply(answer.replies, NotLeader(leader_), answer.count);
-    }
+    TurnAway(job);
     return true;
   });
+}
+
+// Leaves in `taken_` the jobs that this standby can run now. Once it has one, it puts back the
+// first that it can't run and all after that, so that no answer overtakes another.
+void Scheduler::KeepStandbyReads(Instant now) {
+  std::vector<std::shared_ptr<Job>> later;
+  std::vector<std::shared_ptr<Job>> jobs = std::exchange(taken_, {});
+  for (std::shared_ptr<Job>& job : jobs) {
+    const bool reads = job->allows_standby && !job->writes && !job->caller->turned_away;
+    const Seq seq = dispatcher_.visible_seq();
+    if (!taken_.empty()) {
+      const bool runs =
+          later.empty() && reads && job->needed_seq <= seq && job->caller->parked.empty();
+      (runs ? taken_ : later).push_back(std::move(job));
+    } else if (!job->caller->parked.empty()) {
+      job->caller->parked.push_back(std::move(job));
+    } else if (!reads) {
+      TurnAway(job);
+    } else if (const auto verdict = standby_.Judge(job, seq, now);
+               verdict == StandbyGate::Verdict::kRun) {
+      taken_.push_back(std::move(job));
+    } else if (verdict == StandbyGate::Verdict::kTooFarBehind) {
+      TurnAway(job, job->needed_seq > seq
+                        ? fmt::format("the read needs entry {}, but this standby has only {}, and ",
+                                      job->needed_seq, seq)
+                        : "this standby is behind, or out of touch with the cluster, and ");
+    }
+  }
+  queue_.PutBack(later);
+}
+
+// A caller that was told `not_leader` is refused from then on, so that none of its commands runs
+// without those before it. `why` goes before the usual message.
+void Scheduler::TurnAway(const std::shared_ptr<Job>& job, std::string_view why) {
+  Answer& answer = uncommitted_.answers.emplace_back(
+      Answer{.job = job, .count = job->remaining(), .last = true, .never_applied = true});
+  if (mode_ == Mode::kFailed) return AnswerUnknown(answer, cause_);
+  if (!job->owed_reply.empty())
+    return AnswerUnknown(answer, LostLead("before all that fell due had expired"));
+  job->caller->turned_away = true;
+  Reply refusal = NotLeader(leader_);
+  refusal.message.insert(0, why);
+  AppendReply(answer.replies, refusal, answer.count);
+}
+
+void Scheduler::NoteCaughtUp(Instant when) {
+  if (mode_ != Mode::kStandingBy) return;
+  standby_.NoteCaughtUp(when);
+  standby_.Requeue(queue_);
+}
+
+void Scheduler::PauseReads(bool paused) {
+  standby_.Pause(paused);
+  if (!paused) standby_.Requeue(queue_);
 }
 
 std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& /*now*/) {
@@ -226,7 +275,8 @@ std::optional<Task> Scheduler::StartCommit() {
   CommitTask task = std::exchange(uncommitted_, {});
   was_busy_ = task.groups > 1 || task.answers.size() > 1;
   task.status = cause_;
-  if (task.groups > 0 && cause_.ok()) task.engine = engine_.get();
+  // What a standby reads is already committed.
+  if (task.groups > 0 && cause_.ok() && !standby_.open()) task.engine = engine_.get();
   return task;
 }
 
@@ -253,6 +303,10 @@ std::optional<Task> Scheduler::After(ReadTask& task, const ClockReading& /*now*/
     Fail(task.status);
     AnswerUnknown(task.answer, task.status);
   }
+  if (!task.answer.reads.empty()) {
+    dispatcher_.WaitAgain(std::move(task.answer), MayWait());
+    return std::nullopt;
+  }
   DeliverTask deliver{.answers = {}, .read_for = task.answer.job->caller};
   deliver.answers.push_back(std::move(task.answer));
   return deliver;
@@ -262,7 +316,7 @@ std::optional<Task> Scheduler::After(DeliverTask& task, const ClockReading& /*no
   if (task.read_for != nullptr) {
     dispatcher_.Delivered(std::move(task.read_for));
   } else {
-    dispatcher_.Release(/*may_wait=*/mode_ == Mode::kLeading && !close_by_);
+    dispatcher_.Release(MayWait());
     unanswered_groups_ -= task.groups;
     committing_ = false;
   }
@@ -321,6 +375,7 @@ void Scheduler::Lead(const ClockReading& now) {
   if (mode_ == Mode::kFailed) return;
   INVARIANT(mode_ == Mode::kStandingBy && settled());
   mode_ = Mode::kLeading;
+  standby_.Shut();
   store_.history().SetLeading(true);
   leader_.clear();
   clock_.Resume(engine_->head().time, now);
@@ -338,6 +393,8 @@ void Scheduler::Fail(const absl::Status& status) {
 // Enters any mode but kLeading. No new entry will be applied here, so nothing may wait for one.
 void Scheduler::Enter(Mode mode, absl::Status cause) {
   mode_ = mode;
+  standby_.Shut();
+  standby_.Requeue(queue_);
   store_.history().SetLeading(false);
   cause_ = std::move(cause);
   next_expiry_ = Instant::max();

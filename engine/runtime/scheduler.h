@@ -24,6 +24,7 @@
 #include "engine/runtime/job_queue.h"
 #include "engine/runtime/ledger_clock.h"
 #include "engine/runtime/reply_dispatcher.h"
+#include "engine/runtime/standby_gate.h"
 #include "engine/runtime/tasks.h"
 
 namespace hotledger {
@@ -58,8 +59,8 @@ class Scheduler {
  public:
   enum class Mode : uint8_t {
     kLeading,     // Also the mode of a ledger that runs alone.
-    kStandingBy,  // Commands are answered with `not_leader`, and nothing expires.
-    kDeposed,     // The same, but the engine holds entries that may never be committed.
+    kStandingBy,  // Commands get `not_leader`, except reads that allow a standby. Nothing expires.
+    kDeposed,     // All get `not_leader`, as the engine holds entries that may never be committed.
     kFailed,      // Storage has failed, and every answer is `outcome_unknown`.
   };
 
@@ -86,7 +87,7 @@ class Scheduler {
   std::optional<Task> Finish(Task&& task, const ClockReading& now);
 
   // To close, wait until it is `drained`, call Close, and run tasks until it is `closed`.
-  bool drained() const { return queue_.empty() && IsIdle(); }
+  bool drained() const { return queue_.empty() && standby_.empty() && IsIdle(); }
   void Close(const ClockReading& now);
   bool closed() const;
 
@@ -107,7 +108,13 @@ class Scheduler {
   void PointTo(std::string leader) { leader_ = std::move(leader); }
   void WitnessTime(Time time, const ClockReading& now) { clock_.Witness(time, now); }
 
+  // A standby answers reads once it is told that it has caught up. From then on, Follow and Lead
+  // need its reads to be paused, and all to be `settled`.
+  void NoteCaughtUp(Instant when);
+  void PauseReads(bool paused);
+
  private:
+  bool MayWait() const { return (mode_ == Mode::kLeading || standby_.open()) && !close_by_; }
   bool MayApply() const;
   bool IsIdle() const { return !applying_ && !committing_ && !HasUncommitted(); }
   bool HasUncommitted() const { return uncommitted_.groups > 0 || !uncommitted_.answers.empty(); }
@@ -115,6 +122,8 @@ class Scheduler {
   std::optional<Task> StartApply(const ClockReading& now, bool then_commit);
   std::optional<Task> StartCommit();
   void TurnAwayJobs();
+  void KeepStandbyReads(Instant now);
+  void TurnAway(const std::shared_ptr<Job>& job, std::string_view why = {});
   void ScheduleExpiry(const Group& group, Instant now);
   void AddToCommit(Group& group);
   void WakeMaintenanceIfDue();
@@ -148,6 +157,7 @@ class Scheduler {
   std::vector<std::shared_ptr<Job>> taken_;  // The jobs of the ApplyTask that is running.
   Instant next_expiry_ = Instant::max();
   int64_t term_ = 0;  // Rises whenever the node stops leading.
+  StandbyGate standby_;
 
   // Committing, which includes the delivery after it.
   CommitTask uncommitted_;

@@ -17,13 +17,16 @@ namespace hotledger {
 
 // Applies one group in memory.
 struct ApplyTask {
-  void Run() { status = engine->Apply(jobs, {time, clocks.wall, clocks.steady}, group); }
+  void Run() {
+    status = engine->Apply(jobs, {time, clocks.wall, clocks.steady, standing_by}, group);
+  }
 
   Engine* engine;
   std::span<const std::shared_ptr<Job>> jobs;
   Time time;
   ClockReading clocks;
   bool then_commit = false;  // The same thread goes on to commit.
+  bool standing_by = false;
   Group group{};
   absl::Status status{};
 };

@@ -34,6 +34,19 @@ void Describe(const T& command, const Hasher& hasher, const Scope* scope, Reques
   }
 }
 
+// A standby that lacks this entry would give a stale answer, or refuse what the leader would not.
+template <Read T>
+Seq SeqNeededBy(const T& query) {
+  Seq seq = 0;
+  if constexpr (requires { query.from_seq; }) {
+    if (query.from_seq != kMaxAmount) seq = query.from_seq - 1;  // That one asks for the end.
+  }
+  if constexpr (std::is_same_v<T, ReadFeed>) seq = query.after;
+  if constexpr (requires { query.at_seq; }) seq = query.at_seq.value_or(0);
+  if constexpr (requires { query.min_seq; }) seq = std::max(seq, query.min_seq.value_or(0));
+  return seq;
+}
+
 }  // namespace
 
 Job::Job(std::string batch, const Hasher& hasher, std::shared_ptr<const Scope> scope)
@@ -62,6 +75,11 @@ Problem Job::Examine(Request& request, const Hasher& hasher) {
         if (Problem problem = Validate(fields)) return problem;
         Describe(fields, hasher, scope_.get(), request);
         if constexpr (SetsClockOrRetention(kOp<T>)) sets_clock_or_retention = true;
+        if constexpr (Read<T>) {
+          needed_seq = std::max(needed_seq, SeqNeededBy(fields));
+        } else {
+          writes = true;
+        }
         ForEachAccount(
             fields,
             [&](std::string_view name) { AddAccount(name, /*pays=*/true, request, hasher); },

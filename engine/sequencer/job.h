@@ -81,6 +81,9 @@ struct Job {
   std::vector<Request> steps;
   std::vector<uint64_t> account_hashes;
   bool sets_clock_or_retention = false;  // One of its requests would.
+  bool writes = false;                   // One of its requests is a valid write.
+  bool allows_standby = false;           // Its sender accepts a standby's answers to reads.
+  Seq needed_seq = 0;                    // The last entry that one of its reads needs.
   std::chrono::steady_clock::time_point arrived{};
   size_t next = 0;       // The first request that the sequencer has not taken,
   size_t next_step = 0;  // and the first step of that request or a later one.
@@ -124,6 +127,7 @@ struct Answer {
   // A read at the feed's end waits for this entry to be durable, but only so long.
   Seq awaited_seq = 0;
   std::chrono::steady_clock::time_point wait_until{};
+  bool waits_for_match = false;  // It goes on waiting while it finds no entry to give.
 
   bool never_applied = false;  // Its replies are true whether or not a commit succeeds.
 };

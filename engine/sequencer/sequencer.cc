@@ -125,6 +125,9 @@ absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
       PayOwedReply();
     } else {
       status = VisitCommand(request.command, [&]<class T>(const T& command) -> absl::Status {
+        if constexpr (requires { command.min_seq; }) {
+          if (command.min_seq > shards_.last_seq()) return RefuseMinSeq(*command.min_seq);
+        }
         if constexpr (TraitsOf(kOp<T>).source != Source::kLedgerOnly) return Take(command, one);
         AbortOnBrokenInvariant(__FILE__, __LINE__, "a caller's expire is invalid");
       });

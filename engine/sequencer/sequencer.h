@@ -40,6 +40,7 @@ struct GroupTime {
   Time ledger{};
   Time wall{};  // The machine's wall clock, which `set_clock` accepts.
   std::chrono::steady_clock::time_point steady{};
+  bool standing_by = false;  // The group only reads, and nothing may expire.
 };
 
 // The circumstances in which a group is applied.
@@ -87,6 +88,7 @@ class Sequencer {
   absl::Status Take(const AssetInfo& query, const FetchedRequest& one);
   absl::Status Take(const Blocks& query, const FetchedRequest& one);
   absl::Status Take(const Entries& query, const FetchedRequest& one);
+  absl::Status Take(const ReadFeed& query, const FetchedRequest& one);
   absl::Status Take(const Digest& query, const FetchedRequest& one);
   absl::Status Take(const HistoryFile& query, const FetchedRequest& one);
   absl::Status Take(const Position& query, const FetchedRequest& one);
@@ -95,6 +97,8 @@ class Sequencer {
   absl::Status Pin(const FetchedRequest& one, std::optional<Seq> at_seq, int64_t rows, int64_t work,
                    std::optional<std::string_view> account = std::nullopt);
 
+  void WaitFor(Seq seq, int64_t wait_ms);
+  absl::Status RefuseMinSeq(Seq min_seq);
   absl::Status PinSumOfAccounts(const FetchedRequest& one, std::optional<Seq> at_seq);
   bool SeesAllAccounts() const;
 

@@ -118,16 +118,40 @@ absl::Status Sequencer::Take(const Blocks& /*query*/, const FetchedRequest& one)
 }
 
 absl::Status Sequencer::Take(const Entries& query, const FetchedRequest& one) {
-  const Job& job = *answer_->job;
   Barrier();
-  // The read waits for a new entry only if it is alone in its batch, so that it holds up no other
-  // reply.
-  if (query.wait_ms > 0 && query.from_seq == journal_.head().seq + 1 && job.requests.size() == 1) {
-    answer_->awaited_seq = query.from_seq;
-    answer_->wait_until = job.arrived + std::chrono::milliseconds(query.wait_ms);
-  }
+  if (query.from_seq == journal_.head().seq + 1) WaitFor(query.from_seq, query.wait_ms);
   return Pin(one, std::nullopt, std::min(query.limit, int64_t{kEntryPageBytes} / kLargestRowBytes),
              kPageRows);
+}
+
+// A filter may have to search far for one entry, so the read is charged for a full page.
+absl::Status Sequencer::Take(const ReadFeed& query, const FetchedRequest& one) {
+  Barrier();
+  const Seq behind = journal_.head().seq - query.after;
+  if (behind >= 0 && query.before_seq.value_or(kMaxAmount) == kMaxAmount) {
+    WaitFor(query.after + 1, query.wait_ms);
+    answer_->waits_for_match = answer_->awaited_seq != 0;
+  }
+  const bool searches = !query.prefix.empty() || !query.tags.empty() || query.low ||
+                        answer_->job->filter() != nullptr;
+  const bool far = searches && std::min(behind, query.before_seq.value_or(kNoLimit) - query.after) >
+                                   Entries{}.limit;
+  return Pin(one, std::nullopt, searches ? kReplayRows : std::min(query.limit, kReplayRows),
+             far ? kReplayRows : kPageRows);
+}
+
+// A read waits for a new entry only if it is alone in its batch, so that it holds up no other
+// reply.
+void Sequencer::WaitFor(Seq seq, int64_t wait_ms) {
+  const Job& job = *answer_->job;
+  if (wait_ms == 0 || job.requests.size() != 1) return;
+  answer_->awaited_seq = seq;
+  answer_->wait_until = job.arrived + std::chrono::milliseconds(wait_ms);
+}
+
+absl::Status Sequencer::RefuseMinSeq(Seq min_seq) {
+  return Refuse(Status::kInvalid, fmt::format("\"min_seq\" is {}, but the last entry is {}",
+                                              min_seq, shards_.last_seq()));
 }
 
 absl::Status Sequencer::Take(const Digest& query, const FetchedRequest& one) {

@@ -41,9 +41,11 @@ struct Hello {
   std::string_view protocol = kProtocolName;
   int64_t version = kProtocolVersion;
   std::string_view token{};
-  bool paced = false;  // Commands over a rate limit wait in order, instead of being refused.
+  bool paced = false;         // Commands over a rate limit wait in order, instead of being refused.
+  bool standby = false;       // A standby may answer reads.
+  bool only_standby = false;  // Any other node says goodbye, so that the client can try the next.
 };
-BOOST_DESCRIBE_STRUCT(Hello, (), (protocol, version, token, paced))
+BOOST_DESCRIBE_STRUCT(Hello, (), (protocol, version, token, paced, standby, only_standby))
 
 struct Welcome {
   int64_t version = kProtocolVersion;

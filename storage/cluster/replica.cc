@@ -150,6 +150,7 @@ absl::Status Replica::Follow(const std::stop_token& stop) {
     head_read_at_ = asked;
     if (progress.lag == 0 && !awaits_time) caught_up_at_ = asked;
   }
+  if (progress.lag == 0 && !awaits_time) pipeline_->NoteCaughtUp(asked);
   RETURN_IF_ERROR(progress.hindrance);
   NoteProblem(etcd_full_);
   if (MayTakeOver(head, asked) && on_disk == head.seq) return Lead(head, stop);

@@ -17,50 +17,6 @@
 namespace hotledger {
 namespace {
 
-void AppendGrantChanges(std::string& out, const FeedEntry& entry) {
-  bool any = false;
-  for (const FeedAccount& owner : entry.accounts) {
-    for (const FeedGrant& grant : owner.grants) {
-      out += std::exchange(any, true) ? "," : R"(,"grants":[)";
-      out += fmt::format(FMT_COMPILE(R"({{"seq":{},"account":)"), grant.seq);
-      AppendJsonString(out, owner.account);
-      if (!grant.key.empty()) {
-        out += R"(,"key":)";
-        AppendJsonString(out, grant.key);
-      }
-      out += fmt::format(FMT_COMPILE(R"(,"remaining":{},"held":{},"priority":{})"), grant.remaining,
-                         grant.held, grant.priority);
-      if (grant.expires_at)
-        out += fmt::format(R"(,"expires_at":"{}")", TimeText(*grant.expires_at));
-      out += '}';
-    }
-  }
-  if (any) out += ']';
-}
-
-void AppendFeedLine(std::string& out, const FeedEntry& entry, std::string_view history) {
-  out += fmt::format(FMT_COMPILE(R"({{"seq":{},"command":)"), entry.seq);
-  AppendJson(out, entry.command);
-  out += R"(,"reply":)";
-  AppendJson(out, entry.reply());
-  if (!entry.legs.empty()) {
-    out += R"(,"legs":)";
-    AppendJson(out, entry.legs);
-  }
-  if (!entry.tags.empty()) {
-    out += R"(,"tags":)";
-    AppendJson(out, entry.tags);
-  }
-  if (!entry.by.empty()) {
-    out += R"(,"by":)";
-    AppendJsonString(out, entry.by);
-  }
-  AppendGrantChanges(out, entry);
-  if (entry.group != 0) out += fmt::format(FMT_COMPILE(R"(,"group":{})"), entry.group);
-  if (entry.follows != 0) out += fmt::format(FMT_COMPILE(R"(,"follows":{})"), entry.follows);
-  out.append(R"(,"history":")").append(history).append("\"}\n");
-}
-
 // Without this check, `feed --follow | head` would keep running until the next entry.
 bool ReaderHasGone() {
   pollfd output{.fd = STDOUT_FILENO, .events = 0, .revents = 0};
@@ -158,16 +114,6 @@ absl::Status PrintFeed(const Location& location, const FeedFlags& flags) {
         ExplainIfGone(follower.ledger(), status, "pass that or a later seq as --after"));
   } while (!follower.done() && !(lines.empty() && ReaderHasGone()));
   return absl::OkStatus();
-}
-
-std::string IdText(int64_t id) { return fmt::format("{:016x}", static_cast<uint64_t>(id)); }
-
-std::optional<int64_t> IdFrom(std::string_view text) {
-  uint64_t id = 0;
-  if (text.size() != 16 || std::from_chars(text.begin(), text.end(), id, 16).ptr != text.end()) {
-    return std::nullopt;
-  }
-  return static_cast<int64_t>(id);
 }
 
 }  // namespace hotledger

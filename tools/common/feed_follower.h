@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/format/feed_schema.h"
 #include "hotledger/feed.h"
 #include "tools/common/location.h"
 
@@ -78,10 +79,6 @@ struct FeedFlags {
 
 // Prints each entry as a line of JSON.
 absl::Status PrintFeed(const Location& location, const FeedFlags& flags);
-
-// Convert a ledger id or a history id to and from 16 hex digits.
-std::string IdText(int64_t id);
-std::optional<int64_t> IdFrom(std::string_view text);
 
 }  // namespace hotledger
 

@@ -112,7 +112,8 @@ absl::StatusOr<std::unique_ptr<Ledger>> OpenOrConnect(const Location& location, 
                .tls_ca_file = location.tls_ca,
                .timeout = std::chrono::milliseconds(std::llround(location.timeout_s * 1000)),
                .in_order = location.in_order,
-               .retry_share = 0});
+               .retry_share = 0,
+               .standby = location.standby});
   if (absl::IsUnauthenticated(ledger.status()) && token.empty()) {
     return absl::UnauthenticatedError(
         "the server needs a token: set HOTLEDGER_TOKEN, or pass --token-file DIR/admin.token");

@@ -47,6 +47,7 @@ struct Location {
   std::string tls_ca;
   double timeout_s = 10;
   bool in_order = true;  // See ClientOptions. If false, a rate limit fails a command at once.
+  bool standby = false;  // See ClientOptions.
 };
 
 // Reads the token from `file` if one is named, or else from HOTLEDGER_TOKEN. Returns "" if there is

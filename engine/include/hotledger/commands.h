@@ -255,17 +255,20 @@ struct Retain {
   bool discard = false;  // With `history_ms`: old entries may be deleted without an archive.
 };
 
-// Reads.
+// Reads. With `min_seq`, a standby (see ClientOptions) answers only once it has that entry. Give it
+// the `seq` of a write's reply, to be sure of seeing that write.
 
 struct Balance {
   Text account{};
   std::optional<Seq> at_seq{};
   std::optional<Time> at_time{};
   bool all_grants = false;  // For the present: list every open grant, each with its seq.
+  std::optional<Seq> min_seq{};
 };
 
 struct Lookup {
   Text key{};
+  std::optional<Seq> min_seq{};
 };
 
 struct Statement {
@@ -274,12 +277,14 @@ struct Statement {
   std::optional<Seq> before_seq{};
   std::optional<Time> since{};
   std::optional<Time> until{};
+  std::optional<Seq> min_seq{};
 };
 
 struct Holds {
   Text account{};
   int64_t limit = 100;
   std::optional<Seq> before_seq{};
+  std::optional<Seq> min_seq{};
 };
 
 struct Accounts {
@@ -287,17 +292,20 @@ struct Accounts {
   int64_t limit = 100;
   Text after{};
   std::optional<Seq> at_seq{};
+  std::optional<Seq> min_seq{};
 };
 
 struct Totals {
   std::optional<Seq> at_seq{};
   int64_t limit = 100;
   Text after{};
+  std::optional<Seq> min_seq{};
 };
 
 // Gives an asset's totals and its scale, even before it has accounts.
 struct AssetInfo {
   Text asset = "default";
+  std::optional<Seq> min_seq{};
 };
 
 // About 4 MB of the journal as it is stored, from the block that holds `from_seq`. Backups
@@ -322,6 +330,7 @@ struct Position {
 // Gives, in `digest`, a hash of all history up to `seq`: the last entry, or `at_seq`.
 struct Digest {
   std::optional<Seq> at_seq{};
+  std::optional<Seq> min_seq{};
 };
 
 // Part of one of the node's history files, such as a snapshot, in `piece`. With no `object` it
@@ -331,12 +340,26 @@ struct HistoryFile {
   int64_t offset = 0;
 };
 
+// The entries after `after` that pass all the filters that are set. The reply's `next` is the
+// `after` of the next call. Feed, in <hotledger/feed.h>, sends this and unpacks the entries.
+struct ReadFeed {
+  Seq after = 0;
+  int64_t limit = 100;
+  int64_t wait_ms = 0;  // How long to wait if there is no such entry yet.
+  Text prefix{};        // The entry names an account that starts with this.
+  Tags tags{};          // It has all of these.
+  bool low = false;     // It takes an account below its `alert_below`.
+  Text history{};       // Refuse unless the ledger still has this history id.
+  std::optional<Seq> before_seq{};
+  std::optional<Seq> min_seq{};
+};
+
 // A command's place here is its code on the wire and on disk, so add new ones at the end.
 using Command =
     std::variant<Open, Credit, Deduct, Transfer, Hold, Capture, Release, Refund, Cancel, Configure,
                  Expire, Balance, Lookup, Statement, Holds, Accounts, Totals, Blocks, Entries,
                  Position, AdvanceClock, SetClock, Adopt, Retain, Digest, HistoryFile, Adjust,
-                 DefineAsset, Atomic, ExpireGrant, AssetInfo>;
+                 DefineAsset, Atomic, ExpireGrant, AssetInfo, ReadFeed>;
 
 }  // namespace hotledger
 

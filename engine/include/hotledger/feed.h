@@ -14,7 +14,9 @@
 #include <chrono>
 #include <future>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -84,12 +86,25 @@ struct FeedPosition {
   std::optional<Time> time{};  // The time of the entry at `seq`.
 };
 
+// Keeps the entries that pass all the tests that are set. Of an atomic group it may keep only some
+// entries, and `follows` then counts only those.
+struct FeedFilter {
+  bool empty() const { return prefix.empty() && tags.empty() && !low; }
+  bool Keeps(const FeedEntry& entry) const;
+
+  std::string prefix{};  // The entry names an account that starts with this.
+  Tags tags{};           // It has all of these, as its own or by inheritance.
+  bool low = false;      // It takes an account below its `alert_below`.
+};
+
 // Reads the feed. Only one thread at a time may use a Feed, and the ledger must outlive it.
 class Feed {
  public:
   // Gives the entries after `after`, up to `last` or the end of the atomic group that it is in.
-  explicit Feed(Ledger& ledger, const FeedPosition& after = {}, Seq last = kMaxAmount)
-      : ledger_(&ledger), position_(after), last_(last) {}
+  // The ledger applies `filter`, so what that drops is never sent.
+  explicit Feed(Ledger& ledger, const FeedPosition& after = {}, Seq last = kMaxAmount,
+                FeedFilter filter = {})
+      : ledger_(&ledger), position_(after), last_(last), filter_(std::move(filter)) {}
 
   // Visits the next entries, about 10,000 at most, and never stops inside an atomic group. If there
   // are none, waits up to `wait`, at most a second, for some. After a failure, position() still
@@ -108,11 +123,12 @@ class Feed {
   Seq ledger_seq() const { return ledger_seq_; }
 
  private:
-  Entries Request(Seq after) const;
+  Command Request(Seq after, int64_t wait_ms) const;
 
   Ledger* ledger_;
   FeedPosition position_;
   Seq last_;
+  FeedFilter filter_;
   Seq ledger_seq_ = 0;
   std::future<Reply> ahead_;  // The page after `ahead_seq_`, fetched while one is visited.
   Seq ahead_seq_ = 0;

@@ -181,8 +181,8 @@ struct EntryPage {
   Time previous_time{};  // The time of the entry before the page, if there is one.
   int64_t count = 0;
   std::string entries{};  // A record for each entry.
-  // Set if the token may not see everything. `count` then includes the entries that were left out,
-  // and this is the time of the last one that it counts.
+  // Set for `ReadFeed`, or if the token may not see everything. `count` then includes the entries
+  // that were left out, and this is the time of the last one that it counts.
   std::optional<Time> end_time{};
 };
 
@@ -216,7 +216,7 @@ struct Reply {
   std::string leader{};        // With kNotLeader: the leader's HOST:PORT, if there is one.
   std::string document{};      // The JSON that answers Batch::AddControl.
 
-  std::shared_ptr<const EntryPage> page{};  // Answers `Entries`.
+  std::shared_ptr<const EntryPage> page{};  // Answers `Entries` and `ReadFeed`.
 
   // These explain a refusal that has a `leg`.
   std::string account{};              // The account that failed the check.

@@ -40,6 +40,11 @@ struct ClientOptions {
   // After this many timeouts in a row, calls fail at once with kUnreachable, until a probe in the
   // background is answered. 0 never does that.
   int breaker_timeouts = 2;
+
+  // Sends reads to a standby among the addresses, if one is up. Its answers may be two seconds old,
+  // unless a read has `min_seq`. A write, or a standby that is behind, moves the client to the
+  // leader until it next reconnects, so give reports a client of their own.
+  bool standby = false;
 };
 
 // `addresses` is HOST:PORT, or several with commas, which are tried in turn; a standby
