@@ -8,7 +8,7 @@ target_link_libraries(hotledger_harness PUBLIC hotledger_format)
 add_executable(hotledger-bench
   binary_dialect.cc drivers.cc http_dialect.cc ledger_target.cc main.cc plan.cc
   postgres_target.cc probes.cc redis_target.cc report.cc resp_dialects.cc results.cc stalls.cc
-  studies.cc tigerbeetle.cc trial.cc)
+  studies.cc tigerbeetle.cc trial.cc room_readers.cc streams.cc)
 set_target_properties(hotledger-bench PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(hotledger-bench SYSTEM PRIVATE ${HIREDIS_INCLUDE_DIR})
 target_link_libraries(hotledger-bench PRIVATE

@@ -86,6 +86,12 @@ Exit Main(int argc, char** argv) {
   app.add_flag("--stalls", plan.stalls,
                "In place of workloads, time a quiet account under mass expiries and greedy readers")
       ->excludes("--workload", "--every-op", "--tigerbeetle", "--beside", "--data", "--server");
+  app.add_option("--streams", plan.streams,
+                 "In place of workloads, time this many event streams, one for each room, under "
+                 "gifts at --rate")
+      ->check(from_one_to(10'000))
+      ->excludes("--workload", "--every-op", "--stalls", "--tigerbeetle", "--beside", "--data",
+                 "--json", "--tls", "--tls-ca");
   app.add_flag("--ramp", plan.ramp,
                "Then raise a fixed rate step by step, find the knee, and suggest a rate limit")
       ->excludes("--rate", "--every-op");

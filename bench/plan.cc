@@ -9,6 +9,7 @@
 #include "bench/child_process.h"
 #include "bench/report.h"
 #include "bench/stalls.h"
+#include "bench/streams.h"
 #include "bench/studies.h"
 #include "bench/tigerbeetle.h"
 #include "engine/base/check.h"
@@ -109,6 +110,7 @@ absl::Status RunPlan(Plan plan) {
     ASSIGN_OR_RETURN(daemon, StartOwnDaemon(scratch, plan));
   }
   if (plan.stalls) return RunStalls(plan);
+  if (plan.streams != 0) return RunStreams(plan);
   if (!plan.report.empty()) std::filesystem::create_directories(plan.report);
   ASSIGN_OR_RETURN(Targets targets, MakeTargets(plan, scratch));
   ASSIGN_OR_RETURN(const Workload workload, Prepare(plan, targets));

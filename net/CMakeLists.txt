@@ -26,7 +26,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/pages.cc
 # The protocols, which use no socket.
 add_library(hotledger_protocols STATIC
   server/binary/binary_session.cc server/http/http_session.cc server/resp/resp.cc server/resp/resp_session.cc
-  server/resp/scripts.cc server/resp/sentinel.cc
+  server/resp/scripts.cc server/resp/sentinel.cc server/http/feed_request.cc
   ${CMAKE_CURRENT_BINARY_DIR}/pages.cc)
 target_link_libraries(hotledger_protocols PUBLIC hotledger_json absl::strings PRIVATE OpenSSL::Crypto)
 
@@ -36,6 +36,7 @@ add_library(hotledger_server STATIC
   server/metrics/forecast.cc server/metrics/meters.cc server/metrics/report.cc
   server/policy/change_records.cc server/policy/policy.cc server/policy/policy_keeper.cc
   server/policy/policy_requests.cc server/policy/token_list.cc server/policy/token_requests.cc
-  server/connection.cc server/admission.cc server/server.cc server/service.cc server/service_requests.cc)
+  server/connection.cc server/admission.cc server/server.cc server/service.cc server/service_requests.cc
+  server/feed/feed_hub.cc server/feed/stream_set.cc)
 target_link_libraries(hotledger_server PUBLIC
   hotledger_protocols hotledger_engine hotledger_client Boost::json spdlog::spdlog OpenSSL::Crypto)

@@ -29,12 +29,13 @@ add_library(hotledger_records STATIC
   csv/csv_writer.cc csv/decimal.cc csv/export.cc csv/import.cc csv/reconcile.cc
   csv/adopt_keys.cc csv/balance_table.cc csv/csv_header.cc csv/key_file.cc csv/snapshot.cc
   mirror/grants.cc mirror/rows.cc mirror/schema.cc mirror/start.cc
-  csv/currency.cc generated/currency_symbols.inc mirror/history_check.cc)
+  csv/currency.cc generated/currency_symbols.inc mirror/history_check.cc
+  webhook/position_file.cc webhook/signer.cc webhook/webhook.cc)
 set_target_properties(hotledger_records PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(hotledger_records SYSTEM PRIVATE
   ${CSV_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(hotledger_records
-  PUBLIC hotledger_tools PRIVATE ${CSV_LIBRARY} absl::time)
+  PUBLIC hotledger_tools PRIVATE ${CSV_LIBRARY} absl::time Boost::json OpenSSL::Crypto)
 
 add_executable(hotledger_program
   cli/advice.cc cli/apply.cc cli/arguments.cc cli/completion.cc cli/control.cc cli/examples.cc
@@ -58,6 +59,7 @@ function(hotledger_module name)
 endfunction()
 add_subdirectory(mirror)
 add_subdirectory(s3)
+add_subdirectory(webhook)
 
 # Reading flags is never hot, and CLI11 takes long to optimize.
 set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O1)

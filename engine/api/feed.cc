@@ -126,7 +126,7 @@ Command Feed::Request(Seq after, int64_t wait_ms) const {
                   .prefix = std::string(filter_.prefix),
                   .tags = Tags(filter_.tags.Unpack()),
                   .low = filter_.low,
-                  .before_seq = std::min(last_, kMaxAmount - 1) + 1};
+                  .before_seq = std::min(std::max(last_, after), kMaxAmount - 1) + 1};
 }
 
 absl::Status Feed::Next(absl::FunctionRef<void(const FeedEntry&)> visit,

@@ -205,7 +205,13 @@ class Client final : public Ledger, private ClientConnection::Owner {
       if (connection == connection_ && !connection->welcomed())
         OnBroken(absl::UnavailableError("no answer to a hello of the binary protocol"));
     });
-    connection_->Dial(address_, {.token = options_.token, .paced = options_.in_order},
+    // It asks each address once for a standby, and then takes any node.
+    const bool only_standby = seeks_standby() && !turned_away_ && failures_ < addresses_.size();
+    connection_->Dial(address_,
+                      {.token = options_.token,
+                       .paced = options_.in_order,
+                       .standby = options_.standby,
+                       .only_standby = only_standby},
                       /*identify_peer=*/starting_.has_value());
   }
 
@@ -241,7 +247,7 @@ class Client final : public Ledger, private ClientConnection::Owner {
     const bool refused = !refusal_.empty() && failures_ % addresses_.size() == 0;
     if (refused) last_failure_ = std::exchange(refusal_, "");
     if (starting_) {
-      if (rounds == 0) return Dial();
+      if (rounds == 0 || (rounds == 1 && seeks_standby() && !refused)) return Dial();
       std::exchange(starting_, std::nullopt)
           ->set_value(
               {refused ? absl::StatusCode::kUnauthenticated : absl::StatusCode::kUnavailable,
@@ -260,6 +266,8 @@ class Client final : public Ledger, private ClientConnection::Owner {
       if (!calls_.empty()) Dial();
     });
   }
+
+  bool seeks_standby() const { return options_.standby && addresses_.size() > 1; }
 
   void MoveOn() {
     std::exchange(connection_, nullptr)->HangUp();

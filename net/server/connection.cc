@@ -14,8 +14,8 @@ namespace hotledger {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
-Worker::Worker(Service& service, const ServerLimits& limits)
-    : service_(service), pipeline_(service.pipeline()), limits_(limits) {}
+Worker::Worker(Service& service, FeedHub& hub, const ServerLimits& limits)
+    : service_(service), pipeline_(service.pipeline()), hub_(hub), limits_(limits) {}
 
 void Worker::Run() {
   Patrol();
@@ -173,6 +173,7 @@ auto Connection::FromAnyThread(Then then) {
 
 void Connection::Run(std::shared_ptr<Job> job) {
   job->caller = caller_;
+  job->allows_standby = allows_standby_;
   job->deliver = [post = FromAnyThread([this](const Answer& answer) {
                     output_charge_ += answer.charge;
                     admission_.OnAnswer(answer, Worker::Clock::now());
@@ -195,7 +196,28 @@ void Connection::SubmitControl(std::string request, std::shared_ptr<const Creden
       FromAnyThread([this](const Reply& reply) { admission_.OnControlReply(reply); }));
 }
 
+bool Connection::is_ready_standby() {
+  return !worker_.service_.Health().ok() && worker_.service_.Readiness().ok();
+}
+
+void Connection::StreamFeed(StreamRequest request) {
+  if (farewell_) return;
+  const bool sees_all = credential_->scope().sees_all();
+  subscription_ = std::make_unique<FeedHub::Subscription>(
+      worker_.hub_,
+      FeedHub::Audience{sees_all ? nullptr : credential_->scope_if_narrowed(), allows_standby_},
+      std::move(request), FromAnyThread([this](const StreamOutput& output) {
+        if (credential_->HasEnded())
+          Finish(Status::kUnauthorized, std::string(credential_->why_ended()));
+        if (output.status != Status::kOk) Finish(output.status, output.text);
+        if (farewell_) return;
+        credential_->NoteUse();
+        output_ += output.text;
+      }));
+}
+
 void Connection::Finish(Status status, std::string message) {
+  subscription_ = nullptr;
   if (!farewell_) farewell_ = Farewell{status, std::move(message)};
 }
 
@@ -278,6 +300,7 @@ void Connection::Write() {
   if (sent_ == sending_.size()) {
     worker_.pipeline_.Repay(*caller_,
                             std::exchange(sending_charge_, std::exchange(output_charge_, 0)));
+    if (subscription_ != nullptr) subscription_->Sent(sending_.size());
     constexpr size_t kKeptBytes = 4096;
     sending_.clear();
     if (sending_.capacity() > kKeptBytes) sending_.shrink_to_fit();
@@ -302,6 +325,7 @@ void Connection::Close() {
   error_code ignored;
   stream_.socket().close(ignored);
   if (pace_) pace_->cancel();
+  subscription_ = nullptr;
   admission_.DropAll();
   worker_.pipeline_.Abandon(*caller_);
   worker_.Count(-static_cast<ptrdiff_t>(std::exchange(counted_bytes_, 0)));

@@ -19,6 +19,7 @@
 #include "net/protocol/read_buffer.h"
 #include "net/protocol/stream.h"
 #include "net/server/admission.h"
+#include "net/server/feed/feed_hub.h"
 #include "net/server/server.h"
 #include "net/server/session.h"
 
@@ -33,7 +34,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   using Clock = std::chrono::steady_clock;
 
   // `limits.buffer_bytes` is this worker's share of the server's limit.
-  Worker(Service& service, const ServerLimits& limits);
+  Worker(Service& service, FeedHub& hub, const ServerLimits& limits);
 
   boost::asio::io_context& io() { return io_; }
   size_t size() const { return size_; }
@@ -61,6 +62,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
 
   Service& service_;
   Pipeline& pipeline_;
+  FeedHub& hub_;
   const ServerLimits limits_;
   boost::asio::io_context io_{1};
   boost::asio::steady_timer patrol_{io_};
@@ -86,6 +88,9 @@ class Connection final : public Link,
   bool LogIn(std::string_view token) override;
   void Pace() override;
   void Submit(std::string commands) override;
+  void AllowStandby(bool allowed) override { allows_standby_ = allowed; }
+  bool is_ready_standby() override;
+  void StreamFeed(StreamRequest request) override;
   void Finish(Status status, std::string message) override;
 
   void Start();
@@ -134,6 +139,8 @@ class Connection final : public Link,
   std::shared_ptr<const Credential> credential_;  // Null until the peer has logged in.
   Admission admission_;
   std::optional<boost::asio::steady_timer> pace_;  // Set while commands wait for a rate limit.
+  std::unique_ptr<FeedHub::Subscription> subscription_;  // Set while it carries an event stream.
+  bool allows_standby_ = false;
 
   ReadBuffer input_;
   std::string output_;

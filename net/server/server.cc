@@ -68,7 +68,7 @@ Port::~Port() {
 class Server::State {
  public:
   State(Service& service, ServerLimits limits)
-      : max_connections_(ConnectionsThatFit(limits.connections)) {
+      : max_connections_(ConnectionsThatFit(limits.connections)), hub_(service.pipeline()) {
     if (max_connections_ < limits.connections) {
       spdlog::info("the limit on open files leaves room for {} connections", max_connections_);
       limits.connections = max_connections_;
@@ -80,7 +80,7 @@ class Server::State {
                  limits.busy_poll.count());
     limits.buffer_bytes /= threads;
     for (size_t i = 0; i < threads; ++i) {
-      workers_.push_back(std::make_shared<Worker>(service, limits));
+      workers_.push_back(std::make_shared<Worker>(service, hub_, limits));
       threads_.emplace_back([worker = workers_.back()] { worker->Run(); });
     }
   }
@@ -151,6 +151,7 @@ class Server::State {
   }
 
   const size_t max_connections_;
+  FeedHub hub_;
   std::vector<std::shared_ptr<Worker>> workers_;
   size_t next_worker_ = 0;
   // Only the first worker's thread uses these two.

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "hotledger/feed.h"
 #include "hotledger/reply.h"
 #include "net/protocol/frames.h"
 
@@ -14,6 +15,13 @@ namespace hotledger {
 
 // Small requests that arrive together become one job, up to about this size.
 inline constexpr size_t kJobBytes = size_t{64} << 10;
+
+// What an event stream is to carry.
+struct StreamRequest {
+  Seq after = 0;
+  FeedFilter filter{};
+  Seq ledger_seq = 0;  // Where the ledger ended when the request was accepted.
+};
 
 // What a session may do with its connection.
 class Link {
@@ -37,6 +45,14 @@ class Link {
   // Sends one or more command records to the ledger. The replies arrive later, at Session::Reply.
   // LogIn must have succeeded. After this call, Session::Receive may only call Finish and return.
   virtual void Submit(std::string commands) = 0;
+
+  // Sets whether a standby may answer the reads that are submitted from now on.
+  virtual void AllowStandby(bool allowed) = 0;
+  virtual bool is_ready_standby() = 0;
+
+  // From now on, the connection itself appends the feed to the output, as server-sent events. The
+  // ledger must have just answered a `feed` command with the same fields, which checks them.
+  virtual void StreamFeed(StreamRequest request) = 0;
 
   // Stops reading. Once every submitted command is answered, the connection calls
   // Session::SayGoodbye, unless `status` is ok, and closes.

@@ -62,6 +62,9 @@ class FuzzLink final : public Link {
   Address local_address() override { return {"127.0.0.1", 7412}; }
   bool LogIn(std::string_view token) override { return logged_in_ = token == "token"; }
   void Pace() override {}
+  void AllowStandby(bool /*allowed*/) override {}
+  bool is_ready_standby() override { return false; }
+  void StreamFeed(StreamRequest /*request*/) override { INVARIANT(logged_in_); }
   void Finish(Status /*status*/, std::string /*message*/) override { finished = true; }
 
   void Submit(std::string commands) override {

@@ -43,6 +43,9 @@ constexpr auto kExamples = std::to_array<std::string_view>({
     "hotledger day-close 2027-01-02 --zone Asia/Shanghai --data wallets",
     "hotledger reconcile balances.csv --scale 2 --data wallets",
     "hotledger feed --after 100 --follow --server 127.0.0.1:7411",
+    "hotledger feed --tag room=7 --follow --standby --server node1:7411,node2:7411",
+    "hotledger webhook https://shop.example/hooks --low --position low.json --server "
+    "127.0.0.1:7411",
     "hotledger mirror postgresql://ledger@localhost/reports --server 127.0.0.1:7411",
     "hotledger open alice --data wallets",
     "hotledger open shop --data wallets",

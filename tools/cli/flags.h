@@ -106,6 +106,12 @@ inline CLI::App* AddLocationFlags(CLI::App& app, Location& location) {
   return place->require_option(0, 1);
 }
 
+// For a verb that reads, after AddLocationFlags.
+inline void AddStandbyFlag(CLI::App& app, Location& location) {
+  app.add_flag("--standby", location.standby,
+               "Read from a standby among the servers, which may be two seconds behind");
+}
+
 // Applies the process-wide settings, which a program may change but a library may not.
 inline void SetUpProcess() {
   // A ledger's file must never take the number of a standard stream that was closed.

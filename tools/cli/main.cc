@@ -33,10 +33,11 @@ Examples:
   hotledger deduct alice 80 --key order-17
 
 Environment:
-  HOTLEDGER_SERVER    The daemon to use when neither --server nor --data is given
-  HOTLEDGER_TOKEN     The token to use when --token-file is not given
-  HOTLEDGER_DATABASE  The SQL mirror's URL, when none is given
-  AWS_*               The server, region and credentials for an s3:// URL: see archive.md
+  HOTLEDGER_SERVER          The daemon to use when neither --server nor --data is given
+  HOTLEDGER_TOKEN           The token to use when --token-file is not given
+  HOTLEDGER_DATABASE        The SQL mirror's URL, when none is given
+  HOTLEDGER_WEBHOOK_SECRET  The secret that signs webhooks, when --secret-file is not given
+  AWS_*                     The server, region and credentials for an s3:// URL: see archive.md
 
 Exit status:
   0  Done
@@ -145,6 +146,7 @@ Exit Main(int argc, char** argv) {
                         "Running", [&] { return Apply(location, file); });
   apply.add_option("file", file, "By default, standard input")->type_name("FILE");
   AddLocationFlags(apply, location);
+  AddStandbyFlag(apply, location);
 
   MaintenanceCommands maintenance_commands(app, location, exit);
   RecordCommands record_commands(app, location, exit);
@@ -152,7 +154,8 @@ Exit Main(int argc, char** argv) {
   bool json = false;
   std::vector<Verb> verbs = AllVerbs();
   for (Verb& verb : verbs) {
-    if (verb.op == kOp<Digest>) continue;  // It is a maintenance verb, which also reads archives.
+    if (verb.op == kOp<Digest>) continue;    // It is a maintenance verb, which also reads archives.
+    if (verb.op == kOp<ReadFeed>) continue;  // Its verb goes on from page to page.
     const OpTraits& op = kOps.at(static_cast<size_t>(verb.op));
     const bool reads = WithCommandType(verb.op, []<class T>(const T&) { return Read<T>; });
     CLI::App& command = add(Dashed(op.name), op.summary, reads ? "Reads" : "Writes",
@@ -164,6 +167,7 @@ Exit Main(int argc, char** argv) {
     }
     command.add_flag("--json", json, "Print the reply as JSON");
     AddLocationFlags(command, location);
+    if (reads) AddStandbyFlag(command, location);
   }
 
   CommandSpec spec;

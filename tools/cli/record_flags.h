@@ -1,5 +1,5 @@
 // The verbs that move records into and out of a ledger: import, adopt-keys, export, day-close,
-// reconcile, feed and mirror.
+// reconcile, feed, webhook and mirror.
 
 #ifndef TOOLS_CLI_RECORD_FLAGS_H_
 #define TOOLS_CLI_RECORD_FLAGS_H_
@@ -18,6 +18,7 @@
 #include "tools/csv/import.h"
 #include "tools/csv/reconcile.h"
 #include "tools/mirror/mirror.h"
+#include "tools/webhook/webhook.h"
 
 namespace hotledger {
 
@@ -32,7 +33,10 @@ class RecordCommands {
     AddDayClose();
     AddReconcile();
     AddFeed();
+    AddWebhook();
     AddMirror();
+    for (const char* reader : {"export", "day-close", "reconcile", "feed", "webhook", "mirror"})
+      AddStandbyFlag(*app.get_subcommand(reader), location);
   }
 
  private:
@@ -201,6 +205,42 @@ class RecordCommands {
                  "With --server, go on with new entries as they become durable");
     AddText(app, "--history", "ID", feed_.history,
             "Refuse unless the ledger still has this history id, as shown on each line");
+    AddFilter(app, feed_.filter);
+  }
+
+  static void AddFilter(CLI::App& app, FilterFlags& filter) {
+    AddText(app, "--prefix", "TEXT", filter.prefix,
+            "Only entries that name an account which starts with this");
+    const auto keep = [&filter](const CLI::results_t& words) {
+      filter.tags = words;
+      return true;
+    };
+    app.add_option("--tag", keep, "Only entries that have this tag; it may be repeated")
+        ->type_name("NAME=VALUE")
+        ->take_all();
+    app.add_flag("--low", filter.low, std::string(SchemaOf("low").help));
+  }
+
+  void AddWebhook() {
+    CLI::App& app = Add("webhook", "Post each entry to a URL, signed, in order and at least once",
+                        [this] { return ReportRefusal(DeliverWebhooks(location_, webhook_)); });
+    AddText(app, "url", "URL", webhook_.url, "The receiver's https:// URL")->required();
+    AddText(app, "--position", "FILE", webhook_.position_file,
+            "Keep the last entry that was delivered in this file")
+        ->required();
+    AddText(app, "--secret-file", "FILE", webhook_.secret_file,
+            "Read the whsec_ secret from this file, not from HOTLEDGER_WEBHOOK_SECRET");
+    AddFilter(app, webhook_.filter);
+    AddNumber(app, "--after", webhook_.after, kMaxAmount,
+              "With a new position file, start after this seq; by default, after the last entry");
+    AddNumber(app, "--skip", webhook_.skip, kMaxAmount,
+              "Leave out the entry with this seq, which the receiver keeps refusing");
+    app.add_flag("--once", webhook_.once, "Deliver the entries that exist now, and then exit");
+    AddText(app, "--receiver-ca", "FILE", webhook_.ca_file,
+            "Trust only the authorities in this file for the URL")
+        ->check(CLI::ExistingFile.description(""));
+    app.add_flag("--allow-plaintext", webhook_.allow_plaintext,
+                 "Allow an http:// URL that is not on this machine");
   }
 
   void AddMirror() {
@@ -226,6 +266,7 @@ class RecordCommands {
   ExportFlags export_;
   ReconcileFlags reconcile_;
   FeedFlags feed_;
+  WebhookFlags webhook_;
   MirrorPlace mirror_;
   MirrorFlags mirror_flags_;
 };

@@ -15,6 +15,7 @@
 #include "tools/cli/for_people.h"
 #include "tools/cli/typed_amounts.h"
 #include "tools/cli/typed_steps.h"
+#include "tools/common/tag_flag.h"
 #include "tools/common/time_flag.h"
 #include "tools/csv/line_problems.h"
 
@@ -52,16 +53,11 @@ Problem AppendLegs(const std::vector<std::string>& words, const std::vector<std:
 }
 
 Problem AppendTags(const std::vector<std::string>& words, std::vector<JsonToken>& tokens) {
-  if (words.size() > kMaxTags) return fmt::format("--tag may be given at most {} times", kMaxTags);
-  for (const std::string_view word : words) {
-    const size_t equals = word.find('=');
-    if (equals == std::string_view::npos) {
-      return fmt::format("--tag must be NAME=VALUE, but is {}", Cited(word));
-    }
-    tokens.push_back({Type::kKey, word.substr(0, equals)});
-    tokens.push_back({Type::kString, word.substr(equals + 1)});
-  }
-  return std::nullopt;
+  std::vector<Tag> tags;
+  Problem problem = ReadTagFlags(words, tags);
+  for (const Tag& tag : tags)
+    tokens.insert(tokens.end(), {{Type::kKey, tag.name}, {Type::kString, tag.value}});
+  return problem;
 }
 
 // Turns a field's words into JSON tokens, so that they are validated as JSON is. That accepts a

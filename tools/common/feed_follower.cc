@@ -1,18 +1,18 @@
 #include "tools/common/feed_follower.h"
 
-#include <fmt/compile.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <thread>
 #include <utility>
 
 #include "engine/base/check.h"
-#include "engine/json/json_writer.h"
+#include "engine/json/json_feed.h"
 #include "tools/common/retry.h"
 #include "tools/common/table.h"
+#include "tools/common/tag_flag.h"
 
 namespace hotledger {
 namespace {
@@ -62,8 +62,14 @@ absl::StatusOr<bool> FeedFollower::NoticeRestore() {
   return true;
 }
 
+absl::Status FeedFollower::CheckAfter(Seq after) const {
+  if (after <= start_end_.seq) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      fmt::format("--after is {}, but the last entry is {}", after, start_end_.seq));
+}
+
 void FeedFollower::Seek(const FeedPosition& after) {
-  feed_.emplace(*ledger_, after, live_ ? kMaxAmount : start_end_.seq);
+  feed_.emplace(*ledger_, after, live_ ? kMaxAmount : start_end_.seq, filter_);
   heard_ = false;
 }
 
@@ -90,25 +96,36 @@ absl::Status FeedFollower::Next(absl::FunctionRef<void(const FeedEntry&)> visit)
   return outage_.Wait(status, /*bounded=*/!live_);
 }
 
+absl::StatusOr<FeedFilter> FilterFrom(const FilterFlags& flags) {
+  std::vector<Tag> tags;
+  Problem problem = ReadTagFlags(flags.tags, tags);
+  const ReadFeed query{.prefix = flags.prefix, .tags = Tags(tags), .low = flags.low};
+  if (!problem) problem = Validate(query);
+  if (problem) return absl::InvalidArgumentError(*problem);
+  return FilterOf(query);
+}
+
 absl::Status PrintFeed(const Location& location, const FeedFlags& flags) {
   const std::optional<int64_t> wanted = IdFrom(flags.history);
   if (!flags.history.empty() && !wanted) {
     return absl::InvalidArgumentError("--history must be the 16 hex digits that a line shows");
   }
+  ASSIGN_OR_RETURN(FeedFilter filter, FilterFrom(flags.filter));
   ASSIGN_OR_RETURN(FeedFollower follower,
                    FeedFollower::Start(location, flags.follow, /*allow_gaps=*/true));
+  follower.Narrow(std::move(filter));
   const FeedPosition& end = follower.start_end();
-  if (flags.after > end.seq && wanted.value_or(*end.history) == end.history) {
-    return absl::InvalidArgumentError(
-        fmt::format("--after is {}, but the last entry is {}", flags.after, end.seq));
-  }
+  if (wanted.value_or(*end.history) == end.history)
+    RETURN_IF_ERROR(follower.CheckAfter(flags.after));
   follower.Seek({flags.after, end.ledger, wanted ? wanted : end.history});
   const std::string history = IdText(*end.history);
   std::string lines;
   do {
     lines.clear();
-    const absl::Status status =
-        follower.Next([&](const FeedEntry& entry) { AppendFeedLine(lines, entry, history); });
+    const absl::Status status = follower.Next([&](const FeedEntry& entry) {
+      AppendFeedLine(lines, entry, history);
+      lines += '\n';
+    });
     RETURN_IF_ERROR(Print(lines));
     RETURN_IF_ERROR(
         ExplainIfGone(follower.ledger(), status, "pass that or a later seq as --after"));

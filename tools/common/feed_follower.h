@@ -6,6 +6,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "engine/format/feed_schema.h"
 #include "hotledger/feed.h"
@@ -45,6 +47,12 @@ class FeedFollower {
   // Returns whether the ledger has been restored since start_end(), which then moves to its end.
   absl::StatusOr<bool> NoticeRestore();
 
+  // Fails if the value of --after is beyond start_end().
+  absl::Status CheckAfter(Seq after) const;
+
+  // Takes effect at the next Seek.
+  void Narrow(FeedFilter filter) { filter_ = std::move(filter); }
+
   // Sets where to read from. Call this before the methods below.
   void Seek(const FeedPosition& after);
 
@@ -64,6 +72,7 @@ class FeedFollower {
   Location location_;
   bool live_;
   FeedPosition start_end_;
+  FeedFilter filter_;
   Outage outage_{"the ledger"};
   bool connected_ = true;
   bool heard_ = false;
@@ -71,7 +80,16 @@ class FeedFollower {
   std::optional<Feed> feed_;
 };
 
+struct FilterFlags {
+  std::string prefix;
+  std::vector<std::string> tags;  // Each is NAME=VALUE.
+  bool low = false;
+};
+
+absl::StatusOr<FeedFilter> FilterFrom(const FilterFlags& flags);
+
 struct FeedFlags {
+  FilterFlags filter;
   Seq after = 0;
   bool follow = false;
   std::string history;

@@ -60,7 +60,11 @@ void BinarySession::Greet(const Frame& frame, Link& link) {
   if (!link.LogIn(hello.token)) {
     return link.Finish(Status::kUnauthorized, std::string(StatusMessage(Status::kUnauthorized)));
   }
+  if (hello.only_standby && !link.is_ready_standby()) {
+    return link.Finish(Status::kUnreachable, "this node is not a standby that has caught up");
+  }
   welcomed_ = true;
+  link.AllowStandby(hello.standby || hello.only_standby);
   if (hello.paced) link.Pace();
   AppendFrame(link.output(), FrameType::kWelcome, Encode(Welcome{}));
 }

@@ -8,12 +8,15 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "engine/format/command_codec.h"
+#include "engine/format/feed_schema.h"
 #include "engine/format/reply_codec.h"
 #include "engine/json/json_reader.h"
 #include "engine/json/json_writer.h"
 #include "net/protocol/frames.h"
 #include "net/server/console/pages.h"
+#include "net/server/http/feed_request.h"
 
 namespace hotledger {
 namespace {
@@ -24,7 +27,9 @@ constexpr size_t kMaxHttpHeaderBytes = size_t{16} << 10;
 constexpr std::string_view kCommandsPath = "/v1/commands";
 constexpr std::string_view kOpPathPrefix = "/v1/commands/";
 constexpr std::string_view kControlPath = "/v1/control";
+constexpr std::string_view kFeedPath = "/v1/feed";
 constexpr std::string_view kJsonType = "application/json";
+constexpr std::string_view kEventsType = "text/event-stream";
 
 // The console may load only its own files, and no other site may frame it.
 constexpr std::string_view kPageHeaders =
@@ -62,6 +67,7 @@ class HttpSession final : public Session {
   size_t partial_bytes() const override { return parser_ ? parser_->get().body().capacity() : 0; }
 
   void Receive(std::string_view& input, Link& link) override {
+    if (streaming_) return input.remove_prefix(input.size());  // It reads on to notice a close.
     if (!parser_) {
       // Some clients send an extra line ending after a body.
       input.remove_prefix(std::min(input.size(), input.find_first_not_of("\r\n")));
@@ -87,6 +93,7 @@ class HttpSession final : public Session {
       INVARIANT(DecodeReply(records.Record(), reply_));
       if (reply_.status == Status::kNotLeader || reply_.status == Status::kOutcomeUnknown)
         keep_alive_ = false;
+      if (feed_ && feed_->stream && reply_.ok()) return StartStream(link);
       if (array_) body += begun_ || !body.empty() ? ',' : '[';
       reply_.document.empty() ? AppendJson(body, reply_) : void(body += reply_.document);
     }
@@ -108,7 +115,12 @@ class HttpSession final : public Session {
   }
 
   void SayGoodbye(Status status, std::string_view message, Link& link) override {
-    if (status == Status::kOverloaded) Reject(503, status, std::string(message), "", link);
+    if (streaming_) {
+      link.output() +=
+          "event: end\ndata: " + LineOf({.status = status, .message = std::string(message)}) + '\n';
+    } else if (status == Status::kOverloaded) {
+      Reject(503, status, std::string(message), "", link);
+    }
   }
 
  private:
@@ -133,7 +145,7 @@ class HttpSession final : public Session {
     old_version_ = request.version() < 11;
     head_only_ = request.method() == http::verb::head;
     keep_alive_ = parser_->keep_alive();
-    if (path != kCommandsPath && path != kControlPath && !path_op_) {
+    if (path != kCommandsPath && path != kControlPath && path != kFeedPath && !path_op_) {
       // Without a token the connection would soon time out, so don't invite the client to reuse it.
       keep_alive_ = keep_alive_ && logged_in_ && parser_->is_done();
       AnswerPage(path, request.method(), link);
@@ -141,10 +153,18 @@ class HttpSession final : public Session {
       return false;
     }
     control_ = path == kControlPath;
-    if (request.method() != http::verb::post) {
-      Reject(405, Status::kInvalid, "send this with POST", "Allow: POST\r\n", link);
+    const std::string_view method = path == kFeedPath ? "GET" : "POST";
+    if (std::string_view(request.method_string()) != method) {
+      Reject(405, Status::kInvalid, fmt::format("send this with {}", method),
+             fmt::format("Allow: {}\r\n", method), link);
       return false;
     }
+    const std::string_view standby = request["Hotledger-Standby"];
+    if (!standby.empty() && standby != "true" && standby != "false") {
+      Reject(400, Status::kInvalid, "Hotledger-Standby must be true or false", "", link);
+      return false;
+    }
+    link.AllowStandby(standby == "true");
     constexpr std::string_view kScheme = "Bearer ";
     const std::string_view credentials = request[http::field::authorization];
     logged_in_ = boost::beast::iequals(credentials.substr(0, kScheme.size()), kScheme) &&
@@ -185,7 +205,39 @@ class HttpSession final : public Session {
     }
   }
 
+  void SubmitFeed(Link& link) {
+    const auto& request = parser_->get();
+    const std::string_view target = request.target();
+    const size_t mark = target.find('?');
+    const std::string accepted = absl::AsciiStrToLower(std::string(request[http::field::accept]));
+    feed_ =
+        ReadFeedRequest(mark == std::string_view::npos ? "" : target.substr(mark + 1),
+                        accepted.find(kEventsType) != std::string::npos, request["Last-Event-ID"]);
+    parser_.reset();
+    array_ = cancelling_ = false;
+    unanswered_ = 1;
+    link.Submit(std::move(feed_->batch).bytes());
+  }
+
+  // The stream has no length and no chunks: it lasts until the connection closes. Its first id lets
+  // a client resume even if no event has come.
+  void StartStream(Link& link) {
+    StreamRequest& stream = *feed_->stream;
+    stream.ledger_seq = reply_.seq;
+    if (feed_->from_now) stream.after = reply_.seq;
+    streaming_ = true;
+    keep_alive_ = false;
+    unanswered_ = 0;
+    AppendHead(200, kEventsType, link.output());
+    link.output() += "Cache-Control: no-store\r\nX-Accel-Buffering: no\r\n\r\nretry: 500\n";
+    AppendEventId(link.output(), IdText(reply_.page->history), stream.after);
+    link.output() += '\n';
+    link.StreamFeed(std::move(stream));
+  }
+
   void Submit(Link& link) {
+    feed_.reset();
+    if (parser_->get().method() == http::verb::get) return SubmitFeed(link);
     thread_local JsonReader reader;  // Its buffers are too large to keep for each connection.
     std::string_view body = parser_->get().body();
     if (body.starts_with(kByteOrderMark)) body.remove_prefix(kByteOrderMark.size());
@@ -270,6 +322,8 @@ class HttpSession final : public Session {
   // The state of the current request.
   size_t unanswered_ = 0;
   std::optional<Op> path_op_;
+  std::optional<FeedRequest> feed_;
+  bool streaming_ = false;
   bool old_version_ = false;
   bool keep_alive_ = false;
   bool head_only_ = false;

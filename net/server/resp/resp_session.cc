@@ -285,6 +285,9 @@ void RespSession::AnswerConnectionCommand(RespWords arguments, Link& link) {
     AppendRespText(out, std::string(kRespInfo) + ReplicationInfo(Topology(link)));
   } else if (name_ == "ROLE") {
     AppendRole(Topology(link), out);
+  } else if ((name_ == "READONLY" || name_ == "READWRITE") && arguments.empty()) {
+    link.AllowStandby(name_ == "READONLY");
+    out += kRespOk;
   } else if (name_ == "COMMAND") {
     AppendRespNumber(out, '*', 0);
   } else if (name_ == "SCRIPT") {

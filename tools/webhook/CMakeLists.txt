@@ -1,0 +1,5 @@
+find_package(CURL 7.87)
+if(CURL_FOUND)
+  hotledger_module(webhook receiver.cc)
+  target_link_libraries(hotledger-webhook PRIVATE CURL::libcurl)
+endif()
