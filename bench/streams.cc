@@ -170,13 +170,12 @@ absl::Status RunStreams(const Plan& plan) {
   RETURN_IF_ERROR(OpenRooms(*ledger, plan.streams));
 
   const auto rooms = static_cast<size_t>(plan.streams);
-  Table table;
-  table.Add({"streams", "gifts/s", "write", "reply to event", "entry's time to event"});
+  TextTable table({">STREAMS", ">GIFTS/S", ">WRITE", ">REPLY TO EVENT", ">ENTRY'S TIME TO EVENT"});
   size_t resumed = 0;
   for (int round = 0; round < plan.rounds; ++round) {
     GiftRun alone(rooms, rate, seconds);
     RETURN_IF_ERROR(alone.Send(*ledger));
-    table.Add(alone.Row(0));
+    table.AddRow(alone.Row(0));
 
     GiftRun watched(rooms, rate, seconds);
     const RoomReaders readers(addresses, token, rooms, [&](size_t room, std::string_view data) {
@@ -186,7 +185,7 @@ absl::Status RunStreams(const Plan& plan) {
       return absl::UnavailableError("the server did not accept every stream");
     RETURN_IF_ERROR(watched.Send(*ledger));
     RETURN_IF_ERROR(watched.AwaitEvents());
-    table.Add(watched.Row(rooms));
+    table.AddRow(watched.Row(rooms));
     resumed += readers.accepted() - rooms;
   }
   return Print(

@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <filesystem>
 
+#include "engine/format/feed_schema.h"
 #include "engine/format/validate.h"
 #include "net/server/http/http_session.h"
 #include "tests/support/program.h"
@@ -149,6 +150,22 @@ json::object OutputSchema() {
   }
 }
 
+// The command may be an `expire`, which is not among those that can be sent.
+json::object FeedEntrySchema() {
+  json::object grant = OutputSchema<FeedGrant>();
+  grant["properties"].as_object()["account"] = Typed("string");
+  json::object command = {{"type", "object"}, {"additionalProperties", true}};
+  command["properties"].emplace_object()["op"] = Typed("string");
+  const json::array required = {"seq", "command", "reply", "history"};
+  json::object properties = {{"seq", OutputSchema<Seq>()},     {"command", command},
+                             {"reply", Ref("Reply")},          {"legs", ArrayOf(Ref("Leg"))},
+                             {"tags", TagsSchema()},           {"by", Typed("string")},
+                             {"grants", ArrayOf(grant)},       {"group", OutputSchema<Seq>()},
+                             {"follows", OutputSchema<Seq>()}, {"history", Typed("string")}};
+  MakeOptionalListsNullable(properties, required);
+  return {{"type", "object"}, {"required", required}, {"properties", properties}};
+}
+
 std::vector<Op> OpsOfJson() {
   std::vector<Op> ops;
   for (size_t code = 0; code < kOpCount; ++code) {
@@ -182,6 +199,11 @@ json::object AllSchemas() {
                           {"Reply", OutputSchema<Reply>()},
                           {"Leg", InputSchema<Leg>("")}};
   schemas["Reply"].as_object()["required"] = json::array{"status"};
+  json::object& reply = schemas["Reply"].at("properties").as_object();
+  reply["entries"] = ArrayOf(Ref("FeedEntry"));
+  reply["history"] = Typed("string");
+  MakeOptionalListsNullable(reply, {});
+  schemas["FeedEntry"] = FeedEntrySchema();
   OpUnion commands;
   OpUnion steps;
   for (const Op op : OpsOfJson()) {
@@ -229,6 +251,12 @@ json::object AllPaths(const json::object& written) {
 // What is short stays on one line.
 std::string Indented(const json::value& value, const std::string& margin = "\n") {
   std::string text = json::serialize(value);
+  if (value.is_array() && text.starts_with(R"([{"name")")) {  // A path's parameters.
+    text = "[";
+    for (const json::value& item : value.get_array())
+      text += fmt::format("{}{}  {}", text.size() > 1 ? "," : "", margin, json::serialize(item));
+    return text + margin + ']';
+  }
   if (!value.is_object() || text.size() + margin.size() < 150) return text;
   text = "{";
   for (const auto& field : value.get_object()) {
@@ -266,7 +294,8 @@ TEST(OpenApi, ItsPathsAndCodesAreThoseOfTheDaemon) {
     }
     const json::value* post = path.value().as_object().if_contains("post");
     const std::string request =
-        post == nullptr ? fmt::format("GET {} HTTP/1.1\r\n\r\n", name)
+        post == nullptr ? fmt::format("GET {}?after=0 HTTP/1.1\r\nAuthorization: Bearer {}\r\n\r\n",
+                                      name, kToken)
                         : HttpPost(json::serialize(post->at_pointer(
                                        "/requestBody/content/application~1json/example")),
                                    kToken, name);

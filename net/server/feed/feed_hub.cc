@@ -21,6 +21,8 @@ constexpr std::chrono::seconds kPositionsInterval{5};
 constexpr int kSweepPages = 16;
 constexpr size_t kMostRecentPages = 16;
 
+}  // namespace
+
 // Work for the hub's thread. A read that is in flight keeps it alive, and may outlast the hub.
 class HubInbox {
  public:
@@ -145,8 +147,6 @@ class FeedChannel : public std::enable_shared_from_this<FeedChannel> {
   int64_t swept_pages_ = 0;
   std::deque<std::pair<Seq, std::shared_ptr<const EntryPage>>> recent_;
 };
-
-}  // namespace
 
 class FeedHub::State {
  public:
