@@ -86,12 +86,6 @@ Exit Main(int argc, char** argv) {
   app.add_flag("--stalls", plan.stalls,
                "In place of workloads, time a quiet account under mass expiries and greedy readers")
       ->excludes("--workload", "--every-op", "--tigerbeetle", "--beside", "--data", "--server");
-  app.add_option("--streams", plan.streams,
-                 "In place of workloads, time this many event streams, one for each room, under "
-                 "gifts at --rate")
-      ->check(from_one_to(10'000))
-      ->excludes("--workload", "--every-op", "--stalls", "--tigerbeetle", "--beside", "--data",
-                 "--json", "--tls", "--tls-ca");
   app.add_flag("--ramp", plan.ramp,
                "Then raise a fixed rate step by step, find the knee, and suggest a rate limit")
       ->excludes("--rate", "--every-op");
@@ -101,6 +95,12 @@ Exit Main(int argc, char** argv) {
   app.add_option("--scratch", plan.scratch, "Where the servers that it starts keep their files")
       ->check(CLI::ExistingDirectory);
   app.add_flag("--json", plan.json, "Print one JSON object for each target and workload");
+  app.add_option("--streams", plan.streams,
+                 "In place of workloads, time this many event streams, one for each room, under "
+                 "gifts at --rate")
+      ->check(from_one_to(10'000))
+      ->excludes("--workload", "--every-op", "--stalls", "--tigerbeetle", "--beside", "--data",
+                 "--json", "--ramp", "--report", "--tls", "--tls-ca");
   if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;
 
   return ReportDamage(RunPlan(plan));
