@@ -64,6 +64,9 @@ absl::StatusOr<bool> FeedFollower::NoticeRestore() {
 
 absl::Status FeedFollower::CheckAfter(Seq after) const {
   if (after <= start_end_.seq) return absl::OkStatus();
+  // A standby may only be behind. This read waits for it, or else goes to the leader.
+  if (location_.standby && RunWithRetries(*ledger_, ReadFeed{.after = after, .before_seq = 0}).ok())
+    return absl::OkStatus();
   return absl::InvalidArgumentError(
       fmt::format("--after is {}, but the last entry is {}", after, start_end_.seq));
 }

@@ -111,6 +111,10 @@ absl::StatusOr<FeedPosition> Locate(Ledger& ledger, const Moment& moment) {
   // A listing waits for every overdue hold and grant to expire, and a read of the feed doesn't.
   RETURN_IF_ERROR(RunWithRetries(ledger, Accounts{.limit = 1}).status());
   ASSIGN_OR_RETURN(FeedPosition at, EndOf(ledger));
+  // A standby may only be behind. This read waits for it, or else goes to the leader.
+  if (moment.seq > at.seq && ledger.Run(Accounts{.limit = 1, .min_seq = moment.seq}).ok()) {
+    ASSIGN_OR_RETURN(at, EndOf(ledger));
+  }
   if (moment.seq > at.seq) {
     return absl::InvalidArgumentError(
         fmt::format("--at-seq is {}, but the last entry is {}", *moment.seq, at.seq));
