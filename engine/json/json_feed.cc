@@ -62,7 +62,7 @@ void AppendFeedLineEnd(std::string& out, int64_t follows, std::string_view histo
 
 void AppendFeedFields(std::string& out, const EntryPage& page) {
   const std::string history = IdText(page.history);
-  out += R"(,"entries":[)";
+  out += fmt::format(FMT_COMPILE(R"(,"last_seq":{},"entries":[)"), page.last_seq);
   FeedEntry entry;
   for (Reader records(page.entries); !records.empty();) {
     if (out.back() != '[') out += ',';

@@ -19,7 +19,7 @@ inline void AppendFeedLine(std::string& out, const FeedEntry& entry, std::string
   AppendFeedLineEnd(out, entry.follows, history);
 }
 
-// Appends `entries` and `history` to the other fields of the reply to `feed`.
+// Appends `last_seq`, `entries` and `history` to the other fields of the reply to `feed`.
 void AppendFeedFields(std::string& out, const EntryPage& page);
 
 }  // namespace hotledger

@@ -144,14 +144,14 @@ absl::StatusOr<Reply> History::Answer(const ReadFeed& query, const PinnedRead& r
         .page = page};  // It lets Feed tell why.
   }
   const Seq last = std::min(read.seq, query.before_seq.value_or(kNoLimit) - 1);
-  if (last < query.after) return Reply{.seq = read.seq, .next = query.after, .page = page};
+  if (last < query.after) return Reply{.next = query.after, .page = page};
 
   PageFiller filler(journal_, shared_.names(), read.filter, *page);
   filler.Narrow(FilterOf(query), query.limit);
   const Seq searched = std::max(query.after, read.searched);
   RETURN_IF_ERROR(
       filler.Fill(query.after, searched, std::min(last, searched + kMostSearchedEntries), past));
-  return Reply{.seq = read.seq, .next = query.after + page->count, .page = page};
+  return Reply{.next = query.after + page->count, .page = page};
 }
 
 }  // namespace hotledger

@@ -200,6 +200,7 @@ json::object AllSchemas() {
                           {"Leg", InputSchema<Leg>("")}};
   schemas["Reply"].as_object()["required"] = json::array{"status"};
   json::object& reply = schemas["Reply"].at("properties").as_object();
+  reply["last_seq"] = OutputSchema<Seq>();
   reply["entries"] = ArrayOf(Ref("FeedEntry"));
   reply["history"] = Typed("string");
   MakeOptionalListsNullable(reply, {});

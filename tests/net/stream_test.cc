@@ -165,6 +165,7 @@ TEST(FeedCommand, APageEndsAtItsLimitButNeverInsideAGroup) {
   const boost::json::value kept = page("after=8&limit=1&tag=room:7");
   EXPECT_EQ(SeqsOfPage(kept), (Seqs{10, 12}));
   EXPECT_EQ(kept.at("next"), 13);
+  EXPECT_EQ(kept.at("last_seq"), 14);
   EXPECT_EQ(kept.at_pointer("/entries/0/follows"), 1);
   EXPECT_FALSE(kept.at_pointer("/entries/1").as_object().contains("follows"));
 }

@@ -223,8 +223,8 @@ class HttpSession final : public Session {
   // a client resume even if no event has come.
   void StartStream(Link& link) {
     StreamRequest& stream = *feed_->stream;
-    stream.ledger_seq = reply_.seq;
-    if (feed_->from_now) stream.after = reply_.seq;
+    stream.ledger_seq = reply_.page->last_seq;
+    if (feed_->from_now) stream.after = stream.ledger_seq;
     streaming_ = true;
     keep_alive_ = false;
     unanswered_ = 0;
