@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <variant>
 
+#include "engine/access/scope.h"
 #include "engine/format/schema.h"
 #include "tools/common/scaled_text.h"
 
@@ -18,8 +19,12 @@ Reply Scales::Ask(const Command& read) {
   Reply reply = ledger_->Run(read);
   if (IsFinal(reply.status)) {
     has_read_ = true;
-  } else if (reply.status != Status::kUnauthorized) {
+  } else if (reply.message != DenialMessage(Denial::kOp)) {
     failure_ = reply;
+  } else {
+    const Reply ledger = Ask(Position{});
+    if (ledger.ok() && !ledger.has_scales) return {};
+    withheld_ = true;
   }
   return reply;
 }
