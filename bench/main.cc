@@ -95,12 +95,15 @@ Exit Main(int argc, char** argv) {
   app.add_option("--scratch", plan.scratch, "Where the servers that it starts keep their files")
       ->check(CLI::ExistingDirectory);
   app.add_flag("--json", plan.json, "Print one JSON object for each target and workload");
+  app.add_flag("--reads", plan.reads,
+               "Then time sums on the busiest account, and statements of the --accounts")
+      ->excludes("--json", "--stalls");
   app.add_option("--streams", plan.streams,
                  "In place of workloads, time this many event streams, one for each room, under "
                  "gifts at --rate")
       ->check(from_one_to(10'000))
       ->excludes("--workload", "--every-op", "--stalls", "--tigerbeetle", "--beside", "--data",
-                 "--json", "--ramp", "--report", "--tls", "--tls-ca");
+                 "--json", "--ramp", "--reads", "--report", "--tls", "--tls-ca");
   if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;
 
   return ReportDamage(RunPlan(plan));

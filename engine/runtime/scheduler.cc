@@ -395,6 +395,7 @@ void Scheduler::Enter(Mode mode, absl::Status cause) {
   mode_ = mode;
   standby_.Shut();
   standby_.Requeue(queue_);
+  if (mode == Mode::kDeposed && engine_ != nullptr) engine_->EndLongReads();
   store_.history().SetLeading(false);
   cause_ = std::move(cause);
   next_expiry_ = Instant::max();

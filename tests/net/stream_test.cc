@@ -353,8 +353,9 @@ TEST(StandbyReads, AClientThatAsksReadsItsOwnWritesAndWholeGroups) {
     EXPECT_EQ(own.accounts.at(1).balance, 1000 + i);
   }
   EXPECT_HAS(cluster.Get(1, "/metrics"), R"({op="accounts",status="ok"} 10)");
-  for (const Command& read : std::vector<Command>{Balance{"a"}, Lookup{"3"}, Statement{"b"},
-                                                  Holds{"a"}, ReadFeed{}, Balance{"a", 4}})
+  for (const Command& read : std::vector<Command>{
+           Balance{"a"}, Lookup{"3"}, Statement{"b"}, Holds{"a"},
+           Sums{.account = "a", .by = "day", .min_seq = seq}, ReadFeed{}, Balance{"a", 4}})
     EXPECT_EQ(JsonOf(reports->Run(read)), JsonOf(ledger->Run(read)));
   EXPECT_HAS(Hotledger({"balance", "a", "--json", "--standby", "--min-seq", std::to_string(seq),
                         "--server", both})
