@@ -33,7 +33,7 @@ TEST(Feed, GivesEveryEntryAsItWasAnsweredAndLegsThatAddUpToTheBalances) {
   std::map<std::string, absl::int128> sums;  // What the legs add up to, by account.
   std::set<size_t> ops;
   Words lines;
-  ReadFeed(*ledger, 0, [&](const FeedEntry& entry) {
+  WalkFeed(*ledger, 0, [&](const FeedEntry& entry) {
     ASSERT_EQ(entry.seq, std::ssize(lines) + 1);
     lines.push_back(JsonOf(entry.command) + JsonOf(entry.reply()));
     ops.insert(entry.command.index());
@@ -59,7 +59,7 @@ TEST(Feed, GivesEveryEntryAsItWasAnsweredAndLegsThatAddUpToTheBalances) {
 
   for (const Seq after : {Seq{1}, Seq{31}, Seq{32}, Seq{777}, Seq{std::ssize(lines)}}) {
     Words rest;
-    ReadFeed(*ledger, after, [&](const FeedEntry& entry) {
+    WalkFeed(*ledger, after, [&](const FeedEntry& entry) {
       rest.push_back(JsonOf(entry.command) + JsonOf(entry.reply()));
     });
     EXPECT_EQ(rest, Words(lines.begin() + after, lines.end()));
@@ -115,7 +115,7 @@ TEST(Feed, AReaderThatStallsHoldsUpNoWriteAndMissesNone) {
   Fund(*ledger, "a", kMaxAmount);
   SpendOnes(*ledger, 0, 25'000);
   Seq seen = 0;
-  ReadFeed(*ledger, 0, [&](const FeedEntry& entry) {
+  WalkFeed(*ledger, 0, [&](const FeedEntry& entry) {
     ASSERT_EQ(entry.seq, ++seen);
     if (seen == 5) SpendOnes(*ledger, 25'000, 25'000);
   });
@@ -130,7 +130,7 @@ TEST(Feed, RefusesAPositionThatIsNotInThisHistory) {
   FakeDisk disk;
   const auto ledger = LedgerOn(disk.Open());
   Fund(*ledger, "a", 10);
-  const FeedPosition end = ReadFeed(*ledger, 0, SkipEntry);
+  const FeedPosition end = WalkFeed(*ledger, 0, SkipEntry);
   const auto from = [&](FeedPosition position) { return Feed(*ledger, position).Next(SkipEntry); };
   ASSERT_OK(from(end));
   for (const auto& [position, cause] : std::vector<std::pair<FeedPosition, std::string>>{

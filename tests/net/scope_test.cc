@@ -299,13 +299,13 @@ class ScopeTrial {
   void CheckFeed(const Holder& holder) {
     const ModelToken& token = holder.token;
     if (whole_feed_.empty()) {
-      ReadFeed(*holder.twin,
+      WalkFeed(*holder.twin,
                [&](const FeedEntry& entry) { whole_feed_[entry.seq] = TextOf(entry); });
     }
     std::map<std::string, Amount, std::less<>> balances;
     std::map<Seq, std::string> shown;
     int64_t follows = 0;
-    ReadFeed(*holder.scoped, [&](const FeedEntry& entry) {
+    WalkFeed(*holder.scoped, [&](const FeedEntry& entry) {
       const std::string& text = shown[entry.seq] = TextOf(entry);
       EXPECT_TRUE(NamesOnlyWhatIsSeen(token, text)) << text;
       EXPECT_EQ(entry.group != 0, std::exchange(follows, entry.follows) > 0) << text;
@@ -329,7 +329,7 @@ class ScopeTrial {
     }
   }
 
-  static void ReadFeed(Ledger& ledger, absl::FunctionRef<void(const FeedEntry&)> visit) {
+  static void WalkFeed(Ledger& ledger, absl::FunctionRef<void(const FeedEntry&)> visit) {
     // Each stretch resumes from the last one's position, which may be that of a hidden entry.
     FeedPosition position;
     for (Seq end = 1; position.seq < end;) {

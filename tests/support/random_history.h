@@ -40,7 +40,7 @@ inline void WriteRandomHistory(const std::string& folder, uint64_t seed) {
 }
 
 // Visits all entries after `after`, and returns where they end.
-inline FeedPosition ReadFeed(Ledger& ledger, Seq after,
+inline FeedPosition WalkFeed(Ledger& ledger, Seq after,
                              absl::FunctionRef<void(const FeedEntry&)> visit) {
   Feed feed(ledger, {after});
   absl::Status status;

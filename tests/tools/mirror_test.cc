@@ -36,7 +36,7 @@ class MirrorTest : public testing::TestWithParam<const char*> {
   void ExpectSameAs(Ledger& ledger) const {
     Words entries;
     Words legs;
-    ReadFeed(ledger, 0, [&](const FeedEntry& entry) {
+    WalkFeed(ledger, 0, [&](const FeedEntry& entry) {
       const auto labels = std::visit([](auto& one) { return LabelsOfFields(one); }, entry.command);
       const std::string_view op = kOps.at(entry.command.index()).name;
       entries.push_back(fmt::format(
