@@ -89,9 +89,10 @@ Instant Scheduler::ReadyAt(TaskRunner runner) const {
   switch (runner) {
     case TaskRunner::kApplier:
       if (!MayApply()) return Instant::max();
-      return queue_.requests() >= kOverlapRequests
-                 ? Instant::min()
-                 : std::min(next_expiry_, standby_.next_deadline());
+      if (queue_.requests() >= kOverlapRequests) return Instant::min();
+      // Expiries run only one group ahead of the sync, or a command would wait for them all.
+      return uncommitted_.groups == 0 ? std::min(next_expiry_, standby_.next_deadline())
+                                      : Instant::max();
     case TaskRunner::kCommitter:
       return NowOrNever(!committing_ &&
                         (HasUncommitted() ||
