@@ -10,6 +10,7 @@
 #include "bench/reads.h"
 #include "bench/report.h"
 #include "bench/stalls.h"
+#include "bench/streams.h"
 #include "bench/studies.h"
 #include "bench/tigerbeetle.h"
 #include "engine/base/check.h"
@@ -110,6 +111,7 @@ absl::Status RunPlan(Plan plan) {
     ASSIGN_OR_RETURN(daemon, StartOwnDaemon(scratch, plan));
   }
   if (plan.stalls) return RunStalls(plan);
+  if (plan.streams != 0) return RunStreams(plan);
   if (plan.reads) plan.location.timeout_s = 600;  // A scan of a long history takes a while.
   if (!plan.report.empty()) std::filesystem::create_directories(plan.report);
   ASSIGN_OR_RETURN(Targets targets, MakeTargets(plan, scratch));

@@ -32,6 +32,7 @@ struct Plan {
   bool every_op = false;
   bool stalls = false;
   bool reads = false;
+  int64_t streams = 0;
   bool ramp = false;
   double p99_ms = 10;
   std::string tigerbeetle;

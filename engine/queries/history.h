@@ -34,6 +34,7 @@ struct PinnedRead {
   const std::atomic<bool>* abandoned = nullptr;  // Its caller's, which that job keeps alive too.
   Anchor latest{};                               // The account at `account_seq`,
   Seq refusal_seq = 0;                           // and its latest refusal.
+  Seq searched = 0;                              // A waiting `feed` has found nothing up to here.
 };
 
 // Answers pinned reads from the journal. Thread-safe.
@@ -62,7 +63,6 @@ class History {
   absl::StatusOr<Reply> Answer(const Accounts& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Totals& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Blocks& query, const PinnedRead& read, PastReader& past);
-  absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Position& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const Digest& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> Answer(const HistoryFile& query, const PinnedRead& read, PastReader& past);
@@ -71,6 +71,11 @@ class History {
   absl::StatusOr<Reply> Answer(const AssetInfo& query, const PinnedRead& read, PastReader& past);
   absl::StatusOr<Reply> SumAccounts(const Totals& query, std::string_view only_asset,
                                     const PinnedRead& read, PastReader& past);
+
+  // These are in history_feed.cc.
+  absl::StatusOr<Reply> Answer(const Entries& query, const PinnedRead& read, PastReader& past);
+  absl::StatusOr<Reply> Answer(const ReadFeed& query, const PinnedRead& read, PastReader& past);
+  std::shared_ptr<EntryPage> EmptyPage(const PinnedRead& read) const;
 
   JournalPiece PieceAt(Seq last_seq) const;
 

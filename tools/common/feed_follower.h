@@ -6,7 +6,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
+#include "engine/format/feed_schema.h"
 #include "hotledger/feed.h"
 #include "tools/common/location.h"
 
@@ -44,6 +47,12 @@ class FeedFollower {
   // Returns whether the ledger has been restored since start_end(), which then moves to its end.
   absl::StatusOr<bool> NoticeRestore();
 
+  // Fails if the value of --after is beyond start_end().
+  absl::Status CheckAfter(Seq after) const;
+
+  // Takes effect at the next Seek.
+  void Narrow(FeedFilter filter) { filter_ = std::move(filter); }
+
   // Sets where to read from. Call this before the methods below.
   void Seek(const FeedPosition& after);
 
@@ -63,6 +72,7 @@ class FeedFollower {
   Location location_;
   bool live_;
   FeedPosition start_end_;
+  FeedFilter filter_;
   Outage outage_{"the ledger"};
   bool connected_ = true;
   bool heard_ = false;
@@ -70,7 +80,16 @@ class FeedFollower {
   std::optional<Feed> feed_;
 };
 
+struct FilterFlags {
+  std::string prefix;
+  std::vector<std::string> tags;  // Each is NAME=VALUE.
+  bool low = false;
+};
+
+absl::StatusOr<FeedFilter> FilterFrom(const FilterFlags& flags);
+
 struct FeedFlags {
+  FilterFlags filter;
   Seq after = 0;
   bool follow = false;
   std::string history;
@@ -78,10 +97,6 @@ struct FeedFlags {
 
 // Prints each entry as a line of JSON.
 absl::Status PrintFeed(const Location& location, const FeedFlags& flags);
-
-// Convert a ledger id or a history id to and from 16 hex digits.
-std::string IdText(int64_t id);
-std::optional<int64_t> IdFrom(std::string_view text);
 
 }  // namespace hotledger
 
