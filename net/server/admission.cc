@@ -57,6 +57,7 @@ void Admission::Add(std::string commands, std::shared_ptr<const Credential> cred
   credential_ = std::move(credential);
   credential_->NoteUse();
   sender_.token_rate = credential_->rate();
+  sender_.reserve = uses_reserve_ ? &credential_->reserve() : nullptr;
   waiting_ = NewJob(std::move(commands));
   next_ = 0;
   held_bytes_ += waiting_->memory_bytes();

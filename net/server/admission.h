@@ -33,8 +33,9 @@ class Admission {
 
   Admission(Service& service, Exits& exits) : service_(service), exits_(exits) {}
 
-  // See Link::Pace.
+  // See Link::Pace and Link::UseReserve.
   void Pace() { paced_ = true; }
+  void UseReserve(bool wanted) { uses_reserve_ = wanted; }
 
   // Queues a batch. Don't call this while blocked(). Nothing happens until Step.
   void Add(std::string commands, std::shared_ptr<const Credential> credential);
@@ -76,6 +77,7 @@ class Admission {
   Exits& exits_;
   Throttle::Sender sender_;
   bool paced_ = false;
+  bool uses_reserve_ = false;
   // Set once a paced connection sends a command that its token may not. All later ones are refused.
   bool barred_ = false;
 

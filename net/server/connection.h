@@ -85,6 +85,7 @@ class Connection final : public Link,
   Address local_address() override;
   bool LogIn(std::string_view token) override;
   void Pace() override;
+  void UseReserve(bool wanted) override { admission_.UseReserve(wanted); }
   void Submit(std::string commands) override;
   void Finish(Status status, std::string message) override;
 

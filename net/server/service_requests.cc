@@ -73,6 +73,7 @@ Status ControlStatusOf(const absl::Status& failure) {
   return absl::IsInvalidArgument(failure)     ? Status::kInvalid
          : absl::IsNotFound(failure)          ? Status::kNotFound
          : absl::IsPermissionDenied(failure)  ? Status::kUnauthorized
+         : absl::IsAborted(failure)           ? Status::kVersionConflict
          : absl::IsResourceExhausted(failure) ? Status::kOverloaded
                                               : Status::kOutcomeUnknown;
 }

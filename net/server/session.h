@@ -34,6 +34,10 @@ class Link {
   // once one is refused as unauthorized or overloaded, all later writes are refused too.
   virtual void Pace() = 0;
 
+  // Whether the commands that are submitted from now on may draw on their token's reserve, which
+  // lets a person read or freeze an account that is over its rate limit.
+  virtual void UseReserve(bool /*wanted*/) {}
+
   // Sends one or more command records to the ledger. The replies arrive later, at Session::Reply.
   // LogIn must have succeeded. After this call, Session::Receive may only call Finish and return.
   virtual void Submit(std::string commands) = 0;

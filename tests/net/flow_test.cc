@@ -75,6 +75,28 @@ TEST(Flow, TheCapOnWorkInFlightAnswersOverloaded) {
   }
 }
 
+TEST(Flow, AChangeIsRefusedUnlessTheLimitsAreAsExpected) {
+  const TestDaemon daemon(kAllProtocols);
+  daemon.Tell({"flow", "--rate", "70", "--account", "a", "5"});
+  const auto set = [&](const std::string& fields) {
+    return Exchange(daemon.http(),
+                    HttpPost(R"({"op":"set_flow",)" + fields + "}", kToken, "/v1/control"));
+  };
+  const std::string rules = daemon.Tell({"flow"});
+  for (const char* stale :
+       {R"({"rate":"none"})", R"({"accounts":{"a":"default"}})", R"({"accounts":{"b":5}})"}) {
+    EXPECT_HAS(set(fmt::format(R"("rate":80,"expected":{})", stale)), "version_conflict");
+  }
+  for (const char* bad : {"70", R"({"rat":70})", R"({"rate":0})"}) {
+    EXPECT_HAS(set(fmt::format(R"("rate":80,"expected":{})", bad)), "HTTP/1.1 400");
+  }
+  EXPECT_EQ(daemon.Tell({"flow"}), rules);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_HAS(set(R"("rate":80,"expected":{"rate":70,"accounts":{"a":5,"b":"default"}})"),
+               R"({"rate":80,)");
+  }
+}
+
 TEST(Flow, ABadRuleChangesNothing) {
   TestDaemon daemon;
   EXPECT_HAS(daemon.Tell({"flow", "--rate", "70", "--account", "[x,y]", "5", "--json"}),

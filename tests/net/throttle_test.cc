@@ -101,6 +101,53 @@ TEST_F(ThrottleTest, AGroupCountsOnceAgainstEachPayerOfItsSteps) {
   EXPECT_EQ(Offer(0, "shop", 3), 2);
 }
 
+TEST_F(ThrottleTest, TheReserveLetsAPersonReadAndFreezeAFloodedAccountAtNoCostToIt) {
+  for (const FlowRules& rules : {FlowRules{.rate = 100}, FlowRules{.account_rate = 100}}) {
+    throttle.Set(rules);
+    Throttle::TokenRate reserve{Throttle::kReserveRate};
+    senders[1].reserve = &reserve;
+    int64_t flood = 0;
+    int64_t person = 0;
+    ForTenSeconds([&](int ms) {
+      flood += Offer(0, {Deduct{"k", "hot", 1}, Balance{"hot"}});
+      if (ms % 500 == 499)
+        person += Offer(1, {Balance{"hot"}, Statement{"hot"}, Configure{"k", "hot"}});
+    });
+    EXPECT_EQ(person, 60);
+    if (rules.rate == kNoLimit) {
+      EXPECT_NEAR(static_cast<double>(flood), 1100, 2);
+    }
+  }
+}
+
+TEST_F(ThrottleTest, AFloodGetsNoWriteFromTheReserveAndNoMoreReadsOnMoreConnections) {
+  throttle.Set({.account_rate = 1});
+  Throttle::TokenRate reserve{Throttle::kReserveRate};
+  for (int sender = 1; sender <= 50; ++sender) senders[sender].reserve = &reserve;
+  const Deduct deduct{"k", "hot", 1};
+  int64_t reads = 0;
+  int64_t writes = 0;
+  ForTenSeconds([&](int ms) {
+    Offer(0, "hot", 1);
+    reads += Offer(1 + ms % 50, {Balance{"hot"}, deduct, Atomic{"g", {deduct}}});
+    writes += std::count(verdicts.begin() + 1, verdicts.end(), Verdict{});
+  });
+  EXPECT_EQ(writes, 0);
+  EXPECT_NEAR(static_cast<double>(reads), 11 * Throttle::kReserveRate, 1);
+}
+
+TEST_F(ThrottleTest, TheReserveLiftsNeitherTheTokensRateNorTheLedgers) {
+  Throttle::TokenRate reserve{Throttle::kReserveRate};
+  Throttle::TokenRate own{3};
+  senders[0] = {.token_rate = &own, .reserve = &reserve};
+  senders[1].reserve = &reserve;
+  const std::vector<Command> reads(30, Balance{"hot"});
+  throttle.Set({.account_rate = 1});
+  EXPECT_EQ(Offer(0, reads), 3);
+  throttle.Set({.rate = 2});
+  EXPECT_LE(Offer(1, reads), 4);
+}
+
 TEST_F(ThrottleTest, TheLastPlacesInFlightAreKeptForTheLight) {
   throttle.Set({.in_flight = 100});
   const int64_t greedy = Offer(0, "hot", 1000);

@@ -34,6 +34,7 @@ class Credential {
     return scope_->narrowed() ? scope_ : nullptr;
   }
   Throttle::TokenRate* rate() const { return rate_.get(); }
+  Throttle::TokenRate& reserve() const { return reserve_; }
 
   // The token, with the expiry that is now in force.
   TokenRecord record() const {
@@ -71,6 +72,7 @@ class Credential {
   const TokenRecord token_;
   const std::shared_ptr<const Scope> scope_;
   const std::shared_ptr<Throttle::TokenRate> rate_;
+  mutable Throttle::TokenRate reserve_{Throttle::kReserveRate};  // The throttle's mutex guards it.
   std::atomic<bool> revoked_ = false;
   // A rotation changes these two, and leaves the token's connections open.
   std::atomic<Time> expires_at_;

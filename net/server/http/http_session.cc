@@ -141,6 +141,7 @@ class HttpSession final : public Session {
       return false;
     }
     control_ = path == kControlPath;
+    link.UseReserve(request["Hotledger-Reserve"] == "1");
     if (request.method() != http::verb::post) {
       Reject(405, Status::kInvalid, "send this with POST", "Allow: POST\r\n", link);
       return false;

@@ -45,6 +45,8 @@ struct ChangeRecord {
 BOOST_DESCRIBE_STRUCT(ChangeRecord, (), (time, by, op, details, seq))
 
 struct AccountRate {
+  bool operator==(const AccountRate&) const = default;
+
   std::string account{};
   int64_t rate = kNoLimit;
 };
@@ -52,6 +54,8 @@ BOOST_DESCRIBE_STRUCT(AccountRate, (), (account, rate))
 
 // The limits that `hotledger flow` sets. Rates are in commands per second.
 struct FlowRules {
+  bool operator==(const FlowRules&) const = default;
+
   int64_t rate = kNoLimit;
   int64_t account_rate = kNoLimit;
   int64_t in_flight = kNoLimit;

@@ -141,7 +141,7 @@ absl::Status PolicyKeeper::Adopt(const std::string& packed) {
   ASSIGN_OR_RETURN(Policy policy, UnpackPolicy(packed));
   const MutexLock lock(mutex_);
   if (policy.version < policy_.version) return absl::OkStatus();
-  if (Encode(policy.flow) != Encode(policy_.flow)) throttle_.Set(policy.flow);
+  if (policy.flow != policy_.flow) throttle_.Set(policy.flow);
   for (const auto& [name, tokens] : unstored_revocations_) RevokeAll(tokens, policy);
   policy_ = std::move(policy);
   AcceptTokens();

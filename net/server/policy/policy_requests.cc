@@ -35,6 +35,22 @@ absl::Status SetAccountRate(std::string_view account, const json::value& rate,
              : BadRequest("at most {} accounts may have rates of their own", kMaxAccountRates);
 }
 
+absl::Status ApplyLimits(const json::object& request, FlowRules& rules) {
+  for (const auto& [name, limit] : {std::pair("rate", &rules.rate),
+                                    {"account_rate", &rules.account_rate},
+                                    {"in_flight", &rules.in_flight}}) {
+    if (!request.contains(name)) continue;
+    ASSIGN_OR_RETURN(*limit, LimitOf(request.at(name), name));
+  }
+  const json::value* accounts = request.if_contains("accounts");
+  if (accounts == nullptr) return absl::OkStatus();
+  if (!accounts->is_object()) return BadRequest(R"("accounts" must map names to rates)");
+  for (const auto& own : accounts->get_object()) {
+    RETURN_IF_ERROR(SetAccountRate(own.key(), own.value(), rules.accounts));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::string_view TextField(const json::object& request, std::string_view name) {
@@ -74,21 +90,23 @@ absl::Status CheckFields(const json::object& request,
 }
 
 absl::Status SetFlow(const json::object& request, Policy& policy) {
-  RETURN_IF_ERROR(CheckFields(request, {"rate", "account_rate", "in_flight", "accounts"}));
-  FlowRules& rules = policy.flow;
-  for (const auto& [name, limit] : {std::pair("rate", &rules.rate),
-                                    {"account_rate", &rules.account_rate},
-                                    {"in_flight", &rules.in_flight}}) {
-    if (!request.contains(name)) continue;
-    ASSIGN_OR_RETURN(*limit, LimitOf(request.at(name), name));
-  }
-  const json::value* accounts = request.if_contains("accounts");
-  if (accounts == nullptr) return absl::OkStatus();
-  if (!accounts->is_object()) return BadRequest(R"("accounts" must map names to rates)");
-  for (const auto& own : accounts->get_object()) {
-    RETURN_IF_ERROR(SetAccountRate(own.key(), own.value(), rules.accounts));
-  }
-  return absl::OkStatus();
+  RETURN_IF_ERROR(
+      CheckFields(request, {"rate", "account_rate", "in_flight", "accounts", "expected"}));
+  const FlowRules before = policy.flow;
+  RETURN_IF_ERROR(ApplyLimits(request, policy.flow));
+  const json::value* expected = request.if_contains("expected");
+  if (expected == nullptr || expected->is_null()) return absl::OkStatus();
+  if (!expected->is_object()) return BadRequest(R"("expected" must be an object of limits)");
+  json::object limits = expected->get_object();
+  limits["op"] = R"("expected")";  // CheckFields names this in its error.
+  RETURN_IF_ERROR(CheckFields(limits, {"rate", "account_rate", "in_flight", "accounts"}));
+
+  // The limits are as expected if setting them so would change nothing. A request that itself
+  // changes nothing passes too, because it may be a retry.
+  FlowRules believed = before;
+  RETURN_IF_ERROR(ApplyLimits(limits, believed));
+  if (believed == before || policy.flow == before) return absl::OkStatus();
+  return absl::AbortedError(R"(a limit is not what "expected" says, so nothing was changed)");
 }
 
 }  // namespace hotledger

@@ -34,7 +34,8 @@ absl::StatusOr<int64_t> LimitOf(const boost::json::value& value, std::string_vie
 boost::json::object FlowJson(const FlowRules& rules, const PrefixSet& seen);
 
 // Applies the request to `policy`. Applying it twice, as a retry may, does no harm. After an error
-// `policy` may be partly changed, and the caller must discard it.
+// `policy` may be partly changed, and the caller must discard it. The error is Aborted if a limit
+// is not what the request's "expected" says.
 absl::Status SetFlow(const boost::json::object& request, Policy& policy);
 
 }  // namespace hotledger

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/format/command_codec.h"
+
 namespace hotledger {
 namespace {
 
@@ -116,6 +118,20 @@ Verdict Throttle::Judge(const Sender& sender, int64_t admitted) const {
   return {};
 }
 
+// Gives a refused command a second chance, as if it named no account. It is then charged to the
+// reserve in place of its account, so it takes nothing from that account's other commands.
+bool Throttle::AdmitFromReserve(const Request& request, const Sender& sender, int64_t admitted) {
+  if (!request.valid || payers_.empty()) return false;
+  const Op op = OpOf(request.command);
+  if (TraitsOf(op).effect != Effect::kReads && op != kOp<Configure>) return false;
+  const Pace pace = PaceOf(sender.reserve->rate);
+  if (pace.EarlyBy(sender.reserve->due_s, now_s_) > 0) return false;
+  payers_.clear();
+  if (Judge(sender, admitted) != Verdict{}) return false;
+  pace.Charge(sender.reserve->due_s, now_s_);
+  return true;
+}
+
 size_t Throttle::Admit(const Job& job, std::span<const Request> requests,
                        std::span<Verdict> verdicts, Sender& sender, Clock::time_point now,
                        bool stop_at_refusal) {
@@ -146,6 +162,11 @@ size_t Throttle::Admit(const Job& job, std::span<const Request> requests,
     const double early_s = token_pace.EarlyBy(token.due_s, now_s_);
     verdicts[i] = early_s > 0 ? Verdict{Verdict::Cause::kTokenRate, HintFor(early_s)}
                               : Judge(sender, admitted);
+    if (verdicts[i].cause != Verdict::Cause::kAdmitted && sender.reserve != nullptr &&
+        early_s <= 0) {
+      if (AdmitFromReserve(request, sender, admitted)) verdicts[i] = {};
+      last_sole = 0;  // That may have emptied `payers_`.
+    }
     if (verdicts[i].cause != Verdict::Cause::kAdmitted) {
       if (stop_at_refusal) break;
       continue;

@@ -5,6 +5,10 @@
 // connection have had. Under overload the level sinks until it stops the heaviest senders, and a
 // sender that asks for less than they get is never refused. In the same way, the cap on commands in
 // flight keeps its last places for light senders.
+//
+// A flood takes all of its account's rate, which would lock out whoever comes to look at that
+// account or to freeze it. So each token has a small reserve, for commands that ask for it and move
+// no money.
 
 #ifndef NET_SERVER_RATE_LIMIT_THROTTLE_H_
 #define NET_SERVER_RATE_LIMIT_THROTTLE_H_
@@ -50,7 +54,10 @@ class Throttle {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // A token's own rate limit, which all its connections share. Only Admit touches `due_s`.
+  static constexpr int64_t kReserveRate = 20;
+
+  // A token's own rate limit, or its reserve. All its connections share it. Only Admit touches
+  // `due_s`.
   struct TokenRate {
     int64_t rate = kNoLimit;
     double due_s = 0;  // When the token's admitted commands will be paid off at its rate.
@@ -62,6 +69,7 @@ class Throttle {
     uint64_t used = 0;
     int64_t period = 0;
     TokenRate* token_rate = nullptr;  // Null if its token has no rate limit.
+    TokenRate* reserve = nullptr;     // Null unless the commands ask for their token's reserve.
   };
 
   explicit Throttle(const Hasher& hasher) : hasher_(hasher), outside_(hasher.OfAccount(kOutside)) {}
@@ -117,6 +125,8 @@ class Throttle {
   Payer PayerOf(uint64_t hash) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void FindPayers(const Job& job, const Request& request) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Verdict Judge(const Sender& sender, int64_t admitted) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool AdmitFromReserve(const Request& request, const Sender& sender, int64_t admitted)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Hasher hasher_;
   const uint64_t outside_;
