@@ -4,6 +4,8 @@
 
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
+#include "tests/support/small_disk.h"
+#include "tests/support/test_cluster.h"
 
 namespace hotledger {
 namespace {
@@ -66,12 +68,51 @@ TEST(Watch, AGroupCountsOnceForEachAccountOfItsSteps) {
              R"("hottest":[{"account":"a","commands":1},{"account":"b","commands":1}])");
 }
 
-// The test's screenshots are left beside the programs.
-TEST(Watch, TheConsoleWorksInABrowser) {
+// Runs tests/clients/console_NAME.js in Chromium. Its screenshots are left beside the programs.
+void ExpectInABrowser(const std::string& name, const std::string& url, const Words& more = {}) {
+  const Outcome outcome =
+      RunProgram(Words{"node", HOTLEDGER_SOURCE_DIR "/tests/clients/console_" + name + ".js", url,
+                       HOTLEDGER_BIN_DIR} +
+                 more);
+  EXPECT_EQ(outcome.status, 0) << outcome.output << outcome.errors;
+}
+
+TEST(Console, AnswersASupportDesksQuestions) {
+  const ScratchFolder scratch;
+  const TestDaemon daemon(kAllProtocols + Words{"--test-clock", "2030-01-01T09:00:00Z", "--archive",
+                                                scratch / "archive"});
+  ExpectInABrowser("desk", "http://" + daemon.http());
+}
+
+TEST(Console, CopesWithRacesFloodsAndOutages) {
   const TestDaemon daemon(kAllProtocols);
-  const Outcome outcome = RunProgram({"node", HOTLEDGER_SOURCE_DIR "/tests/clients/console.js",
-                                      "http://" + daemon.http(), HOTLEDGER_BIN_DIR});
-  EXPECT_EQ(outcome.status, 0) << outcome.errors;
+  ExpectInABrowser("races", "http://" + daemon.http());
+}
+
+TEST(Console, WorksOverTlsOnAFullDisk) {
+  const SmallDisk disk;
+  if (!disk.mounted()) GTEST_SKIP() << "this system allows no user namespaces";
+  const Words folder = {"--data", disk / "ledger"};
+  ASSERT_EQ(disk.Hotledger(Words{"open", "ann"} + folder).status, 0);
+  ASSERT_EQ(disk.Hotledger(Words{"credit", "ann", "750", "--key", "top-up"} + folder).status, 0);
+  disk.LeaveFree(1024);
+  const ScratchFolder scratch;
+  const Certificate certificate;
+  const Daemon daemon = Daemon::Start(disk.program(),
+                                      folder + Words{"--listen", "127.0.0.1:0"} + kAllProtocols +
+                                          certificate.serving(),
+                                      kToken, scratch / "log")
+                            .value();
+  ExpectInABrowser("full_disk", "https://" + daemon.http);
+}
+
+TEST(Console, OnAStandbyNamesTheLeader) {
+  TestCluster cluster(1);
+  cluster.Start(0);
+  ASSERT_EQ(cluster.Leader(), 0);
+  cluster.Start(1);
+  ExpectInABrowser("standby", "http://" + cluster.http(1),
+                   {cluster.address(0), "http://" + cluster.http(0)});
 }
 
 }  // namespace

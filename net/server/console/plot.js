@@ -2,7 +2,6 @@
 
 /** @typedef {{label: string, values: number[]}} Series */
 
-const HEIGHT = 190;
 const MARGIN = { left: 52, right: 8, top: 10, bottom: 22 };
 
 /**
@@ -41,33 +40,44 @@ function ticks(low, high) {
   return Array.from({ length: count }, (_, i) => (first + i) * step);
 }
 
+/** @type {WeakMap<Element, () => void>} */
+const redraws = new WeakMap();
+
+// A plot is drawn for its width, which changes with the window and is 0 while its view is hidden.
+const resizes = new ResizeObserver((changes) => requestAnimationFrame(() => {
+  for (const { target } of changes) target.isConnected ? redraws.get(target)?.() : resizes.unobserve(target);
+}));
+
 /**
  * Fills `place` with a plot whose points are evenly spaced, and whose scale takes in zero.
  * @param {HTMLElement} place
  * @param {Series[]} series All of one length.
  * @param {[string, string]} ends What stands under the first point and the last.
- * @param {{steps?: boolean}} [options] With `steps`, a value holds until the next.
+ * @param {{steps?: boolean, height?: number}} [options] With `steps`, a value holds until the next.
  * @returns {void}
  */
-export function plot(place, series, ends, { steps = false } = {}) {
+export function plot(place, series, ends, { steps = false, height = 170 } = {}) {
+  if (!redraws.has(place)) resizes.observe(place);
+  redraws.set(place, () => plot(place, series, ends, { steps, height }));
   const width = place.clientWidth;
+  if (width === 0) return;
   const all = series.flatMap((one) => one.values);
   const levels = ticks(all.reduce((a, b) => Math.min(a, b), 0), all.reduce((a, b) => Math.max(a, b), 0));
   const [low, high] = [levels[0], levels[levels.length - 1]];
-  const [right, bottom] = [width - MARGIN.right, HEIGHT - MARGIN.bottom];
+  const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
   const spans = Math.max(1, series[0].values.length - (steps ? 0 : 1));
   const x = (/** @type {number} */ i) => MARGIN.left + ((right - MARGIN.left) * i) / spans;
   const y = (/** @type {number} */ value) => bottom - ((bottom - MARGIN.top) * (value - low)) / (high - low);
 
   place.replaceChildren();
   const label = series.map((one) => one.label).join(", ");
-  const svg = draw(place, "svg", { width, height: HEIGHT, role: "img", "aria-label": label });
+  const svg = draw(place, "svg", { width, height, role: "img", "aria-label": label });
   for (const level of levels) {
     draw(svg, "line", { x1: MARGIN.left, x2: right, y1: y(level), y2: y(level) });
     draw(svg, "text", { x: MARGIN.left - 6, y: y(level) + 4, "text-anchor": "end" }, brief(level));
   }
-  draw(svg, "text", { x: MARGIN.left, y: HEIGHT - 4 }, ends[0]);
-  draw(svg, "text", { x: right, y: HEIGHT - 4, "text-anchor": "end" }, ends[1]);
+  draw(svg, "text", { x: MARGIN.left, y: height - 4 }, ends[0]);
+  draw(svg, "text", { x: right, y: height - 4, "text-anchor": "end" }, ends[1]);
 
   const legend = place.appendChild(document.createElement("p"));
   series.forEach((one, number) => {
