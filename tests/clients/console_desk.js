@@ -58,7 +58,9 @@ run({
     await findAccount("nobody");
     await shows("#search output", 'No account has a name that starts with "nobody"');
     await findAccount(` ${ANN}\t`);
-    await shows("#search output", "other accounts");
+    await press("List all accounts that start with this");
+    await shows("#matches", "viewer:anna");
+    await page.goBack();
     await shows(".account h2", /^viewer:ann$/);
   },
 

@@ -7,7 +7,7 @@ run({
   async "a full disk is named, and reads still work"() {
     assert.match(page.url(), /^https:/);
     await signIn();
-    await shows("#notices", /The disk is full, with \d MB left\. New writes are refused/);
+    await shows("#notices", /The disk is full, with [\d.]+ MB left\. New writes are refused/);
     await findAccount("ann");
     await shows("#figures", "750");
   },

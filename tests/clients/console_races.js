@@ -109,7 +109,7 @@ run({
       await first.release();
       assert.match(await textOf("#recorded"), /for-bob.*2,222/s);
     }
-    for (const slow of ['"prefix":"ann"', '"statement","account":"ann"', '"sums","account":"ann"']) {
+    for (const slow of ['"balance","account":"ann"', '"statement","account":"ann"', '"sums","account":"ann"']) {
       const first = await delay(slow);
       await findAccount("ann");
       await first.answered;
@@ -157,7 +157,7 @@ run({
       await route.fallback();
     });
     await page.reload();
-    await shows("#limits", "1 commands a second");
+    await shows("#limits", "Rate limit1 a second");
     await shows("#lines", "flood-0-0");
     await press("Freeze…");
     await press("Freeze", "dialog");

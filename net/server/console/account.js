@@ -36,7 +36,6 @@ function figures(state) {
  */
 function grantsOf(session, state) {
   const grants = state.grants ?? [];
-  if (grants.length === 0) return [element("p.empty", "This account has no money that expires or is spent first.")];
   return [
     table(["Grant", "Expires", ">Remaining", ">Held"], grants.map((grant) => [
       element("span", grant.key ? link(session, "keys", grant.key) : "(hidden)", element("small", `priority ${grant.priority}`)),
@@ -64,14 +63,17 @@ function holdsCard(session, card) {
       const page = await session.ledger.read({ op: "holds", account: state.account, limit: HOLDS_PAGE, before_seq: before }, options);
       show(state, [...holds, ...page.holds], page.next);
     });
-    fill(find(card, "div"), holds.length === 0 ? element("p.empty", "No hold reserves this account's money.") :
+    fill(find(card, "div"),
       table(["Hold", "Expires", ">Reserved"], holds.map((hold) => [
         element("span", hold.key ? link(session, "keys", hold.key) : "(hidden)", hold.memo && element("small.name", hold.memo)),
         element("time", dateTime(hold.deadline)),
         decimal(total(hold.legs.filter((leg) => leg.from === state.account).map((leg) => leg.amount)), state),
       ])), before !== undefined && button("Older holds", more));
   }
-  return (state, page) => task.run(async () => show(state, expectOk(page).holds, page.next));
+  return (state, page) => task.run(async () => {
+    card.hidden = page.holds?.length === 0;
+    show(state, expectOk(page).holds, page.next);
+  });
 }
 
 /**
@@ -107,6 +109,7 @@ function newAccount(session, account) {
       fill(find(root, "#figures"), ...figures(state));
       fill(find(root, "#limits div"), ...limitsOf(state, rates));
       fill(find(root, "#grants div"), ...grantsOf(session, state));
+      find(root, "#grants").hidden = !state.grants?.length;
       const [lines, holds] = [replyTo.get("statement"), replyTo.get("holds")];
       if (lines) statement.show(state, lines);
       if (holds) showHolds(state, holds);

@@ -104,7 +104,7 @@ export function duration(seconds) {
  * @param {number} count
  * @returns {string}
  */
-export const bytes = (count) => (count < 1e9 ? `${Math.round(count / 1e6)} MB` : `${(count / 1e9).toFixed(1)} GB`);
+export const bytes = (count) => (count < 1e9 ? `${(count / 1e6).toFixed(count < 1e7 ? 1 : 0)} MB` : `${(count / 1e9).toFixed(1)} GB`);
 
 /**
  * @param {Tags | undefined} tags

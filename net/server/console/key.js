@@ -1,6 +1,6 @@
 // The view of idempotency keys: looks one up, and shows what became of it.
 
-import { button, element, facts, field, fill, find, joined, link, notice, onSubmit, table } from "./dom.js";
+import { button, element, facts, field, fill, find, link, notice, onSubmit, table } from "./dom.js";
 import { dateTime, money, spellings, tagList, timeOfDay, total } from "./format.js";
 import { expectOk } from "./ledger.js";
 import { refundButton } from "./refund.js";
@@ -52,7 +52,8 @@ function detailsOf(session, story, units) {
  */
 function sequelsOf(session, { found, complete }, units) {
   const amounts = (/** @type {Story} */ story, /** @type {(Whole | bigint)[] | undefined} */ values) =>
-    element("span", ...(values ?? []).map((value, i) => element("div", money(value, unitOfLeg(story.legs?.[i], units)))));
+    element("span", ...(values ?? []).map((value, i, all) => (all.length === 1 || BigInt(value) > 0) &&
+      element("div", money(value, unitOfLeg(story.legs?.[i], units)))));
   const refundable = found.some(returnedOf);
   const titles = ["Entry", "Time", ">Amount", ...(refundable ? [">Refunded"] : [])];
   return found.length === 0 && complete ? [] : [
@@ -106,11 +107,9 @@ export function keysView(session) {
     if (state !== undefined || total(returnedOf(story) ?? []) > 0n) {
       fill(sequels, ...sequelsOf(session, await readSequels(session, story, options), units));
     }
-    return element("span", ...joined([
-      key !== keys[0] && "The spaces around the key were ignored.",
-      hits.length > 1 && element("span.failed", "This key has spaces around it. Without them it is another key, which is recorded too: ",
-        link(session, "keys", keys[1])),
-    ], " "));
+    if (hits.length === 1) return key !== keys[0] && "The spaces around the key were ignored.";
+    return element("span.failed", "This key has spaces around it. Without them it is another key, which is recorded too: ",
+      link(session, "keys", keys[1]));
   }
 
   function refresh() {

@@ -64,7 +64,7 @@ export function limitsOf(state, rates) {
     Window: state.window_ends && element("span", calendar ? `a ${state.window} in ${state.window_zone}` : duration(state.window_ms / 1000),
       element("small", `ends at ${dateTime(state.window_ends)} UTC`)),
     "Alert below": amount(state.alert_below),
-    "Rate limit": rate !== undefined && rate !== "none" && element("span", `${grouped(rate)} commands a second`,
+    "Rate limit": rate !== undefined && rate !== "none" && element("span", `${grouped(rate)} a second`,
       element("small", "A command over it leaves no line in the statement.")),
   });
   return [limits.length > 0 ? element("dl.facts", ...limits) : element("p.empty", "This account has no spending limits.")];

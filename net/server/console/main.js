@@ -1,6 +1,5 @@
 // Signs in and out. All that a person sees or types is in one copy of a template, which signing out throws away.
 
-import { accountsView } from "./search.js";
 import { field, fill, find, fromTemplate, ignoreRepeats, onSubmit } from "./dom.js";
 import { trimmed } from "./format.js";
 import { watchHealth } from "./health.js";
@@ -9,6 +8,7 @@ import { Failure, Ledger, NO_ANSWER } from "./ledger.js";
 import { forgetPlaces, navigate } from "./navigation.js";
 import { overview } from "./overview.js";
 import { Rights } from "./rights.js";
+import { accountsView } from "./search.js";
 import { Task } from "./task.js";
 
 const TOKEN_ITEM = "hotledger-token";
@@ -41,14 +41,14 @@ function signOut(reason = "") {
 function startSession(ledger, rights) {
   const root = document.body.appendChild(fromTemplate("session"));
   fill(find(root, "#holder"), rights.holder);
-  fill(find(root, "#scope"), rights.scope && `Your token is limited to ${rights.scope}`);
+  fill(find(root, "#scope"), rights.scope && `Your token is narrowed: ${rights.scope}`);
   find(root, "#sign-out").onclick = () => signOut();
 
   /** @type {Session} */
   const started = { root, ledger, rights, go: (place) => go(place) };
-  const health = overview(started);
-  const go = navigate(started, { overview: health.show, accounts: accountsView(started), keys: keysView(started) });
-  watchHealth(started, health.update);
+  const whole = overview(started);
+  const go = navigate(started, { overview: whole.show, accounts: accountsView(started), keys: keysView(started) });
+  watchHealth(started, whole.update);
   return started;
 }
 

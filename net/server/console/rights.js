@@ -52,8 +52,8 @@ export class Rights {
   get scope() {
     const token = this.#token;
     const parts = /** @type {const} */ (["ops", "from", "to", "accounts", "keys"])
-      .flatMap((name) => (token[name] ? [`${name}: ${token[name].join(", ")}`] : []));
-    if (token.expires_at) parts.push(`expires: ${dateTime(token.expires_at)} UTC`);
+      .flatMap((name) => (token[name] ? [`${name} ${token[name].join(", ")}`] : []));
+    if (token.expires_at) parts.push(`expires ${dateTime(token.expires_at)} UTC`);
     return parts.join(" · ");
   }
 

@@ -41,39 +41,51 @@ export function accountsView(session) {
 
   /**
    * @param {string[]} prefixes The first that matches anything is used.
-   * @param {boolean} opens Whether to open an account that has the very name, or is the only match.
+   * @param {Options} options
+   * @returns {Promise<{prefix: string, page: Reply}>}
+   */
+  async function list(prefixes, options) {
+    const pages = await ledger.readAll(prefixes.map((prefix) => ({ op: "accounts", prefix, limit: PAGE })), options);
+    const which = pages.findIndex((page) => page.accounts?.length > 0);
+    if (which >= 0) return { prefix: prefixes[which], page: pages[which] };
+    expectOk(pages[pages.length - 1]);
+    const yours = rights.seesAllAccounts ? "" : " that your token may see";
+    throw new Error(prefixes[0] ? `No account${yours} has a name that starts with "${prefixes.at(-1)}".` : `There is no account${yours} yet.`);
+  }
+
+  /**
+   * Opens the account that has this very name, or the only one that starts with it. Otherwise it lists the matches.
+   * @param {string} typed
    * @param {Options} options
    * @returns {Promise<Content>}
    */
-  async function search(prefixes, opens, options) {
-    const replies = await ledger.readAll(prefixes.map((text) =>
-      (mayList ? { op: "accounts", prefix: text, limit: PAGE } : { op: "balance", account: text })), options);
-    const which = replies.findIndex((reply) => reply.accounts?.length > 0);
-    if (which < 0) {
-      expectOk(replies[replies.length - 1]);
-      const yours = rights.seesAllAccounts ? "" : " that your token may see";
-      throw new Error(prefixes[0] ? `No account${yours} has a name that starts with "${prefixes.at(-1)}".` : `There is no account${yours} yet.`);
+  async function search(typed, options) {
+    // A whole name needs no listing, for which the ledger would first have to sort its accounts.
+    const replies = await ledger.readAll(spellings(typed).map((account) => ({ op: "balance", account })), options);
+    const exact = replies.find((reply) => reply.status === "ok") ?? (!mayList && expectOk(replies[replies.length - 1]));
+    if (exact) {
+      const [{ account }] = exact.accounts;
+      panel.open(account);
+      return mayList && button("List all accounts that start with this", () => session.go({ view: "accounts", prefix: account }), "link");
     }
-    const [prefix, { accounts, next }] = [prefixes[which], replies[which]];
-    if (!opens || (accounts.length > 1 && accounts[0].account !== prefix)) {
-      panel.close();
-      showMatches(prefix, accounts, next);
-      return "";
-    }
-    panel.open(accounts[0].account);
-    return accounts.length > 1 && button("Show the other accounts that start with this", () => session.go({ view: "accounts", prefix }), "link");
+    const { prefix, page } = await list(spellings(typed), options);
+    if (page.accounts.length === 1) panel.open(page.accounts[0].account);
+    else showMatches(prefix, page.accounts, page.next);
   }
 
-  onSubmit(form, () => session.go({ view: "accounts", typed: field(form, "account").value }));
+  onSubmit(form, () => {
+    const typed = field(form, "account").value;
+    session.go(typed === "" && mayList ? { view: "accounts", prefix: "" } : { view: "accounts", typed });
+  });
   return ({ name, typed, prefix }) => {
-    const text = name ?? typed ?? prefix;
-    field(form, "account").value = text ?? "";
+    field(form, "account").value = name ?? typed ?? prefix ?? "";
     task.cancel();
     fill(matches);
-    if (name !== undefined) return panel.open(name);
-    // An account that is searched for again stays while it is read again.
-    if (typed === undefined || typed !== panel.name()) panel.close();
-    if (text === undefined) field(form, "account").focus();
-    else task.run((options) => search(typed === undefined ? [text] : spellings(text), Boolean(typed), options));
+    // An account that is asked for again stays on the page while it is read again.
+    if ((name ?? typed) !== panel.name()) panel.close();
+    if (name !== undefined) panel.open(name);
+    else if (typed !== undefined) task.run((options) => search(typed, options));
+    else if (prefix === undefined) field(form, "account").focus();
+    else task.run((options) => list([prefix], options).then(({ page }) => showMatches(prefix, page.accounts, page.next)));
   };
 }
