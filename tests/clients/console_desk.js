@@ -82,7 +82,7 @@ run({
     await page.selectOption("#sums select", "tag");
     await submit("#sums", { since: "2030-01-02", until: "2030-01-02", tag: "room " });
     await shows("#sums tr", /^70\.0095\.00-95\.00$/);
-    await shows("#sums .total", /-67\.50$/);
+    await shows("#sums .total", /^From 2030-01-02 to 2030-01-02.*-69\.50$/);
     await page.uncheck("#statement [name=refusals]");
     await page.locator("#lines .refused").waitFor({ state: "detached" });
     await page.fill("#statement [name=until]", "2030-01-01");

@@ -30,6 +30,8 @@ export function sumsCard(session, card) {
       const by = field(form, "by").value;
       const [since, until] = [midnight(field(form, "since"), 0), midnight(field(form, "until"), 1)];
       if (since && until && since >= until) throw new Error("The period ends before it starts.");
+      const [first, last] = [field(form, "since").value, field(form, "until").value];
+      const period = first ? `From ${first} to ${last || "now"}` : last ? `Up to ${last}` : "All time";
       const whole = { op: "sums", account: state.account, since, until };
       const parts = { ...whole, by: by === "tag" ? `tag:${trimmed(field(form, "tag").value)}` : by, limit: MOST_GROUPS };
       const replies = await session.ledger.readAll(by ? [whole, parts] : [whole], { ...options, timeoutMs: TIMEOUT_MS });
@@ -40,7 +42,7 @@ export function sumsCard(session, card) {
         tableRow(titles, [label, decimal(sums.in, state), decimal(sums.out, state), signed(BigInt(sums.in) - BigInt(sums.out), state)]);
       const label = (/** @type {string} */ group) =>
         (by === "counterparty" ? link(session, "accounts", group) : element("span.name", group || "(without this tag)"));
-      const totalRow = Object.assign(row(since || until ? "The whole period" : "All time", all), { className: "total" });
+      const totalRow = Object.assign(row(period, all), { className: "total" });
       fill(result, table(titles, [totalRow, ...groups.map((one) => row(label(one.group), one))]));
       if (replies[1]?.more) return `Only the ${by === "day" ? "first" : "largest"} ${MOST_GROUPS} are listed. The total covers all.`;
     });
