@@ -34,6 +34,10 @@ await send([
   { op: "deduct", key: "broke", account: "viewer:anna", amount: 1 },
   { op: "atomic", key: "basket", commands: [{ op: "deduct", key: "hat", account: "fees", amount: 10 }, { op: "deduct", account: "fees", amount: 20 }] },
   { op: "atomic", key: "basket-2", commands: [{ op: "deduct", account: "fees", amount: 10 }, { op: "deduct", account: "nobody", amount: 20 }] },
+  { op: "hold", key: "fee-hold", legs: [{ from: "streamer:bo", to: "fees", amount: 9 }, { from: "fees", to: "viewer:0", amount: 50 }], ttl_ms: DAY_MS },
+  { op: "capture", key: "fee-part", hold: "fee-hold", amounts: [0, 20], keep_open: true },
+  { op: "refund", key: "fee-back", of: "fee-part" },
+  { op: "release", key: "fee-rest", hold: "fee-hold" },
   { op: "cancel", key: "given-up" },
   { op: "credit", key: "streamer:bonus", account: "streamer:bo", amount: 100 },
 ]);
@@ -102,13 +106,14 @@ run({
 
   async "a key tells whether it was charged, and whether that came back"() {
     for (const [key, story] of Object.entries({
-      "call-1": /Held, and then charged.*What followed.*capture call-1:end.*12\.50 usd0\.00 usd/s,
+      "call-1": /Held, then charged\..*What followed.*capture call-1:end.*12\.50 usd0\.00 usd/s,
       "call-2": /not charged yet.*15\.00 usd15\.00 usd/,
       "sticker-back": /Refunded.*@outsideviewer:ann1\.00 usd.*1\.00 usd lapsed/,
-      sticker: /Charged, and fully refunded/,
+      sticker: /Charged, and fully refunded.*1\.00 usd lapsed/,
+      "fee-hold": /Held, then charged, and fully refunded\. The hold was released/,
       trial: /Credited, and fully refunded or expired/,
       broke: /Refused, so no money moved.*viewer:anna had only 0\.00 usd available/,
-      basket: /All 2 steps.*Step 1: deduct hatCharged, and not refunded.*0\.10 usd.*Step 2.*0\.20 usd/,
+      basket: /All the steps.*Step 1: deduct hatCharged, and not refunded.*0\.10 usd.*Step 2.*0\.20 usd/,
       "basket-2": /Step 2 of the group failed.*nobody did not exist/,
       "given-up": /Cancelled, so no money moved/,
       never: /Nothing is recorded/,
@@ -214,6 +219,8 @@ run({
     await signIn(await addToken("lookups", { ops: ["lookup"] }));
     await lookUp("top-up-1");
     await shows("#recorded", "25,000 minor units");
+    await lookUp("fee-hold");
+    await shows("#recorded", "Part of it may have been charged");
     assert.equal(await textOf("nav"), "Keys");
   },
 

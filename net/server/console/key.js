@@ -6,7 +6,7 @@ import { expectOk } from "./ledger.js";
 import { refundButton } from "./refund.js";
 import { originalOf, readSequels, readStory, readUnits, unitOfLeg } from "./story.js";
 import { Task } from "./task.js";
-import { legsTable, returnedOf, verdictOf } from "./verdict.js";
+import { lapseNotices, legsTable, returnedOf, verdictOf } from "./verdict.js";
 
 /** @typedef {import("./ledger.js").Options} Options */
 
@@ -22,13 +22,14 @@ const heading = (key, ...actions) => element("div.heading", element("h2.name", k
  * @param {Session} session
  * @param {Story} story
  * @param {Map<string, Unit>} units
+ * @param {Sequels} sequels
  * @returns {Content[]}
  */
-function detailsOf(session, story, units) {
+function detailsOf(session, story, units, sequels) {
   const { command, reply } = story;
   const original = originalOf(command);
   return [
-    verdictOf(session, story, units),
+    verdictOf(session, story, units, sequels),
     ...legsTable(session, story, units),
     ...story.steps.map((step, i) => element("section.step",
       element("h3", `Step ${(reply.step ?? i) + 1}: ${step.command.op} `, reply.status === "ok" && step.command.key && link(session, "keys", step.command.key)),
@@ -46,7 +47,7 @@ function detailsOf(session, story, units) {
 
 /**
  * @param {Session} session
- * @param {{found: Story[], complete: boolean}} sequels
+ * @param {Sequels} sequels
  * @param {Map<string, Unit>} units
  * @returns {Content[]}
  */
@@ -62,6 +63,7 @@ function sequelsOf(session, { found, complete }, units) {
       element("span", element("b", one.command.op), " ", link(session, "keys", one.command.key ?? ""), element("small.name", one.command.memo)),
       element("time", dateTime(one.reply.time)), amounts(one, one.reply.amounts), ...(refundable ? [amounts(one, returnedOf(one))] : []),
     ])),
+    ...found.flatMap((one) => lapseNotices(session, one.reply, units)),
     !complete && element("p.note", "Some captures or refunds may be missing here, because only the latest entries that your token may see were searched."),
   ];
 }
@@ -99,14 +101,12 @@ export function keysView(session) {
     const key = command.key ?? "";
     const story = await readStory(session, hits[0], options);
     const units = await readUnits(session, story, options);
-    const sequels = element("div");
+    const followed = state !== undefined || total(returnedOf(story) ?? []) > 0n;
+    const sequels = followed ? await readSequels(session, story, options) : { found: [], complete: true };
     fill(card, heading(key, refundButton(session, story, units, refresh), button("Refresh", refresh)),
-      ...detailsOf(session, story, units), sequels,
+      ...detailsOf(session, story, units, sequels), ...sequelsOf(session, sequels, units),
       element("details", element("summary", "The record, with amounts in minor units"),
         element("pre", JSON.stringify({ command, reply, state, remaining }, null, 2))));
-    if (state !== undefined || total(returnedOf(story) ?? []) > 0n) {
-      fill(sequels, ...sequelsOf(session, await readSequels(session, story, options), units));
-    }
     if (hits.length === 1) return key !== keys[0] && "The spaces around the key were ignored.";
     return element("span.failed", "This key has spaces around it. Without them it is another key, which is recorded too: ",
       link(session, "keys", keys[1]));

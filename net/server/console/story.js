@@ -86,7 +86,7 @@ export async function readUnits({ ledger, rights }, story, options) {
  * @param {Session} session
  * @param {Story} story
  * @param {Options} options
- * @returns {Promise<{found: Story[], complete: boolean}>} They are oldest first.
+ * @returns {Promise<Sequels>}
  */
 export async function readSequels({ ledger, rights }, { command, reply, legs }, options) {
   if (!legs || !rights.mayRead("statement")) return { found: [], complete: false };

@@ -45,6 +45,9 @@ type Recorded = Pick<Reply, "command" | "reply" | "state" | "remaining">;
 /** What one command did. `legs` is missing if the entry that has them can't be read. */
 interface Story extends Recorded { legs?: Leg[]; steps: Story[] }
 
+/** The later commands that refer to one, oldest first. Unless `complete`, there may be more. */
+interface Sequels { found: Story[]; complete: boolean }
+
 interface RateLimits { rate: Limit; account_rate: Limit; in_flight: Limit; accounts: Record<string, Limit> }
 interface Second { time: string; ok: number; refused: number; shed: number; p50_us: number; p99_us: number }
 

@@ -10,10 +10,6 @@ const PAYMENTS = { deduct: "Charged", capture: "Charged", transfer: "Paid", cred
 
 /** @type {Record<string, [title: string, details: string]>} */
 const OTHERS = {
-  open: ["Held, and not charged yet.", "The money is reserved until the hold is captured or released, or expires."],
-  captured: ["Held, and then charged.", "The charge has a key of its own, which shows whether it was refunded."],
-  released: ["Held, and then released.", "What it still reserved was freed."],
-  expired: ["Held, and then expired.", "What it still reserved was freed at its deadline."],
   cancelled: ["Cancelled, so no money moved.", "The key was cancelled before any command used it, and none can use it now."],
   adopted: ["Done by the previous system.", "This key was handled before the move to this ledger, which moved no money under it."],
 };
@@ -44,14 +40,36 @@ function paymentVerdict(story) {
 }
 
 /**
+ * A hold that is open, released or expired may still have been captured in part, which only its sequels show.
+ * @param {NonNullable<Story["state"]>} state
+ * @param {Sequels} sequels
+ * @returns {HTMLElement}
+ */
+function holdVerdict(state, { found, complete }) {
+  const captures = found.filter(({ command }) => command.op === "capture");
+  const charged = total(captures.flatMap(({ reply }) => reply.amounts ?? []));
+  const returned = total(captures.flatMap((capture) => returnedOf(capture) ?? []));
+  const fate = { open: "The hold is still open.", captured: "The hold is closed.", released: "The hold was released.", expired: "The hold has expired." }[state];
+  if (charged > 0n) {
+    const refunds = returned === 0n ? "" : returned === charged && complete ? ", and fully refunded" : ", and partly refunded";
+    return notice("neutral", `Held, then charged${refunds}.`, fate, " Each charge has a key of its own, under which it can be refunded.");
+  }
+  if (complete) return notice("neutral", state === "open" ? "Held, and not charged yet." : "Held, and never charged.", fate);
+  return state === "captured" ? notice("neutral", "Held, then captured.", "The capture has a key of its own, which shows what was charged.") :
+    notice("neutral", "Held.", fate, " Part of it may have been charged, under a key of its own.");
+}
+
+/**
  * @param {Session} session
  * @param {Story} story
  * @param {Map<string, Unit>} units
+ * @param {Sequels} [sequels]
  * @returns {HTMLElement}
  */
-export function verdictOf(session, story, units) {
+export function verdictOf(session, story, units, sequels = { found: [], complete: false }) {
   const { command, reply, state } = story;
-  const known = OTHERS[state ?? reply.status];
+  if (state !== undefined) return holdVerdict(state, sequels);
+  const known = OTHERS[reply.status];
   if (known) return notice("neutral", ...known);
   if (reply.status !== "ok") {
     return notice("bad", "Refused, so no money moved.", reply.step !== undefined && `Step ${reply.step + 1} of the group failed, so none of it ran. `,
@@ -65,7 +83,7 @@ export function verdictOf(session, story, units) {
     case "release": return notice("neutral", "Released.", "This freed the hold ", of, ", and moved no money.");
     case "adjust": return notice("neutral", "Adjusted.", "This changed the hold ", of, ", and moved no money.");
     case "hold": return notice("neutral", "Held.", "The hold has closed since, and the entries that say how have left this node.");
-    case "atomic": return notice("good", "Done.", `All ${story.steps.length} steps of this group ran together.`);
+    case "atomic": return notice("good", "Done.", "All the steps of this group ran together.");
     default: return notice("good", "Done.", "This moved no money. ", command.account !== undefined &&
       element("span", "It concerns the account ", link(session, "accounts", command.account), "."));
   }
@@ -91,9 +109,15 @@ export function legsTable(session, story, units) {
     const ends = [leg?.from, leg?.to].map((name) => (name === undefined ? "unknown" : link(session, "accounts", name)));
     return [...ends, money(amount, unit), ...(second ? [money(second[i], unit)] : [])];
   });
-  return [
-    Object.assign(table(titles, rows), { className: "legs" }),
-    ...(reply.accounts ?? []).map(({ account, lapsed }) => lapsed !== undefined && notice("warning", `${money(lapsed, units.get(account))} lapsed.`,
-      "It came from a grant that had expired, so it did not stay with ", link(session, "accounts", account), ".")),
-  ];
+  return [Object.assign(table(titles, rows), { className: "legs" }), ...lapseNotices(session, reply, units)];
 }
+
+/**
+ * @param {Session} session
+ * @param {Reply} reply
+ * @param {Map<string, Unit>} units
+ * @returns {Content[]}
+ */
+export const lapseNotices = (session, reply, units) => (reply.accounts ?? []).map(({ account, lapsed }) =>
+  lapsed !== undefined && notice("warning", `${money(lapsed, units.get(account))} lapsed.`,
+    "It came from a grant that had expired, so it did not stay with ", link(session, "accounts", account), "."));
