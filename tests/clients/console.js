@@ -11,12 +11,13 @@ export const [url, shots, ...moreArguments] = process.argv.slice(2);
 export const adminToken = process.env.HOTLEDGER_TOKEN;
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 780 };
+const PATIENCE_MS = 20_000;
 
 const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-const browser = await chromium.launch({ executablePath });
+const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-software-rasterizer"] });
 // The daemon's certificate, if it has one, is self-signed.
 export const page = await browser.newPage({ viewport: DESKTOP, ignoreHTTPSErrors: true });
-page.setDefaultTimeout(20_000);
+page.setDefaultTimeout(PATIENCE_MS);
 
 const faults = [];
 page.on("pageerror", (error) => faults.push(error.message));
@@ -37,7 +38,17 @@ export async function addToken(name, fields) {
   return secret;
 }
 
-export const shows = (selector, hasText) => page.locator(selector, { hasText }).filter({ visible: true }).first().waitFor();
+// Waits until a visible element has the text, which may be a pattern. Playwright's own wait sleeps for up to 500 ms between looks.
+export async function shows(selector, wanted) {
+  const texts = await page.evaluate(async ([which, pattern, patienceMs]) => {
+    for (const deadline = performance.now() + patienceMs; ; await new Promise((resume) => setTimeout(resume, 10))) {
+      const found = [...document.querySelectorAll(which)].filter((one) => one.checkVisibility()).map((one) => one.textContent);
+      if (found.some((text) => (pattern instanceof RegExp ? pattern.test(text) : text.includes(pattern)))) return null;
+      if (performance.now() > deadline) return found;
+    }
+  }, [selector, wanted, PATIENCE_MS]);
+  assert.ok(texts === null, `${selector} never showed ${wanted}, but: ${texts?.join(" | ")}`);
+}
 export const textOf = (selector) => page.locator(selector).innerText();
 export const buttonNamed = (name, within = "body") => page.locator(`${within} button`).getByText(name, { exact: true }).filter({ visible: true }).first();
 export const press = (name, within) => buttonNamed(name, within).click();

@@ -79,6 +79,18 @@ run({
     assert.deepEqual((await flow()).accounts, { bob: 72, stokc: 5 });
   },
 
+  async "no button takes a second click, or an Enter that is held down"() {
+    await buttonNamed("Remove").hover();
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await page.evaluate(() => document.activeElement.blur());
+    await page.keyboard.down("Enter");
+    await buttonNamed("Remove").focus();
+    await page.keyboard.down("Enter");
+    await page.keyboard.up("Enter");
+    assert.equal(await textOf("#rate-limits output"), "You have changed nothing.");
+  },
+
   async "the hottest accounts keep changing under the focus, and lose no click"() {
     let hottest;
     await intercept('"status"', async (route) => route.fulfill({ json: { ...await control({ op: "status" }), recent: { ms: 1000, hottest } } }));
