@@ -156,6 +156,7 @@ class ScopeTrial {
     ASSERT_EQ(Comparable(reply), Comparable(holder.twin->Run(write.command)));
     if (reply.seq == 0) return;
     ModelWrite recorded = write;
+    if (!reply.account.empty()) recorded.accounts.push_back(reply.account);
     for (ModelWrite& step : recorded.steps) {
       step.in_group = true;
       if (reply.ok()) Record(step, token, true);
@@ -178,7 +179,8 @@ class ScopeTrial {
     const std::string account = traffic_.AnAccount();
     const std::string key = traffic_.AnOldKey();
     const Command read = dice_.From(std::vector<Command>{
-        Balance{account}, Statement{account, 12}, Statement{.account = account, .refusals = true},
+        Balance{account}, Statement{account, 12},
+        Statement{.account = account, .limit = 12, .refusals = true},
         Sums{.account = account, .by = dice_.Among({"", "counterparty", "tag:for", "day"})},
         Holds{account}, Lookup{key}, Lookup{key},
         Totals{.prefix = dice_.Among({"", "", "a", "b:"})},

@@ -247,6 +247,9 @@ struct Reply {
   std::string state{};
   std::vector<Amount> remaining{};  // What each leg still reserves, or can still refund.
 
+  // Answers the `Position` of a token with a scope, which may be unable to read an asset's scale.
+  bool has_scales = false;
+
   std::vector<SumGroup> groups{};  // Answers `Sums`.
   bool more = false;               // Its `limit` left some groups out.
 };
