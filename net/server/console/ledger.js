@@ -134,7 +134,7 @@ export class Ledger {
     try {
       response = await fetch(`v1/${endpoint}`, {
         method: "POST",
-        headers: { Authorization: this.#authorization, "Hotledger-Reserve": "1" },
+        headers: { Authorization: this.#authorization, "Hotledger-Reserve": "true" },
         body: JSON.stringify(request),
         signal: AbortSignal.any([this.signal, signal, AbortSignal.timeout(timeoutMs)]),
       });

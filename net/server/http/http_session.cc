@@ -131,6 +131,7 @@ class HttpSession final : public Session {
     const std::string_view path = PathOfTarget(request.target());
     path_op_ = OpOfPath(path);
     old_version_ = request.version() < 11;
+    link.UseReserve(boost::beast::iequals(request["Hotledger-Reserve"], "true"));
     head_only_ = request.method() == http::verb::head;
     keep_alive_ = parser_->keep_alive();
     if (path != kCommandsPath && path != kControlPath && !path_op_) {
@@ -141,7 +142,6 @@ class HttpSession final : public Session {
       return false;
     }
     control_ = path == kControlPath;
-    link.UseReserve(request["Hotledger-Reserve"] == "1");
     if (request.method() != http::verb::post) {
       Reject(405, Status::kInvalid, "send this with POST", "Allow: POST\r\n", link);
       return false;
