@@ -64,10 +64,10 @@ std::string Headline(const Reply& reply, const Command& command, Scales& scales)
 
 // Only those that differ from a new account's.
 std::string SettingsText(const Settings& settings, int scale) {
-  static const Settings kDefaults;
+  static const Settings defaults;
   std::string text;
   ForEachField(settings, [&]<class Field, class T>(Field, const T& value) {
-    if (value == kDefaults.*Field::pointer) return;
+    if (value == defaults.*Field::pointer) return;
     text += fmt::format("{}{} ", text.empty() ? "" : ", ", Field::name);
     if constexpr (Choice<T>) {
       text += NameOf(value);
