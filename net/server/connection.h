@@ -87,6 +87,7 @@ class Connection final : public Link,
   Address local_address() override;
   bool LogIn(std::string_view token) override;
   void Pace() override;
+  void UseReserve(bool wanted) override { admission_.UseReserve(wanted); }
   void Submit(std::string commands) override;
   void AllowStandby(bool allowed) override { allows_standby_ = allowed; }
   bool is_ready_standby() override;

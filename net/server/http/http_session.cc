@@ -143,6 +143,7 @@ class HttpSession final : public Session {
     const std::string_view path = PathOfTarget(request.target());
     path_op_ = OpOfPath(path);
     old_version_ = request.version() < 11;
+    link.UseReserve(boost::beast::iequals(request["Hotledger-Reserve"], "true"));
     head_only_ = request.method() == http::verb::head;
     keep_alive_ = parser_->keep_alive();
     if (path != kCommandsPath && path != kControlPath && path != kFeedPath && !path_op_) {
