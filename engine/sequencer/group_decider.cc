@@ -13,6 +13,61 @@ bool RefuseStep(Status status, const Context& context, Entry& entry) {
 
 }  // namespace
 
+bool GroupDecider::NoteReplay(Seq seq, Time time) {
+  std::vector<GroupOutcome::Replay>& replays = entry_.group->replays;
+  replays.push_back({static_cast<int64_t>(count_ + replays.size()), seq, time});
+  return false;
+}
+
+absl::StatusOr<bool> GroupDecider::DecideStep(const Open& open, const FetchedRequest& one,
+                                              Context context, Entry& entry) {
+  const AccountId id = books_.accounts().Find(open.account);
+  if (id == kNoAccount) {
+    Decide(open, context, entry);
+    return true;
+  }
+  const Account& account = books_.accounts()[id];
+  if (books_.assets()[account.asset].name != open.asset)
+    return RefuseStep(Status::kAccountExists, context, entry);
+  if (account.opened_seq() > entry_.seq) return NoteReplay(account.opened_seq(), entry.time);
+  ASSIGN_OR_RETURN(const Entry* opening, finder_.FindOpening(account, one));
+  return NoteReplay(opening->seq, opening->time);
+}
+
+absl::StatusOr<bool> GroupDecider::DecideStep(const DefineAsset& define,
+                                              const FetchedRequest& /*one*/, Context context,
+                                              Entry& entry) {
+  const AssetScale* const known = books_.FindScale(define.asset);
+  if (known == nullptr) {
+    Decide(define, context, entry);
+    return true;
+  }
+  return known->scale == define.scale ? NoteReplay(known->seq, known->time)
+                                      : RefuseStep(Status::kAssetDefined, context, entry);
+}
+
+template <KeyedWrite T>
+absl::StatusOr<bool> GroupDecider::DecideStep(const T& command, const FetchedRequest& one,
+                                              Context context, Entry& entry) {
+  if (one.request.has_key) {
+    ASSIGN_OR_RETURN(const Entry* first, finder_.FindRepeated(command.key, one));
+    if (first != nullptr) return RefuseStep(Status::kKeyUsed, context, entry);
+  }
+  if (books_.retention().IsTooLate(command.happened_at, entry.time))
+    return RefuseStep(Status::kTooLate, context, entry);
+  if constexpr (RefersBack<T>) {
+    ASSIGN_OR_RETURN(context.original, finder_.FindOriginal(OriginalKeyOf(command), one, steps()));
+    if (const auto why = WhyMayNot(entry.author, scope_, command, context.original, books_)) {
+      message_ = *why;
+      return RefuseStep(Status::kUnauthorized, context, entry);
+    }
+  }
+  Decide(command, context, entry);
+  return true;
+}
+
+// This comes last, because clang 14 fails to instantiate a template that is defined after a visit
+// of it.
 absl::StatusOr<std::optional<Reply>> GroupDecider::Run(const Atomic& atomic, std::string_view bytes,
                                                        std::span<const FetchedRequest> requests,
                                                        const Stamp& stamp, const Scope* scope) {
@@ -75,59 +130,6 @@ absl::StatusOr<std::optional<Reply>> GroupDecider::Run(const Atomic& atomic, std
   }
   entry_.group->entries = static_cast<int64_t>(count_);
   return std::nullopt;
-}
-
-bool GroupDecider::NoteReplay(Seq seq, Time time) {
-  std::vector<GroupOutcome::Replay>& replays = entry_.group->replays;
-  replays.push_back({static_cast<int64_t>(count_ + replays.size()), seq, time});
-  return false;
-}
-
-absl::StatusOr<bool> GroupDecider::DecideStep(const Open& open, const FetchedRequest& one,
-                                              Context context, Entry& entry) {
-  const AccountId id = books_.accounts().Find(open.account);
-  if (id == kNoAccount) {
-    Decide(open, context, entry);
-    return true;
-  }
-  const Account& account = books_.accounts()[id];
-  if (books_.assets()[account.asset].name != open.asset)
-    return RefuseStep(Status::kAccountExists, context, entry);
-  if (account.opened_seq() > entry_.seq) return NoteReplay(account.opened_seq(), entry.time);
-  ASSIGN_OR_RETURN(const Entry* opening, finder_.FindOpening(account, one));
-  return NoteReplay(opening->seq, opening->time);
-}
-
-absl::StatusOr<bool> GroupDecider::DecideStep(const DefineAsset& define,
-                                              const FetchedRequest& /*one*/, Context context,
-                                              Entry& entry) {
-  const AssetScale* const known = books_.FindScale(define.asset);
-  if (known == nullptr) {
-    Decide(define, context, entry);
-    return true;
-  }
-  return known->scale == define.scale ? NoteReplay(known->seq, known->time)
-                                      : RefuseStep(Status::kAssetDefined, context, entry);
-}
-
-template <KeyedWrite T>
-absl::StatusOr<bool> GroupDecider::DecideStep(const T& command, const FetchedRequest& one,
-                                              Context context, Entry& entry) {
-  if (one.request.has_key) {
-    ASSIGN_OR_RETURN(const Entry* first, finder_.FindRepeated(command.key, one));
-    if (first != nullptr) return RefuseStep(Status::kKeyUsed, context, entry);
-  }
-  if (books_.retention().IsTooLate(command.happened_at, entry.time))
-    return RefuseStep(Status::kTooLate, context, entry);
-  if constexpr (RefersBack<T>) {
-    ASSIGN_OR_RETURN(context.original, finder_.FindOriginal(OriginalKeyOf(command), one, steps()));
-    if (const auto why = WhyMayNot(entry.author, scope_, command, context.original, books_)) {
-      message_ = *why;
-      return RefuseStep(Status::kUnauthorized, context, entry);
-    }
-  }
-  Decide(command, context, entry);
-  return true;
 }
 
 }  // namespace hotledger

@@ -98,57 +98,6 @@ bool Sequencer::Full() const {
   return load_.count >= tuning_.group_commands || Costly() || clock_moved_ || retention_changed_;
 }
 
-absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
-  answer_ = &answer;
-  const int64_t budget = job.caller->reply_budget.load(std::memory_order_relaxed);
-  const auto charge = [&] {
-    return answer.charge + std::max(std::ssize(answer.replies),
-                                    static_cast<int64_t>(answer.count) * kUsualReplyBytes);
-  };
-  answer.replies.reserve(
-      std::min(job.remaining() + job.steps.size() - job.next_step, tuning_.group_commands) *
-          kUsualReplyBytes +
-      kSlackBytes);
-  absl::Status status;
-  while (job.remaining() > 0 && requests_left_ > 0 && !Full() && charge() < budget && status.ok()) {
-    const Request& request = job.requests[job.next];
-    const FetchedRequest one{request, fetcher_.Take(request)};
-    if (request.step_count > 0) {
-      steps_.clear();
-      for (const Request& step : std::span(job.steps).subspan(job.next_step, request.step_count))
-        steps_.push_back({step, fetcher_.Take(step)});
-    }
-    if (!shards_.several() || request.account_count > 1) {
-      for (size_t i = 0; i < request.account_count; ++i) {
-        books_.accounts().PrefetchAhead(job.account_hashes, request.first_account + i);
-      }
-    }
-    if (!request.valid) {
-      status = Refuse(Status::kInvalid, ProblemWith(request.command).value());
-    } else if (!job.owed_reply.empty()) {
-      PayOwedReply();
-    } else {
-      status = VisitCommand(request.command, [&]<class T>(const T& command) -> absl::Status {
-        if constexpr (requires { command.min_seq; }) {
-          if (command.min_seq > shards_.last_seq()) return RefuseMinSeq(*command.min_seq);
-        }
-        if constexpr (TraitsOf(kOp<T>).source != Source::kLedgerOnly) return Take(command, one);
-        AbortOnBrokenInvariant(__FILE__, __LINE__, "a caller's expire is invalid");
-      });
-    }
-    if (deferred_) break;
-    ++job.next;
-    job.next_step += request.step_count;
-    ++answer.count;
-    load_.count += 1U + request.step_count;
-    --requests_left_;
-  }
-  answer.last = job.remaining() == 0;
-  answer.charge = charge();
-  job.caller->reply_budget.fetch_sub(answer.charge, std::memory_order_relaxed);
-  return status;
-}
-
 bool Sequencer::Settle(std::optional<AccountId> account) {
   while (overdue_ && !deferred_ && expirer_.HasOverdue(account)) {
     deferred_ = Full();
@@ -429,6 +378,59 @@ absl::StatusOr<std::shared_ptr<Reply>> Sequencer::FirstReplyOf(const Entry& firs
   std::string record;
   RETURN_IF_ERROR(finder_.AppendFirstReply(record, first, one, /*replayed=*/false));
   return ReplyIn(record);
+}
+
+// This comes last, because clang 14 fails to instantiate a template that is defined after a visit
+// of it.
+absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
+  answer_ = &answer;
+  const int64_t budget = job.caller->reply_budget.load(std::memory_order_relaxed);
+  const auto charge = [&] {
+    return answer.charge + std::max(std::ssize(answer.replies),
+                                    static_cast<int64_t>(answer.count) * kUsualReplyBytes);
+  };
+  answer.replies.reserve(
+      std::min(job.remaining() + job.steps.size() - job.next_step, tuning_.group_commands) *
+          kUsualReplyBytes +
+      kSlackBytes);
+  absl::Status status;
+  while (job.remaining() > 0 && requests_left_ > 0 && !Full() && charge() < budget && status.ok()) {
+    const Request& request = job.requests[job.next];
+    const FetchedRequest one{request, fetcher_.Take(request)};
+    if (request.step_count > 0) {
+      steps_.clear();
+      for (const Request& step : std::span(job.steps).subspan(job.next_step, request.step_count))
+        steps_.push_back({step, fetcher_.Take(step)});
+    }
+    if (!shards_.several() || request.account_count > 1) {
+      for (size_t i = 0; i < request.account_count; ++i) {
+        books_.accounts().PrefetchAhead(job.account_hashes, request.first_account + i);
+      }
+    }
+    if (!request.valid) {
+      status = Refuse(Status::kInvalid, ProblemWith(request.command).value());
+    } else if (!job.owed_reply.empty()) {
+      PayOwedReply();
+    } else {
+      status = VisitCommand(request.command, [&]<class T>(const T& command) -> absl::Status {
+        if constexpr (requires { command.min_seq; }) {
+          if (command.min_seq > shards_.last_seq()) return RefuseMinSeq(*command.min_seq);
+        }
+        if constexpr (TraitsOf(kOp<T>).source != Source::kLedgerOnly) return Take(command, one);
+        AbortOnBrokenInvariant(__FILE__, __LINE__, "a caller's expire is invalid");
+      });
+    }
+    if (deferred_) break;
+    ++job.next;
+    job.next_step += request.step_count;
+    ++answer.count;
+    load_.count += 1U + request.step_count;
+    --requests_left_;
+  }
+  answer.last = job.remaining() == 0;
+  answer.charge = charge();
+  job.caller->reply_budget.fetch_sub(answer.charge, std::memory_order_relaxed);
+  return status;
 }
 
 }  // namespace hotledger
