@@ -39,14 +39,14 @@ void RestoreUsage(Party party, Amount amount, Draft& draft) {
 
 }  // namespace
 
-[[gnu::flatten]] void Rule(const Credit& credit, Draft& draft) {
+void Rule(const Credit& credit, Draft& draft) {
   const Party to = draft.Name(credit.account);
   if (credit.expected_version && !draft.CheckVersion(to, credit.expected_version)) return;
   if (IsGrant(credit)) return MakeGrant(credit, to, draft);
   draft.AddLeg(kOutsideParty, to, credit.amount, kPayment);
 }
 
-[[gnu::flatten]] void Rule(const Deduct& deduct, Draft& draft) {
+void Rule(const Deduct& deduct, Draft& draft) {
   const Party from = draft.Name(deduct.account);
   if (deduct.expected_version && !draft.CheckVersion(from, deduct.expected_version)) return;
   Amount amount = deduct.amount;
@@ -60,9 +60,13 @@ void RestoreUsage(Party party, Amount amount, Draft& draft) {
   draft.AddLeg(from, kOutsideParty, amount, terms);
 }
 
-[[gnu::flatten]] void Rule(const Transfer& transfer, Draft& draft) {
+void Rule(const Transfer& transfer, Draft& draft) {
   draft.AddLegs(transfer.legs, kPayment.ForcedIf(transfer.force));
 }
+
+template void Decide(const Credit&, const Context&, Entry&);
+template void Decide(const Deduct&, const Context&, Entry&);
+template void Decide(const Transfer&, const Context&, Entry&);
 
 void Rule(const Cancel& /*cancel*/, Draft& draft) { draft.Refuse(Status::kCancelled); }
 void Rule(const Adopt& /*adopt*/, Draft& draft) { draft.Refuse(Status::kAdopted); }
@@ -118,6 +122,18 @@ void Rule(const Refund& refund, Draft& draft) {
       draft.grants().GiveBack(to, SliceOf(drawn, leg, still_spent, still_spent + amount));
     if (refund.restore_usage) RestoreUsage(to, amount, draft);
   }
+}
+
+void LinkRefused(const AccountTable& accounts, const Entry* original, Entry& entry) {
+  List<RefusalLink>& links = entry.refused;
+  if (original != nullptr) {
+    for (const Posting& posting : original->postings) links.push_back({posting.account});
+  }
+  for (RefusalLink& link : links) link.back = entry.seq - accounts[link.account].last_refusal();
+  if (links.size() < 2) return;
+  std::sort(links.begin(), links.end(),
+            [](const RefusalLink& a, const RefusalLink& b) { return a.account < b.account; });
+  links.erase(std::unique(links.begin(), links.end()), links.end());
 }
 
 const GrantFunds* MakeStandInForGrant(const AccountTable& accounts, AccountId account,

@@ -50,6 +50,11 @@ inline constexpr size_t kMaxTagValueBytes = 128;
 inline constexpr int64_t kMaxNameBytes = 128;
 inline constexpr int64_t kMaxWindowMs = 10'000'000'000'000;
 
+// What `by` may be. The last is followed by a tag's name.
+inline constexpr std::string_view kByCounterparty = "counterparty";
+inline constexpr std::string_view kByDay = "day";
+inline constexpr std::string_view kByTag = "tag:";
+
 inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"key", Kind::kName, 1, kMaxNameBytes, "The idempotency key: a repeat returns the first reply"},
     {"account", Kind::kAccount, 1, kMaxNameBytes, "The account's name"},
@@ -87,6 +92,9 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"until", Kind::kTime, 0, 0, "Before this time"},
     {"from_seq", Kind::kNumber, 1, kMaxAmount, "Start at this entry"},
     {"wait_ms", Kind::kNumber, 0, 1000, "How long to wait for an entry"},
+    {"low", Kind::kFlag, 0, 0, "Only entries that take an account below its alert_below"},
+    {"history", Kind::kName, 0, 16, "Refuse unless the ledger still has this history id"},
+    {"min_seq", Kind::kNumber, 0, kMaxAmount, "A standby answers only once it has this entry"},
     {"prefix", Kind::kName, 0, kMaxNameBytes, "Only names that start with this"},
     {"after", Kind::kName, 0, kMaxNameBytes, "Start after this name"},
     {"ms", Kind::kNumber, 0, kMaxWindowMs, "Milliseconds to move forward", /*required=*/true},
@@ -124,6 +132,10 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"all_grants", Kind::kFlag, 0, 0,
      "List every open grant, with its seq, and not only the first 100"},
     {"commands", Kind::kSteps, 1, 90 << 10, "The writes to run, in order"},
+    {"refusals", Kind::kFlag, 0, 0, "Also list the refused commands that named the account"},
+    {"by", Kind::kName, 0, kByTag.size() + kMaxTagNameBytes,
+     "Give a group for each counterparty, day or tag:NAME"},
+    {"zone", Kind::kZone, 1, 64, "The time zone of the days, such as Asia/Shanghai or +08:00"},
 });
 
 // Fails to compile for a field that kFields lacks.
@@ -147,6 +159,13 @@ inline constexpr FieldSchema kSchemaOf = [] {
     schema.max = int64_t{3653} * 86'400'000;
     schema.help = "Make it a grant that expires after this many milliseconds";
   }
+  // The feed goes by seq, and its prefix and tags are filters.
+  if (std::is_same_v<decltype(Field::pointer), Seq ReadFeed::*const> && schema.name == "after")
+    schema = {"after", Kind::kNumber, 0, kMaxAmount, "Start after this seq", /*required=*/true};
+  if (std::is_same_v<decltype(Field::pointer), Text ReadFeed::*const> && schema.name == "prefix")
+    schema.help = "Only entries that name an account which starts with this";
+  if (std::is_same_v<decltype(Field::pointer), Tags ReadFeed::*const>)
+    schema.help = "Only entries that have all of these tags";
   return schema;
 }();
 

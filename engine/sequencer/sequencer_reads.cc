@@ -75,6 +75,12 @@ absl::Status Sequencer::Take(const Statement& query, const FetchedRequest& one) 
   return Pin(one, std::nullopt, query.limit, query.limit, query.account);
 }
 
+absl::Status Sequencer::Take(const Sums& query, const FetchedRequest& one) {
+  if (!Settle(query.account)) return absl::OkStatus();
+  if (query.by.empty()) return Pin(one, std::nullopt, 1, kPageRows, query.account);
+  return Pin(one, std::nullopt, query.limit + kReplayRows, kReplayRows, query.account);
+}
+
 absl::Status Sequencer::Take(const Holds& query, const FetchedRequest& /*one*/) {
   if (!Settle(query.account)) return absl::OkStatus();
   const AccountId id = books_.accounts().Find(query.account);
@@ -93,11 +99,12 @@ absl::Status Sequencer::Take(const Accounts& query, const FetchedRequest& one) {
 }
 
 absl::Status Sequencer::Take(const Totals& query, const FetchedRequest& one) {
-  if (!SeesAllAccounts()) return PinSumOfAccounts(one, query.at_seq);
+  if (!SeesAllAccounts() || !query.prefix.empty()) return PinSumOfAccounts(one, query.at_seq);
   // Past totals need a replay of the journal, so the read is charged as if its reply were long, and
   // other callers get their turn.
-  if (query.at_seq) return Pin(one, query.at_seq, query.limit + kReplayRows, kReplayRows);
-  if (!Settle(std::nullopt)) return absl::OkStatus();
+  if (!query.at_seq && !Settle(std::nullopt)) return absl::OkStatus();
+  if (query.at_seq || query.at_time)
+    return Pin(one, query.at_seq, query.limit + kReplayRows, kReplayRows);
   std::string& replies = Barrier();
   const Reply reply = ReadTotals(books_, query);
   load_.cost += reply.assets.size();
@@ -118,16 +125,40 @@ absl::Status Sequencer::Take(const Blocks& /*query*/, const FetchedRequest& one)
 }
 
 absl::Status Sequencer::Take(const Entries& query, const FetchedRequest& one) {
-  const Job& job = *answer_->job;
   Barrier();
-  // The read waits for a new entry only if it is alone in its batch, so that it holds up no other
-  // reply.
-  if (query.wait_ms > 0 && query.from_seq == journal_.head().seq + 1 && job.requests.size() == 1) {
-    answer_->awaited_seq = query.from_seq;
-    answer_->wait_until = job.arrived + std::chrono::milliseconds(query.wait_ms);
-  }
+  if (query.from_seq == journal_.head().seq + 1) WaitFor(query.from_seq, query.wait_ms);
   return Pin(one, std::nullopt, std::min(query.limit, int64_t{kEntryPageBytes} / kLargestRowBytes),
              kPageRows);
+}
+
+// A filter may have to search far for one entry, so the read is charged for a full page.
+absl::Status Sequencer::Take(const ReadFeed& query, const FetchedRequest& one) {
+  Barrier();
+  const Seq behind = journal_.head().seq - query.after;
+  if (behind >= 0 && query.before_seq.value_or(kMaxAmount) == kMaxAmount) {
+    WaitFor(query.after + 1, query.wait_ms);
+    answer_->waits_for_match = answer_->awaited_seq != 0;
+  }
+  const bool searches = !query.prefix.empty() || !query.tags.empty() || query.low ||
+                        answer_->job->filter() != nullptr;
+  const bool far = searches && std::min(behind, query.before_seq.value_or(kNoLimit) - query.after) >
+                                   Entries{}.limit;
+  return Pin(one, std::nullopt, searches ? kReplayRows : std::min(query.limit, kReplayRows),
+             far ? kReplayRows : kPageRows);
+}
+
+// A read waits for a new entry only if it is alone in its batch, so that it holds up no other
+// reply.
+void Sequencer::WaitFor(Seq seq, int64_t wait_ms) {
+  const Job& job = *answer_->job;
+  if (wait_ms == 0 || job.requests.size() != 1) return;
+  answer_->awaited_seq = seq;
+  answer_->wait_until = job.arrived + std::chrono::milliseconds(wait_ms);
+}
+
+absl::Status Sequencer::RefuseMinSeq(Seq min_seq) {
+  return Refuse(Status::kInvalid, fmt::format("\"min_seq\" is {}, but the last entry is {}",
+                                              min_seq, shards_.last_seq()));
 }
 
 absl::Status Sequencer::Take(const Digest& query, const FetchedRequest& one) {
@@ -175,14 +206,19 @@ absl::Status Sequencer::Pin(const FetchedRequest& one, std::optional<Seq> at_seq
                   .accounts = books_.accounts().size(),
                   .account = account ? books_.accounts().Find(*account) : kNoAccount,
                   .offset = replies.size(),
-                  .filter = answer_->job->filter()};
+                  .filter = answer_->job->filter(),
+                  .abandoned = &answer_->job->caller->abandoned};
   if (at_seq > read.seq) {
     AppendRefusal(replies, Status::kInvalid,
                   fmt::format("\"at_seq\" is {}, but the last entry is {}", *at_seq, read.seq));
   } else if (account && read.account == kNoAccount) {
     AppendRefusal(replies, Status::kUnknownAccount);
   } else {
-    if (account) read.account_seq = books_.accounts()[read.account].last_seq;
+    if (account) {
+      read.latest = books_.LatestAnchor(read.account);
+      read.account_seq = read.latest.seq;
+      read.refusal_seq = books_.accounts()[read.account].last_refusal();
+    }
     answer_->reads.push_back(std::move(read));
     answer_->read_rows += work;
     answer_->charge += rows * kLargestRowBytes;

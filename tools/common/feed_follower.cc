@@ -1,65 +1,21 @@
 #include "tools/common/feed_follower.h"
 
-#include <fmt/compile.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <thread>
 #include <utility>
 
 #include "engine/base/check.h"
-#include "engine/json/json_writer.h"
+#include "engine/json/json_feed.h"
 #include "tools/common/retry.h"
 #include "tools/common/table.h"
+#include "tools/common/tag_flag.h"
 
 namespace hotledger {
 namespace {
-
-void AppendGrantChanges(std::string& out, const FeedEntry& entry) {
-  bool any = false;
-  for (const FeedAccount& owner : entry.accounts) {
-    for (const FeedGrant& grant : owner.grants) {
-      out += std::exchange(any, true) ? "," : R"(,"grants":[)";
-      out += fmt::format(FMT_COMPILE(R"({{"seq":{},"account":)"), grant.seq);
-      AppendJsonString(out, owner.account);
-      if (!grant.key.empty()) {
-        out += R"(,"key":)";
-        AppendJsonString(out, grant.key);
-      }
-      out += fmt::format(FMT_COMPILE(R"(,"remaining":{},"held":{},"priority":{})"), grant.remaining,
-                         grant.held, grant.priority);
-      if (grant.expires_at)
-        out += fmt::format(R"(,"expires_at":"{}")", TimeText(*grant.expires_at));
-      out += '}';
-    }
-  }
-  if (any) out += ']';
-}
-
-void AppendFeedLine(std::string& out, const FeedEntry& entry, std::string_view history) {
-  out += fmt::format(FMT_COMPILE(R"({{"seq":{},"command":)"), entry.seq);
-  AppendJson(out, entry.command);
-  out += R"(,"reply":)";
-  AppendJson(out, entry.reply());
-  if (!entry.legs.empty()) {
-    out += R"(,"legs":)";
-    AppendJson(out, entry.legs);
-  }
-  if (!entry.tags.empty()) {
-    out += R"(,"tags":)";
-    AppendJson(out, entry.tags);
-  }
-  if (!entry.by.empty()) {
-    out += R"(,"by":)";
-    AppendJsonString(out, entry.by);
-  }
-  AppendGrantChanges(out, entry);
-  if (entry.group != 0) out += fmt::format(FMT_COMPILE(R"(,"group":{})"), entry.group);
-  if (entry.follows != 0) out += fmt::format(FMT_COMPILE(R"(,"follows":{})"), entry.follows);
-  out.append(R"(,"history":")").append(history).append("\"}\n");
-}
 
 // Without this check, `feed --follow | head` would keep running until the next entry.
 bool ReaderHasGone() {
@@ -106,8 +62,17 @@ absl::StatusOr<bool> FeedFollower::NoticeRestore() {
   return true;
 }
 
+absl::Status FeedFollower::CheckAfter(Seq after) const {
+  if (after <= start_end_.seq) return absl::OkStatus();
+  // A standby may only be behind. This read waits for it, or else goes to the leader.
+  if (location_.standby && RunWithRetries(*ledger_, ReadFeed{.after = after, .before_seq = 0}).ok())
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      fmt::format("--after is {}, but the last entry is {}", after, start_end_.seq));
+}
+
 void FeedFollower::Seek(const FeedPosition& after) {
-  feed_.emplace(*ledger_, after, live_ ? kMaxAmount : start_end_.seq);
+  feed_.emplace(*ledger_, after, live_ ? kMaxAmount : start_end_.seq, filter_);
   heard_ = false;
 }
 
@@ -134,40 +99,41 @@ absl::Status FeedFollower::Next(absl::FunctionRef<void(const FeedEntry&)> visit)
   return outage_.Wait(status, /*bounded=*/!live_);
 }
 
+absl::StatusOr<FeedFilter> FilterFrom(const FilterFlags& flags) {
+  std::vector<Tag> tags;
+  Problem problem = ReadTagFlags(flags.tags, tags);
+  const ReadFeed query{.prefix = flags.prefix, .tags = Tags(tags), .low = flags.low};
+  if (!problem) problem = Validate(query);
+  if (problem) return absl::InvalidArgumentError(*problem);
+  return FilterOf(query);
+}
+
 absl::Status PrintFeed(const Location& location, const FeedFlags& flags) {
   const std::optional<int64_t> wanted = IdFrom(flags.history);
   if (!flags.history.empty() && !wanted) {
     return absl::InvalidArgumentError("--history must be the 16 hex digits that a line shows");
   }
+  ASSIGN_OR_RETURN(FeedFilter filter, FilterFrom(flags.filter));
   ASSIGN_OR_RETURN(FeedFollower follower,
                    FeedFollower::Start(location, flags.follow, /*allow_gaps=*/true));
+  follower.Narrow(std::move(filter));
   const FeedPosition& end = follower.start_end();
-  if (flags.after > end.seq && wanted.value_or(*end.history) == end.history) {
-    return absl::InvalidArgumentError(
-        fmt::format("--after is {}, but the last entry is {}", flags.after, end.seq));
-  }
+  if (wanted.value_or(*end.history) == end.history)
+    RETURN_IF_ERROR(follower.CheckAfter(flags.after));
   follower.Seek({flags.after, end.ledger, wanted ? wanted : end.history});
   const std::string history = IdText(*end.history);
   std::string lines;
   do {
     lines.clear();
-    const absl::Status status =
-        follower.Next([&](const FeedEntry& entry) { AppendFeedLine(lines, entry, history); });
+    const absl::Status status = follower.Next([&](const FeedEntry& entry) {
+      AppendFeedLine(lines, entry, history);
+      lines += '\n';
+    });
     RETURN_IF_ERROR(Print(lines));
     RETURN_IF_ERROR(
         ExplainIfGone(follower.ledger(), status, "pass that or a later seq as --after"));
   } while (!follower.done() && !(lines.empty() && ReaderHasGone()));
   return absl::OkStatus();
-}
-
-std::string IdText(int64_t id) { return fmt::format("{:016x}", static_cast<uint64_t>(id)); }
-
-std::optional<int64_t> IdFrom(std::string_view text) {
-  uint64_t id = 0;
-  if (text.size() != 16 || std::from_chars(text.begin(), text.end(), id, 16).ptr != text.end()) {
-    return std::nullopt;
-  }
-  return static_cast<int64_t>(id);
 }
 
 }  // namespace hotledger
