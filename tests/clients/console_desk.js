@@ -240,4 +240,26 @@ run({
     await poll();
     await shows("#notices", /archive is failing\. The bucket is gone.*stop in about 10 minutes.*2 hours behind.*set-clock TIME --rewind/);
   },
+
+  async "under a retention, a key that is used again or too old is not taken for what it isn't"() {
+    await page.unrouteAll();
+    await send([
+      { op: "retain", key: "keep", keys_ms: 1000 },
+      { op: "open", account: "again" },
+      { op: "credit", key: "twice", account: "again", amount: 5 },
+      { op: "advance_clock", ms: DAY_MS },
+      { op: "credit", key: "twice", account: "again", amount: 7 },
+    ]);
+    await findAccount("again");
+    await page.locator("#lines tbody tr:last-child button", { hasText: "twice" }).click();
+    await shows("#recorded", "This key has been used again");
+    await press("twice", "#recorded");
+    await shows("#recorded", /Credited, and not refunded.*again7/);
+
+    // A lookup leaves out `remaining` once its entry has left the node.
+    const { command, reply } = await send({ op: "lookup", key: "gift-1" });
+    await intercept('"gift-1"', (route) => route.fulfill({ json: [{ status: "ok", command, reply }] }));
+    await lookUp("gift-1");
+    await shows("#recorded", "whether it was refunded is not known here");
+  },
 });

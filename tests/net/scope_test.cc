@@ -354,20 +354,34 @@ class ScopeTrial {
 
 TEST(Scopes, NothingOutsideOneMovesOrShowsAndAllInsideItWorks) {
   std::map<std::string, int> met;
+  Words unmet = {"its names",
+                 "a step's names",
+                 "a step's original",
+                 "an unseen original",
+                 "the legs of a refund",
+                 "the legs of a capture",
+                 "a replay",
+                 "a hidden first reply",
+                 "a lookup",
+                 "a cut-down entry",
+                 "atomic",
+                 "capture",
+                 "release",
+                 "adjust",
+                 "refund",
+                 "hidden sums by counterparty",
+                 "hidden sums by tag:for",
+                 "a hidden refusal"};
+  // A few more seeds run if one of those cases has not come up.
   const int64_t first = Setting("HOTLEDGER_FIRST_SEED", 1);
-  for (int64_t seed = first; seed < first + Setting("HOTLEDGER_SEEDS", 1) && !HasFailure();
-       ++seed) {
+  const int64_t end = first + Setting("HOTLEDGER_SEEDS", 1);
+  for (int64_t seed = first; seed < (unmet.empty() ? end : end + 4); ++seed) {
     SCOPED_TRACE(fmt::format("HOTLEDGER_FIRST_SEED={}", seed));
     ScopeTrial(static_cast<uint64_t>(seed)).Run(900, met);
+    if (HasFailure()) return;
+    std::erase_if(unmet, [&](const std::string& each) { return met[each] > 0; });
   }
-  if (HasFailure()) return;
-  for (const char* each :
-       {"its names", "a step's names", "a step's original", "an unseen original",
-        "the legs of a refund", "the legs of a capture", "a replay", "a hidden first reply",
-        "a lookup", "a cut-down entry", "atomic", "capture", "release", "adjust", "refund",
-        "hidden sums by counterparty", "hidden sums by tag:for", "a hidden refusal"}) {
-    EXPECT_GT(met[each], 0) << each;
-  }
+  EXPECT_EQ(unmet, Words{});
 }
 
 }  // namespace

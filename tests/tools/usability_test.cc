@@ -176,6 +176,15 @@ TEST_F(Usability, AGroupsCommandsComeFromArgumentsFilesOrStandardInput) {
   }
 }
 
+TEST_F(Usability, TheDatesOfSumsAreThoseOfItsZone) {
+  Prepare({"open a --test-clock 2030-01-01T20:00:00Z", "credit a 9 --key c"});
+  const std::string sums = "sums a --by day --zone Asia/Shanghai --json ";
+  EXPECT_HAS(Run(sums + "--since 2030-01-02 --until 2030-01-03").output,
+             R"("2030-01-02","in":"9")");
+  EXPECT_HAS(Run(sums + "--since 2030-01-01 --until 2030-01-02").output, R"("groups":[])");
+  EXPECT_EQ(Run(sums + "--since 2030-01-03 --until 2030-01-02").status, 2);
+}
+
 TEST_F(Usability, TagsAndVersionsOfPayersAreRepeatedFlags) {
   Prepare({"open a", "credit a 9 --key c --tag room=7 --tag=url=x?a=b --tag empty="});
   EXPECT_HAS(Run("statement a").output, "empty=, room=7, url=x?a=b\n");

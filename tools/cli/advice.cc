@@ -110,7 +110,9 @@ std::string_view NextStep(const Reply& reply) {
     case Status::kUnknownHold:
       return "Look up the hold's key, to see whether it is mistyped or the hold was refused.";
     case Status::kNotRefundable:
-      return "Look up the key that you meant to refund, to see what it recorded.";
+      return "Look up the key that you meant to refund, to see what it recorded. Under a "
+             "retention, "
+             "a payment that is older than history_ms can't be refunded.";
     case Status::kRefundExceeds:
       return "To refund what remains, if any does, leave out --amounts and use a new key.";
     case Status::kAssetMismatch:

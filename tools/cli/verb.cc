@@ -100,9 +100,14 @@ Problem AppendField(const Verb& verb, const VerbField& field, std::vector<JsonTo
 
 // Replaces each date and "now" among the verb's words with an RFC 3339 time.
 Problem ExpandTimes(Verb& verb, Time now) {
+  std::optional<absl::TimeZone> zone;
+  for (const VerbField& field : verb.fields) {
+    if (field.schema.name == "zone" && !field.words.empty()) zone = FindZone(field.words.front());
+  }
   for (VerbField& field : verb.fields) {
     if (field.schema.kind != Kind::kTime || field.words.empty()) continue;
-    const absl::StatusOr<std::string> time = ExpandTime(field.words.front());
+    const absl::StatusOr<std::string> time =
+        ExpandTime(field.words.front(), zone.value_or(absl::UTCTimeZone()));
     if (!time.ok()) {
       return fmt::format("\"{}\" {}", field.schema.name, std::string(time.status().message()));
     }
@@ -128,6 +133,10 @@ Problem ParseVerb(Verb& verb, Time now, Command& command) {
   }
   tokens.push_back({Type::kEnd});
   if (!problem) problem = ReadCommand(tokens, command);
+  const Sums* sums = std::get_if<Sums>(&command);
+  if (!problem && !says_now && sums != nullptr && sums->until && sums->since > sums->until) {
+    return "--since must not be later than --until";
+  }
   const SetClock* set = std::get_if<SetClock>(&command);
   if (!problem && set != nullptr && set->rewind && says_now) {
     return "--rewind can't be used with `now`, which would check a clock against itself. A rewind "

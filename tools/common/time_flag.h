@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "hotledger/commands.h"
 
 namespace hotledger {
@@ -15,8 +16,9 @@ namespace hotledger {
 inline constexpr std::string_view kNow = "now";
 
 // Returns the RFC 3339 time that `word` stands for. It is such a time, or a date, which means its
-// midnight in UTC. kNow is returned unchanged. The error follows a flag's name.
-absl::StatusOr<std::string> ExpandTime(const std::string& word);
+// midnight in `zone`. kNow is returned unchanged. The error follows a flag's name.
+absl::StatusOr<std::string> ExpandTime(const std::string& word,
+                                       const absl::TimeZone& zone = absl::UTCTimeZone());
 
 // What kNow stands for in `field`, when the time is `present`. "until" leaves out its own instant,
 // at which a ledger with a test clock may have entries.

@@ -254,7 +254,10 @@ absl::Status WriteClose(Ledger& ledger, const Period& period, const ExportFlags&
   ASSIGN_OR_RETURN(opening.seq, SeqAt(ledger, period.start - Time::duration(1), closing.seq));
   RETURN_IF_ERROR(WriteMovements(ledger, opening, closing, flags, with_net));
   Tell(fmt::format("hotledger: the {} opens at seq {} and {} at seq {}\n", noun, opening.seq,
-                   over ? "closes" : "is not over yet: this is how it stands", closing.seq));
+                   over                      ? "closes"
+                   : period.start > now.time ? "has not begun: this is how the ledger stands"
+                                             : "is not over yet: this is how it stands",
+                   closing.seq));
   return WarnOfClockSkew(ledger, now.time);
 }
 

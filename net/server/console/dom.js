@@ -75,11 +75,12 @@ export const button = (text, action, style = "plain") =>
  * @param {Session} session
  * @param {"accounts" | "keys"} view
  * @param {string} name
+ * @param {Whole} [seq] The entry that mentions the key. Under a retention, a later one may use it again.
  * @returns {HTMLElement}
  */
-export const link = (session, view, name) =>
+export const link = (session, view, name, seq) =>
   (session.rights.mayView(view) && (view === "keys" || name !== OUTSIDE) ?
-    button(name, () => session.go({ view, name }), "link.name") : element("span.name", name));
+    button(name, () => session.go({ view, name, seenAt: seq?.toString() }), "link.name") : element("span.name", name));
 
 /**
  * @param {Content[]} items

@@ -32,11 +32,11 @@ function detailsOf(session, story, units, sequels) {
     verdictOf(session, story, units, sequels),
     ...legsTable(session, story, units),
     ...story.steps.map((step, i) => element("section.step",
-      element("h3", `Step ${(reply.step ?? i) + 1}: ${step.command.op} `, reply.status === "ok" && step.command.key && link(session, "keys", step.command.key)),
+      element("h3", `Step ${(reply.step ?? i) + 1}: ${step.command.op} `, reply.status === "ok" && step.command.key && link(session, "keys", step.command.key, step.reply.seq)),
       reply.status === "ok" && verdictOf(session, step, units), ...legsTable(session, step, units))),
     element("dl.facts", ...facts({
       Command: command.force ? `${command.op}, forced` : command.op,
-      "Refers to": original !== undefined && link(session, "keys", original),
+      "Refers to": original !== undefined && link(session, "keys", original, reply.seq),
       Recorded: `${dateTime(reply.time)} UTC, as entry ${reply.seq}`,
       Happened: command.happened_at && `${dateTime(command.happened_at)} UTC`,
       Memo: command.memo && element("span.name", command.memo),
@@ -78,6 +78,8 @@ export function keysView(session) {
   const task = new Task(find(form, "output"));
   /** @type {string[]} The spellings of the key that is asked for. */
   let wanted = [];
+  /** @type {Place["seenAt"]} */
+  let seenAt;
 
   /**
    * @param {Options} options
@@ -99,6 +101,12 @@ export function keysView(session) {
 
     const [{ command, reply, state, remaining }] = hits;
     const key = command.key ?? "";
+    if (seenAt !== undefined && BigInt(reply.seq ?? 0) > BigInt(seenAt)) {
+      fill(card, heading(key), notice("warning", "This key has been used again.",
+        `It now stands for entry ${reply.seq}, which is not what entry ${seenAt} meant by it. To see the newer one, open `,
+        link(session, "keys", key), "."));
+      return "";
+    }
     const story = await readStory(session, hits[0], options);
     const units = await readUnits(session, story, options);
     const followed = state !== undefined || total(returnedOf(story) ?? []) > 0n;
@@ -117,7 +125,9 @@ export function keysView(session) {
   }
 
   onSubmit(form, () => session.go({ view: "keys", typed: field(form, "key").value }));
-  return ({ name, typed }) => {
+  return (place) => {
+    const { name, typed } = place;
+    seenAt = place.seenAt;
     field(form, "key").value = name ?? typed ?? "";
     wanted = name !== undefined ? [name] : typed !== undefined ? spellings(typed) : [];
     task.cancel();

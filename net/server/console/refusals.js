@@ -16,7 +16,7 @@ const REASONS = {
   hold_closed: "the hold was already captured or released",
   hold_expired: "the hold had expired",
   capture_exceeds: "it asked for more than was held",
-  not_refundable: "there was no such payment to refund",
+  not_refundable: "there was no such payment, or it was too old to refund",
   refund_exceeds: "it asked for more than was left to refund",
   leg_mismatch: "it did not give one amount for each leg",
   grant_expired: "the grant's deadline had already passed",
@@ -40,7 +40,8 @@ const LIMITS = {
  * @returns {HTMLElement} The reason, as a clause that can follow "because".
  */
 export function reasonFor(session, { status = "", account, limit = "", available }, units) {
-  const detail = available !== undefined ? `had only ${money(available, units.get(account ?? ""))} available` :
+  const unit = units.get(account ?? "");
+  const detail = available !== undefined ? `had ${unit ? `only ${money(available, unit)}` : "too little"} available` :
     limit in LIMITS ? `would have passed ${LIMITS[limit]}` :
       { frozen: "was frozen", unknown_account: "did not exist" }[status];
   return account && detail ? element("span", link(session, "accounts", account), ` ${detail}`) : element("span", REASONS[status] ?? status);

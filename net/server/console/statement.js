@@ -29,7 +29,7 @@ function rowOf(session, line, state) {
   const others = line.counterparties ?? [];
   const unnamed = others.length - SHOWN_COUNTERPARTIES;
   const row = tableRow(TITLES, [
-    element("span", element("b", line.op), " ", line.key && link(session, "keys", line.key),
+    element("span", element("b", line.op), " ", line.key && link(session, "keys", line.key, line.seq),
       refused(line) && element("small.failed", "Refused, because ", reasonFor(session, line, new Map([[state.account, state]]))),
       others.length > 0 && element("small", "with ",
         ...joined(others.slice(0, SHOWN_COUNTERPARTIES).map((name) => link(session, "accounts", name)), ", "), unnamed > 0 && ` and ${unnamed} more`)),

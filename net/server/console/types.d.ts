@@ -71,7 +71,7 @@ interface OwnToken { token: Token; control_ops: string[] }
 type View = "overview" | "accounts" | "keys";
 
 /** Somewhere to go. `typed` is what a person entered, and `name` is an account or a key exactly. */
-interface Place { view: View; name?: string; typed?: string; prefix?: string }
+interface Place { view: View; name?: string; typed?: string; prefix?: string; seenAt?: string }
 
 /** One person's stay, from signing in to signing out. */
 interface Session {

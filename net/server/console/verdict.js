@@ -34,7 +34,10 @@ export const returnedOf = ({ command, reply, remaining }) =>
 function paymentVerdict(story) {
   const [done, returned] = [PAYMENTS[story.command.op], returnedOf(story)];
   const back = isGrant(story) ? "refunded or expired" : "refunded";
-  if (!returned) return notice("good", `${done}.`);
+  if (!returned) {
+    return notice("warning", `${done}, but whether it was refunded is not known here.`,
+      "It is older than the history that this node keeps. Look for a refund in the account's statement.");
+  }
   if (total(returned) === 0n) return notice("good", `${done}, and not refunded.`);
   return notice("neutral", `${done}, and ${total(story.remaining ?? []) === 0n ? "fully" : "partly"} ${back}.`);
 }
@@ -77,7 +80,7 @@ export function verdictOf(session, story, units, sequels = { found: [], complete
   }
   if (command.op in PAYMENTS) return paymentVerdict(story);
   const original = originalOf(command);
-  const of = original !== undefined && link(session, "keys", original);
+  const of = original !== undefined && link(session, "keys", original, reply.seq);
   switch (command.op) {
     case "refund": return notice("good", "Refunded.", "This gave back money from ", of, ".");
     case "release": return notice("neutral", "Released.", "This freed the hold ", of, ", and moved no money.");
