@@ -340,14 +340,15 @@ TEST(StandbyReads, AClientThatAsksReadsItsOwnWritesAndWholeGroups) {
   const auto reports = Connect(both, {.token = kToken, .standby = true}).value();
   Fund(*ledger, "a", 1000);
   Fund(*ledger, "b", 1000);
-  Seq seq = 0;
+  Seq seq = ledger->Run(Position{}).seq;
   for (int i = 1; i <= 10; ++i) {
+    const Seq before = seq;
     seq = ledger
               ->Run(Atomic{.key = std::to_string(i),
                            .commands = {Deduct{.account = "a", .amount = 1},
                                         Credit{.account = "b", .amount = 1}}})
               .seq;
-    EXPECT_EQ(reports->Run(Totals{}).assets.at(0).balance % 2000, 0);
+    EXPECT_EQ(reports->Run(Totals{.min_seq = before}).assets.at(0).balance, 2000);
     const Reply own = reports->Run(Accounts{.min_seq = seq});
     EXPECT_EQ(own.accounts.at(0).balance, 1000 - i);
     EXPECT_EQ(own.accounts.at(1).balance, 1000 + i);
@@ -421,8 +422,9 @@ TEST(StandbyReads, NoEventIsMissedOrRepeatedAcrossAFailover) {
 }
 
 TEST(EventStream, TheBenchmarkAuditsItsStreams) {
-  const Outcome outcome = RunProgram({HOTLEDGER_BIN_DIR "/hotledger-bench", "--streams", "50",
-                                      "--rate", "2000", "--seconds", "0.2"});
+  const std::string bench = HOTLEDGER_BIN_DIR "/hotledger-bench";
+  const Outcome outcome =
+      RunProgram({bench, "--streams", "50", "--rate", "2000", "--seconds", "0.2"});
   EXPECT_EQ(outcome.status, 0) << outcome.errors;
   EXPECT_HAS(outcome.output, "Every event came once and in order");
 }

@@ -43,7 +43,7 @@ TEST_F(ScaleTest, EachLegIsTypedAndShownInItsOwnAssetsDecimals) {
       "s");
   EXPECT_HAS(Run("balance ann").output, "overdraft 5.00, window_count 7, alert_below 0.10\n");
   EXPECT_HAS(Run("deduct ann 2000.00 --key big").errors, "available 1002.30)");
-  EXPECT_HAS(Run("statement ann").output, "-1.50   997.30");
+  EXPECT_HAS(Run("statement ann").output, "-1.50          997.30");
   EXPECT_EQ(Run("totals --limit 2").output,
             "ASSET   SCALE  BALANCE  ENTERED   LEFT\nkwd         3    1.500    1.500  0.000\n"
             "points             141      151     10\nmore with --after='points'\n");

@@ -10,6 +10,7 @@
 
 #include <functional>
 #include <memory>
+#include <tuple>
 
 #include "engine/access/scope.h"
 #include "net/server/feed/stream_set.h"
@@ -23,7 +24,9 @@ class FeedHub {
  public:
   // Streams with equal audiences get the same entries, before their filters.
   struct Audience {
-    auto operator<=>(const Audience&) const = default;
+    bool operator<(const Audience& other) const {
+      return std::tie(scope, allows_standby) < std::tie(other.scope, other.allows_standby);
+    }
 
     std::shared_ptr<const Scope> scope;  // Null if the token sees everything.
     bool allows_standby = false;
