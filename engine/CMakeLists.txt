@@ -39,4 +39,7 @@ if(HOTLEDGER_BUILD_PROGRAMS)
   add_library(hotledger_json STATIC json/json_command.cc json/json_reader.cc json/json_writer.cc)
   target_link_libraries(hotledger_json
     PUBLIC hotledger_format PRIVATE Boost::json absl::str_format absl::time)
+  # The C API's shared libraries hold it.
+  set_target_properties(hotledger_json PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(hotledger_json PRIVATE -fno-semantic-interposition)
 endif()

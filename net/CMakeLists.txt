@@ -1,4 +1,5 @@
-hotledger_public_library(hotledger_client client client/calls.cc client/client.cc client/client_connection.cc protocol/frames.cc protocol/stream.cc protocol/tls.cc)
+hotledger_public_library(hotledger_client client client/calls.cc client/client.cc client/client_connection.cc
+  client/io_runner.cc protocol/frames.cc protocol/stream.cc protocol/tls.cc)
 target_include_directories(hotledger_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(hotledger_client PUBLIC hotledger_format PRIVATE absl::strings OpenSSL::SSL)

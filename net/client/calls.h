@@ -30,6 +30,7 @@ struct Call {
 class Calls {
  public:
   bool empty() const { return calls_.empty(); }
+  size_t size() const { return calls_.size(); }
   std::chrono::steady_clock::time_point first_deadline() const { return calls_.front().deadline; }
 
   void Add(Call call);

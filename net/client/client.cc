@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/asio/post.hpp>
+#include <atomic>
 #include <boost/asio/steady_timer.hpp>
 #include <future>
-#include <random>
-#include <thread>
+#include <list>
 #include <utility>
 #include <vector>
 
@@ -16,9 +15,12 @@
 #include "engine/base/check.h"
 #include "engine/base/mutex.h"
 #include "engine/format/schema.h"
+#include "net/client/backoff.h"
 #include "net/client/calls.h"
 #include "net/client/client_connection.h"
+#include "net/client/io_runner.h"
 #include "net/client/retry_limits.h"
+#include "net/client/shared_client.h"
 
 namespace hotledger {
 namespace {
@@ -32,88 +34,107 @@ constexpr milliseconds kLongestDial{3000};
 // when a server stays silent for kFirstSilence.
 constexpr milliseconds kLongestRedial{1000};
 constexpr milliseconds kFirstSilence{1500};
-constexpr milliseconds kFirstBackoff{5};
-constexpr milliseconds kLongestBackoff{150};
 
-// Returns 1 to 2 times `least`, so that clients that failed together don't all return at once.
-Clock::duration Jittered(milliseconds least) {
-  thread_local std::minstd_rand random(std::random_device{}());
-  return std::chrono::duration_cast<Clock::duration>(
-      least * std::uniform_real_distribution(1.0, 2.0)(random));
-}
-
-// Returns how long to wait before a retry, if a rate limit or overload turned away every command.
-// If only some were turned away it returns nothing, because resending those would reorder them.
-std::optional<milliseconds> WaitBeforeRetry(const Replies& replies) {
-  int64_t longest_ms = 0;
-  for (const Reply& reply : replies) {
-    if (reply.status != Status::kRateLimited && reply.status != Status::kOverloaded) {
-      return std::nullopt;
-    }
-    longest_ms = std::max(longest_ms, reply.retry_after_ms);
-  }
-  return std::clamp<milliseconds>(milliseconds(longest_ms), kFirstBackoff, std::chrono::hours(24));
-}
-
-// Start, Submit, Await and Queue run on the caller's thread, and the rest on the client's own.
-class Client final : public Ledger, private ClientConnection::Owner {
+// The functions up to Queue run on the caller's thread, and the rest on the one that IoRunner
+// picks.
+class Client final : public SharedClient, private ClientConnection::Owner, private IoRunner::Work {
  public:
-  Client(std::vector<Address> addresses, ClientOptions options, std::shared_ptr<Tls> tls)
-      : addresses_(std::move(addresses)), options_(std::move(options)), tls_(std::move(tls)) {}
+  Client(std::vector<Address> addresses, ClientOptions options, std::shared_ptr<Tls> tls,
+         std::function<void()> after_callbacks)
+      : addresses_(std::move(addresses)),
+        options_(std::move(options)),
+        tls_(std::move(tls)),
+        after_callbacks_(std::move(after_callbacks)) {}
 
-  ~Client() override {
-    backlog_.AwaitEmpty();
-    io_.stop();
-  }
+  ~Client() override { backlog_.AwaitEmpty(); }
 
   // Tries each address once.
   absl::Status Start() {
     std::future<absl::Status> started = starting_.emplace().get_future();
     Dial();
-    thread_ = std::jthread([this, work = asio::make_work_guard(io_)] { io_.run(); });
+    runner_.Start();
     return started.get();
   }
 
   void Submit(Batch batch, Callback done) override {
-    Queue(std::move(batch), std::move(done), Clock::now() + options_.timeout);
+    Queue(Admit(std::move(batch), std::move(done)));
+  }
+
+  void Ask(Batch batch, Callback done, milliseconds lend) override {
+    Queue(Attempt(std::make_shared<Call>(Admit(std::move(batch), std::move(done)))),
+          /*may_wait=*/true, lend);
+  }
+
+  void Abandon() override {
+    abandoned_ = true;
+    runner_.Notify({});
   }
 
  private:
   Replies Await(Batch batch) override {
-    const Clock::time_point deadline = Clock::now() + options_.timeout;
-    while (true) {
-      ReplySlot slot;
-      Queue(
-          batch, [&](Replies replies) { slot.Fill(std::move(replies)); }, deadline);
-      Replies replies = slot.Await();
-      const std::optional<milliseconds> wait = WaitBeforeRetry(replies);
-      if (!wait) budget_.Earn();
-      // A retry that ran out of time would turn a plain refusal into an unknown outcome.
-      if (!wait || Clock::now() + 2 * *wait > deadline - options_.timeout / 2 || !budget_.Spend()) {
-        return replies;
-      }
-      std::this_thread::sleep_for(Jittered(*wait));
-    }
+    ReplySlot slot;
+    Queue(Attempt(std::make_shared<Call>(
+        Admit(std::move(batch), [&](Replies replies) { slot.Fill(std::move(replies)); }))));
+    return slot.Await();
   }
 
-  void Queue(Batch batch, Callback done, Clock::time_point deadline) {
+  Call Admit(Batch batch, Callback done) {
+    const Clock::time_point deadline = Clock::now() + options_.timeout;
     const size_t bytes = batch.bytes().size();
     const size_t count = batch.size();
     backlog_.Add(bytes);
     auto finish = [this, bytes, done = std::move(done)](Replies replies) {
+      any_ended_ = true;
       backlog_.Finish(bytes, done, std::move(replies));
     };
-    const MutexLock lock(mutex_);
-    if (submitted_.empty()) asio::post(io_, [this] { TakeSubmitted(); });
-    submitted_.push_back({std::move(batch).bytes(), count, std::move(finish), deadline});
+    return {std::move(batch).bytes(), count, std::move(finish), deadline};
   }
 
-  void TakeSubmitted() {
+  // Returns a copy of `call` that is made again if flow limits refuse it.
+  Call Attempt(const std::shared_ptr<Call>& call) {
+    return {call->commands, call->count,
+            [this, call](Replies replies) { EndOrRetry(call, std::move(replies)); },
+            call->deadline};
+  }
+
+  void Queue(Call call, bool may_wait = false, milliseconds lend = {}) {
+    {
+      const MutexLock lock(mutex_);
+      submitted_.push_back(std::move(call));
+      if ((may_wait && submitted_.size() < unanswered_) || std::exchange(notified_, true)) return;
+    }
+    runner_.Notify(lend);
+  }
+
+  void EndOrRetry(const std::shared_ptr<Call>& call, Replies replies) {
+    const std::optional<milliseconds> wait = WaitBeforeRetry(replies);
+    if (!wait) budget_.Earn();
+    // A retry that ran out of time would turn a plain refusal into an unknown outcome.
+    if (!wait || Clock::now() + 2 * *wait > call->deadline - options_.timeout / 2 ||
+        !budget_.Spend()) {
+      return call->done(std::move(replies));
+    }
+    const auto timer = retries_.emplace(retries_.end(), io_, Jittered(*wait));
+    timer->async_wait([this, timer, call, replies = std::move(replies)](Stream::Error cancelled) {
+      retries_.erase(timer);
+      cancelled ? call->done(replies) : Queue(Attempt(call));
+    });
+  }
+
+  void TakeSubmitted() override {
     std::vector<Call> taken;
     {
       const MutexLock lock(mutex_);
       taken.swap(submitted_);
+      notified_ = false;
+      unanswered_ = calls_.size() + taken.size();
     }
+    if (abandoned_) {
+      for (asio::steady_timer& timer : retries_) timer.cancel();
+      for (Call& call : taken) calls_.Add(std::move(call));
+      return calls_.FailAll(Status::kUnreachable, "the client was closed");
+    }
+    if (taken.empty()) return;
     if (!failed_ && !breaker_.open()) {
       if (calls_.empty()) waiting_since_ = Clock::now();
       for (Call& call : taken) calls_.Add(std::move(call));
@@ -124,6 +145,27 @@ class Client final : public Ledger, private ClientConnection::Owner {
     refused.FailAll(Status::kUnreachable, failed_
                                               ? "an earlier command failed"
                                               : "the circuit breaker is open: " + last_failure_);
+  }
+
+  bool AfterHandler() override {
+    if (!after_callbacks_) return false;
+    MutexLock lock(mutex_);
+    unanswered_ = calls_.size();
+    const bool due = !submitted_.empty() && submitted_.size() >= unanswered_;
+    lock.Unlock();
+    if (due) {
+      TakeSubmitted();
+      return AfterHandler();  // They may have failed at once.
+    }
+    after_callbacks_();
+    return std::exchange(any_ended_, false);
+  }
+
+  // A plain client never rests, so that its callbacks always run on its own thread.
+  bool MayRest() override {
+    if (!after_callbacks_ || starting_ || !calls_.empty() || !retries_.empty()) return false;
+    const MutexLock lock(mutex_);
+    return submitted_.empty();
   }
 
   void Send() {
@@ -218,6 +260,8 @@ class Client final : public Ledger, private ClientConnection::Owner {
   void AppendNextFrame(std::string& out) override { calls_.AppendNextFrame(out); }
 
   absl::Status OnReplies(std::string_view replies) override {
+    // The server can work on the calls that waited while these replies are handed out.
+    if (after_callbacks_) TakeSubmitted();
     RETURN_IF_ERROR(calls_.Receive(replies));
     // Only now, because a reply that merely leads to a resend must not extend the deadline.
     last_reply_ = Clock::now();
@@ -269,14 +313,19 @@ class Client final : public Ledger, private ClientConnection::Owner {
   const std::vector<Address> addresses_;
   const ClientOptions options_;
   const std::shared_ptr<Tls> tls_;
+  const std::function<void()> after_callbacks_;  // Empty in a plain client.
   Backlog backlog_;
   RetryBudget budget_{options_.retry_share};
   Mutex mutex_;
   std::vector<Call> submitted_ ABSL_GUARDED_BY(mutex_);
+  size_t unanswered_ ABSL_GUARDED_BY(mutex_) = 0;  // The size of calls_, for other threads.
+  bool notified_ ABSL_GUARDED_BY(mutex_) = false;  // The runner will take submitted_.
+  std::atomic<bool> abandoned_ = false;
 
   asio::io_context io_{1};
   asio::steady_timer deadline_{io_};
   asio::steady_timer pause_{io_};  // Times a connection attempt, or the pause after one.
+  std::list<asio::steady_timer> retries_;
   Calls calls_;
   Breaker breaker_{options_.breaker_timeouts};
   std::shared_ptr<ClientConnection> connection_;
@@ -293,13 +342,20 @@ class Client final : public Ledger, private ClientConnection::Owner {
   bool failed_ = false;
   bool watching_ = false;
   bool backing_off_ = false;
-  std::jthread thread_;
+  bool any_ended_ = false;
+  IoRunner runner_{io_, *this};
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Ledger>> Connect(std::string_view addresses,
                                                 const ClientOptions& options) {
+  return ConnectShared(addresses, options, nullptr);
+}
+
+absl::StatusOr<std::unique_ptr<SharedClient>> ConnectShared(std::string_view addresses,
+                                                            const ClientOptions& options,
+                                                            std::function<void()> after_callbacks) {
   if (options.timeout <= milliseconds(0) || options.timeout > std::chrono::hours(24)) {
     return absl::InvalidArgumentError("the timeout must be from 1 ms to a day");
   }
@@ -315,7 +371,8 @@ absl::StatusOr<std::unique_ptr<Ledger>> Connect(std::string_view addresses,
   if (options.tls || !options.tls_ca_file.empty()) {
     ASSIGN_OR_RETURN(tls, ClientTls(options.tls_ca_file));
   }
-  auto client = std::make_unique<Client>(std::move(parsed), options, std::move(tls));
+  auto client = std::make_unique<Client>(std::move(parsed), options, std::move(tls),
+                                         std::move(after_callbacks));
   RETURN_IF_ERROR(client->Start());
   return client;
 }

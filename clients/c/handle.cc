@@ -1,0 +1,115 @@
+#include "clients/c/handle.h"
+
+#include <pthread.h>
+
+#include <climits>
+#include <exception>
+#include <utility>
+
+#include "engine/format/reply_codec.h"
+
+namespace hotledger {
+
+int ForkDepth() {
+  static std::atomic<int> depth = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+  return depth;
+}
+
+void Handle::Start(absl::FunctionRef<absl::StatusOr<std::unique_ptr<Ledger>>()> make) {
+  absl::StatusOr<std::unique_ptr<Ledger>> made =
+      absl::UnavailableError("this process has no file descriptor left");
+  try {
+    if (completions_.fd() >= 0) made = make();
+  } catch (const std::exception& failure) {  // Such as when no thread can be started.
+    made = absl::UnavailableError(failure.what());
+  }
+  if (made.ok()) {
+    const WriterLock lock(mutex_);
+    ledger_ = *std::move(made);
+    client_ = dynamic_cast<SharedClient*>(ledger_.get());
+    return;
+  }
+  const absl::Status& why = made.status();
+  const bool bad_input = absl::IsInvalidArgument(why) || absl::IsNotFound(why);
+  error_ = Reply{.status = absl::IsUnauthenticated(why) ? Status::kUnauthorized
+                           : bad_input                  ? Status::kInvalid
+                                                        : Status::kUnreachable,
+                 .message = std::string(why.message())};
+  Close(/*wait=*/false);
+}
+
+Reply Handle::WhyClosed() const {
+  return error_.value_or(
+      Reply{.status = Status::kUnreachable,
+            .message = inherited() ? "this ledger belongs to the process that forked this one"
+                                   : "the ledger is closed"});
+}
+
+std::shared_ptr<BlockingCall> Handle::Run(Batch batch, int wait_ms) {
+  using std::chrono::milliseconds;
+  auto call = std::make_shared<BlockingCall>();
+  const size_t count = batch.size();
+  const auto end = [this, call](Replies replies) {
+    call->replies = std::move(replies);
+    sleepers_.Set(call->answered);
+  };
+  const auto start = std::chrono::steady_clock::now();
+  bool sent = false;
+  if (!closed_ && !inherited()) {
+    const ReaderLock lock(mutex_);
+    sent = ledger_ != nullptr;
+    if (client_ != nullptr) {
+      client_->Ask(std::move(batch), end, milliseconds(wait_ms < 0 ? INT_MAX : wait_ms));
+    } else if (sent) {
+      end(ledger_->Run(std::move(batch)));
+    }
+  }
+  if (!sent) {
+    std::string refusals;
+    AppendReply(refusals, WhyClosed(), count);
+    end({std::move(refusals), count});
+  }
+  if (wait_ms > 0) {
+    const auto spent = std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - start);
+    wait_ms -= static_cast<int>(std::min<int64_t>(wait_ms, spent.count()));
+  }
+  sleepers_.Await(call->answered, wait_ms);
+  return call;
+}
+
+bool Handle::Submit(uint64_t id, Shape shape, Batch batch) {
+  if (closed_ || inherited()) return false;
+  const ReaderLock lock(mutex_);
+  const auto end = [this, id, shape, embedded = client_ == nullptr](Replies replies) {
+    completions_.Add({id, shape, std::move(replies)});
+    if (embedded) completions_.Wake();
+  };
+  if (client_ != nullptr) {
+    client_->Ask(std::move(batch), end, {});
+  } else if (ledger_ != nullptr) {
+    ledger_->Submit(std::move(batch), end);
+  }
+  return ledger_ != nullptr;
+}
+
+void Handle::Wake() {
+  completions_.Wake();
+  sleepers_.Wake();
+}
+
+void Handle::Close(bool wait) {
+  if (inherited()) return;
+  closed_ = true;
+  if (!wait) {
+    const ReaderLock lock(mutex_);
+    if (client_ != nullptr) client_->Abandon();
+  }
+  const WriterLock lock(mutex_);
+  client_ = nullptr;
+  ledger_ = nullptr;
+  Wake();
+  completions_.Close();
+}
+
+}  // namespace hotledger

@@ -1,0 +1,42 @@
+// The one function that needs the engine and RocksDB.
+
+#include <hotledger.h>
+
+#include "clients/c/handle.h"
+#include "clients/c/option_reader.h"
+#include "engine/base/check.h"
+#include "engine/json/json_reader.h"
+
+namespace hotledger {
+namespace {
+
+absl::StatusOr<std::unique_ptr<Ledger>> OpenWith(OptionReader& given, Handle& /*handle*/) {
+  Options options;
+  const std::string folder = given.String("folder").value_or("");
+  options.create = given.Flag("create").value_or(options.create);
+  options.shards = given.Number("shards").value_or(options.shards);
+  const std::optional<std::string> start = given.String("test_clock");
+  RETURN_IF_ERROR(given.Finish());
+  if (folder.empty()) return absl::InvalidArgumentError("\"folder\" must name a folder");
+  FieldSchema field = SchemaOf("time");
+  field.name = "test_clock";
+  if (start && !ReadTime(field, *start, options.test_clock.emplace())) {
+    return absl::InvalidArgumentError(Requirement(field));
+  }
+  // RocksDB starts its thread pools once, so in the child of a fork its flushes would never run.
+  static const int first_depth = ForkDepth();
+  if (first_depth != ForkDepth()) {
+    return absl::FailedPreconditionError(
+        "a ledger can't be embedded in a process that was forked from one that had embedded a "
+        "ledger; start this process afresh, such as with multiprocessing's \"spawn\"");
+  }
+  // The program may change its working directory later.
+  return OpenLedger(std::filesystem::absolute(folder), options);
+}
+
+}  // namespace
+}  // namespace hotledger
+
+hotledger_ledger* hotledger_open(const char* options) {
+  return hotledger::NewLedger(options, hotledger::OpenWith);
+}

@@ -1,0 +1,87 @@
+// Two ways to hand replies to their callers. Each wakes all the callers of a frame with one system
+// call. One for each would cost more than the rest of a call, and each thread that it woke would
+// interrupt the waking of the others.
+
+#ifndef CLIENTS_C_WAKERS_H_
+#define CLIENTS_C_WAKERS_H_
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "engine/base/mutex.h"
+#include "hotledger/batch.h"
+
+namespace hotledger {
+
+// Threads that block. Those that go to sleep between two frames sleep on the same futex, because
+// their calls are sent, and answered, together.
+class Sleepers {
+ public:
+  class Flag {
+   public:
+    bool is_set() const { return state_ == kSet; }
+
+   private:
+    friend Sleepers;
+    static constexpr uint32_t kSet = UINT32_MAX;
+
+    std::atomic<uint32_t> state_ = 0;  // Until it is set, the bit of the futex that is slept on.
+  };
+
+  // Waits until `flag` is set, for up to `wait_ms` unless that is negative.
+  void Await(Flag& flag, int wait_ms);
+
+  // Its sleeper goes on after the next Wake.
+  void Set(Flag& flag);
+  void Wake();
+
+ private:
+  std::array<std::atomic<uint32_t>, 16> futexes_{};
+  std::atomic<uint32_t> round_ = 0;
+  std::atomic<uint32_t> due_ = 0;  // A bit for each futex.
+};
+
+// How a request's replies are written. An array that is malformed or too long as a whole gets an
+// array of one refusal.
+enum class Shape : uint8_t { kSingle, kArray, kRefusedArray };
+
+// An event loop, which polls a descriptor.
+class Completions {
+ public:
+  struct Item {
+    uint64_t id;
+    Shape shape;
+    Replies replies;
+  };
+
+  Completions();
+  Completions(const Completions&) = delete;
+  Completions& operator=(const Completions&) = delete;
+  ~Completions();
+
+  // Negative if the process has no descriptor left.
+  int fd() const { return fd_; }
+
+  // The descriptor becomes readable at the next Wake.
+  void Add(Item item);
+  void Wake();
+
+  // Says that nothing more will be added.
+  void Close();
+
+  // Replaces `items` with all that were added. Returns false if no more will come.
+  bool Take(std::vector<Item>& items);
+
+ private:
+  const int fd_;
+  std::atomic<bool> due_ = false;
+  Mutex mutex_;
+  std::vector<Item> items_ ABSL_GUARDED_BY(mutex_);
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace hotledger
+
+#endif  // CLIENTS_C_WAKERS_H_

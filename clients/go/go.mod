@@ -1,0 +1,3 @@
+module hotledger
+
+go 1.19

@@ -1,0 +1,63 @@
+"""Commands to JSON, and replies from it."""
+
+from __future__ import annotations
+
+import json
+import operator
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, ClassVar, SupportsIndex
+
+
+class Input:
+    """A command or a leg."""
+
+    op: ClassVar[str]
+
+
+class Output:
+    """A reply or a part of one. `json` has its fields as the ledger gave them."""
+
+    __slots__ = ("json",)
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.json = fields
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.json == other.json
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in self.json.items())
+        return f"{type(self).__name__}({fields})"
+
+
+def parse_time(text: str) -> datetime:
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Input):
+        fields = {name.rstrip("_"): one for name, one in vars(value).items() if one is not None}
+        return {"op": value.op, **fields} if value.op else fields
+    if isinstance(value, datetime):
+        return value.isoformat()  # The ledger refuses one without a time zone.
+    if isinstance(value, SupportsIndex):
+        return operator.index(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence) and not isinstance(value, (bytes, bytearray, memoryview)):
+        return list(value)
+    raise TypeError(f"a command can't hold a {type(value).__name__}; names and keys are str, and "
+                    "amounts are int, in minor units such as cents")
+
+
+_encoder = json.JSONEncoder(separators=(",", ":"), default=_plain)
+_decoder = json.JSONDecoder()
+
+
+def encode(request: object) -> bytes:
+    return _encoder.encode(request).encode()
+
+
+def decode(reply: bytes) -> Any:
+    return _decoder.raw_decode(reply.decode(errors="replace"))[0]

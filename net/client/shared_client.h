@@ -1,0 +1,37 @@
+// The client as the C API uses it: many callers, each of which waits for one call at a time.
+
+#ifndef NET_CLIENT_SHARED_CLIENT_H_
+#define NET_CLIENT_SHARED_CLIENT_H_
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "hotledger/client.h"
+
+namespace hotledger {
+
+class SharedClient : public Ledger {
+ public:
+  // Like Submit, but it retries as Run does, so calls that overlap may run in any order. While more
+  // calls are unanswered than are unsent, it waits for the next reply, to share a frame with
+  // others.
+  //
+  // If the client is idle, this thread does its work for up to `lend`, which saves waking two
+  // threads. Callbacks may then run on this thread.
+  virtual void Ask(Batch batch, Callback done, std::chrono::milliseconds lend) = 0;
+
+  // Ends every call, now and from now on, as a timeout would.
+  virtual void Abandon() = 0;
+};
+
+// Like Connect. `after_callbacks` runs after each run of callbacks, on the same thread, so that
+// their callers can be woken together. It also runs at other times.
+absl::StatusOr<std::unique_ptr<SharedClient>> ConnectShared(std::string_view addresses,
+                                                            const ClientOptions& options,
+                                                            std::function<void()> after_callbacks);
+
+}  // namespace hotledger
+
+#endif  // NET_CLIENT_SHARED_CLIENT_H_
