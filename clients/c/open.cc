@@ -2,6 +2,9 @@
 
 #include <hotledger.h>
 
+#include <cstdio>
+#include <cstdlib>
+
 #include "clients/c/handle.h"
 #include "clients/c/option_reader.h"
 #include "engine/base/check.h"
@@ -9,6 +12,19 @@
 
 namespace hotledger {
 namespace {
+
+// RocksDB starts its threads once, so in the child of a fork its flushes would never run.
+bool LacksRocksThreads() {
+  static const int first_depth = ForkDepth();
+  return first_depth != ForkDepth();
+}
+
+// When a process exits, RocksDB joins its threads, which crashes a child that has none of them.
+void ExitBeforeRocks(int status, void* /*unused*/) {
+  if (!LacksRocksThreads()) return;
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
 
 absl::StatusOr<std::unique_ptr<Ledger>> OpenWith(OptionReader& given, Handle& /*handle*/) {
   Options options;
@@ -23,15 +39,19 @@ absl::StatusOr<std::unique_ptr<Ledger>> OpenWith(OptionReader& given, Handle& /*
   if (start && !ReadTime(field, *start, options.test_clock.emplace())) {
     return absl::InvalidArgumentError(Requirement(field));
   }
-  // RocksDB starts its thread pools once, so in the child of a fork its flushes would never run.
-  static const int first_depth = ForkDepth();
-  if (first_depth != ForkDepth()) {
+  if (LacksRocksThreads()) {
     return absl::FailedPreconditionError(
         "a ledger can't be embedded in a process that was forked from one that had embedded a "
         "ledger; start this process afresh, such as with multiprocessing's \"spawn\"");
   }
   // The program may change its working directory later.
-  return OpenLedger(std::filesystem::absolute(folder), options);
+  auto ledger = OpenLedger(std::filesystem::absolute(folder), options);
+  // Exit handlers run last first, so this must follow all that RocksDB registers when it first
+  // opens.
+  static std::atomic<bool> registered = false;
+  if (!registered) on_exit(ExitBeforeRocks, nullptr);
+  if (ledger.ok()) registered = true;
+  return ledger;
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ class Python(Test):
         listing = run("ldd", SCRATCH / "python/hotledger/lib/libhotledger.so")
         others = {line.split(".so")[0].strip() for line in listing.splitlines()
                   if "=>" in line and str(SCRATCH) not in line}
-        self.assertEqual(others, {"libc", "libm", "libgcc_s", "libstdc++", "libssl", "libcrypto"})
+        self.assertEqual(others - {"libpthread"},
+                         {"libc", "libm", "libgcc_s", "libstdc++", "libssl", "libcrypto"})
 
     def test_ctrl_c_ends_a_wait_and_other_threads_run_meanwhile(self):
         child = subprocess.Popen(self.command("""
@@ -90,7 +91,8 @@ class Python(Test):
             def keep_busy(ledger):
                 while not stopping.is_set():
                     assert ledger.balance(account="a")
-            threads = [threading.Thread(target=keep_busy, args=[one]) for one in [remote, embedded] * 2]
+            threads = [threading.Thread(target=keep_busy, args=[one], daemon=True)
+                       for one in [remote, embedded] * 2]
             for thread in threads:
                 thread.start()
             for number in range(5):
@@ -100,8 +102,8 @@ class Python(Test):
                     assert "spawn" in raises(hotledger.NotRun, hotledger.open, FOLDER + "/other")
                     if number % 2:
                         remote.close(), embedded.close()
-                    sys.exit(0)
-                assert os.wait()[1] == 0
+                    sys.exit(7)
+                assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
             stopping.set()
             for thread in threads:
                 thread.join()

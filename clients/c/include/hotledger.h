@@ -49,6 +49,9 @@ hotledger_ledger* hotledger_connect(const char* options);
 
 // Opens a ledger in this process. The options are "folder", "create", "shards" and "test_clock".
 // Only libhotledger-embedded has this function. It never returns NULL: check hotledger_error.
+//
+// A process that is forked afterwards can't open a ledger, and when it exits, it skips the exit
+// handlers that were registered before the first one was opened.
 hotledger_ledger* hotledger_open(const char* options);
 
 // NULL if the ledger was connected or opened. Otherwise it is a reply that says why not, which
