@@ -13,7 +13,7 @@ target_link_libraries(hotledger_test_support PUBLIC
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
 add_executable(hotledger-tests ${tests})
 target_link_libraries(hotledger-tests PRIVATE hotledger_test_support Boost::json GTest::gtest_main)
-target_link_libraries(hotledger-tests PRIVATE hotledger_records)
+target_link_libraries(hotledger-tests PRIVATE hotledger_records hotledger_c)
 # Amazon's addresses are tested without the module, which would contact them.
 find_package(CURL REQUIRED)
 target_sources(hotledger-tests PRIVATE ../tools/s3/s3_settings.cc)
@@ -34,6 +34,14 @@ add_test(NAME Package.AnOutsideProjectFindsAndRunsIt
           "$<$<CONFIG:Debug>:${CMAKE_CXX_FLAGS_DEBUG}>")
 add_test(NAME Manual.TheDemoSellsExactlyTheStock
   COMMAND ${PROJECT_SOURCE_DIR}/tools/demo $<TARGET_FILE:hotledger_program>)
+
+# Python, Java and Go can't load a library that was built with a sanitizer.
+if(TARGET hotledger-jar AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES sanitize)
+  add_test(NAME Packages.PythonJavaAndGo WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/packages
+    COMMAND ${HOTLEDGER_PYTHON} -B -m unittest --verbose)
+  set_tests_properties(Packages.PythonJavaAndGo PROPERTIES
+    ENVIRONMENT HOTLEDGER_BUILD=${PROJECT_BINARY_DIR} COST 100)
+endif()
 
 # Never built here, but listed so that clang-tidy sees it.
 add_library(hotledger_shop OBJECT EXCLUDE_FROM_ALL package/shop.cc)

@@ -26,7 +26,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import redis
+import redis  # type: ignore[import]
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -111,7 +111,7 @@ def measure(language: str, command: list[object], way: str, callers: int,
                                       "order-", script).split())
         left = control.get("hot") if way == "lua" else control.execute_command("BALANCE", "hot")[1]
         if int(left) != FUNDS - count:
-            sys.exit(f"{language} made {count} deducts, but the balance fell by {FUNDS - int(left)}")
+            sys.exit(f"{language} made {count} deducts, but the balance lost {FUNDS - int(left)}")
         return rate
 
 

@@ -8,8 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 import hotledger
-import redis
-import redis.asyncio
+import redis.asyncio  # type: ignore[import]
 
 WAY, ADDRESS, CALLERS, WARM_UP, SECONDS, KEYS, SCRIPT = sys.argv[1:]
 HOST, PORT = ADDRESS.split(":")
@@ -17,7 +16,7 @@ TOKEN = os.environ["HOTLEDGER_TOKEN"]
 numbers = itertools.count()
 
 
-def words(key: str) -> tuple[str | int, ...]:
+def words(key: str) -> tuple[object, ...]:
     return ("DEDUCT", "hot", 1, key) if WAY == "resp" else ("EVALSHA", SCRIPT, 2, "hot", key, 1)
 
 

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
+#include <hotledger.h>
+#include <poll.h>
 
+#include <atomic>
 #include <future>
 
 #include "engine/format/reply_codec.h"
@@ -153,6 +156,60 @@ TEST(Client, EmptyBatchesKeepTheirTurn) {
     }
   }
   EXPECT_EQ(sizes, (std::vector<size_t>{0, 2, 0, 0, 1, 0}));
+}
+
+// tests/packages tries the C API in full. This is for the sanitizers: the client's work passes
+// between callers and its own thread, while some callers give up and the ledger is closed.
+TEST(Client, TheCApiAnswersEachCallerUntilItIsClosed) {
+  const TestDaemon daemon;
+  Fund(*daemon.Client(), "a", kMaxAmount);
+  const std::string options =
+      fmt::format(R"({{"addresses":"{}","token":"{}"}})", daemon.address(), kToken);
+  hotledger_ledger* const ledger = hotledger_connect(options.c_str());
+  ASSERT_EQ(hotledger_error(ledger), nullptr);
+  std::atomic<Amount> last_amount = 0;
+  std::atomic<Amount> spent = 0;
+  const auto deduct = [](Amount amount) {
+    return fmt::format(R"({{"op":"deduct","key":"{0}","account":"a","amount":{0}}})", amount);
+  };
+  const auto check = [&](const hotledger_result& result, Amount amount) {
+    EXPECT_HAS(result.reply, fmt::format(R"("amounts":[{}])", amount));
+    spent += amount;
+  };
+  const auto block = [&](int first_wait_ms) {
+    for (bool open = true; open; std::this_thread::sleep_for(milliseconds(last_amount % 4))) {
+      hotledger_end(hotledger_run(ledger, "[]", 2, 0));
+      const Amount amount = ++last_amount;
+      const std::string request = deduct(amount);
+      hotledger_call* call = hotledger_run(ledger, request.data(), request.size(), first_wait_ms);
+      hotledger_wait(call, -1);
+      open = hotledger_reply(call)->outcome != HOTLEDGER_NOT_RUN;
+      if (open) check(*hotledger_reply(call), amount);
+      hotledger_end(call);
+    }
+  };
+  const auto loop = [&] {
+    pollfd ready{.fd = hotledger_fd(ledger), .events = POLLIN, .revents = 0};
+    const hotledger_result* result = nullptr;
+    for (int count = 1; count >= 0; count = hotledger_take(ledger, &result)) {
+      if (count > 0) {
+        if (result != nullptr) check(*result, static_cast<Amount>(result->id));
+        std::this_thread::sleep_for(milliseconds(2));
+        const Amount amount = ++last_amount;
+        const std::string request = deduct(amount);
+        hotledger_submit(ledger, static_cast<uint64_t>(amount), request.data(), request.size());
+      }
+      poll(&ready, 1, -1);
+    }
+  };
+  {
+    const std::array callers = {std::jthread(block, -1), std::jthread(block, 0),
+                                std::jthread(block, 1), std::jthread(loop)};
+    EXPECT_TRUE(Eventually([&] { return last_amount > 500; }));
+    hotledger_close(ledger, /*wait=*/true);
+  }
+  hotledger_free(ledger);
+  EXPECT_EQ(BalanceOf(*daemon.Client(), "a"), kMaxAmount - spent);
 }
 
 }  // namespace

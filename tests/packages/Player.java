@@ -132,8 +132,9 @@ final class Player {
     }
     boolean futures = style.equals("futures");
     if (request.isArray()) {
-      return Map.of("reply", shown(
-          futures ? ledger.runAllAsync(commands, timeout).join() : ledger.runAll(commands, timeout)));
+      return Map.of("reply", shown(futures
+          ? ledger.runAllAsync(commands, timeout).join()
+          : ledger.runAll(commands, timeout)));
     }
     Command only = commands.get(0);
     return Map.of("reply",

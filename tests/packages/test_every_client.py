@@ -106,8 +106,8 @@ class EveryClient(Test):
                 for step, reply, result in zip(sent, whole, way(player, steps), strict=True):
                     about = f"{player.name}: {step} got {result}, and not {reply}"
                     if step["expect"].get("status") == "invalid":
-                        self.assertTrue("untyped" in result or result["reply"]["status"] == "invalid",
-                                        about)
+                        self.assertTrue(
+                            "untyped" in result or result["reply"]["status"] == "invalid", about)
                         continue
                     self.assertTrue(shows(result.get("reply"), step["expect"]), about)
                     self.assertTrue(shows(result["reply"], reply, "test_clock" in steps[0]), about)
@@ -124,7 +124,7 @@ class EveryClient(Test):
                       {"op": "credit", "key": "funds", "account": "a", "amount": FUNDS}])
 
         def balance():
-            return watcher.send({"op": "balance", "account": "a"})["reply"]["accounts"][0]["balance"]
+            return watcher.send({"op": "accounts"})["reply"]["accounts"][0]["balance"]
 
         def await_every_player():
             since = watcher.send({"op": "statement", "account": "a"})["reply"]["lines"][0]["seq"]
@@ -207,7 +207,8 @@ class EveryClient(Test):
         def check(player):
             daemon = Daemon(self)
             fund(daemon)
-            player.connect(daemon.address, token=daemon.tell("token", "add", "shop", "--role", "spend"))
+            token = daemon.tell("token", "add", "shop", "--role", "spend")
+            player.connect(daemon.address, token=token)
             self.assertFalse(player.send([])["reply"])
             replies = player.send([deduct("k"), deduct(""), deduct("k")])["reply"]
             self.assertEqual([(one["status"], one.get("replayed", False)) for one in replies],

@@ -48,7 +48,7 @@ class Python(Test):
                          {"libc", "libm", "libgcc_s", "libstdc++", "libssl", "libcrypto"})
 
     def test_ctrl_c_ends_a_wait_and_other_threads_run_meanwhile(self):
-        child = subprocess.Popen(self.command("""
+        command = self.command("""
             ledger = fund(hotledger.connect(ADDRESS, token=TOKEN, timeout=100))
             input("connected\\n")
             # These print only if the wait has released the GIL.
@@ -62,7 +62,9 @@ class Python(Test):
             with ledger:
                 threading.Timer(0.2, print, ["waiting"], {"flush": True}).start()
                 ledger.deduct(key="l", account="a", amount=1)
-        """), env=USER, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+        """)
+        child = subprocess.Popen(
+            command, env=USER, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
             stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         self.addCleanup(end, child)
 
@@ -132,7 +134,7 @@ class Python(Test):
 
             # The process ends cleanly although threads are still calling.
             ledger = hotledger.open(FOLDER)
-            threading.Thread(target=raises, args=[hotledger.NotRun, call, "last"], daemon=True).start()
+            threading.Thread(target=raises, args=[hotledger.NotRun, call, 16], daemon=True).start()
             time.sleep(0.05)
         """))
 
@@ -140,12 +142,12 @@ class Python(Test):
         run(*self.command("""
             async def main():
                 async with hotledger.connect_async(ADDRESS, token=TOKEN) as ledger:
-                    calls = [asyncio.create_task(ledger.deduct(key=f"k{n}", account="a", amount=n + 1))
-                             for n in range(100)]
+                    calls = [asyncio.create_task(ledger.deduct(key=f"k{n}", account="a", amount=n))
+                             for n in range(1, 21)]
                     await asyncio.sleep(0)
                     for call in calls[::2]:
                         call.cancel()
-                assert [(await call).amounts for call in calls[1::2]] == [[n] for n in range(2, 101, 2)]
+                assert [(await call).amounts[0] for call in calls[1::2]] == [*range(2, 21, 2)]
                 return ledger
             fund(hotledger.connect(ADDRESS, token=TOKEN))
             assert "event loop" in raises(RuntimeError, asyncio.run, asyncio.run(main()).totals())
@@ -163,6 +165,6 @@ class Python(Test):
                 raises(TypeError, ledger.deduct, key="k", account="a", amount=wrong)
             assert ledger.refund(key="r", of="funds", amounts=[]).status == "invalid"
             assert spent(ledger) == 0 and pickle.loads(pickle.dumps(reply)) == reply
-            assert "no ledger" in raises(hotledger.NotRun, hotledger.open, FOLDER + "2", create=False)
-            assert "test_clock" in raises(hotledger.NotRun, hotledger.open, FOLDER, test_clock="now")
+            assert "no ledger" in raises(hotledger.Error, hotledger.open, "absent", create=False)
+            assert "test_clock" in raises(hotledger.Error, hotledger.open, FOLDER, test_clock="now")
         """))

@@ -24,10 +24,10 @@ import java.util.function.Function;
  * timeout, an interrupt or the cancelling of a future, the command may still take effect.
  */
 public final class Ledger implements AutoCloseable {
-  /** The world beyond the ledger, as a party to a {@link Leg}. */
+  /** The world beyond the ledger, as a party to a leg. */
   public static final String OUTSIDE = "@outside";
 
-  /** The value "none" of a limit, such as {@link Configure#maxDebit}. */
+  /** The value "none" of a limit, such as {@code maxDebit}. */
   public static final long NO_LIMIT = Long.MAX_VALUE;
 
   // A thread that waits in C looks for an interrupt this often.

@@ -30,7 +30,7 @@ final class Native {
 
   static native long run(long ledger, byte[] request, int size, int waitMs);
 
-  /** Returns the code of a {@link Result}. */
+  /** Returns the code of a Result. */
   static native int await(long call, int waitMs);
 
   static native byte[] reply(long call);
@@ -44,8 +44,8 @@ final class Native {
 
   /** Loads the libraries that the jar carries, through a folder that only this user can write. */
   private static void load() throws IOException {
-    String platform =
-        System.getProperty("os.name").toLowerCase(Locale.ROOT) + "-" + System.getProperty("os.arch");
+    String system = System.getProperty("os.name").toLowerCase(Locale.ROOT);
+    String platform = system + "-" + System.getProperty("os.arch");
     List<String> names;
     try (InputStream index = Native.class.getResourceAsStream(platform + "/index")) {
       if (index == null) {

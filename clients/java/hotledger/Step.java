@@ -1,6 +1,6 @@
 package hotledger;
 
-/** A command that may be part of an {@link Atomic} group. */
+/** A command that may be part of an atomic group. */
 public abstract class Step extends Command {
   Step() {}
 }

@@ -17,9 +17,9 @@ from datetime import datetime
 
 from ._async import AsyncLedger as AsyncLedger
 from ._blocking import Ledger as Ledger
-from ._errors import Error as Error
-from ._errors import NotRun as NotRun
-from ._errors import OutcomeUnknown as OutcomeUnknown
+from ._errors import Error as Error  # noqa: F401
+from ._errors import NotRun as NotRun  # noqa: F401
+from ._errors import OutcomeUnknown as OutcomeUnknown  # noqa: F401
 from ._native import Source
 from ._schema import *  # noqa: F401, F403
 

@@ -55,10 +55,11 @@ class AsyncLedger(Commands[Coroutine[Any, Any, Reply]]):
         self._loop = asyncio.get_running_loop()
         started = self._source.start()
         try:
-            handle = self._handle = await asyncio.wrap_future(started)
+            handle = await asyncio.wrap_future(started)
         except BaseException:
             started.add_done_callback(_native.discard)
             raise
+        self._handle = handle
         self._loop.add_reader(_native.descriptor(handle.pointer), self._take, handle)
         return self
 
