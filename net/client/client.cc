@@ -211,6 +211,7 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
   }
 
   void TimeOut() {
+    if (after_callbacks_) TakeSubmitted();  // They would only time out a moment later.
     if (connection_ != nullptr && connection_->welcomed())
       last_failure_ = address_.Text() + " did not answer";
     if (connection_ != nullptr) MoveOn();

@@ -52,10 +52,14 @@ final class Futures {
       waiting.remove(id);
       future.completeExceptionally(new LedgerException(Status.UNREACHABLE, "the ledger is closed"));
     } else if (timeout != null) {
-      CompletableFuture<Void> timer = new CompletableFuture<>();
-      timer.completeOnTimeout(null, TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS)
-          .thenRunAsync(() -> future.completeExceptionally(Ledger.timedOut(timeout)), COMPLETERS);
-      future.whenComplete((reply, failure) -> timer.cancel(false));
+      // orTimeout would fail it with an exception that doesn't say that the outcome is unknown.
+      future.handle((reply, failure) -> false)
+          .completeOnTimeout(true, TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS)
+          .thenAccept(late -> {
+            if (late) {
+              COMPLETERS.execute(() -> future.completeExceptionally(Ledger.timedOut(timeout)));
+            }
+          });
     }
     return future;
   }
