@@ -32,6 +32,10 @@ if(NOT HOTLEDGER_PYTHON OR NOT HOTLEDGER_PATCHELF)
   return()
 endif()
 
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES sanitize)
+  return()  # Python and Java can't load such a library.
+endif()
+
 # Makes `file` of `library` and the sources in the folder `language`, as the target hotledger-`kind`.
 function(hotledger_package kind language library file)
   file(GLOB sources CONFIGURE_DEPENDS tools/*.py ${language}/hotledger/*.*)

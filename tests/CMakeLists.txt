@@ -35,8 +35,7 @@ add_test(NAME Package.AnOutsideProjectFindsAndRunsIt
 add_test(NAME Manual.TheDemoSellsExactlyTheStock
   COMMAND ${PROJECT_SOURCE_DIR}/tools/demo $<TARGET_FILE:hotledger_program>)
 
-# Python, Java and Go can't load a library that was built with a sanitizer.
-if(TARGET hotledger-jar AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES sanitize)
+if(TARGET hotledger-jar)
   add_test(NAME Packages.PythonJavaAndGo WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/packages
     COMMAND ${HOTLEDGER_PYTHON} -B -m unittest --verbose)
   set_tests_properties(Packages.PythonJavaAndGo PROPERTIES
