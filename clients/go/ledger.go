@@ -38,6 +38,8 @@ type Ledger struct {
 	native *native
 }
 
+var writers = sync.Pool{New: func() any { return new(writer) }}
+
 // ErrClosed is wrapped by the error of a call on a Ledger that was closed.
 var ErrClosed = errors.New("the ledger is closed")
 
@@ -95,9 +97,11 @@ func (o Options) json(addresses string) []byte {
 // Run runs one command. If the context ends after it was sent, it may still take effect, and the
 // error is both ErrOutcomeUnknown and the context's.
 func (l *Ledger) Run(ctx context.Context, command Command) (*Reply, error) {
-	w := writer{make([]byte, 0, 192)}
+	w := writers.Get().(*writer)
+	w.json = w.json[:0]
 	w.object(command)
 	got, err := l.exchange(ctx, w.request())
+	writers.Put(w)
 	if err != nil {
 		return nil, err
 	}

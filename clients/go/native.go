@@ -35,6 +35,8 @@ type result struct {
 	cause   int
 }
 
+var channels = sync.Pool{New: func() any { return make(chan result, 1) }}
+
 func resultOf(given *C.hotledger_result) result {
 	got := result{json: C.GoStringN(given.reply, C.int(given.size)), cause: int(given.cause)}
 	switch given.outcome {
@@ -89,7 +91,7 @@ func (n *native) run(ctx context.Context, request []byte) (result, error) {
 
 // submit blocks only its goroutine.
 func (n *native) submit(ctx context.Context, request []byte) (result, error) {
-	arrived := make(chan result, 1)
+	arrived := channels.Get().(chan result)
 	n.mutex.Lock()
 	n.lastID++
 	id := n.lastID
@@ -100,6 +102,7 @@ func (n *native) submit(ctx context.Context, request []byte) (result, error) {
 	}
 	select {
 	case got := <-arrived:
+		channels.Put(arrived) // That of a call which was given up is still to get its result.
 		return got, nil
 	case <-ctx.Done():
 		return result{}, abandoned(ctx.Err())

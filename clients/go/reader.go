@@ -102,10 +102,16 @@ func (r *reader) wide() *big.Int {
 	return n
 }
 
-// time gives zero for a year outside RFC 3339, which only the binary protocol can have sent.
+// time reads one such as 2027-01-02T08:00:00.000123Z. time.Parse takes several times as long.
 func (r *reader) time() time.Time {
-	t, _ := time.Parse(time.RFC3339, r.text())
-	return t
+	text := r.text()
+	month := len(text) - len("01-02T08:00:00.000123Z")
+	part := func(from, to int) int {
+		n, _ := strconv.Atoi(text[month+from : month+to])
+		return n
+	}
+	return time.Date(part(-month, -1), time.Month(part(0, 2)), part(3, 5),
+		part(6, 8), part(9, 11), part(12, 14), part(15, 21)*1000, time.UTC)
 }
 
 func (r *reader) cursor() Cursor {

@@ -35,9 +35,9 @@ func (w *writer) object(value object) {
 	w.end('}')
 }
 
+// name writes the name of a field, which needs no escapes.
 func (w *writer) name(name string) {
-	w.text(name)
-	w.json[len(w.json)-1] = ':'
+	w.json = append(append(append(w.json, '"'), name...), '"', ':')
 }
 
 // text leaves bytes that are not UTF-8 for the ledger to refuse. Replacing them would make two
@@ -72,7 +72,8 @@ func (w *writer) limit(n int64) {
 func (w *writer) tags(tags map[string]string) {
 	w.begin('{')
 	for name, value := range tags {
-		w.name(name)
+		w.text(name)
+		w.json[len(w.json)-1] = ':'
 		w.text(value)
 	}
 	w.end('}')

@@ -86,6 +86,7 @@ absl::Status Calls::TakeReply(Call& call, std::string_view record) {
     reply.status = Status::kOutcomeUnknown;
   }
   AppendReply(call.replies, reply);
+  call.all_final = false;
   ++call.answered;
   return absl::OkStatus();
 }
@@ -107,6 +108,7 @@ void Calls::FailAll(Status unsent, std::string_view why) {
     AppendRefusal(call.replies, status, fmt::format("{}: {}", StatusMessage(status), why),
                   call.count - call.answered);
     call.answered = call.count;
+    call.all_final = false;
   }
   FinishAnswered();
 }
@@ -120,6 +122,7 @@ void Calls::FinishAnswered() {
     } else {
       next_byte_ = 0;
     }
+    ending_is_final_ = call.all_final;
     call.done(Replies(std::move(call.replies), call.count));
   }
 }

@@ -24,6 +24,7 @@ struct Call {
   size_t answered = 0;
   bool sent = false;      // Some of it was sent on the current connection.
   bool in_doubt = false;  // It was sent on an earlier connection, so it may have run.
+  bool all_final = true;
 };
 
 // The queue of calls. It uses no socket, clock or thread, so that it can be tested alone.
@@ -32,6 +33,9 @@ class Calls {
   bool empty() const { return calls_.empty(); }
   size_t size() const { return calls_.size(); }
   std::chrono::steady_clock::time_point first_deadline() const { return calls_.front().deadline; }
+
+  // In a callback: whether the server gave that call only final replies. This spares decoding them.
+  bool ending_is_final() const { return ending_is_final_; }
 
   void Add(Call call);
 
@@ -61,6 +65,7 @@ class Calls {
   size_t next_byte_ = 0;  // at this record.
   std::string payload_;
   std::optional<std::string> redirect_;
+  bool ending_is_final_ = false;
 };
 
 }  // namespace hotledger

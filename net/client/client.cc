@@ -34,6 +34,9 @@ constexpr milliseconds kLongestDial{3000};
 // when a server stays silent for kFirstSilence.
 constexpr milliseconds kLongestRedial{1000};
 constexpr milliseconds kFirstSilence{1500};
+// With this many calls unanswered, Ask waits for the next reply. One is too few, as it may be a
+// read that waits for the next command.
+constexpr size_t kBusyCalls = 2;
 
 // The functions up to Queue run on the caller's thread, and the rest on the one that IoRunner
 // picks.
@@ -101,13 +104,14 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
     {
       const MutexLock lock(mutex_);
       submitted_.push_back(std::move(call));
-      if ((may_wait && submitted_.size() < unanswered_) || std::exchange(notified_, true)) return;
+      if ((may_wait && unanswered_ >= kBusyCalls) || std::exchange(notified_, true)) return;
     }
     runner_.Notify(lend);
   }
 
   void EndOrRetry(const std::shared_ptr<Call>& call, Replies replies) {
-    const std::optional<milliseconds> wait = WaitBeforeRetry(replies);
+    const std::optional<milliseconds> wait =
+        calls_.ending_is_final() ? std::nullopt : WaitBeforeRetry(replies);
     if (!wait) budget_.Earn();
     // A retry that ran out of time would turn a plain refusal into an unknown outcome.
     if (!wait || Clock::now() + 2 * *wait > call->deadline - options_.timeout / 2 ||
@@ -151,7 +155,7 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
     if (!after_callbacks_) return false;
     MutexLock lock(mutex_);
     unanswered_ = calls_.size();
-    const bool due = !submitted_.empty() && submitted_.size() >= unanswered_;
+    const bool due = !submitted_.empty() && unanswered_ < kBusyCalls;
     lock.Unlock();
     if (due) {
       TakeSubmitted();

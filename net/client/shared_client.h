@@ -14,9 +14,8 @@ namespace hotledger {
 
 class SharedClient : public Ledger {
  public:
-  // Like Submit, but it retries as Run does, so calls that overlap may run in any order. While more
-  // calls are unanswered than are unsent, it waits for the next reply, to share a frame with
-  // others.
+  // Like Submit, but it retries as Run does, so calls that overlap may run in any order. While
+  // several are unanswered, it waits for the next reply, to share a frame with others.
   //
   // If the client is idle, this thread does its work for up to `lend`, which saves waking two
   // threads. Callbacks may then run on this thread.

@@ -75,20 +75,21 @@ class AsyncLedger(Commands[Coroutine[Any, Any, Reply]]):
             self._take(handle)
 
     async def _run(self, request: object, timeout: float | None) -> Any:
-        loop = asyncio.get_running_loop()
-        if loop is not self._loop:
+        arrival: asyncio.Future[Arrival] = asyncio.Future()
+        if arrival.get_loop() is not self._loop:
             raise RuntimeError("start this ledger in this event loop, with `async with` or `await`")
         text = encode(request)
         number = next(self._ids)
         handle = self._handle
         if handle is None or not _native.submit(handle.pointer, number, text, len(text)):
             raise unreachable("the ledger is not open")
-        arrival = self._waiting[number] = loop.create_future()
+        self._waiting[number] = arrival
         timer = None
         try:
             if timeout is not None:
-                timer = loop.call_later(timeout, _expire, arrival, timeout)
-            return answer(*await arrival)
+                timer = arrival.get_loop().call_later(timeout, _expire, arrival, timeout)
+            outcome, reply, cause = await arrival
+            return answer(outcome, reply, cause)
         finally:
             del self._waiting[number]
             if timer is not None:

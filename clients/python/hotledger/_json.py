@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, SupportsIndex
 
@@ -51,13 +51,21 @@ def _plain(value: object) -> object:
                     "amounts are int, in minor units such as cents")
 
 
-_encoder = json.JSONEncoder(separators=(",", ":"), default=_plain)
-_decoder = json.JSONDecoder()
+def _encode_portably(request: object, _: int) -> Iterable[str]:
+    return json.dumps(request, separators=(",", ":"), default=_plain)
+
+
+_encode = _encode_portably
+if make_encoder := getattr(json.encoder, "c_make_encoder", None):
+    # JSONEncoder makes one of these for every call, which takes as long as the encoding.
+    _encode = make_encoder(None, _plain, json.encoder.encode_basestring_ascii, None, ":", ",",
+                           False, False, True)
+_decode = json.JSONDecoder().raw_decode
 
 
 def encode(request: object) -> bytes:
-    return _encoder.encode(request).encode()
+    return "".join(_encode(request, 0)).encode()
 
 
 def decode(reply: bytes) -> Any:
-    return _decoder.raw_decode(reply.decode(errors="replace"))[0]
+    return _decode(reply.decode("utf-8", "replace"))[0]
