@@ -101,7 +101,10 @@ Problem ValidateWhole(const Refund& refund);
 Problem ValidateWhole(const Configure& configure);
 Problem ValidateWhole(const Retain& retain);
 Problem ValidateWhole(const Expire& expire);
+Problem ValidateWhole(const ReadFeed& feed);
 Problem ValidateWhole(const Balance& balance);
+Problem ValidateWhole(const Totals& totals);
+Problem ValidateWhole(const Sums& sums);
 
 template <class T>
 Problem Validate(const T& command, bool in_group = false) {

@@ -5,44 +5,15 @@
 
 #include "engine/books/checkpointer.h"
 #include "engine/format/reply_codec.h"
-#include "engine/format/tags.h"
 #include "engine/format/validate.h"
 #include "engine/queries/present.h"
 #include "engine/queries/receipt.h"
-#include "engine/queries/scoped_feed.h"
+#include "engine/queries/statement.h"
+#include "engine/queries/sums.h"
 #include "engine/records.h"
 
 namespace hotledger {
 namespace {
-
-absl::StatusOr<StatementLine> LineOf(const Entry& entry, Time time, AccountId account,
-                                     JournalCursor& cursor) {
-  const Party party = entry.PartyOf(account);
-  const Posting& posting = entry.posting(party);
-  const CommandLabels labels = LabelsOf(entry.command);
-  StatementLine line{.seq = entry.seq,
-                     .time = time,
-                     .op = std::string(OpName(entry.op())),
-                     .key = std::string(labels.key),
-                     .change = entry.ChangeOf(party),
-                     .balance = posting.balance,
-                     .version = posting.version,
-                     .memo = std::string(labels.memo),
-                     .by = std::string(entry.author.token),
-                     .happened_at = labels.happened_at};
-  if (!labels.tags.empty() || !entry.inherited_tags.empty()) line.tags = CopyOfTags(TagsOf(entry));
-  if (posting.lapsed != 0) line.lapsed = posting.lapsed;
-  if (!entry.in_group) return line;
-
-  Entry group;
-  line.group = entry.seq - entry.in_group->back;
-  RETURN_IF_ERROR(cursor.Read(*line.group, group));
-  const CommandLabels inherited = LabelsOf(group.command);
-  if (line.key.empty()) line.key = inherited.key;
-  if (line.memo.empty()) line.memo = inherited.memo;
-  if (!line.happened_at) line.happened_at = inherited.happened_at;
-  return line;
-}
 
 // A scale that was defined after a read was pinned may not be durable yet.
 std::optional<int64_t> ScaleSeenBy(const PinnedRead& read, const Books& books,
@@ -117,37 +88,26 @@ absl::StatusOr<Reply> History::Answer(const Lookup& /*query*/, const PinnedRead&
 
 absl::StatusOr<Reply> History::Answer(const Statement& query, const PinnedRead& read,
                                       PastReader& past) {
-  Seq seq = std::min(read.seq, query.before_seq.value_or(read.seq + 1) - 1);
-  if (query.until && *query.until > Time::min()) {
-    ASSIGN_OR_RETURN(seq, past.cursor().SeqAt(*query.until - Time::duration(1),
-                                              std::max<Seq>(seq, 0), *read.rewinds));
+  // A long page is most likely part of an export, which won't read it again.
+  constexpr int64_t kMostCachedLines = 200;
+  constexpr int64_t kAmpleMemoryBytes = int64_t{512} << 20;
+  if (query.limit <= kMostCachedLines && store_.SpareMemoryBytes() > kAmpleMemoryBytes)
+    past.UseCache(entry_cache_);
+  return ReadStatement(query, read, past);
+}
+
+absl::StatusOr<Reply> History::Answer(const Sums& query, const PinnedRead& read, PastReader& past) {
+  GroupRanking::Options options{sums_groups_, store_.identity().hash_seed};
+  // A group takes up to 400 bytes, and several reads may run at once.
+  const auto affordable =
+      static_cast<size_t>(std::max<int64_t>(store_.SpareMemoryBytes() / 2000, 10'000));
+  if (affordable < options.groups_at_once) {
+    options.most_groups = options.most_groups * affordable / options.groups_at_once;
+    options.groups_at_once = affordable;
   }
-  Reply reply{.listed = Listed::kLines};
-  if (seq < shared_.names()[read.account].opened_seq() || query.until == Time::min()) return reply;
-  ASSIGN_OR_RETURN(Seq next, past.Seek(read.account, read.account_seq, seq));
-  const Snapshot* const base = past.base();
-  const bool ends_on_node =
-      base != nullptr && CorrectedTime(*read.rewinds, base->seq(), base->time()) < query.since;
-  while (next != shared_.names()[read.account].opened_seq() &&
-         !(ends_on_node && next <= base->seq())) {
-    const bool full = std::ssize(reply.lines) == query.limit;
-    // The page that reaches discarded entries ends there, and the next one says that they are gone.
-    const absl::StatusOr<Seq> previous = full && !query.since ? 0 : past.Read(read.account, next);
-    if (!previous.ok() && (reply.lines.empty() || !IsHistoryGone(previous.status())))
-      return previous.status();
-    const Time time = CorrectedTime(*read.rewinds, past.entry().seq, past.entry().time);
-    if (previous.ok() && time < query.since) break;
-    if (full || !previous.ok()) {
-      reply.next = reply.lines.back().seq;
-      break;
-    }
-    ASSIGN_OR_RETURN(reply.lines.emplace_back(),
-                     LineOf(past.entry(), time, read.account, past.cursor()));
-    if (read.filter != nullptr)
-      RETURN_IF_ERROR(CutDownIfHidden(*read.filter, past, reply.lines.back()));
-    next = *previous;
-  }
-  return reply;
+  return ReadSums(query, read, past, options, [&] {
+    return ends_long_reads_ || (read.abandoned != nullptr && *read.abandoned);
+  });
 }
 
 absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& read,
@@ -207,9 +167,13 @@ absl::StatusOr<Reply> History::Answer(const Accounts& query, const PinnedRead& r
 
 absl::StatusOr<Reply> History::Answer(const Totals& query, const PinnedRead& read,
                                       PastReader& past) {
-  if (read.filter != nullptr && !read.filter->accounts().has_all())
-    return SumAccounts(query, "", read, past);
-  ASSIGN_OR_RETURN(const Seq seq, past.ReachWhole(query.at_seq.value_or(read.seq)));
+  Totals by_seq = query;
+  if (query.at_time) {
+    ASSIGN_OR_RETURN(by_seq.at_seq, past.cursor().SeqAt(*query.at_time, read.seq, *read.rewinds));
+  }
+  if (!query.prefix.empty() || (read.filter != nullptr && !read.filter->accounts().has_all()))
+    return SumAccounts(by_seq, "", read, past);
+  ASSIGN_OR_RETURN(const Seq seq, past.ReachWhole(by_seq.at_seq.value_or(read.seq)));
   ASSIGN_OR_RETURN(PastTurnover totals, past.TurnoverBy(seq));
   RETURN_IF_ERROR(journal_.Scan(totals.seq + 1, seq, [&](const Entry& entry) {
     AddTurnover(entry, shared_.names(), totals.turnovers);
@@ -286,48 +250,6 @@ absl::StatusOr<Reply> History::Answer(const Blocks& query, const PinnedRead& rea
       });
   if (!status.ok() && !absl::IsCancelled(status)) return status;
   return Reply{.piece = std::move(piece)};
-}
-
-absl::StatusOr<Reply> History::Answer(const Entries& query, const PinnedRead& read,
-                                      PastReader& past) {
-  auto page = std::make_shared<EntryPage>(
-      EntryPage{.ledger = static_cast<int64_t>(store_.identity().ledger),
-                .history = static_cast<int64_t>(store_.identity().history),
-                .last_seq = read.seq});
-  const Seq previous = query.from_seq - 1;
-  RETURN_IF_ERROR(past.Reach(previous));
-  if (previous >= 1 && previous <= page->last_seq) {
-    ASSIGN_OR_RETURN(const BlockHeader header, past.cursor().HeaderAt(previous));
-    page->previous_time = header.time;
-  }
-  if (read.filter != nullptr) page->end_time = page->previous_time;
-  const Seq last = std::min(page->last_seq, previous + query.limit);
-  std::vector<Entry> entries;
-  const absl::Status status =
-      journal_.ScanBlocks(query.from_seq, last, [&](std::string_view block) {
-        size_t count = 0;
-        // A page never ends inside an atomic group.
-        const Seq end =
-            last - HeaderOf(block).first_seq < kMostBlockEntries ? EndOfGroupIn(block, last) : last;
-        for (BlockReader reader(block); reader.Next() && reader.entry().seq <= end;) {
-          if (reader.entry().seq < query.from_seq) continue;
-          if (count == entries.size()) entries.emplace_back();
-          RETURN_IF_ERROR(ReadEntry(reader.entry(), entries[count++]));
-        }
-        const Seq group_end =
-            count > 0 && entries.front().in_group ? EndOfGroupIn(block, query.from_seq) : 0;
-        const auto taken = std::span(entries).first(count);
-        if (read.filter == nullptr) {
-          AppendFeedEntries(page->entries, taken, group_end, shared_.names());
-        } else if (count > 0) {
-          AppendScopedFeedEntries(page->entries, taken, *read.filter, shared_.names());
-          page->end_time = taken.back().time;
-        }
-        page->count += static_cast<int64_t>(count);
-        return page->entries.size() < kEntryPageBytes ? absl::OkStatus() : absl::CancelledError();
-      });
-  if (!status.ok() && !absl::IsCancelled(status)) return status;
-  return Reply{.page = std::move(page)};
 }
 
 absl::StatusOr<Reply> History::Answer(const Position& query, const PinnedRead& read,

@@ -1,5 +1,5 @@
 // The verbs that move records into and out of a ledger: import, adopt-keys, export, day-close,
-// reconcile, feed and mirror.
+// reconcile, feed, webhook and mirror.
 
 #ifndef TOOLS_CLI_RECORD_FLAGS_H_
 #define TOOLS_CLI_RECORD_FLAGS_H_
@@ -18,6 +18,7 @@
 #include "tools/csv/import.h"
 #include "tools/csv/reconcile.h"
 #include "tools/mirror/mirror.h"
+#include "tools/webhook/webhook.h"
 
 namespace hotledger {
 
@@ -30,9 +31,14 @@ class RecordCommands {
     AddAdoptKeys();
     AddExport();
     AddDayClose();
+    AddPeriodClose();
     AddReconcile();
     AddFeed();
+    AddWebhook();
     AddMirror();
+    for (const char* reader :
+         {"export", "day-close", "period-close", "reconcile", "feed", "webhook", "mirror"})
+      AddStandbyFlag(*app.get_subcommand(reader), location);
   }
 
  private:
@@ -164,6 +170,22 @@ class RecordCommands {
     CLI::App& app = Add("day-close", "Print each account's opening, in, out and closing, as CSV",
                         [this] { return ReportRefusal(CloseDay(location_, export_)); });
     AddText(app, "date", "YYYY-MM-DD", export_.date, "The day")->required();
+    AddCloseFlags(app);
+  }
+
+  void AddPeriodClose() {
+    CLI::App& app = Add("period-close", "Close any period, gross and net of refunds, as CSV",
+                        [this] { return ReportRefusal(ClosePeriod(location_, export_)); });
+    CLI::Option* period =
+        AddText(app, "period", "YYYY[-MM[-DD]]", export_.date, "A year, month or day");
+    AddText(app, "--through", "YYYY[-MM[-DD]]", export_.through, "Go on to the end of this one")
+        ->needs(period);
+    AddCloseFlags(app);
+    CLI::Option* since = AddTime(app, "since", export_.since)->excludes(period, "--zone");
+    since->needs(AddTime(app, "until", export_.until)->needs(since));
+  }
+
+  void AddCloseFlags(CLI::App& app) {
     AddText(app, "--zone", "ZONE", export_.zone, "Such as Asia/Shanghai or +08:00")
         ->capture_default_str();
     AddScale(app, export_.scale);
@@ -201,6 +223,42 @@ class RecordCommands {
                  "With --server, go on with new entries as they become durable");
     AddText(app, "--history", "ID", feed_.history,
             "Refuse unless the ledger still has this history id, as shown on each line");
+    AddFilter(app, feed_.filter);
+  }
+
+  static void AddFilter(CLI::App& app, FilterFlags& filter) {
+    AddText(app, "--prefix", "TEXT", filter.prefix,
+            "Only entries that name an account which starts with this");
+    const auto keep = [&filter](const CLI::results_t& words) {
+      filter.tags = words;
+      return true;
+    };
+    app.add_option("--tag", keep, "Only entries that have this tag; it may be repeated")
+        ->type_name("NAME=VALUE")
+        ->take_all();
+    app.add_flag("--low", filter.low, std::string(SchemaOf("low").help));
+  }
+
+  void AddWebhook() {
+    CLI::App& app = Add("webhook", "Post each entry to a URL, signed, in order and at least once",
+                        [this] { return ReportRefusal(DeliverWebhooks(location_, webhook_)); });
+    AddText(app, "url", "URL", webhook_.url, "The receiver's https:// URL")->required();
+    AddText(app, "--position", "FILE", webhook_.position_file,
+            "Keep the last entry that was delivered in this file")
+        ->required();
+    AddText(app, "--secret-file", "FILE", webhook_.secret_file,
+            "Read the whsec_ secret from this file, not from HOTLEDGER_WEBHOOK_SECRET");
+    AddFilter(app, webhook_.filter);
+    AddNumber(app, "--after", webhook_.after, kMaxAmount,
+              "With a new position file, start after this seq; by default, after the last entry");
+    AddNumber(app, "--skip", webhook_.skip, kMaxAmount,
+              "Leave out the entry with this seq, which the receiver keeps refusing");
+    app.add_flag("--once", webhook_.once, "Deliver the entries that exist now, and then exit");
+    AddText(app, "--receiver-ca", "FILE", webhook_.ca_file,
+            "Trust only the authorities in this file for the URL")
+        ->check(CLI::ExistingFile.description(""));
+    app.add_flag("--allow-plaintext", webhook_.allow_plaintext,
+                 "Allow an http:// URL that is not on this machine");
   }
 
   void AddMirror() {
@@ -226,6 +284,7 @@ class RecordCommands {
   ExportFlags export_;
   ReconcileFlags reconcile_;
   FeedFlags feed_;
+  WebhookFlags webhook_;
   MirrorPlace mirror_;
   MirrorFlags mirror_flags_;
 };

@@ -129,6 +129,21 @@ struct StatementLine {
   std::vector<OwnedTag> tags{};
   std::optional<Amount> lapsed{};  // It is already part of `change`.
   std::optional<Seq> group{};      // The atomic group that this is a step of.
+  Amount held_change = 0;
+  std::vector<std::string> counterparties{};  // The other ends of the account's legs.
+
+  // These are set for a refused command, which changed nothing. The last three are as in Reply.
+  std::optional<Status> status{};
+  std::string account{};
+  std::string limit{};
+  std::optional<Amount> available{};
+};
+
+// Either sum is negative if a period has more refunds than payments.
+struct SumGroup {
+  std::string group{};
+  absl::int128 in = 0;
+  absl::int128 out = 0;
 };
 
 struct HeldLeg {
@@ -152,8 +167,8 @@ struct AssetTotals {
   absl::int128 entered = 0;
   absl::int128 left = 0;
   std::optional<int64_t> scale{};
-  // The token sees only some accounts. `balance` is their sum, and `entered` and `left` are not
-  // given.
+  // A prefix or the token's scope leaves some accounts out. `balance` is the sum of the others, and
+  // `entered` and `left` are not given.
   bool scoped = false;
 };
 
@@ -181,13 +196,13 @@ struct EntryPage {
   Time previous_time{};  // The time of the entry before the page, if there is one.
   int64_t count = 0;
   std::string entries{};  // A record for each entry.
-  // Set if the token may not see everything. `count` then includes the entries that were left out,
-  // and this is the time of the last one that it counts.
+  // Set for `ReadFeed`, or if the token may not see everything. `count` then includes the entries
+  // that were left out, and this is the time of the last one that it counts.
   std::optional<Time> end_time{};
 };
 
 // Which list of a reply is the answer to a read, even when it is empty.
-enum class Listed : uint8_t { kNothing, kAccounts, kLines, kHolds, kAssets };
+enum class Listed : uint8_t { kNothing, kAccounts, kLines, kHolds, kAssets, kGroups };
 
 struct Reply {
   bool ok() const { return status == Status::kOk; }
@@ -216,7 +231,7 @@ struct Reply {
   std::string leader{};        // With kNotLeader: the leader's HOST:PORT, if there is one.
   std::string document{};      // The JSON that answers Batch::AddControl.
 
-  std::shared_ptr<const EntryPage> page{};  // Answers `Entries`.
+  std::shared_ptr<const EntryPage> page{};  // Answers `Entries` and `ReadFeed`.
 
   // These explain a refusal that has a `leg`.
   std::string account{};              // The account that failed the check.
@@ -234,6 +249,9 @@ struct Reply {
 
   // Answers the `Position` of a token with a scope, which may be unable to read an asset's scale.
   bool has_scales = false;
+
+  std::vector<SumGroup> groups{};  // Answers `Sums`.
+  bool more = false;               // Its `limit` left some groups out.
 };
 
 }  // namespace hotledger
