@@ -64,6 +64,7 @@ absl::StatusOr<std::unique_ptr<Ledger>> ConnectWith(OptionReader& given, Handle&
   const std::optional<std::string> authorities = given.String("tls_ca_file");
   options.tls_ca_file = authorities.value_or("");
   if (authorities) options.tls = true;  // An empty name must not turn encryption off.
+  options.standby = given.Flag("standby").value_or(options.standby);
   if (const auto ms = given.Number("timeout_ms")) options.timeout = std::chrono::milliseconds(*ms);
   RETURN_IF_ERROR(given.Finish());
   return ConnectShared(addresses, options, [&handle] { handle.Wake(); });

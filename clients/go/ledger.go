@@ -27,6 +27,9 @@ type Options struct {
 
 	// Timeout is how long a call may take, reconnects and resends included. Zero means 10 seconds.
 	Timeout time.Duration
+
+	// Standby sends reads to a standby, whose answers may be old unless a read has MinSeq.
+	Standby bool
 }
 
 // Ledger is a connection to a daemon or a cluster. Share one among all goroutines, so that their
@@ -82,6 +85,8 @@ func (o Options) json(addresses string) []byte {
 	w.text(o.Token)
 	w.name("tls")
 	w.flag(o.TLS)
+	w.name("standby")
+	w.flag(o.Standby)
 	if o.TLSCAFile != "" {
 		w.name("tls_ca_file")
 		w.text(o.TLSCAFile)

@@ -82,6 +82,7 @@ final class Player {
     List<Object> results = new ArrayList<>();
     if (order.has("connect")) {
       Options options = new Options().token(order.get("token").asText());
+      options.standby(order.has("standby"));
       if (order.has("tls_ca_file")) {
         options.tlsCaFile(Path.of(order.get("tls_ca_file").asText()));
       }

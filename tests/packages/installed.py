@@ -91,7 +91,8 @@ def player_command(language):
 class Player:
     """A program that uses one package, in one of its styles, as it is told in lines of JSON.
 
-    {"connect": ADDRESSES, "token", "tls_ca_file", "timeout_ms"}, {"open": FOLDER, "test_clock"},
+    {"connect": ADDRESSES, "token", "tls_ca_file", "timeout_ms", "standby"}
+    {"open": FOLDER, "test_clock"}
     {"close": true}
     {"together": [REQUEST], "timeout_ms"}  makes these calls at once, and lists their results
     {"drain": ACCOUNT, "workers"}          deducts 1 again and again, under keys of its own

@@ -71,7 +71,7 @@ class Player:
             connect = hotledger.connect_async if STYLE == "asyncio" else hotledger.connect
             self.ledger = await self.call(connect, order["connect"], token=order["token"],
                                           tls_ca_file=order.get("tls_ca_file"),
-                                          timeout=timeout or 10)
+                                          timeout=timeout or 10, standby="standby" in order)
         elif "open" in order:
             embed = hotledger.open_async if STYLE == "asyncio" else hotledger.open
             self.ledger = await self.call(embed, order["open"], test_clock=order["test_clock"])

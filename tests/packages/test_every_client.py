@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from installed import ROOT, Player, Test, run
-from servers import PROGRAM, Daemon, eventually, free_address, make_certificate, start_cluster
+from servers import (HOST, PROGRAM, Daemon, eventually, free_address, make_certificate,
+                     start_cluster)
 
 PYTHON = ["python blocking", "python asyncio"]
 REMOTE = [*PYTHON, "java blocking", "java futures", "go blocking"]
@@ -159,6 +160,18 @@ class EveryClient(Test):
         def kill_the_leader():
             eventually(lambda: [node for node in nodes if node.leads()])[0].kill()
         self.drain_through(nodes, [kill_the_leader] * 2)
+
+    def test_a_standby_answers_reads(self):
+        leader, standby = sorted(start_cluster(self, 2), key=Daemon.leads, reverse=True)
+        fund(leader)
+
+        def check(player):
+            player.connect(f"{leader.address},{standby.address}", standby=True)
+            reply = player.send({"op": "balance", "account": "a", "min_seq": 2})["reply"]
+            self.assertEqual(reply["accounts"][0]["balance"], FUNDS)
+            self.assertIn(f" {standby.address} ", run("ss", "-Htnp", "dst", HOST)
+                          .partition(f"pid={player.process.pid},")[0].splitlines()[-1])
+        self.each(REMOTE, check)
 
     def test_a_failure_to_connect_says_why(self):
         certificate, key = make_certificate(self.new_folder())

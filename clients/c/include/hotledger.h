@@ -44,7 +44,7 @@ typedef struct hotledger_result {
 } hotledger_result;
 
 // Connects to a daemon. The options are "addresses" (HOST:PORT, or several with commas), "token",
-// "tls", "tls_ca_file" and "timeout_ms". It never returns NULL: check hotledger_error.
+// "tls", "tls_ca_file", "timeout_ms" and "standby". It never returns NULL: check hotledger_error.
 hotledger_ledger* hotledger_connect(const char* options);
 
 // Opens a ledger in this process. The options are "folder", "create", "shards" and "test_clock".

@@ -29,6 +29,11 @@ public final class Options {
     return with("timeout_ms", TimeUnit.MILLISECONDS.convert(timeout));
   }
 
+  /** Sends reads to a standby, whose answers may be old unless a read has a minSeq. */
+  public Options standby(boolean standby) {
+    return with("standby", standby);
+  }
+
   JsonWriter json(String addresses) {
     Map<String, Object> all = new HashMap<>(settings);
     all.put("addresses", addresses);

@@ -34,13 +34,15 @@ def connect(
     tls: bool = False,
     tls_ca_file: str | os.PathLike[str] | None = None,
     timeout: float = 10,
+    standby: bool = False,
 ) -> Ledger:
     """Connects to a daemon at HOST:PORT, or to any of a cluster's nodes.
 
     With `tls` it trusts the system's authorities, and with `tls_ca_file` only those in that file.
-    `timeout` is how many seconds a call may take, reconnects and resends included.
+    `timeout` is how many seconds a call may take, reconnects and resends included. With
+    `standby` it reads from a standby, whose answers may be old unless a read has `min_seq`.
     """
-    return Ledger(Source.daemon(address, token, tls, tls_ca_file, timeout))
+    return Ledger(Source.daemon(address, token, tls, tls_ca_file, timeout, standby))
 
 
 def connect_async(
@@ -50,9 +52,10 @@ def connect_async(
     tls: bool = False,
     tls_ca_file: str | os.PathLike[str] | None = None,
     timeout: float = 10,
+    standby: bool = False,
 ) -> AsyncLedger:
     """Like `connect`, for asyncio. Use the result in `async with`, or await it."""
-    return AsyncLedger(Source.daemon(address, token, tls, tls_ca_file, timeout))
+    return AsyncLedger(Source.daemon(address, token, tls, tls_ca_file, timeout, standby))
 
 
 def open(

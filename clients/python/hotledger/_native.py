@@ -81,13 +81,15 @@ class Source:
 
     @staticmethod
     def daemon(address: str | Sequence[str], token: str | None, tls: bool,
-               tls_ca_file: str | os.PathLike[str] | None, timeout: float) -> Source:
+               tls_ca_file: str | os.PathLike[str] | None, timeout: float,
+               standby: bool) -> Source:
         return Source(False, encode({
             "addresses": address if isinstance(address, str) else ",".join(address),
             "token": token,
             "tls": tls,
             "tls_ca_file": None if tls_ca_file is None else os.path.abspath(tls_ca_file),
             "timeout_ms": math.ceil(timeout * 1000),
+            "standby": standby,
         }))
 
     @staticmethod

@@ -23,6 +23,7 @@ type order struct {
 	Token     string
 	TLSCAFile string `json:"tls_ca_file"`
 	TimeoutMs int    `json:"timeout_ms"`
+	Standby   bool
 	Close     bool
 	Together  []json.RawMessage
 	Drain     string
@@ -143,6 +144,7 @@ func obey(o order) any {
 	switch {
 	case o.Connect != "":
 		options := hotledger.Options{Token: o.Token, TLSCAFile: o.TLSCAFile, Timeout: timeout}
+		options.Standby = o.Standby
 		ledger, err = hotledger.Connect(context.Background(), o.Connect, options)
 	case o.Close:
 		err = ledger.Close()
