@@ -721,6 +721,8 @@ type Balance struct {
 	AtTime time.Time `json:"at_time,omitempty"`
 	// List every open grant, with its seq, and not only the first 100.
 	AllGrants bool `json:"all_grants,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
 }
 
 // Op returns "balance".
@@ -743,12 +745,18 @@ func (c Balance) writeFields(w *writer) {
 		w.name("all_grants")
 		w.flag(c.AllGrants)
 	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
+	}
 }
 
 // Lookup is the command to show the command and the reply recorded under a key.
 type Lookup struct {
 	// The idempotency key: a repeat returns the first reply.
 	Key string `json:"key"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
 }
 
 // Op returns "lookup".
@@ -759,6 +767,10 @@ func (c Lookup) writeFields(w *writer) {
 	w.text("lookup")
 	w.name("key")
 	w.text(c.Key)
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
+	}
 }
 
 // Statement is the command to list an account's entries, newest first.
@@ -773,6 +785,10 @@ type Statement struct {
 	Since time.Time `json:"since,omitempty"`
 	// Before this time.
 	Until time.Time `json:"until,omitempty"`
+	// Also list the refused commands that named the account.
+	Refusals bool `json:"refusals,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
 }
 
 // Op returns "statement".
@@ -799,6 +815,14 @@ func (c Statement) writeFields(w *writer) {
 		w.name("until")
 		w.time(c.Until)
 	}
+	if c.Refusals {
+		w.name("refusals")
+		w.flag(c.Refusals)
+	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
+	}
 }
 
 // Holds is the command to list the open holds that draw on an account, newest first.
@@ -809,6 +833,8 @@ type Holds struct {
 	Limit *int64 `json:"limit,omitempty"`
 	// List only entries whose seq is below this.
 	BeforeSeq *int64 `json:"before_seq,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
 }
 
 // Op returns "holds".
@@ -827,6 +853,10 @@ func (c Holds) writeFields(w *writer) {
 		w.name("before_seq")
 		w.number(*c.BeforeSeq)
 	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
+	}
 }
 
 // Accounts is the command to list accounts in name order.
@@ -839,6 +869,8 @@ type Accounts struct {
 	After string `json:"after,omitempty"`
 	// As it was after this entry.
 	AtSeq *int64 `json:"at_seq,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
 }
 
 // Op returns "accounts".
@@ -863,6 +895,10 @@ func (c Accounts) writeFields(w *writer) {
 		w.name("at_seq")
 		w.number(*c.AtSeq)
 	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
+	}
 }
 
 // Totals is the command to show what entered, left and remains of each asset.
@@ -873,6 +909,12 @@ type Totals struct {
 	Limit *int64 `json:"limit,omitempty"`
 	// Start after this name.
 	After string `json:"after,omitempty"`
+	// Only names that start with this.
+	Prefix string `json:"prefix,omitempty"`
+	// As it was at this time, such as 2027-01-02T00:00:00Z.
+	AtTime time.Time `json:"at_time,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
 }
 
 // Op returns "totals".
@@ -892,6 +934,18 @@ func (c Totals) writeFields(w *writer) {
 	if c.After != "" {
 		w.name("after")
 		w.text(c.After)
+	}
+	if c.Prefix != "" {
+		w.name("prefix")
+		w.text(c.Prefix)
+	}
+	if !c.AtTime.IsZero() {
+		w.name("at_time")
+		w.time(c.AtTime)
+	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
 	}
 }
 
@@ -993,6 +1047,8 @@ func (c Retain) writeFields(w *writer) {
 type Digest struct {
 	// As it was after this entry.
 	AtSeq *int64 `json:"at_seq,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
 }
 
 // Op returns "digest".
@@ -1004,6 +1060,10 @@ func (c Digest) writeFields(w *writer) {
 	if c.AtSeq != nil {
 		w.name("at_seq")
 		w.number(*c.AtSeq)
+	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
 	}
 }
 
@@ -1145,6 +1205,8 @@ func (c Atomic) writeFields(w *writer) {
 type Asset struct {
 	// What the account holds, such as USD or points.
 	Asset string `json:"asset,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
 }
 
 // Op returns "asset".
@@ -1156,6 +1218,126 @@ func (c Asset) writeFields(w *writer) {
 	if c.Asset != "" {
 		w.name("asset")
 		w.text(c.Asset)
+	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
+	}
+}
+
+// Sums is the command to add up what came into an account and went out of it.
+type Sums struct {
+	// The account's name.
+	Account string `json:"account"`
+	// From this time on, such as 2027-01-02T00:00:00Z.
+	Since time.Time `json:"since,omitempty"`
+	// Before this time.
+	Until time.Time `json:"until,omitempty"`
+	// Give a group for each counterparty, day or tag:NAME.
+	By string `json:"by,omitempty"`
+	// The time zone of the days, such as Asia/Shanghai or +08:00.
+	Zone string `json:"zone,omitempty"`
+	// How many to list.
+	Limit *int64 `json:"limit,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
+}
+
+// Op returns "sums".
+func (Sums) Op() string { return "sums" }
+
+func (c Sums) writeFields(w *writer) {
+	w.name("op")
+	w.text("sums")
+	w.name("account")
+	w.text(c.Account)
+	if !c.Since.IsZero() {
+		w.name("since")
+		w.time(c.Since)
+	}
+	if !c.Until.IsZero() {
+		w.name("until")
+		w.time(c.Until)
+	}
+	if c.By != "" {
+		w.name("by")
+		w.text(c.By)
+	}
+	if c.Zone != "" {
+		w.name("zone")
+		w.text(c.Zone)
+	}
+	if c.Limit != nil {
+		w.name("limit")
+		w.number(*c.Limit)
+	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
+	}
+}
+
+// Feed is the command to list the entries after a seq, oldest first.
+type Feed struct {
+	// Start after this seq.
+	After int64 `json:"after"`
+	// How many to list.
+	Limit *int64 `json:"limit,omitempty"`
+	// How long to wait for an entry.
+	WaitMs *int64 `json:"wait_ms,omitempty"`
+	// Only entries that name an account which starts with this.
+	Prefix string `json:"prefix,omitempty"`
+	// Only entries that have all of these tags.
+	Tags map[string]string `json:"tags,omitempty"`
+	// Only entries that take an account below its alert_below.
+	Low bool `json:"low,omitempty"`
+	// Refuse unless the ledger still has this history id.
+	History string `json:"history,omitempty"`
+	// List only entries whose seq is below this.
+	BeforeSeq *int64 `json:"before_seq,omitempty"`
+	// A standby answers only once it has this entry.
+	MinSeq *int64 `json:"min_seq,omitempty"`
+}
+
+// Op returns "feed".
+func (Feed) Op() string { return "feed" }
+
+func (c Feed) writeFields(w *writer) {
+	w.name("op")
+	w.text("feed")
+	w.name("after")
+	w.number(c.After)
+	if c.Limit != nil {
+		w.name("limit")
+		w.number(*c.Limit)
+	}
+	if c.WaitMs != nil {
+		w.name("wait_ms")
+		w.number(*c.WaitMs)
+	}
+	if c.Prefix != "" {
+		w.name("prefix")
+		w.text(c.Prefix)
+	}
+	if c.Tags != nil {
+		w.name("tags")
+		w.tags(c.Tags)
+	}
+	if c.Low {
+		w.name("low")
+		w.flag(c.Low)
+	}
+	if c.History != "" {
+		w.name("history")
+		w.text(c.History)
+	}
+	if c.BeforeSeq != nil {
+		w.name("before_seq")
+		w.number(*c.BeforeSeq)
+	}
+	if c.MinSeq != nil {
+		w.name("min_seq")
+		w.number(*c.MinSeq)
 	}
 }
 
@@ -1222,6 +1404,7 @@ type RecordedCommand struct {
 	WindowZone      string            `json:"window_zone,omitempty"`
 	WindowDay       *int64            `json:"window_day,omitempty"`
 	AlertBelow      *int64            `json:"alert_below,omitempty"`
+	MinSeq          *int64            `json:"min_seq,omitempty"`
 	Ms              *int64            `json:"ms,omitempty"`
 	Time            time.Time         `json:"time,omitempty"`
 	Rewind          bool              `json:"rewind,omitempty"`
@@ -1321,6 +1504,9 @@ func (v *RecordedCommand) read(r *reader) {
 		case "alert_below":
 			v.AlertBelow = new(int64)
 			*v.AlertBelow = r.limit()
+		case "min_seq":
+			v.MinSeq = new(int64)
+			*v.MinSeq = r.number()
 		case "ms":
 			v.Ms = new(int64)
 			*v.Ms = r.number()
@@ -1376,6 +1562,11 @@ type Reply struct {
 	Step         *int64           `json:"step,omitempty"`
 	State        string           `json:"state,omitempty"`
 	Remaining    []int64          `json:"remaining,omitempty"`
+	Groups       []SumGroup       `json:"groups,omitempty"`
+	More         bool             `json:"more,omitempty"`
+	LastSeq      *int64           `json:"last_seq,omitempty"`
+	Entries      []FeedEntry      `json:"entries,omitempty"`
+	History      string           `json:"history,omitempty"`
 }
 
 func (v *Reply) read(r *reader) {
@@ -1452,6 +1643,21 @@ func (v *Reply) read(r *reader) {
 			for r.more() {
 				*grow(&v.Remaining) = r.number()
 			}
+		case "groups":
+			for r.more() {
+				grow(&v.Groups).read(r)
+			}
+		case "more":
+			v.More = r.flag()
+		case "last_seq":
+			v.LastSeq = new(int64)
+			*v.LastSeq = r.number()
+		case "entries":
+			for r.more() {
+				grow(&v.Entries).read(r)
+			}
+		case "history":
+			v.History = r.text()
 		default:
 			r.skip()
 		}
@@ -1591,19 +1797,25 @@ func (v *OpenGrant) read(r *reader) {
 
 // StatementLine is a ledger's answer, or a part of one. What it leaves out is zero.
 type StatementLine struct {
-	Seq        int64             `json:"seq"`
-	Time       time.Time         `json:"time"`
-	Op         string            `json:"op,omitempty"`
-	Key        string            `json:"key,omitempty"`
-	Change     int64             `json:"change"`
-	Balance    int64             `json:"balance"`
-	Version    int64             `json:"version"`
-	Memo       string            `json:"memo,omitempty"`
-	By         string            `json:"by,omitempty"`
-	HappenedAt time.Time         `json:"happened_at,omitempty"`
-	Tags       map[string]string `json:"tags,omitempty"`
-	Lapsed     int64             `json:"lapsed"`
-	Group      *int64            `json:"group,omitempty"`
+	Seq            int64             `json:"seq"`
+	Time           time.Time         `json:"time"`
+	Op             string            `json:"op,omitempty"`
+	Key            string            `json:"key,omitempty"`
+	Change         int64             `json:"change"`
+	Balance        int64             `json:"balance"`
+	Version        int64             `json:"version"`
+	Memo           string            `json:"memo,omitempty"`
+	By             string            `json:"by,omitempty"`
+	HappenedAt     time.Time         `json:"happened_at,omitempty"`
+	Tags           map[string]string `json:"tags,omitempty"`
+	Lapsed         int64             `json:"lapsed"`
+	Group          *int64            `json:"group,omitempty"`
+	HeldChange     int64             `json:"held_change"`
+	Counterparties []string          `json:"counterparties,omitempty"`
+	Status         Status            `json:"status,omitempty"`
+	Account        string            `json:"account,omitempty"`
+	Limit          string            `json:"limit,omitempty"`
+	Available      *int64            `json:"available,omitempty"`
 }
 
 func (v *StatementLine) read(r *reader) {
@@ -1636,6 +1848,21 @@ func (v *StatementLine) read(r *reader) {
 		case "group":
 			v.Group = new(int64)
 			*v.Group = r.number()
+		case "held_change":
+			v.HeldChange = r.number()
+		case "counterparties":
+			for r.more() {
+				*grow(&v.Counterparties) = r.text()
+			}
+		case "status":
+			v.Status = Status(r.text())
+		case "account":
+			v.Account = r.text()
+		case "limit":
+			v.Limit = r.text()
+		case "available":
+			v.Available = new(int64)
+			*v.Available = r.number()
 		default:
 			r.skip()
 		}
@@ -1682,6 +1909,7 @@ type AssetTotals struct {
 	Entered *big.Int `json:"entered,omitempty"`
 	Left    *big.Int `json:"left,omitempty"`
 	Scale   *int64   `json:"scale,omitempty"`
+	Scoped  bool     `json:"scoped,omitempty"`
 }
 
 func (v *AssetTotals) read(r *reader) {
@@ -1698,6 +1926,112 @@ func (v *AssetTotals) read(r *reader) {
 		case "scale":
 			v.Scale = new(int64)
 			*v.Scale = r.number()
+		case "scoped":
+			v.Scoped = r.flag()
+		default:
+			r.skip()
+		}
+	}
+}
+
+// SumGroup is a ledger's answer, or a part of one. What it leaves out is zero.
+type SumGroup struct {
+	Group string   `json:"group,omitempty"`
+	In    *big.Int `json:"in"`
+	Out   *big.Int `json:"out"`
+}
+
+func (v *SumGroup) read(r *reader) {
+	for r.more() {
+		switch r.text() {
+		case "group":
+			v.Group = r.text()
+		case "in":
+			v.In = r.wide()
+		case "out":
+			v.Out = r.wide()
+		default:
+			r.skip()
+		}
+	}
+}
+
+// FeedEntry is a ledger's answer, or a part of one. What it leaves out is zero.
+type FeedEntry struct {
+	Seq     int64             `json:"seq"`
+	Command RecordedCommand   `json:"command"`
+	Reply   Reply             `json:"reply"`
+	Legs    []RecordedLeg     `json:"legs,omitempty"`
+	Tags    map[string]string `json:"tags,omitempty"`
+	By      string            `json:"by,omitempty"`
+	Grants  []FeedGrant       `json:"grants,omitempty"`
+	Group   *int64            `json:"group,omitempty"`
+	Follows int64             `json:"follows"`
+	History string            `json:"history"`
+}
+
+func (v *FeedEntry) read(r *reader) {
+	for r.more() {
+		switch r.text() {
+		case "seq":
+			v.Seq = r.number()
+		case "command":
+			v.Command.read(r)
+		case "reply":
+			v.Reply.read(r)
+		case "legs":
+			for r.more() {
+				grow(&v.Legs).read(r)
+			}
+		case "tags":
+			v.Tags = r.tags()
+		case "by":
+			v.By = r.text()
+		case "grants":
+			for r.more() {
+				grow(&v.Grants).read(r)
+			}
+		case "group":
+			v.Group = new(int64)
+			*v.Group = r.number()
+		case "follows":
+			v.Follows = r.number()
+		case "history":
+			v.History = r.text()
+		default:
+			r.skip()
+		}
+	}
+}
+
+// FeedGrant is a ledger's answer, or a part of one. What it leaves out is zero.
+type FeedGrant struct {
+	Seq       int64     `json:"seq"`
+	Remaining int64     `json:"remaining"`
+	Held      int64     `json:"held"`
+	Priority  int64     `json:"priority"`
+	ExpiresAt time.Time `json:"expires_at,omitempty"`
+	Key       string    `json:"key,omitempty"`
+	Account   string    `json:"account,omitempty"`
+}
+
+func (v *FeedGrant) read(r *reader) {
+	for r.more() {
+		switch r.text() {
+		case "seq":
+			v.Seq = r.number()
+		case "remaining":
+			v.Remaining = r.number()
+		case "held":
+			v.Held = r.number()
+		case "priority":
+			v.Priority = r.number()
+		case "expires_at":
+			v.ExpiresAt = r.time()
+		case "key":
+			v.Key = r.text()
+		case "account":
+			v.Account = r.text()
 		default:
 			r.skip()
 		}
