@@ -58,8 +58,8 @@ def _encode_portably(request: object, _: int) -> Iterable[str]:
 _encode = _encode_portably
 if make_encoder := getattr(json.encoder, "c_make_encoder", None):
     # JSONEncoder makes one of these for every call, which takes as long as the encoding.
-    _encode = make_encoder(None, _plain, json.encoder.encode_basestring_ascii, None, ":", ",",
-                           False, False, True)
+    _quote = vars(json.encoder)["encode_basestring_ascii"]
+    _encode = make_encoder(None, _plain, _quote, None, ":", ",", False, False, True)
 _decode = json.JSONDecoder().raw_decode
 
 
