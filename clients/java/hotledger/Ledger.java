@@ -27,7 +27,7 @@ public final class Ledger implements AutoCloseable {
   /** The world beyond the ledger, as a party to a leg. */
   public static final String OUTSIDE = "@outside";
 
-  /** The value "none" of a limit, such as {@code maxDebit}. */
+  /** The value "none" of a limit, such as maxDebit. */
   public static final long NO_LIMIT = Long.MAX_VALUE;
 
   // A thread that waits in C looks for an interrupt this often.
