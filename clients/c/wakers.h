@@ -51,8 +51,8 @@ enum class Shape : uint8_t { kSingle, kArray, kRefusedArray };
 class Completions {
  public:
   struct Item {
-    uint64_t id;
-    Shape shape;
+    uint64_t id = 0;
+    Shape shape = Shape::kSingle;
     Replies replies;
   };
 
