@@ -37,6 +37,7 @@ hotledger_result AppendReplies(std::string& out, const Replies& replies, Shape s
   const size_t start = out.size();
   if (shape != Shape::kSingle) out += '[';
   int place = 0;
+  bool any_recorded = false;
   for (const Reply& reply : replies) {
     if (place > 0) out += ',';
     AppendJson(out, reply);
@@ -47,8 +48,11 @@ hotledger_result AppendReplies(std::string& out, const Replies& replies, Shape s
       result.outcome = outcome;
       result.cause = place;
     }
+    any_recorded = any_recorded || (reply.seq != 0 && !reply.replayed);
     ++place;
   }
+  // "Not run" must be true of the whole request, or its caller might charge again under new keys.
+  if (result.outcome == HOTLEDGER_NOT_RUN && any_recorded) result.outcome = HOTLEDGER_UNKNOWN;
   if (shape != Shape::kSingle) out += ']';
   result.size = out.size() - start;
   return result;
@@ -66,8 +70,10 @@ absl::StatusOr<std::unique_ptr<Ledger>> ConnectWith(OptionReader& given, Handle&
   if (authorities) options.tls = true;  // An empty name must not turn encryption off.
   options.standby = given.Flag("standby").value_or(options.standby);
   if (const auto ms = given.Number("timeout_ms")) options.timeout = std::chrono::milliseconds(*ms);
+  const bool lazy = given.Flag("lazy").value_or(false);
   RETURN_IF_ERROR(given.Finish());
-  return ConnectShared(addresses, options, [&handle] { handle.Wake(); });
+  return ConnectShared(
+      addresses, options, [&handle] { handle.Wake(); }, lazy);
 }
 
 }  // namespace

@@ -112,7 +112,8 @@ bool JsonReader::ReadInto(std::string_view json, Batch& batch) {
 
 Problem JsonReader::Tokenize(std::string_view json) {
   if (json.size() > kMaxJsonBytes) {
-    return fmt::format("a command may be at most {} bytes of JSON", kMaxJsonBytes);
+    return fmt::format("a command, or an array of them, may be at most {} bytes of JSON",
+                       kMaxJsonBytes);
   }
   parser_->reset();
   parser_->handler().Reset(json.size());

@@ -51,8 +51,12 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
 
   ~Client() override { backlog_.AwaitEmpty(); }
 
-  // Tries each address once.
-  absl::Status Start() {
+  // Tries each address once, unless `lazy`.
+  absl::Status Start(bool lazy) {
+    if (lazy) {
+      runner_.Start();
+      return absl::OkStatus();
+    }
     std::future<absl::Status> started = starting_.emplace().get_future();
     Dial();
     runner_.Start();
@@ -368,7 +372,8 @@ absl::StatusOr<std::unique_ptr<Ledger>> Connect(std::string_view addresses,
 
 absl::StatusOr<std::unique_ptr<SharedClient>> ConnectShared(std::string_view addresses,
                                                             const ClientOptions& options,
-                                                            std::function<void()> after_callbacks) {
+                                                            std::function<void()> after_callbacks,
+                                                            bool lazy) {
   if (options.timeout <= milliseconds(0) || options.timeout > std::chrono::hours(24)) {
     return absl::InvalidArgumentError("the timeout must be from 1 ms to a day");
   }
@@ -386,7 +391,7 @@ absl::StatusOr<std::unique_ptr<SharedClient>> ConnectShared(std::string_view add
   }
   auto client = std::make_unique<Client>(std::move(parsed), options, std::move(tls),
                                          std::move(after_callbacks));
-  RETURN_IF_ERROR(client->Start());
+  RETURN_IF_ERROR(client->Start(lazy));
   return client;
 }
 

@@ -26,10 +26,12 @@ class SharedClient : public Ledger {
 };
 
 // Like Connect. `after_callbacks` runs after each run of callbacks, on the same thread, so that
-// their callers can be woken together. It also runs at other times.
+// their callers can be woken together. It also runs at other times. If `lazy`, it connects only at
+// its first call, which keeps trying as after a lost connection.
 absl::StatusOr<std::unique_ptr<SharedClient>> ConnectShared(std::string_view addresses,
                                                             const ClientOptions& options,
-                                                            std::function<void()> after_callbacks);
+                                                            std::function<void()> after_callbacks,
+                                                            bool lazy = false);
 
 }  // namespace hotledger
 

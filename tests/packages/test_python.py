@@ -113,6 +113,42 @@ class Python(Test):
             assert "in use" in raises(hotledger.NotRun, hotledger.open, FOLDER)
         """))
 
+    def test_a_child_that_closes_an_asyncio_ledger_leaves_the_parents_working(self):
+        run(*self.command("""
+            async def main():
+                async with hotledger.connect_async(ADDRESS, token=TOKEN) as ledger:
+                    if os.fork() == 0:
+                        try:
+                            ledger.close().send(None)
+                        finally:
+                            os._exit(0)
+                    os.wait()
+                    assert await asyncio.wait_for(ledger.open(account="a"), 20)
+            asyncio.run(main())
+        """))
+
+    def test_a_lazy_client_waits_for_a_daemon_that_is_away(self):
+        run(*self.command("""
+            away = hotledger._native.Source.daemon("127.0.0.1:1", TOKEN, False, None, 0.3, False)
+            ledger = hotledger.Ledger(away.lazy())
+            assert "gave up after 300 ms" in raises(hotledger.NotRun, ledger.balance, account="a")
+        """))
+
+    def test_neither_a_list_nor_a_batch_that_ran_in_part_hides_what_was_charged(self):
+        run(*self.command("""
+            import subprocess
+            ledger = fund(hotledger.connect(ADDRESS, token=TOKEN))
+            batch = [hotledger.Deduct(key="d", account="a", amount=1),
+                     hotledger.Credit(key="c", account="a", amount=1)]
+            assert "run_all" in raises(TypeError, ledger.run, batch)
+            add = [os.environ["HOTLEDGER_BUILD"] + "/bin/hotledger", "token", "add"]
+            token = subprocess.check_output(add + ["till", "--role", "spend", "--server", ADDRESS])
+            till = hotledger.connect(ADDRESS, token=token.decode())
+            assert "unauthorized" in raises(hotledger.OutcomeUnknown, till.run_all, batch)
+            assert "unauthorized" in raises(hotledger.NotRun, till.run_all, batch[1:])
+            assert spent(ledger) == 1
+        """))
+
     def test_closing_under_callers_loses_no_reply(self):
         run(*self.command("""
             for start in (lambda: hotledger.connect(ADDRESS, token=TOKEN),

@@ -32,8 +32,8 @@ std::string ForecastText(const Json& seconds) {
 }
 
 std::string AgeText(const Json& seconds) {
-  return seconds.is_null() ? "an unknown time"
-                           : absl::FormatDuration(absl::Seconds(seconds.as_int64()));
+  if (seconds.is_null()) return "an unknown time";
+  return seconds.as_int64() == 0 ? "0s" : absl::FormatDuration(absl::Seconds(seconds.as_int64()));
 }
 
 std::string Timing(const Json& us) {

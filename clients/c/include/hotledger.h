@@ -27,7 +27,8 @@ extern "C" {
 typedef struct hotledger_ledger hotledger_ledger;
 typedef struct hotledger_call hotledger_call;
 
-// What became of a request. For an array, it is the highest value of any of its commands.
+// What became of a request. For an array, it is the highest value of any of its commands, but never
+// HOTLEDGER_NOT_RUN if one of them was recorded.
 typedef enum hotledger_outcome {
   HOTLEDGER_ANSWERED,  // The reply is final. Its status may still be a refusal.
   HOTLEDGER_NOT_RUN,   // This attempt did nothing. It may be sent again with the same key.
@@ -44,7 +45,8 @@ typedef struct hotledger_result {
 } hotledger_result;
 
 // Connects to a daemon. The options are "addresses" (HOST:PORT, or several with commas), "token",
-// "tls", "tls_ca_file", "timeout_ms" and "standby". It never returns NULL: check hotledger_error.
+// "tls", "tls_ca_file", "timeout_ms", "standby" and "lazy", which puts off connecting until the
+// first call. It never returns NULL: check hotledger_error.
 hotledger_ledger* hotledger_connect(const char* options);
 
 // Opens a ledger in this process. The options are "folder", "create", "shards" and "test_clock".

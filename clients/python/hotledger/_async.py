@@ -3,12 +3,13 @@ from __future__ import annotations
 import asyncio
 import ctypes
 import itertools
+import os
 from collections.abc import Coroutine, Generator, Iterable, Mapping
 from typing import Any
 
 from . import _native
 from ._errors import answer, timed_out, unreachable
-from ._json import encode
+from ._json import encode, one_command
 from ._schema import Command, Commands, Reply
 
 Arrival = tuple[int, bytes, int]  # The arguments of `answer`.
@@ -25,13 +26,14 @@ class AsyncLedger(Commands[Coroutine[Any, Any, Reply]]):
         self._source = source
         self._loop: asyncio.AbstractEventLoop | None = None
         self._handle: _native.Handle | None = None
+        self._pid = os.getpid()
         self._ids = itertools.count()
         self._waiting: dict[int, asyncio.Future[Arrival]] = {}
 
     async def run(self, command: Command | Mapping[str, Any], *,
                   timeout: float | None = None) -> Reply:
         """Runs a command that is an object, such as hotledger.Deduct, or a dict in JSON's form."""
-        reply: Reply = await self._run(command, timeout)
+        reply: Reply = await self._run(one_command(command), timeout)
         return reply
 
     async def run_all(self, commands: Iterable[Command | Mapping[str, Any]], *,
@@ -59,13 +61,14 @@ class AsyncLedger(Commands[Coroutine[Any, Any, Reply]]):
         except BaseException:
             started.add_done_callback(_native.discard)
             raise
-        self._handle = handle
+        self._handle, self._pid = handle, os.getpid()
         self._loop.add_reader(_native.descriptor(handle.pointer), self._take, handle)
         return self
 
     async def __aexit__(self, raised: type[BaseException] | None, *_: object) -> None:
         handle, self._handle = self._handle, None
-        if handle is None:
+        # The child of a fork shares its parent's poller, so it must not remove the descriptor.
+        if handle is None or os.getpid() != self._pid:
             return
         try:
             if raised is None and self._waiting:
@@ -102,7 +105,7 @@ class AsyncLedger(Commands[Coroutine[Any, Any, Reply]]):
             arrival = self._waiting.get(result.id)
             if arrival is not None and not arrival.done():
                 arrival.set_result((result.outcome, result.reply, result.cause))
-        if count < 0 and self._loop is not None and not self._loop.is_closed():
+        if count < 0 and os.getpid() == self._pid and self._loop and not self._loop.is_closed():
             self._loop.remove_reader(_native.descriptor(handle.pointer))
 
 

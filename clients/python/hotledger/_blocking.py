@@ -10,7 +10,7 @@ from typing import Any
 
 from . import _native
 from ._errors import PENDING, answer, timed_out
-from ._json import encode
+from ._json import encode, one_command
 from ._schema import Command, Commands, Reply
 
 # Python handles a signal only between calls of C, so a wait is made of several.
@@ -36,7 +36,7 @@ class Ledger(Commands[Reply]):
 
     def run(self, command: Command | Mapping[str, Any], *, timeout: float | None = None) -> Reply:
         """Runs a command that is an object, such as hotledger.Deduct, or a dict in JSON's form."""
-        return self._run(command, timeout)
+        return self._run(one_command(command), timeout)
 
     def run_all(self, commands: Iterable[Command | Mapping[str, Any]], *,
                 timeout: float | None = None) -> list[Reply]:
@@ -87,6 +87,7 @@ class Ledger(Commands[Reply]):
     def _reconnect(self) -> None:
         with self._lock:
             if self._forked and not self._closed:
+                self._source = self._source.lazy()
                 self._handle = self._start()
             self._forked = False
 

@@ -63,6 +63,13 @@ if make_encoder := getattr(json.encoder, "c_make_encoder", None):
 _decode = json.JSONDecoder().raw_decode
 
 
+def one_command(command: object) -> object:
+    """A list would get a list of replies, which counts as true even if all are refusals."""
+    if not isinstance(command, (Input, Mapping)):
+        raise TypeError(f"run takes one command, not a {type(command).__name__}; see run_all")
+    return command
+
+
 def encode(request: object) -> bytes:
     return "".join(_encode(request, 0)).encode()
 

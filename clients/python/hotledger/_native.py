@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import NOT_RUN, answer
-from ._json import encode
+from ._json import decode, encode
 
 
 class Result(ctypes.Structure):
@@ -98,6 +98,10 @@ class Source:
         return Source(True, encode({
             "folder": os.fspath(folder), "create": create, "test_clock": test_clock,
         }))
+
+    def lazy(self) -> Source:
+        """The same daemon, to be connected to only by the first call, within its timeout."""
+        return Source(False, encode({**decode(self.options), "lazy": True}))
 
     def start(self) -> Future[Handle]:
         """Connects or opens on a thread of its own, so that the caller can be interrupted."""
