@@ -227,7 +227,7 @@ class EveryClient(Test):
             self.assertEqual([(one["status"], one.get("replayed", False)) for one in replies],
                              [("ok", False), ("invalid", False), ("ok", True)])
             partly = player.send([deduct("l"), {**deduct("m"), "op": "credit"}])
-            self.assert_failure(partly, "unauthorized")
+            self.assert_failure(partly, "unauthorized", unknown=True)
             self.assertEqual([one["status"] for one in partly["replies"]], ["ok", "unauthorized"])
             self.assert_failure(player.send([{**deduct("n"), "memo": "m" * 2**20}]), "invalid")
             if not player.name.startswith("go"):  # Its JSON parser replaces half of a pair.
