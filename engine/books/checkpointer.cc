@@ -211,7 +211,8 @@ absl::Status Checkpointer::Finish() {
 // keeps a restart short.
 void Checkpointer::Schedule(const Checkpoint& last) {
   last_seq_ = last.seq;
-  const int64_t size = last.accounts + std::ssize(last.hold_gaps);
+  const int64_t size = last.accounts + std::ssize(last.hold_gaps) +
+                       static_cast<int64_t>(shared_.for_applier().grants().size());
   due_seq_ =
       last.seq + std::clamp(4 * size, tuning_.checkpoint_entries, 4 * tuning_.checkpoint_entries);
 }
