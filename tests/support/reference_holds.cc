@@ -158,7 +158,12 @@ void ReferenceLedger::AddAccountsOf(const Command& command, std::set<std::string
         }
         if constexpr (std::is_same_v<T, Lookup>) earlier = Find(fields.key);
         if constexpr (std::is_same_v<T, Atomic>) {
-          for (const Command& step : reference::StepsOf(fields)) AddAccountsOf(step, names);
+          for (const Command& step : reference::StepsOf(fields)) {
+            // A step whose key is used is refused before it looks at anything.
+            const std::string key = Describe(step, {}, nullptr).key;
+            if (!key.empty() && FindRepeated(key) != nullptr) break;
+            AddAccountsOf(step, names);
+          }
         }
       },
       command);

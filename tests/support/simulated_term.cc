@@ -145,7 +145,8 @@ absl::Status Term::TakeAnswered(const Reply& reply, SentJob& sent) {
       model_.ForgetAfter(before);
       model_.PassTime(time_);
     } else if (!may_be_later) {
-      return absl::InternalError(JsonOf(command) + " saw something that was overdue");
+      return absl::InternalError(JsonOf(command) + " saw something that was overdue, and got " +
+                                 JsonOf(reply));
     }
     RETURN_IF_ERROR(ExpireUpTo(before + 1));
   }
