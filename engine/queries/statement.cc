@@ -11,6 +11,8 @@ namespace {
 
 // A page ends early once it has passed this many refusals that the token may not see.
 constexpr int kMostHiddenRefusals = 1000;
+// It also ends once its lines have this many counterparties, which bounds its size.
+constexpr size_t kPageCounterparties = 30'000;
 
 // Makes the lines of one statement, each from the entry that `past` has just read.
 class LineMaker {
@@ -150,10 +152,12 @@ absl::StatusOr<Reply> ReadStatement(const Statement& query, const PinnedRead& re
   const Seq floor = std::max(opened, ends_on_node ? past.base_seq() : 0);
   reply.lines.reserve(static_cast<size_t>(std::min(query.limit, read.latest.version)));
   LineMaker maker(read, past);
+  size_t counterparties = 0;
   for (int hidden = 0; std::max(change, refusal) > floor;) {
     const Trail trail = refusal > change ? Trail::kRefusals : Trail::kChanges;
     Seq& next = trail == Trail::kRefusals ? refusal : change;
-    const bool full = std::ssize(reply.lines) == query.limit || hidden == kMostHiddenRefusals;
+    const bool full = std::ssize(reply.lines) == query.limit || hidden == kMostHiddenRefusals ||
+                      counterparties >= kPageCounterparties;
     // The page that reaches discarded entries ends there, and the next one says that they are gone.
     const absl::StatusOr<Seq> previous =
         full && !query.since ? 0 : past.Read(read.account, next, trail);
@@ -168,6 +172,7 @@ absl::StatusOr<Reply> ReadStatement(const Statement& query, const PinnedRead& re
     seq = std::exchange(next, *previous);
     if (maker.Shows(past.entry())) {
       RETURN_IF_ERROR(maker.Make(time, change, reply.lines.emplace_back()));
+      counterparties += reply.lines.back().counterparties.size();
     } else {
       ++hidden;
     }

@@ -103,5 +103,23 @@ TEST(GroupRanking, GivesUpPastItsLimit) {
   EXPECT_TRUE(ranking.gave_up());
 }
 
+TEST(Statements, APageOfLargeTransfersEndsEarlyAndTheNextGoesOn) {
+  const ScratchFolder scratch;
+  const auto ledger = OpenLedger(scratch / "ledger").value();
+  Fund(*ledger, "payer", 1'000'000);
+  std::vector<Command> commands;
+  List<Leg> legs;
+  for (size_t i = 0; i < kMaxLegs; ++i) {
+    commands.emplace_back(Open{std::to_string(i)});
+    legs.push_back({"payer", std::to_string(i), 1});
+  }
+  for (int i = 0; i < 130; ++i) commands.emplace_back(Transfer{std::to_string(i), legs});
+  RunAll(*ledger, commands);
+  const Reply first = ledger->Run(Statement{"payer", 1000});
+  ASSERT_TRUE(first.next);
+  EXPECT_EQ(first.lines.size() + ledger->Run(Statement{"payer", 1000, first.next}).lines.size(),
+            131U);
+}
+
 }  // namespace
 }  // namespace hotledger
