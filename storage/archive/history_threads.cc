@@ -1,10 +1,7 @@
 #include "storage/archive/history_threads.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
-#include <tuple>
 #include <utility>
 
 namespace hotledger {
@@ -12,13 +9,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kHistoryPause{100};
 constexpr std::chrono::seconds kLastUploadTime{2};
-
-// Lets commands go first when the cores are busy. The thread still gets a share of them, so history
-// keeps moving. On Linux, `nice` changes only the calling thread.
-void YieldToCommands() {
-  constexpr int kNiceness = 5;
-  std::ignore = nice(kNiceness);
-}
 
 }  // namespace
 
@@ -56,7 +46,6 @@ void HistoryThreads::Pause(const std::stop_token& stop) {
 }
 
 void HistoryThreads::Seal(const std::stop_token& stop) {
-  YieldToCommands();
   // Pausing comes first, so that a command that opens the ledger for a moment seals nothing.
   for (Pause(stop); !stop.stop_requested();) {
     const absl::StatusOr<bool> worked = history_.SealStep();
@@ -67,7 +56,6 @@ void HistoryThreads::Seal(const std::stop_token& stop) {
 
 void HistoryThreads::Archive(const std::stop_token& stop) {
   using Clock = TieredJournal::Clock;
-  YieldToCommands();
   for (Pause(stop); !stop.stop_requested();) {
     if (!history_.ArchiveStep(Clock::now())) Pause(stop);
   }
