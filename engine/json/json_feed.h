@@ -1,4 +1,4 @@
-// Entries of the change feed as JSON. Every door gives the same lines.
+// Entries of the change feed as JSON. Every protocol gives the same lines.
 
 #ifndef ENGINE_JSON_JSON_FEED_H_
 #define ENGINE_JSON_JSON_FEED_H_

@@ -1,4 +1,4 @@
-// The feed at every door, as pages and as event streams, and reads from a standby.
+// The feed over every protocol, as pages and as event streams, and reads from a standby.
 
 #include <fmt/format.h>
 
