@@ -24,6 +24,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
   add_compile_options(-Wno-aggressive-loop-optimizations)  # Also a false alarm in InlinedVector.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # GCC would clear and copy commands with string instructions, which are slow to start.
+  add_compile_options(-mstringop-strategy=libcall)
+endif()
+add_compile_options(-fno-plt)
 include_directories(${PROJECT_SOURCE_DIR})
 
 include(GNUInstallDirs)

@@ -2,11 +2,11 @@ find_path(HIREDIS_INCLUDE_DIR hiredis/hiredis.h REQUIRED)
 find_library(HIREDIS_LIBRARY hiredis REQUIRED)
 
 # What the benchmarks share with the tests.
-add_library(hotledger_harness STATIC child_process.cc workload.cc)
+add_library(hotledger_harness STATIC child_process.cc local_cluster.cc workload.cc)
 target_link_libraries(hotledger_harness PUBLIC hotledger_format)
 
 add_executable(hotledger-bench
-  binary_dialect.cc drivers.cc http_dialect.cc ledger_target.cc main.cc plan.cc
+  binary_dialect.cc cpu_time.cc drivers.cc http_dialect.cc ledger_target.cc main.cc plan.cc
   postgres_target.cc probes.cc reads.cc redis_target.cc report.cc resp_dialects.cc results.cc stalls.cc
   studies.cc tigerbeetle.cc trial.cc room_readers.cc streams.cc)
 set_target_properties(hotledger-bench PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

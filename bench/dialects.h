@@ -35,8 +35,9 @@ std::unique_ptr<Dialect> NewRespDialect(const std::string& token);
 // One request at a time, with an array of all that may be in flight.
 std::unique_ptr<Dialect> NewHttpDialect(const std::string& token);
 
-// Deducts for Redis, through the script with this hash.
-std::unique_ptr<Dialect> NewRedisDialect(const std::string& script);
+// Deducts for Redis, through the script with this hash. If `replicated`, each batch ends with
+// a WAITAOF for one replica.
+std::unique_ptr<Dialect> NewRedisDialect(const std::string& script, bool replicated);
 
 // Gives `lane` the reply, or the array of replies, in `json`.
 absl::Status TakeJsonReplies(std::string_view json, Lane& lane);

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "bench/child_process.h"
+#include "bench/local_cluster.h"
 #include "bench/reads.h"
 #include "bench/report.h"
 #include "bench/stalls.h"
@@ -23,28 +24,38 @@ namespace {
 // margin for when the machine is slower.
 constexpr double kSuggestedShare = 0.8;
 
-absl::StatusOr<Daemon> StartOwnDaemon(const ScratchFolder& scratch, Plan& plan) {
+// Without --replicated, the result has one node and no etcd.
+absl::StatusOr<LocalCluster> StartOwnDaemons(const ScratchFolder& scratch, Plan& plan) {
   Location& location = plan.location;
   const std::string token = fmt::format("{:016x}{:016x}", RandomWord(), RandomWord());
   location.token_file = scratch / "token";
   std::ofstream(location.token_file) << token;
-  std::vector<std::string> flags = {"--data", scratch / "ledger", "--listen", "127.0.0.1:0",
-                                    "--resp", "127.0.0.1:0",      "--http",   "127.0.0.1:0"};
+  std::vector<std::string> flags = {"--listen",    "127.0.0.1:0", "--resp",
+                                    "127.0.0.1:0", "--http",      "127.0.0.1:0"};
   if (plan.stalls) flags.insert(flags.end(), {"--test-clock", "2030-01-01"});
   if (location.shards != 0)
     flags.insert(flags.end(), {"--shards", std::to_string(location.shards)});
-  ASSIGN_OR_RETURN(Daemon daemon,
-                   Daemon::Start(SiblingProgram(), flags, token, scratch / "daemon.log"));
+  LocalCluster cluster;
+  if (plan.replicated) {
+    ASSIGN_OR_RETURN(cluster, LocalCluster::Start(scratch, flags, token));
+  } else {
+    flags.insert(flags.end(), {"--data", scratch / "ledger"});
+    ASSIGN_OR_RETURN(cluster.nodes.emplace_back(),
+                     Daemon::Start(SiblingProgram(), flags, token, scratch / "daemon.log"));
+  }
+  const Daemon& daemon = cluster.nodes.front();
   location.server = daemon.address;
   plan.resp = daemon.resp;
   plan.http = daemon.http;
-  return daemon;
+  return cluster;
 }
 
 absl::StatusOr<Targets> MakeTargets(const Plan& plan, const ScratchFolder& scratch) {
   Targets targets;
   const std::string binary = plan.location.server.substr(0, plan.location.server.find(','));
   for (const std::string& protocol : plan.protocols) {
+    if (plan.replicated && protocol == "embedded")
+      return absl::InvalidArgumentError("an embedded ledger can't be --replicated");
     Location location = plan.location;
     if (protocol == "embedded") {
       location.server.clear();
@@ -56,10 +67,13 @@ absl::StatusOr<Targets> MakeTargets(const Plan& plan, const ScratchFolder& scrat
     ASSIGN_OR_RETURN(targets.emplace_back(), LedgerTarget(location, protocol, address));
   }
   for (const std::string& peer : plan.peers) {
+    if (plan.replicated && peer != "redis")
+      return absl::InvalidArgumentError("with --replicated, --beside takes only redis");
     ASSIGN_OR_RETURN(targets.emplace_back(),
                      peer.starts_with("postgres")
                          ? PostgresTarget(plan.scratch, peer)
-                         : RedisTarget(scratch / peer, peer == "redis" ? "always" : "everysec"));
+                         : RedisTarget(scratch / peer, peer == "redis" ? "always" : "everysec",
+                                       plan.replicated));
   }
   return targets;
 }
@@ -103,12 +117,12 @@ std::string AdviceText(const Plan& plan, const Ramp& ramp) {
 
 absl::Status RunPlan(Plan plan) {
   const ScratchFolder scratch(plan.scratch);
-  Daemon daemon;
+  LocalCluster daemons;
   if (plan.location.data.empty() && plan.location.server.empty()) {
     // Ctrl-C stops the daemon too, which ends the run and so removes its files. A second Ctrl-C
     // ends this program at once.
     std::signal(SIGINT, [](int /*signal*/) { std::signal(SIGINT, SIG_DFL); });
-    ASSIGN_OR_RETURN(daemon, StartOwnDaemon(scratch, plan));
+    ASSIGN_OR_RETURN(daemons, StartOwnDaemons(scratch, plan));
   }
   if (plan.stalls) return RunStalls(plan);
   if (plan.streams != 0) return RunStreams(plan);
@@ -126,8 +140,10 @@ absl::Status RunPlan(Plan plan) {
     ASSIGN_OR_RETURN(ramp,
                      RampUp(plan, workload, *targets.front(), all.front().Median().per_second));
   }
-  if (!plan.tigerbeetle.empty())
+  if (!plan.tigerbeetle.empty()) {
+    if (!plan.reads) daemons = {};  // An idle cluster would still take CPU time from the peer.
     RETURN_IF_ERROR(RunTigerBeetle(plan, scratch / "tigerbeetle", all));
+  }
 
   RETURN_IF_ERROR(Print(plan.every_op && !plan.json ? GridText(all) : ResultsText(all, plan.json)));
   RETURN_IF_ERROR(Print(ProbesText(times, plan.json)));

@@ -31,6 +31,7 @@ struct Plan {
   bool quiet_account = false;
   bool every_op = false;
   bool stalls = false;
+  bool replicated = false;
   bool reads = false;
   int64_t streams = 0;
   bool ramp = false;

@@ -4,6 +4,7 @@
 #include <hiredis/hiredis.h>
 
 #include <algorithm>
+#include <deque>
 #include <thread>
 #include <utility>
 
@@ -32,12 +33,34 @@ return {left, 0}
 
 class Redis final : public Target {
  public:
-  // Without snapshots and log rewrites, which would only slow it.
-  Redis(const std::string& folder, const std::string& fsync)
-      : fsync_(fsync),
-        server_({"redis-server", "--bind", "127.0.0.1", "--port", std::to_string(port_), "--dir",
-                 folder, "--logfile", "redis.log", "--appendonly", "yes", "--appendfsync", fsync,
-                 "--save", "", "--auto-aof-rewrite-percentage", "0"}) {}
+  Redis(const std::string& folder, const std::string& fsync, bool replicated) : fsync_(fsync) {
+    for (int copy = 0; copy < (replicated ? 3 : 1); ++copy) {
+      const std::string own = fmt::format("{}/{}", folder, copy);
+      std::filesystem::create_directories(own);
+      // Without snapshots and log rewrites, which would only slow it.
+      std::vector<std::string> words = {"redis-server",
+                                        "--bind",
+                                        "127.0.0.1",
+                                        "--port",
+                                        std::to_string(copy == 0 ? port_ : FreePort()),
+                                        "--dir",
+                                        own,
+                                        "--logfile",
+                                        "redis.log",
+                                        "--appendonly",
+                                        "yes",
+                                        "--appendfsync",
+                                        fsync,
+                                        "--save",
+                                        "",
+                                        "--auto-aof-rewrite-percentage",
+                                        "0",
+                                        "--repl-diskless-sync-delay",
+                                        "0"};
+      if (copy != 0) words.insert(words.end(), {"--replicaof", "127.0.0.1", std::to_string(port_)});
+      servers_.emplace_back(words);
+    }
+  }
 
   absl::Status Start() {
     for (int attempt = 0; attempt < 100 && (control_ == nullptr || control_->err != 0); ++attempt) {
@@ -48,7 +71,12 @@ class Redis final : public Target {
       return absl::UnavailableError("redis-server did not start; is it installed?");
     ASSIGN_OR_RETURN(const RedisReply loaded, Call({"SCRIPT", "LOAD", std::string(kDeductScript)}));
     script_ = loaded->str;
-    return absl::OkStatus();
+    if (!replicated()) return absl::OkStatus();
+    RETURN_IF_ERROR(Call({"SET", "started", "1"}).status());
+    ASSIGN_OR_RETURN(const RedisReply synced, Call({"WAITAOF", "1", "2", "20000"}));
+    return synced->element[1]->integer == 2
+               ? absl::OkStatus()
+               : absl::UnavailableError("Redis's replicas did not start");
   }
 
   std::string name() const override { return fsync_ == "always" ? "redis" : "redis-lossy"; }
@@ -83,8 +111,19 @@ class Redis final : public Target {
   }
 
   void Drive(Trial& trial) override {
+    // A replica reports a sync only when it is asked, or once a second, and it may be asked before
+    // it has synced. Asking again spares the last batch of a run that second.
+    std::jthread asker;
+    if (replicated()) {
+      asker = std::jthread([this](const std::stop_token& stop) {
+        for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+          Call({"INCR", "asked"}).IgnoreError();
+          Call({"WAIT", "2", "1"}).IgnoreError();
+        }
+      });
+    }
     DriveSockets(trial, fmt::format("127.0.0.1:{}", port_), nullptr,
-                 [&] { return NewRedisDialect(script_); });
+                 [&] { return NewRedisDialect(script_, replicated()); });
   }
 
   absl::Status CheckRecords(const Trial& trial) override {
@@ -97,6 +136,8 @@ class Redis final : public Target {
 
  private:
   static constexpr size_t kWordsAtOnce = 10'000;
+
+  bool replicated() const { return servers_.size() > 1; }
 
   absl::StatusOr<RedisReply> Call(const std::vector<std::string>& texts) {
     std::vector<const char*> starts;
@@ -115,7 +156,7 @@ class Redis final : public Target {
 
   std::string fsync_;
   int port_ = FreePort();
-  ChildProcess server_;
+  std::deque<ChildProcess> servers_;
   std::unique_ptr<redisContext, Freed<redisFree>> control_;
   std::string script_;
   AccountName name_;
@@ -124,9 +165,8 @@ class Redis final : public Target {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Target>> RedisTarget(const std::string& folder,
-                                                    const std::string& fsync) {
-  std::filesystem::create_directories(folder);
-  auto redis = std::make_unique<Redis>(folder, fsync);
+                                                    const std::string& fsync, bool replicated) {
+  auto redis = std::make_unique<Redis>(folder, fsync, replicated);
   RETURN_IF_ERROR(redis->Start());
   return redis;
 }

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
 
+#include <deque>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "bench/dialects.h"
 #include "bench/redis_reply.h"
@@ -37,9 +39,9 @@ class HiredisDialect : public Dialect {
   static absl::Status Malformed() { return absl::InternalError("a RESP reply is malformed"); }
 
   // Neither short form gives a seq or an amount.
-  void TakeShort(Status status, const redisReply& replayed, Lane& lane) {
+  void TakeShort(Status status, bool replayed, Lane& lane) {
     reply_.status = status;
-    reply_.replayed = replayed.integer != 0;
+    reply_.replayed = replayed;
     lane.Take(reply_);
   }
 
@@ -52,25 +54,42 @@ class HiredisDialect : public Dialect {
 
 class RedisDialect final : public HiredisDialect {
  public:
-  explicit RedisDialect(std::string script) : script_(std::move(script)) {}
+  RedisDialect(std::string script, bool replicated)
+      : script_(std::move(script)), replicated_(replicated) {}
 
   void AppendCommands(Lane& lane, std::string& out) override {
+    size_t count = 0;
     lane.Fill([&](const Command& command) {
+      ++count;
       const auto& deduct = std::get<Deduct>(command);
       AppendRequest(out, {"EVALSHA", script_, "2", deduct.account, deduct.key,
                           std::to_string(deduct.amount)});
     });
+    if (!replicated_ || count == 0) return;
+    AppendRequest(out, {"WAITAOF", "1", "1", "0"});
+    batches_.push_back(count);
   }
 
  private:
   absl::Status Take(const redisReply& /*answer*/, std::span<redisReply*> items,
                     Lane& lane) override {
     if (items.size() != 2) return Malformed();
-    TakeShort(items[0]->integer < 0 ? Status::kInsufficientFunds : Status::kOk, *items[1], lane);
+    if (!replicated_ || outcomes_.size() < batches_.front()) {
+      outcomes_.emplace_back(items[0]->integer < 0 ? Status::kInsufficientFunds : Status::kOk,
+                             items[1]->integer != 0);
+      if (replicated_) return absl::OkStatus();
+    } else {
+      batches_.pop_front();
+    }
+    for (const auto& [status, replayed] : outcomes_) TakeShort(status, replayed, lane);
+    outcomes_.clear();
     return absl::OkStatus();
   }
 
   std::string script_;
+  bool replicated_;
+  std::deque<size_t> batches_;  // The sizes of those whose WAITAOF is unanswered.
+  std::vector<std::pair<Status, bool>> outcomes_;  // They count once that is answered.
 };
 
 class RespDialect final : public HiredisDialect {
@@ -109,7 +128,7 @@ class RespDialect final : public HiredisDialect {
     if (answer.type == REDIS_REPLY_STRING) return TakeJsonReplies({answer.str, answer.len}, lane);
     if (items.size() != 3) return Malformed();
     ASSIGN_OR_RETURN(const Status status, StatusNamed({items[0]->str, items[0]->len}));
-    TakeShort(status, *items[2], lane);
+    TakeShort(status, items[2]->integer != 0, lane);
     return absl::OkStatus();
   }
 
@@ -123,8 +142,8 @@ std::unique_ptr<Dialect> NewRespDialect(const std::string& token) {
   return std::make_unique<RespDialect>(token);
 }
 
-std::unique_ptr<Dialect> NewRedisDialect(const std::string& script) {
-  return std::make_unique<RedisDialect>(script);
+std::unique_ptr<Dialect> NewRedisDialect(const std::string& script, bool replicated) {
+  return std::make_unique<RedisDialect>(script, replicated);
 }
 
 }  // namespace hotledger

@@ -16,11 +16,11 @@ std::string JsonLineOf(const Series& series) {
   const Round& round = series.Median();
   return fmt::format(
       R"({{"target":"{}","workload":"{}","connections":{},"depth":{},"offered":{:.0f},"count":{},"shed":{},"rounds":{},)"
-      R"("per_second":{:.0f},"p50_us":{:.1f},"p99_us":{:.1f},"p999_us":{:.1f},"audit":"{}","each_second":[{}]}})"
+      R"("per_second":{:.0f},"p50_us":{:.1f},"p99_us":{:.1f},"p999_us":{:.1f},"cpu_us":{:.3f},"audit":"{}","each_second":[{}]}})"
       "\n",
       series.target, series.workload, series.shape.connections, series.shape.depth,
       series.shape.rate, round.answered, round.shed, series.rounds.size(), round.per_second,
-      round.p50_us, round.p99_us, round.p999_us, series.audited ? "ok" : "none",
+      round.p50_us, round.p99_us, round.p999_us, round.cpu_us, series.audited ? "ok" : "none",
       fmt::join(round.each_second, ","));
 }
 
@@ -38,7 +38,7 @@ const Round& Series::Median() const {
 
 std::string ResultsText(const std::vector<Series>& all, bool json) {
   TextTable table({"TARGET", "WORKLOAD", "SHAPE", ">OFFERED", ">COMMANDS", ">SHED", ">PER SECOND",
-                   ">P50 US", ">P99 US", ">P99.9 US", ">FIRST ROW / THIS"});
+                   ">P50 US", ">P99 US", ">P99.9 US", ">CPU US", ">FIRST ROW / THIS"});
   std::string lines;
   for (const Series& series : all) {
     const Round& round = series.Median();
@@ -48,6 +48,7 @@ std::string ResultsText(const std::vector<Series>& all, bool json) {
                   Rounded(series.shape.rate), std::to_string(round.answered),
                   Rounded(static_cast<double>(round.shed)), Rounded(round.per_second),
                   Rounded(round.p50_us), Rounded(round.p99_us), Rounded(round.p999_us),
+                  round.cpu_us == 0 ? "" : fmt::format("{:.2f}", round.cpu_us),
                   compares
                       ? fmt::format("{:.2f}", all.front().Median().per_second / round.per_second)
                       : ""});

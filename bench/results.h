@@ -19,6 +19,7 @@ struct Round {
   double p99_us = 0;
   double p999_us = 0;
   std::vector<int64_t> each_second{};
+  double cpu_us = 0;
 };
 
 // One workload on one target.

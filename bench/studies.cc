@@ -40,7 +40,7 @@ absl::Status RunAudited(Target& target, const Workload& workload, Series& series
   const Histogram& latencies = trial.latencies();
   series.rounds.push_back({trial.answered(), trial.shed(), trial.per_second(),
                            latencies.PercentileUs(50), latencies.PercentileUs(99),
-                           latencies.PercentileUs(99.9), trial.each_second()});
+                           latencies.PercentileUs(99.9), trial.each_second(), trial.cpu_us()});
   return target.CheckRecords(trial);
 }
 

@@ -46,9 +46,10 @@ absl::StatusOr<std::unique_ptr<Target>> LedgerTarget(const Location& location,
                                                      const std::string& protocol,
                                                      const std::string& address);
 
-// Starts redis-server on loopback, with its files in `folder`. `fsync` is its appendfsync.
+// Starts redis-server on loopback, with its files in `folder`. `fsync` is its appendfsync. If
+// `replicated`, it has two replicas, and a reply counts once one of them has synced it too.
 absl::StatusOr<std::unique_ptr<Target>> RedisTarget(const std::string& folder,
-                                                    const std::string& fsync);
+                                                    const std::string& fsync, bool replicated);
 
 // Starts PostgreSQL on loopback, in a new folder under `scratch`. `design` is postgres-update,
 // postgres-lock or postgres-version.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
 
 #include "bench/child_process.h"
@@ -18,18 +19,44 @@ double ReportedAs(const std::string& output, std::string_view label) {
   return sign == std::string::npos ? 0 : std::strtod(&output[sign + 1], nullptr);
 }
 
+// Starts three replicas, whose files start with `file`, and returns the flag that names them.
+absl::StatusOr<std::string> StartReplicas(const Plan& plan, const std::string& file,
+                                          std::deque<ChildProcess>& replicas) {
+  const std::string addresses =
+      fmt::format("--addresses={},{},{}", FreePort(), FreePort(), FreePort());
+  for (int replica = 0; replica < 3; ++replica) {
+    const std::string own = fmt::format("{}-{}", file, replica);
+    std::filesystem::remove(own);
+    ChildProcess format({plan.tigerbeetle, "format", "--cluster=0", "--replica-count=3",
+                         fmt::format("--replica={}", replica), own},
+                        {}, own + ".log");
+    if (format.Wait() != 0) return absl::UnavailableError(plan.tigerbeetle + " format failed");
+    replicas.emplace_back(
+        std::vector<std::string>{plan.tigerbeetle, "start", addresses, "--cache-grid=1GiB", own},
+        std::vector<std::string>{}, own + ".log");
+  }
+  // Its benchmark would count the time that they take to start.
+  ChildProcess(
+      {plan.tigerbeetle, "repl", "--cluster=0", addresses, "--command=lookup_accounts id=1"}, {},
+      file + ".log")
+      .ReadAll();
+  return addresses;
+}
+
 absl::StatusOr<Round> TigerBeetleRound(const Plan& plan, const Series& series,
                                        std::string_view order, const std::string& file) {
   const bool hot = series.workload == "hot";
   std::filesystem::remove(file);
-  ChildProcess benchmark(
-      {plan.tigerbeetle, "benchmark", "--file=" + file, fmt::format("--id-order={}", order),
-       fmt::format("--clients={}", series.shape.connections),
-       fmt::format("--transfer-batch-count={}", series.shape.depth),
-       fmt::format("--transfer-count={}", series.shape.count),
-       fmt::format("--account-count={}", hot ? 2 : plan.crowd),
-       fmt::format("--account-count-hot={}", hot ? 1 : 0), "--query-count=0"},
-      {}, file + ".log");
+  std::deque<ChildProcess> replicas;
+  ASSIGN_OR_RETURN(const std::string place,
+                   plan.replicated ? StartReplicas(plan, file, replicas) : "--file=" + file);
+  ChildProcess benchmark({plan.tigerbeetle, "benchmark", place, fmt::format("--id-order={}", order),
+                          fmt::format("--clients={}", series.shape.connections),
+                          fmt::format("--transfer-batch-count={}", series.shape.depth),
+                          fmt::format("--transfer-count={}", series.shape.count),
+                          fmt::format("--account-count={}", hot ? 2 : plan.crowd),
+                          fmt::format("--account-count-hot={}", hot ? 1 : 0), "--query-count=0"},
+                         {}, file + ".log");
   const std::string output = benchmark.ReadAll();
   const Round round{.answered = series.shape.count,
                     .per_second = ReportedAs(output, "load accepted"),

@@ -7,6 +7,7 @@
 #include <bit>
 #include <utility>
 
+#include "bench/cpu_time.h"
 #include "engine/format/schema.h"
 #include "tools/common/location.h"
 
@@ -175,7 +176,13 @@ void Trial::Fail(absl::Status failure) {
   stopping_ = true;
 }
 
+void Trial::Start() {
+  cpu_seconds_ = MachineCpuSeconds();
+  start_ = BenchClock::now();
+}
+
 void Trial::Finish() {
+  cpu_seconds_ = MachineCpuSeconds() - cpu_seconds_;
   if (isatty(STDERR_FILENO) != 0) Tell("\033[K");
   if (!each_second_.empty()) each_second_.pop_back();
   for (Lane& lane : lanes_) {

@@ -3,6 +3,7 @@
 #ifndef BENCH_TRIAL_H_
 #define BENCH_TRIAL_H_
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -112,7 +113,7 @@ class Trial {
   bool stopping() const { return stopping_.load(std::memory_order_relaxed); }
   std::deque<Lane>& lanes() { return lanes_; }
 
-  void Start() { start_ = BenchClock::now(); }
+  void Start();
   void Finish();
 
   // Keeps the first failure, and lets nothing more be sent. Any thread may call it.
@@ -124,6 +125,10 @@ class Trial {
   // Commands that a rate limit refused. They don't count towards the measured rate.
   int64_t shed() const { return shed_; }
   double per_second() const;
+  // The CPU time of the whole machine for each command, so that it includes the kernel's threads.
+  double cpu_us() const {
+    return 1e6 * cpu_seconds_ / static_cast<double>(std::max<int64_t>(answered_, 1));
+  }
   const Histogram& latencies() const { return latencies_; }
   const std::vector<int64_t>& each_second() const { return each_second_; }  // Whole seconds only.
   const std::vector<Standing>& changes() const { return changes_; }         // By account.
@@ -139,6 +144,7 @@ class Trial {
   const std::string label_;
   std::deque<Lane> lanes_;
   BenchClock::time_point start_;
+  double cpu_seconds_ = 0;
   std::atomic<bool> stopping_ = false;
 
   // The lanes share the rest under this lock. Their owner reads it without one, once they have

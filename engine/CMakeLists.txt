@@ -15,11 +15,11 @@ hotledger_public_library(hotledger_engine engine
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
   books/account_pages.cc books/permissions.cc books/retention.cc books/rules.cc
   books/grant_book.cc books/grant_draft.cc books/hold_rules.cc books/undo_log.cc
-  journal/entry.cc journal/journal.cc journal/owned_entry.cc
+  journal/entry.cc journal/journal.cc journal/owned_entry.cc journal/packed_block.cc
   format/label_text.cc
   history/archive_check.cc history/archive_errors.cc history/archive_extent.cc
   history/archive_label.cc history/archive_reader.cc history/archiver.cc history/digest.cc
-  history/packed_block.cc history/pruner.cc history/sealed_history.cc history/sealer.cc
+  history/pruner.cc history/sealed_history.cc history/sealer.cc
   history/segment.cc history/snapshot.cc history/snapshot_maker.cc history/snapshot_uploader.cc
   history/table.cc history/table_name.cc history/table_writer.cc history/tiered_journal.cc
   keys/kept_keys.cc keys/key_ageing.cc keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc

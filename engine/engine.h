@@ -78,7 +78,9 @@ class Engine {
   // Any thread may call the next three methods. `maintenance_due` says whether a commit may have
   // given Maintain work. `maintenance_behind` says whether so much work has piled up that Apply
   // should wait for it.
-  bool maintenance_due() const { return keys_.backlog() > 0 || checkpointer_.due(); }
+  bool maintenance_due() const {
+    return keys_.backlog() > 0 || checkpointer_.due() || checkpointer_.closings_due();
+  }
   bool maintenance_behind() const { return keys_.backlog() > 2 && !store_.read_only(); }
   // Whether Maintain has work that comes with time, or with the progress of the archive.
   bool prunes() const { return retained_ || store_.history().archive() != nullptr; }

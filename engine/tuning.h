@@ -34,6 +34,7 @@ struct Tuning {
   size_t replay_bytes = 512 << 20;
   int64_t close_entries = 1 << 13;    // A clean stop leaves no more than this to be replayed.
   size_t checkpoint_step_pages = 32;  // Account pages copied at a time, between two groups.
+  size_t closings_batch = 1 << 16;  // Closed grants that are stored together, between checkpoints.
   // An account gets an Anchor once in this many versions. It must be a power of two.
   int64_t anchor_versions = 128;
 

@@ -5,19 +5,20 @@ namespace hotledger {
 ThreadPool::~ThreadPool() {
   const MutexLock lock(mutex_);
   stopping_ = true;
-  wake_.notify_all();
+  for (std::condition_variable& wake : wakes_) wake.notify_one();
 }
 
-void ThreadPool::Start(std::function<void(size_t)> work) {
-  while (threads_.size() + 1 < size_) {
+void ThreadPool::Start(size_t threads, std::function<void(size_t)> work) {
+  while (threads_.size() + 1 < threads) {
     threads_.emplace_back([this, number = threads_.size() + 1] { Serve(number); });
   }
   MutexLock lock(mutex_);
   work_ = std::move(work);
   ++round_;
-  running_ = threads_.size();
+  wanted_ = threads;
+  running_ = threads - 1;
   lock.Unlock();
-  wake_.notify_all();
+  for (size_t number = 1; number < threads; ++number) wakes_[number].notify_one();
 }
 
 void ThreadPool::Wait() {
@@ -27,9 +28,10 @@ void ThreadPool::Wait() {
 
 void ThreadPool::Serve(size_t number) {
   MutexLock lock(mutex_);
-  for (uint64_t served = 0;; ++served) {
-    while (round_ == served && !stopping_) wake_.wait(lock);
+  for (uint64_t served = 0;;) {
+    while ((round_ == served || number >= wanted_) && !stopping_) wakes_[number].wait(lock);
     if (stopping_) return;
+    served = round_;
     const std::function<void(size_t)>* work = &work_;  // Start leaves it alone until all are done.
     lock.Unlock();
     (*work)(number);

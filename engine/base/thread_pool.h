@@ -16,24 +16,25 @@ namespace hotledger {
 class ThreadPool {
  public:
   // `size` counts the owner.
-  explicit ThreadPool(size_t size) : size_(size) {}
+  explicit ThreadPool(size_t size) : wakes_(size) {}
   ~ThreadPool();
 
-  size_t size() const { return size_; }
+  size_t size() const { return wakes_.size(); }
 
-  // Calls `work(n)` on the nth thread, from 1: 0 is the owner's part. Wait before the next Start.
-  void Start(std::function<void(size_t)> work);
+  // Calls `work(n)` on the nth thread, from 1 to below `threads`: 0 is the owner's part. Wait
+  // before the next Start.
+  void Start(size_t threads, std::function<void(size_t)> work);
   void Wait();
 
  private:
   void Serve(size_t number);
 
-  const size_t size_;
   Mutex mutex_;
-  std::condition_variable wake_;
+  std::vector<std::condition_variable> wakes_;  // One for each thread.
   std::condition_variable done_;
   std::function<void(size_t)> work_ ABSL_GUARDED_BY(mutex_);
   uint64_t round_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t wanted_ ABSL_GUARDED_BY(mutex_) = 0;
   size_t running_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> threads_;

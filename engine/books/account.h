@@ -2,7 +2,9 @@
 #define ENGINE_BOOKS_ACCOUNT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <utility>
 
 #include "absl/container/btree_map.h"
 #include "engine/format/calendar.h"
@@ -44,6 +46,9 @@ struct AccountGrants {
   Amount remaining = 0;  // Of them all.
   // Where the first of `by_rank` is, for prefetching. The tree would take a cache miss to tell.
   const void* first = nullptr;
+  // The account's place in the GrantBook's queue: a deadline and a seq. None of its grants that has
+  // a free part expires sooner.
+  std::optional<std::pair<Time, Seq>> queued;
 };
 
 // An account fills one cache line, so that two shards never write to the same line.

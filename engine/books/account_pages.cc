@@ -7,13 +7,15 @@
 
 namespace hotledger {
 
-[[gnu::flatten]] std::string EncodePage(const Books& books, int64_t page) {
+[[gnu::flatten]] bool PageEncoder::Continue(const Books& books, int64_t page, size_t bytes) {
   const AccountTable& accounts = books.accounts();
   const AccountId first = page * kPageAccounts;
-  std::string bytes;
-  bytes.reserve(kPageAccounts * 48);
+  const size_t before = bytes_.size();
+  if (before == 0) bytes_.reserve(kPageAccounts * 48);
   StoredAccount stored;
-  for (AccountId id = first; id < std::min(first + kPageAccounts, accounts.size()); ++id) {
+  for (AccountId id = first + done_; id < std::min(first + kPageAccounts, accounts.size());
+       ++id, ++done_) {
+    if (bytes_.size() - before >= bytes) return false;
     const Account& account = accounts[id];
     stored.name = account.name();
     stored.opened_seq = account.opened_seq();
@@ -34,9 +36,15 @@ namespace hotledger {
       for (const auto& [rank, funds] : account.grants->by_rank)
         stored.grants.push_back({rank, funds});
     }
-    AppendRecord(bytes, stored);
+    AppendRecord(bytes_, stored);
   }
-  return bytes;
+  return true;
+}
+
+std::string EncodePage(const Books& books, int64_t page) {
+  PageEncoder encoder;
+  encoder.Continue(books, page, SIZE_MAX);
+  return encoder.Finish();
 }
 
 BooksLoader::BooksLoader(Books& books, AccountId accounts, Seq last_seq, const Rewinds& rewinds,

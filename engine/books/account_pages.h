@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -36,6 +37,23 @@ struct StoredAccount {
 BOOST_DESCRIBE_STRUCT(StoredAccount, (),
                       (name, opened_seq, balance, version, last_seq, held, asset, controls, grants,
                        inflow, last_refusal))
+
+// A page that is encoded a few accounts at a time, as one with many grants takes long.
+class PageEncoder {
+ public:
+  // Adds accounts until it has added `bytes`. Returns whether the page is complete.
+  bool Continue(const Books& books, int64_t page, size_t bytes);
+
+  // Returns the page, and starts the next.
+  std::string Finish() {
+    done_ = 0;
+    return std::exchange(bytes_, {});
+  }
+
+ private:
+  AccountId done_ = 0;
+  std::string bytes_;
+};
 
 std::string EncodePage(const Books& books, int64_t page);
 

@@ -111,7 +111,7 @@ void Checkpointer::HastenIfBehind(Seq entries) {
 }
 
 absl::StatusOr<bool> Checkpointer::Step() {
-  if (!due() && !progress_) return false;
+  if (!progress_ && (!due() || !closings_.empty())) return StepClosings();
   if (!progress_) {
     Begin();
     return true;
@@ -123,6 +123,24 @@ absl::StatusOr<bool> Checkpointer::Step() {
   } else {
     CopyPages();
   }
+  return true;
+}
+
+// Storing closed grants early keeps few of them in memory, and a large batch is much quicker to
+// store once it is sorted.
+absl::StatusOr<bool> Checkpointer::StepClosings() {
+  if (closings_.empty() && !closings_due()) return false;
+  if (closings_.size() < tuning_.closings_batch) {
+    const FairLock lock(shared_.mutex);
+    closings_seq_ = shared_.posted_seq;
+    if (!shared_.books.grants().CopyClosings(next_closing_, closings_)) return true;
+  }
+  if (closings_seq_ > journal_.durable_seq()) return false;
+  // A grant may have closed twice, and its later record must win.
+  std::stable_sort(closings_.begin(), closings_.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  RETURN_IF_ERROR(store_.PutRecords(std::exchange(closings_, {})));
+  shared_.for_applier().grants().NoteStoredBefore(next_closing_);
   return true;
 }
 
@@ -158,11 +176,11 @@ void Checkpointer::CopyPages() {
   if (!shared_.books.grants().CopyClosings(next_closing_, progress_->copied)) return;
   // Pages with grants are larger than this.
   constexpr size_t kUsualPageBytes = 64 * kPageAccounts;
-  size_t bytes = 0;
-  for (; bytes < tuning_.checkpoint_step_pages * kUsualPageBytes && !pages.empty();
-       pages.pop_back()) {
+  const size_t step_bytes = tuning_.checkpoint_step_pages * kUsualPageBytes;
+  for (size_t bytes = 0; bytes < step_bytes && !pages.empty(); pages.pop_back()) {
+    if (!progress_->encoder.Continue(shared_.books, pages.back(), step_bytes - bytes)) return;
     progress_->copied.emplace_back(RecordKey(RecordKind::kAccountPage, pages.back()),
-                                   EncodePage(shared_.books, pages.back()));
+                                   progress_->encoder.Finish());
     bytes += std::max(kUsualPageBytes, progress_->copied.back().second.size());
   }
 }

@@ -11,6 +11,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/books/account_pages.h"
 #include "engine/books/books.h"
 #include "engine/history/snapshot.h"
 #include "engine/journal/journal.h"
@@ -56,9 +57,13 @@ class Checkpointer {
 
   bool busy() const { return progress_.has_value(); }
 
-  // Any thread may call the next three methods. A checkpoint is due after a number of entries, or
+  // Any thread may call the next four methods. A checkpoint is due after a number of entries, or
   // sooner if they are so large that a restart would take long to read them.
   bool due() const { return shared_.posted_seq >= due_seq_; }
+  // Whether so many grants have closed that they should be stored without a checkpoint.
+  bool closings_due() const {
+    return shared_.for_applier().grants().unstored_closings() >= tuning_.closings_batch;
+  }
   void CountBytes(size_t posted_bytes);
   // Makes a checkpoint due now, if the last one is more than `entries` behind.
   void HastenIfBehind(Seq entries);
@@ -71,12 +76,14 @@ class Checkpointer {
     Checkpoint checkpoint;
     std::vector<Turnover> turnovers;
     std::vector<int64_t> pages;  // Still to be copied, last first.
+    PageEncoder encoder;         // It is at the last of `pages`.
     RecordStore::Records copied;
     std::vector<Anchor> anchors;  // They are written with `copied`.
     Seq copied_seq = 0;           // `copied` may be written once this is durable.
   };
 
   absl::Status LoadBooks(const Checkpoint& checkpoint, const Snapshot* base);
+  absl::StatusOr<bool> StepClosings();
   void Begin();
   void CopyPages();
   absl::Status StoreCopied();
@@ -93,7 +100,9 @@ class Checkpointer {
   std::atomic<size_t> bytes_since_ = 0;  // Of the entries since the last checkpoint began.
   std::vector<Turnover> stored_turnovers_;
   std::optional<Progress> progress_;
-  size_t next_closing_ = 0;  // The first closed grant that has not been copied.
+  RecordStore::Records closings_;  // Copied between two checkpoints, and not yet stored.
+  Seq closings_seq_ = 0;           // They may be stored once this is durable.
+  size_t next_closing_ = 0;        // The first closed grant that has not been copied.
 };
 
 }  // namespace hotledger

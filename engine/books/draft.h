@@ -162,7 +162,7 @@ class Draft {
   // The order of the checks is documented in docs/commands.md. `drawn` is how much of the leg the
   // rule has already found a source for.
   bool RunLeg(size_t leg, const Terms& terms, Amount drawn = 0) {
-    const auto [from, to, amount] = entry_.moves[leg];
+    const auto& [from, to, amount] = entry_.moves[leg];
     if (from == kUnknownParty || to == kUnknownParty) {
       return Fail(Status::kUnknownAccount, leg, {unknown_name_});
     }
@@ -274,7 +274,7 @@ class Draft {
 
   // Takes a leg's amount from the account that pays it, if its limits and its funds allow that.
   bool Debit(size_t leg, const Terms& terms, Amount drawn) {
-    const auto [party, to, amount] = entry_.moves[leg];
+    const auto& [party, to, amount] = entry_.moves[leg];
     Posting& from = entry_.posting(party);
     if (const Controls* const controls = AccountOf(party).controls) {
       const Limit passed = CountUsage(party, controls->settings, amount, terms);

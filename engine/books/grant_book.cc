@@ -24,7 +24,7 @@ void GrantBook::Post(AccountId account, const GrantChange& change) {
   auto* const open = const_cast<GrantFunds*>(
       FindOpenGrant(accounts_[account], change.rank));  // NOLINT(*-const-cast)
   if (open != nullptr && after.remaining > 0) {
-    Queue(account, change.rank, open->free(), after.free());
+    if (open->free() == 0 && after.free() > 0) Queue(account, change.rank);
     list->remaining += after.remaining - open->remaining;
     open->remaining = after.remaining;
     open->held = after.held;
@@ -49,11 +49,11 @@ void GrantBook::Post(AccountId account, const GrantChange& change) {
 void GrantBook::Set(AccountId account, const GrantRank& rank, GrantFunds funds) {
   AccountGrants*& list = accounts_[account].grants;
   if (const GrantFunds* const open = FindOpenGrant(accounts_[account], rank)) {
-    Queue(account, rank, open->free(), 0);
     list->remaining -= open->remaining;
     list->by_rank.erase(rank);
     --open_count_;
     if (list->by_rank.empty()) {
+      MoveInQueue(account, std::nullopt);
       const MutexLock lock(mutex_);
       unused_lists_.push_back(std::exchange(list, nullptr));
     } else {
@@ -72,29 +72,41 @@ void GrantBook::Open(AccountId account, const GrantRank& rank, GrantFunds funds)
     list = unused_lists_.back();
     unused_lists_.pop_back();
   }
-  Queue(account, rank, 0, funds.free());
+  if (funds.free() > 0) Queue(account, rank);
   list->remaining += funds.remaining;
   list->by_rank.emplace(rank, std::move(funds));
   list->first = &*list->by_rank.begin();
   ++open_count_;
 }
 
-void GrantBook::Queue(AccountId account, const GrantRank& rank, Amount free_before,
-                      Amount free_now) {
-  if (!rank.deadline || (free_before > 0) == (free_now > 0)) return;
-  const MutexLock lock(mutex_);
-  if (free_now > 0) {
-    by_deadline_.insert(DueOf(account, rank));
-  } else {
-    by_deadline_.erase(DueOf(account, rank));
-  }
+void GrantBook::Queue(AccountId account, const GrantRank& rank) {
+  if (!rank.deadline) return;
+  const std::pair place(*rank.deadline, rank.seq);
+  const auto& queued = accounts_[account].grants->queued;
+  if (!queued || place < *queued) MoveInQueue(account, place);
 }
 
-std::optional<GrantBook::Due> GrantBook::Earliest() const {
+void GrantBook::Requeue(AccountId account) {
+  if (accounts_[account].grants == nullptr) return;
+  const std::optional<Due> first = EarliestOf(account);
+  MoveInQueue(account,
+              first ? std::optional(std::pair(first->deadline, first->seq)) : std::nullopt);
+}
+
+void GrantBook::MoveInQueue(AccountId account, std::optional<std::pair<Time, Seq>> place) {
+  const auto before = std::exchange(accounts_[account].grants->queued, place);
+  if (before == place) return;
+  const MutexLock lock(mutex_);
+  if (before) queue_.erase({*before, account});
+  if (place) queue_.insert({*place, account});
+}
+
+std::optional<GrantBook::Due> GrantBook::FrontOfQueue() const {
   if (size() == 0) return std::nullopt;
   const MutexLock lock(mutex_);
-  if (by_deadline_.empty()) return std::nullopt;
-  return *by_deadline_.begin();
+  if (queue_.empty()) return std::nullopt;
+  const auto& [place, account] = *queue_.begin();
+  return Due{place.first, place.second, static_cast<int32_t>(account)};
 }
 
 std::optional<GrantBook::Due> GrantBook::EarliestOf(AccountId account) const {

@@ -1,5 +1,5 @@
 // The grants. Each account points to its open ones. A closed one is needed only by a refund, so it
-// stays in memory just until a checkpoint has stored it as a record.
+// stays in memory just until the Checkpointer has stored it as a record.
 
 #ifndef ENGINE_BOOKS_GRANT_BOOK_H_
 #define ENGINE_BOOKS_GRANT_BOOK_H_
@@ -7,6 +7,7 @@
 #include <atomic>
 #include <deque>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/container/btree_map.h"
@@ -55,16 +56,20 @@ class GrantBook {
   // Makes `funds` the state of an open grant. If nothing remains of it, it leaves no trace.
   void Set(AccountId account, const GrantRank& rank, GrantFunds funds);
 
-  // The first to expire of all grants, or of one account's. Among equal deadlines, the lowest seq
-  // comes first.
-  std::optional<Due> Earliest() const;
+  // The first of an account's grants to expire. Among equal deadlines, the lowest seq comes first.
   std::optional<Due> EarliestOf(AccountId account) const;
+
+  // No grant expires before this one, which lacks its priority. It may have been spent meanwhile,
+  // because spending leaves the queue alone. Requeue brings its account's place up to date.
+  std::optional<Due> FrontOfQueue() const;
+  void Requeue(AccountId account);
 
   // Empty unless the grant closed lately. It may have been opened again since.
   std::optional<GrantFunds> FindClosed(Seq seq) const;
 
   // Closings are numbered from 0. This is the number of the next.
   size_t closings() const;
+  size_t unstored_closings() const { return closings() - stored_before_; }
   void UndoClosingsFrom(size_t number);
 
   // Adds a record for some of the closings from `next` on, and moves it past them. Returns whether
@@ -82,7 +87,8 @@ class GrantBook {
   };
 
   void Open(AccountId account, const GrantRank& rank, GrantFunds funds);
-  void Queue(AccountId account, const GrantRank& rank, Amount free_before, Amount free_now);
+  void Queue(AccountId account, const GrantRank& rank);
+  void MoveInQueue(AccountId account, std::optional<std::pair<Time, Seq>> place);
 
   AccountTable& accounts_;
   std::atomic<size_t> open_count_ = 0;
@@ -92,7 +98,7 @@ class GrantBook {
   mutable Mutex mutex_;
   std::deque<AccountGrants> lists_ ABSL_GUARDED_BY(mutex_);
   std::vector<AccountGrants*> unused_lists_ ABSL_GUARDED_BY(mutex_);
-  absl::btree_set<Due> by_deadline_ ABSL_GUARDED_BY(mutex_);
+  absl::btree_set<std::pair<std::pair<Time, Seq>, AccountId>> queue_ ABSL_GUARDED_BY(mutex_);
   std::deque<Closing> closings_ ABSL_GUARDED_BY(mutex_);
   absl::btree_map<Seq, size_t> last_closings_ ABSL_GUARDED_BY(mutex_);
 };

@@ -65,7 +65,10 @@ CommandLabels LabelsOf(std::string_view command);
 template <class T>
 CommandLabels LabelsOfFields(const T& fields) {
   CommandLabels labels;
-  if constexpr (KeyedWrite<T>) labels.key = fields.key;
+  if constexpr (KeyedWrite<T>) {
+    static_assert(FieldIndex<T>("key") == 0, "KeyOf reads only the first field");
+    labels.key = fields.key;
+  }
   if constexpr (std::is_same_v<T, Expire>) labels.key = fields.hold;
   if constexpr (std::is_same_v<T, ExpireGrant>) labels.key = fields.grant;
   if constexpr (requires { fields.tags; }) labels.tags = fields.tags;

@@ -245,7 +245,7 @@ void ForEachAccount(const T& command, Payer&& payer, Payee&& payee) {
 template <class Visit>
 decltype(auto) WithCommandType(Op op, Visit&& visit) {
   return boost::mp11::mp_with_index<kOpCount>(static_cast<size_t>(op), [&](auto index) {
-    // With braces, GCC zeroes the whole struct by a string instruction, which is slow to start.
+    // With braces, GCC would first zero the whole struct.
     std::variant_alternative_t<index, Command> blank;
     return visit(std::move(blank));
   });

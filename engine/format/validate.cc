@@ -23,10 +23,11 @@ bool IsPrintableAscii(std::string_view text) {
     return word | (word - kEachByte * ' ') | (word + kEachByte * (0x7F - '~'));
   };
   uint64_t flags = outside(text.size() - sizeof(uint64_t));
-  for (size_t at = 0; at + sizeof(uint64_t) < text.size(); at += sizeof(uint64_t)) {
+  for (size_t at = 0; at + sizeof(uint64_t) < text.size() && (flags & kTopBitOfEachByte) == 0;
+       at += sizeof(uint64_t)) {
     flags |= outside(at);
   }
-  return (flags & kEachByte * 0x80) == 0;
+  return (flags & kTopBitOfEachByte) == 0;
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "engine/base/check.h"
-#include "engine/history/packed_block.h"
+#include "engine/journal/packed_block.h"
 
 namespace hotledger {
 
@@ -25,7 +25,8 @@ absl::Status SegmentWriter::Add(std::string_view block) {
   const BlockHeader header = HeaderOf(block);
   if (first) header_.first_time = header.time;
   header_.last_time = header.time;
-  const bool compact = PackBlock(block, packed_);
+  packed_.clear();
+  const bool compact = AppendPacked(packed_, block);
   table_.Add(header.first_seq, packed_, compact);
   block_bytes_ += block.size();
   return absl::OkStatus();
@@ -53,16 +54,17 @@ absl::StatusOr<SealedSegment> SealedSegment::Open(ObjectStore& store, const Obje
 }
 
 absl::Status SealedSegment::ReadBlock(Seq seq, std::string& block) const {
-  std::string packed;
-  ASSIGN_OR_RETURN(const std::optional<int64_t> found, table->Find(seq, packed));
-  if (found && UnpackBlock(packed, block)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::optional<int64_t> found, table->Find(seq, block));
+  Unpack(block);
+  if (found && block.size() > sizeof(BlockHeader)) return absl::OkStatus();
   return table->Damage("lacks a block that its name promises");
 }
 
 absl::Status SealedSegment::ScanBlocks(Seq first_seq, Seq last_seq, const VisitBytes& visit) const {
-  std::string block;
+  std::string buffer;
   return table->Scan(first_seq, last_seq, [&](int64_t key, std::string_view packed) {
-    const bool sound = UnpackBlock(packed, block) && HeaderOf(block).first_seq == key;
+    const std::string_view block = Unpacked(packed, buffer);
+    const bool sound = block.size() > sizeof(BlockHeader) && HeaderOf(block).first_seq == key;
     return sound ? visit(block) : table->Damage("holds a malformed block");
   });
 }

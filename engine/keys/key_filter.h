@@ -35,6 +35,7 @@ class KeyFilter {
   void Add(KeyHash hash) {
     uint64_t* const line = Line(hash);
     const uint64_t bits = Bits(hash);
+#pragma GCC unroll 8
     for (size_t i = 0; i < kLineWords; ++i) {
       const std::atomic_ref word(line[i]);
       word.store(word.load(std::memory_order_relaxed) | uint64_t{1} << (bits >> (6 * i) & 63),
@@ -54,6 +55,7 @@ class KeyFilter {
     uint64_t* const line = Line(hash);
     const uint64_t bits = Bits(hash);
     uint64_t all = 1;
+#pragma GCC unroll 8
     for (size_t i = 0; i < kLineWords; ++i) {
       all &= std::atomic_ref(line[i]).load(std::memory_order_relaxed) >> (bits >> (6 * i) & 63);
     }

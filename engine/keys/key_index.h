@@ -57,7 +57,9 @@ void IndexSequel(const Entry& entry, const Hasher& hasher, Keys& keys) {
 
 // Empty if no key finds the entry.
 inline std::string_view KeyOf(const Entry& entry) {
-  return IsKeyedWrite(entry.op()) ? LabelsOf(entry.command).key : std::string_view();
+  if (!IsKeyedWrite(entry.op())) return {};
+  Reader fields(entry.command.substr(1));  // The key is the first of them.
+  return (fields.Length() & 1) != 0 ? fields.Record() : std::string_view();
 }
 
 // Adds to `keys` the ways in which `entry` can be found again.
@@ -185,6 +187,7 @@ class KeyIndex {
   // These two spare a new key a second search. `vacancy` comes from a search of a View, since which
   // the table has not been frozen.
   void Add(KeyHash hash, Seq seq, KeyTable::Vacancy vacancy) { active_->Add(hash, seq, vacancy); }
+  void PrefetchVacancy(KeyTable::Vacancy vacancy) const { active_->PrefetchVacancy(vacancy); }
   bool MayHaveGained(KeyTable::Vacancy vacancy) const { return !active_->IsFree(vacancy); }
 
   // The seqs after `seq` that have `hash`, latest first. The table must not have been frozen since

@@ -87,13 +87,11 @@ absl::StatusOr<bool> KeyMaintenance::Seal() {
     run.set = manifest_.next_set++;
     run.keys = static_cast<int64_t>(table->size());
     run.page_bits = BitsToSplit(run.keys, tuning_.key_page_size);
-    RETURN_IF_ERROR(run.Write(store_, {}, table->records()));
-    filter_->AddAll(table->records());
+    std::vector<KeyFilter*> filters = {filter_.get()};
+    if (regrowth_) filters.push_back(regrowth_->filter.get());
+    RETURN_IF_ERROR(run.Write(store_, {}, table->records(), filters));
     filter_keys_ += run.keys;
-    if (regrowth_) {
-      regrowth_->filter->AddAll(table->records());
-      regrowth_->keys += run.keys;
-    }
+    if (regrowth_) regrowth_->keys += run.keys;
     manifest_.runs.push_back(run);
     ASSIGN_OR_RETURN(manifest_.sealed_checksum, journal_.ChecksumAt(run.last_seq));
     RETURN_IF_ERROR(SaveManifest());

@@ -55,7 +55,8 @@ absl::Status KeyRun::Read(PageStore& store, HashSlice slice,
   });
 }
 
-absl::Status KeyRun::Write(PageStore& store, HashSlice slice, std::span<const KeyRecord> records) {
+absl::Status KeyRun::Write(PageStore& store, HashSlice slice, std::span<const KeyRecord> records,
+                           std::span<KeyFilter* const> filters) {
   INVARIANT(slice.bits <= page_bits && last_seq - after_seq <= kMaxSpan);
   const int64_t first_page = slice.index << (page_bits - slice.bits);
   const auto page_of = [&](const KeyRecord& record) {
@@ -75,12 +76,22 @@ absl::Status KeyRun::Write(PageStore& store, HashSlice slice, std::span<const Ke
     pages.emplace_back(&bytes[offset], size);
     offset += std::exchange(size, offset);
   }
-  for (const KeyRecord& record : records) {
+  constexpr size_t kAhead = 16;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (i + kAhead < records.size()) StartFetching(&bytes[next[page_of(records[i + kAhead])]]);
+    const KeyRecord& record = records[i];
     size_t& at = next[page_of(record)];
     const uint64_t hash = record.hash >> 16;
     std::memcpy(&bytes[at], &hash, kHashBytes);
     StoreFixed(&bytes[at + kHashBytes], static_cast<uint32_t>(record.seq - after_seq));
     at += kRecordBytes;
+  }
+  for (KeyFilter* const filter : filters) {
+    for (size_t at = 0; at < offset; at += kRecordBytes) {
+      if (at + kAhead * kRecordBytes < offset)
+        filter->Prefetch(HashAt(&bytes[at + kAhead * kRecordBytes]));
+      filter->Add(HashAt(&bytes[at]));
+    }
   }
   last_page_hash = static_cast<int64_t>(Hash(pages.back()));
   return store.AddPages(set, first_page, pages);

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "engine/format/fields.h"
+#include "engine/keys/key_filter.h"
 #include "engine/keys/key_table.h"
 #include "engine/store.h"
 
@@ -48,8 +49,9 @@ struct KeyRun {
   absl::Status Read(PageStore& store, HashSlice slice, std::vector<KeyRecord>& records) const;
 
   // Writes the pages of `slice`, given all its records. The slice must cover at least one whole
-  // page.
-  absl::Status Write(PageStore& store, HashSlice slice, std::span<const KeyRecord> records);
+  // page. It also adds them to `filters`, which is quicker once they are sorted.
+  absl::Status Write(PageStore& store, HashSlice slice, std::span<const KeyRecord> records,
+                     std::span<KeyFilter* const> filters = {});
 
   // Fails unless the page set is this run's, and reaches its end.
   absl::Status CheckPresent(PageStore& store) const;

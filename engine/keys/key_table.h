@@ -41,6 +41,7 @@ class KeyTable {
   // A place in the table at which a search for some hash ended. While it stays free, no record with
   // that hash has been added since.
   using Vacancy = uint32_t;
+  void PrefetchVacancy(Vacancy vacancy) const { StartFetching(&slots_[vacancy]); }
   bool IsFree(Vacancy vacancy) const { return slots_[vacancy] == 0; }
 
   void Add(KeyHash hash, Seq seq) { Add(hash, seq, static_cast<Vacancy>(Home(hash))); }

@@ -33,6 +33,12 @@ Answer TakeFirst(std::deque<Answer>& answers) {
   return first;
 }
 
+size_t RequestsOf(const std::vector<Answer>& answers) {
+  size_t requests = 0;
+  for (const Answer& answer : answers) requests += answer.count;
+  return requests;
+}
+
 void AnswerUnknown(Answer& answer, const absl::Status& failure) {
   const std::string cause(Abridged(std::string(failure.message()), 256));
   if (IsLostLead(failure)) answer.job->caller->turned_away = true;
@@ -85,6 +91,10 @@ bool Scheduler::MayApply() const {
          (mode_ != Mode::kLeading || !engine_->maintenance_behind());
 }
 
+bool Scheduler::CommitterMayApply() const {
+  return MayApply() && !queue_.empty() && queue_.requests() < kOverlapRequests;
+}
+
 Instant Scheduler::ReadyAt(TaskRunner runner) const {
   switch (runner) {
     case TaskRunner::kApplier:
@@ -94,9 +104,10 @@ Instant Scheduler::ReadyAt(TaskRunner runner) const {
       return uncommitted_.groups == 0 ? std::min(next_expiry_, standby_.next_deadline())
                                       : Instant::max();
     case TaskRunner::kCommitter:
-      return NowOrNever(!committing_ &&
-                        (HasUncommitted() ||
-                         (MayApply() && !queue_.empty() && queue_.requests() < kOverlapRequests)));
+      if (committing_ || !(HasUncommitted() || CommitterMayApply())) return Instant::max();
+      return delay_.gathered() && !applying_ && (queue_.empty() || CommitterMayApply())
+                 ? Instant::min()
+                 : delay_.until();
     case TaskRunner::kMaintainer:
       if (maintaining_ || !cause_.ok()) return Instant::max();
       // While commands wait for maintenance, no commit comes to wake it, so it must start by
@@ -121,7 +132,10 @@ std::optional<Task> Scheduler::Next(TaskRunner runner, const ClockReading& now) 
     case TaskRunner::kApplier:
       return StartApply(now, /*then_commit=*/false);
     case TaskRunner::kCommitter:
-      return HasUncommitted() ? StartCommit() : StartApply(now, /*then_commit=*/true);
+      // The requests that a commit has waited for must be in it.
+      return HasUncommitted() && !(now.steady < delay_.until() && CommitterMayApply())
+                 ? StartCommit(now.steady)
+                 : StartApply(now, /*then_commit=*/true);
     case TaskRunner::kMaintainer:
       maintenance_wanted_ = false;
       maintaining_ = true;
@@ -161,7 +175,8 @@ std::optional<Task> Scheduler::StartApply(const ClockReading& now, bool then_com
   queue_.Take(tuning_.group_commands, taken_);
   const bool standing_by = mode_ == Mode::kStandingBy;
   standing_by ? KeepStandbyReads(now.steady) : TurnAwayJobs();
-  if (mode_ != Mode::kLeading && taken_.empty()) return then_commit ? StartCommit() : std::nullopt;
+  if (mode_ != Mode::kLeading && taken_.empty())
+    return then_commit ? StartCommit(now.steady) : std::nullopt;
   applying_ = true;
   committing_ = committing_ || then_commit;
   ++unanswered_groups_;
@@ -234,7 +249,7 @@ void Scheduler::PauseReads(bool paused) {
   if (!paused) standby_.Requeue(queue_);
 }
 
-std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& /*now*/) {
+std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& now) {
   Group& group = task.group;
   applying_ = false;
   queue_.PutBack(taken_);
@@ -244,7 +259,7 @@ std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& /*now*
   if (mode_ == Mode::kLeading) ScheduleExpiry(group, task.clocks.steady);
 
   AddToCommit(group);
-  return task.then_commit ? StartCommit() : std::nullopt;
+  return task.then_commit ? StartCommit(now.steady) : std::nullopt;
 }
 
 void Scheduler::ScheduleExpiry(const Group& group, Instant now) {
@@ -270,9 +285,10 @@ void Scheduler::AddToCommit(Group& group) {
   }
 }
 
-std::optional<Task> Scheduler::StartCommit() {
+std::optional<Task> Scheduler::StartCommit(Instant now) {
   committing_ = HasUncommitted();
   if (!committing_) return std::nullopt;
+  delay_.BeforeCommit(now);
   CommitTask task = std::exchange(uncommitted_, {});
   was_busy_ = task.groups > 1 || task.answers.size() > 1;
   task.status = cause_;
@@ -281,7 +297,7 @@ std::optional<Task> Scheduler::StartCommit() {
   return task;
 }
 
-std::optional<Task> Scheduler::After(CommitTask& task, const ClockReading& /*now*/) {
+std::optional<Task> Scheduler::After(CommitTask& task, const ClockReading& now) {
   if (!task.status.ok()) {
     if (task.engine != nullptr) Fail(task.status);
     for (Answer& answer : task.answers) {
@@ -290,6 +306,7 @@ std::optional<Task> Scheduler::After(CommitTask& task, const ClockReading& /*now
   } else if (!task.segments.empty()) {
     dispatcher_.Advance(task.segments.back()->last_seq);
     WakeMaintenanceIfDue();
+    if (replication_ != nullptr) delay_.AfterCommit(RequestsOf(task.answers), now.steady);
   }
   dispatcher_.Hold(task.answers);
   return DeliverTask{std::move(task.answers), task.groups};

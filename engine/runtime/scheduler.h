@@ -6,10 +6,10 @@
 //
 //   apply -> commit -> deliver      read -> deliver      copy -> post      maintain      recover
 //
-// One group is applied while the one before it is committed. No timer forms a group: it is whatever
-// arrived during the last sync. Waking a thread costs more than applying a few commands, so a small
-// group is applied by its sender or by the committer, and a lone request is applied and committed
-// on its sender's thread.
+// One group is applied while the one before it is committed. A group is whatever arrived
+// during the last sync, and in a cluster during a CommitDelay. Waking a thread costs more than
+// applying a few commands, so a small group is applied by its sender or by the committer, and a
+// lone request is applied and committed on its sender's thread.
 
 #ifndef ENGINE_RUNTIME_SCHEDULER_H_
 #define ENGINE_RUNTIME_SCHEDULER_H_
@@ -21,6 +21,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/runtime/commit_delay.h"
 #include "engine/runtime/job_queue.h"
 #include "engine/runtime/ledger_clock.h"
 #include "engine/runtime/reply_dispatcher.h"
@@ -73,7 +74,10 @@ class Scheduler {
   absl::Status failure() const { return mode_ == Mode::kFailed ? cause_ : absl::OkStatus(); }
   EngineGauges Gauges(const ClockReading& now);
 
-  void Enqueue(std::shared_ptr<Job> job) { queue_.Add(std::move(job)); }
+  void Enqueue(std::shared_ptr<Job> job) {
+    delay_.NoteArrival(job->remaining());
+    queue_.Add(std::move(job));
+  }
   // Queues a caller's parked jobs again, once it has reply budget.
   void Unpark(Caller& caller) { queue_.PutBack(caller.parked); }
 
@@ -116,11 +120,12 @@ class Scheduler {
  private:
   bool MayWait() const { return (mode_ == Mode::kLeading || standby_.open()) && !close_by_; }
   bool MayApply() const;
+  bool CommitterMayApply() const;
   bool IsIdle() const { return !applying_ && !committing_ && !HasUncommitted(); }
   bool HasUncommitted() const { return uncommitted_.groups > 0 || !uncommitted_.answers.empty(); }
 
   std::optional<Task> StartApply(const ClockReading& now, bool then_commit);
-  std::optional<Task> StartCommit();
+  std::optional<Task> StartCommit(Instant now);
   void TurnAwayJobs();
   void KeepStandbyReads(Instant now);
   void TurnAway(const std::shared_ptr<Job>& job, std::string_view why = {});
@@ -163,6 +168,7 @@ class Scheduler {
   CommitTask uncommitted_;
   bool committing_ = false;
   bool was_busy_ = false;  // The last commit was of more than one job.
+  CommitDelay delay_;
   size_t unanswered_groups_ = 0;
   ReplyDispatcher dispatcher_;
   // Long reads, and those that need the archive, have threads of their own, so that they hold up no

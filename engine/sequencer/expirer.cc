@@ -13,7 +13,7 @@ constexpr size_t kExpiryCost = 6;
 struct FirstDue {
   FirstDue(const Books& books, std::optional<AccountId> account)
       : hold(account ? books.holds().EarliestOf(*account) : books.holds().Earliest()),
-        grant(account ? books.grants().EarliestOf(*account) : books.grants().Earliest()) {
+        grant(account ? books.grants().EarliestOf(*account) : books.grants().FrontOfQueue()) {
     if (!hold || !grant) return;
     std::pair(hold->deadline, hold->seq) < std::pair(grant->deadline, grant->seq) ? grant.reset()
                                                                                   : hold.reset();
@@ -47,10 +47,20 @@ void Expirer::ExpireOne(std::optional<AccountId> account) {
     books_.holds().Get(due.hold->seq, original_);
     Write(Expire{.hold = LabelsOf(original_.command).key}, {.entry = &original_, .open = true});
   } else if (due.grant) {
-    const GrantFunds* const funds =
-        MakeStandInForGrant(books_.accounts(), due.grant->account, due.grant->rank(), original_);
-    Write(ExpireGrant{.grant = funds->key()}, {.entry = &original_});
+    ExpireGrantIfUnspent(*due.grant);
+    books_.grants().Requeue(due.grant->account);
   }
+}
+
+void Expirer::ExpireGrantIfUnspent(const GrantBook::Due& due) {
+  const std::optional<GrantBook::Due> first = books_.grants().EarliestOf(due.account);
+  if (!first || due < *first) {
+    load_.cost += kExpiryCost;
+    return;
+  }
+  const GrantFunds* const funds =
+      MakeStandInForGrant(books_.accounts(), due.account, first->rank(), original_);
+  Write(ExpireGrant{.grant = funds->key()}, {.entry = &original_});
 }
 
 template <class T>

@@ -26,8 +26,8 @@ struct GroupLoad {
 class Expirer {
  public:
   // `now` and `load` are those of the present group.
-  Expirer(const Books& books, KeyIndex& keys, const Hasher& hasher, Journal& journal,
-          Shards& shards, const Time& now, GroupLoad& load)
+  Expirer(Books& books, KeyIndex& keys, const Hasher& hasher, Journal& journal, Shards& shards,
+          const Time& now, GroupLoad& load)
       : books_(books),
         keys_(keys),
         hasher_(hasher),
@@ -40,14 +40,16 @@ class Expirer {
 
   // Expires the hold or grant that is most overdue, of all or of one account's. A hold is an
   // account's if it draws on it. Among equal deadlines, the lowest seq comes first.
+  // Without an account, what seems overdue may be a grant that has been spent, and is only skipped.
   bool HasOverdue(std::optional<AccountId> account) const;
   void ExpireOne(std::optional<AccountId> account);
 
  private:
+  void ExpireGrantIfUnspent(const GrantBook::Due& due);
   template <class T>
   void Write(const T& expire, const Original& original);
 
-  const Books& books_;
+  Books& books_;
   KeyIndex& keys_;
   const Hasher& hasher_;
   Journal& journal_;

@@ -1,7 +1,9 @@
 #include "engine/sequencer/fetcher.h"
 
 #include <algorithm>
+#include <chrono>
 
+#include "engine/base/cpus.h"
 #include "engine/records.h"
 
 namespace hotledger {
@@ -23,6 +25,7 @@ Fetcher::Fetcher(const Books& books, KeyIndex& keys, const Hasher& hasher, const
       group_commands_(tuning.group_commands),
       max_disk_reads_(tuning.group_disk_reads),
       max_bytes_(2 * tuning.group_bytes),
+      cached_threads_(std::min(tuning.read_threads, static_cast<size_t>(UsableCpus()))),
       workers_(tuning.read_threads, {JournalCursor(journal)}),
       pool_(tuning.read_threads) {}
 
@@ -40,14 +43,27 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
   const bool parallel = ListItems(jobs, keys) >= pool_.size();
   if (sets_clock_) RETURN_IF_ERROR(FindLastTrueTime(wall, keys.sealed().base.get()));
   if (size_ == 0) return absl::OkStatus();
-  if (parallel) pool_.Start([&](size_t thread) { FetchItems(keys, workers_[thread]); });
-  FetchItems(keys, workers_.front());
-  if (parallel) pool_.Wait();
+  parallel ? FetchSideBySide(keys) : FetchItems(keys, workers_.front());
 
-  stopped_early_ = next_fetched_ < size_;
-  if (stopped_early_) request_count_ = items_[size_ = next_fetched_].place;
+  if (next_fetched_ < size_) {
+    stopped_early_ = true;
+    request_count_ = items_[size_ = next_fetched_].place;
+  }
   for (const Worker& worker : workers_) RETURN_IF_ERROR(worker.status);
   return absl::OkStatus();
+}
+
+// More threads than cores help only while reads wait for the disk, which shows in how long they
+// take.
+void Fetcher::FetchSideBySide(const KeyIndex::View& keys) {
+  constexpr std::chrono::microseconds kLongestCachedRead{10};
+  const auto began = std::chrono::steady_clock::now();
+  pool_.Start(reads_are_cached_ ? cached_threads_ : pool_.size(),
+              [&](size_t thread) { FetchItems(keys, workers_[thread]); });
+  FetchItems(keys, workers_.front());
+  pool_.Wait();
+  reads_are_cached_ =
+      std::chrono::steady_clock::now() - began < disk_reads_.load() * kLongestCachedRead;
 }
 
 // Lists the requests that may depend on earlier entries, from memory alone. Returns how many of
@@ -73,6 +89,10 @@ absl::Status Fetcher::Fetch(std::span<const std::shared_ptr<Job>> jobs, Time wal
     size_t next_step = job->next_step;
     for (size_t i = 0; i < requests.size() && request_count_ + steps < group_commands_;
          ++i, ++request_count_) {
+      if (all_sealed >= max_disk_reads_ && request_count_ > 0) {
+        stopped_early_ = true;
+        return all_sealed;
+      }
       if (i + kKeyPrefetchDistance < requests.size()) {
         const Request& later = requests[i + kKeyPrefetchDistance];
         keys.Prefetch(later.key_hash);

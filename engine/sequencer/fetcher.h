@@ -138,6 +138,7 @@ class Fetcher {
   size_t ListItems(std::span<const std::shared_ptr<Job>> jobs, const KeyIndex::View& keys);
   bool MayHavePrecedents(Request& request, const KeyIndex::View& keys, bool& sealed);
   bool MayGoOn(size_t item) const;
+  void FetchSideBySide(const KeyIndex::View& keys);
   void FetchItems(const KeyIndex::View& keys, Worker& worker);
   template <class T>
   absl::Status FetchFor(const T& command, Item& item, const KeyIndex::View& keys, Worker& worker);
@@ -153,6 +154,7 @@ class Fetcher {
   const size_t group_commands_;
   const size_t max_disk_reads_;
   const size_t max_bytes_;
+  const size_t cached_threads_;  // How many read at once from the page cache.
 
   std::vector<Item> items_;  // The first `size_` are in use. The others keep their memory.
   size_t size_ = 0;
@@ -161,6 +163,7 @@ class Fetcher {
   Seq base_seq_ = 0;
   bool sets_clock_ = false;
   bool stopped_early_ = false;
+  bool reads_are_cached_ = false;
   SequelHints hints_;
   Time last_true_time_{};
   size_t next_taken_ = 0;

@@ -56,15 +56,14 @@ Job::Job(std::string batch, const Hasher& hasher, std::shared_ptr<const Scope> s
   account_hashes.reserve(requests.capacity());
   for (Reader records(bytes); !records.empty();) {
     Request& request = requests.emplace_back();
-    request.command = records.Record();
     request.first_account = static_cast<uint32_t>(account_hashes.size());
-    Examine(request, hasher);
+    Examine(records.Record(), request, hasher);
   }
   INVARIANT(account_hashes.size() <= std::numeric_limits<uint32_t>::max());
 }
 
-Problem Job::Examine(Request& request, const Hasher& hasher) {
-  const std::string_view command = request.command;
+Problem Job::Examine(std::string_view command, Request& request, const Hasher& hasher) {
+  request.command = command;
   if (command.empty() || !IsCommand(OpOf(command))) return ProblemWithCode(command);
   request.role = TraitsOf(OpOf(command)).role;
   return WithCommandType(
@@ -122,8 +121,8 @@ std::span<const Request> Job::StepsOf(const Request& request) const {
 
 Problem ProblemWith(std::string_view command) {
   const Hasher hasher(0, 64);
-  Request request{.command = command};
-  return Job("", hasher).Examine(request, hasher);
+  Request request;
+  return Job("", hasher).Examine(command, request, hasher);
 }
 
 }  // namespace hotledger

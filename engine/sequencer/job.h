@@ -102,7 +102,7 @@ struct Job {
   friend Problem ProblemWith(std::string_view command);
 
   // Fills in a request from its command, or says why that is invalid.
-  Problem Examine(Request& request, const Hasher& hasher);
+  Problem Examine(std::string_view command, Request& request, const Hasher& hasher);
   void AddSteps(std::string_view commands, Request& request, const Hasher& hasher);
   void AddAccount(std::string_view name, bool pays, Request& request, const Hasher& hasher);
 

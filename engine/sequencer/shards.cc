@@ -42,7 +42,7 @@ void Shards::RunWaiting(Time time) {
   if (2 * (order_.size() - busiest) < fan_out_commands_) {
     for (Loop& loop : loops_) RunTasks(loop);
   } else {
-    pool_.Start([this](size_t number) { RunTasks(loops_[number]); });
+    pool_.Start(pool_.size(), [this](size_t number) { RunTasks(loops_[number]); });
     RunTasks(loops_.front());
     pool_.Wait();
   }

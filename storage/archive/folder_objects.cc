@@ -127,6 +127,9 @@ absl::Status FolderObjects::Put(std::string_view name, std::string_view bytes) {
   rocksdb::Status status = env_.NewWritableFile(partial, &file, {});
   if (status.ok()) status = file->Append(bytes);
   if (status.ok()) status = file->Sync();
+  // An archive's copy is seldom read, and would push the node's own files out of the page cache.
+  if (status.ok() && if_missing_ == IfMissing::kUnavailable)
+    file->InvalidateCache(0, 0).PermitUncheckedError();
   if (status.ok()) status = file->Close();
   if (status.ok()) status = env_.RenameFile(partial, PathOf(name));
   if (status.ok()) return SyncObjectFolder(env_, PathOf(folder));

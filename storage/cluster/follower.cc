@@ -1,4 +1,5 @@
 #include "storage/cluster/follower.h"
+#include "storage/cluster/append_codec.h"
 
 #include <fmt/core.h>
 
@@ -51,7 +52,7 @@ absl::StatusOr<Progress> ReadMissing(SharedLog& log, const Membership& membershi
   }
 
   std::string records;
-  for (const std::string& append : view.appends) records += append;
+  for (const std::string& append : view.appends) RETURN_IF_ERROR(ReadAppend(append, records));
   if (had < head.seq && BlocksAfter(records, had).empty()) {
     absl::StatusOr<std::string> fetched = head.term.empty() || !fetch
                                               ? absl::UnavailableError("no node leads")

@@ -4,6 +4,7 @@
 
 #include "engine/base/check.h"
 #include "engine/journal/block.h"
+#include "storage/cluster/append_codec.h"
 
 namespace hotledger {
 namespace {
@@ -59,17 +60,17 @@ absl::Status ReplicatedJournal::Append(std::span<const StoredBlock> blocks) {
   const MutexLock lock(mutex_);
   RETURN_IF_ERROR(over_);
   INVARIANT(blocks.front().first_seq == head_.seq + 1);
-  std::string records;
+  AppendWriter append;
   for (const StoredBlock& block : blocks) {
-    AppendText(records, block.bytes);
-    if (records.size() < kAppendBytes && &block != &blocks.back()) continue;
+    append.Add(block.bytes);
+    if (append.size() < kAppendBytes && &block != &blocks.back()) continue;
     ClusterHead next = head_;
     next.seq = block.last_seq;
     next.checksum = static_cast<int64_t>(HeaderOf(block.bytes).checksum);
     // The time from NoteTime may date from before a `set_clock` in these blocks.
     next.leader_time = HeaderOf(block.bytes).time;
     // The engine has applied these blocks, so any failure must make it forget them.
-    const absl::Status status = Advance(std::move(next), std::exchange(records, {}));
+    const absl::Status status = Advance(std::move(next), append.Finish());
     if (!status.ok()) return Lose(status);
   }
   return own_.AppendBlocks(blocks);

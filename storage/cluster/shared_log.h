@@ -2,11 +2,10 @@
 //
 //   head               A ClusterHead. Every change is a compare-and-swap of the whole value, which
 //                      fences out a deposed leader, a stale standby and a delayed request.
-//   log/LAST/OFFSET    The blocks of one append. LAST is its last seq, and OFFSET is the total size
-//                      of the appends before it.
+//   log/LAST/OFFSET    The blocks of one append (see append_codec.h). LAST is its last seq, and
+//                      OFFSET is the total size of the appends before it.
 //   nodes/ID           RESP/SEQ: a standby's address for Redis clients, and the last seq on its
-//   disk.
-//                      The leader deletes it as it reads it.
+//                      disk. The leader deletes it as it reads it.
 //   roster             A Roster, which the leader writes. It is only advice for clients.
 //   policy             The tokens and rate limits.
 // Safety does not depend on etcd's revisions, leases or locks.

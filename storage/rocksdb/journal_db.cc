@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/journal/journal.h"
+#include "engine/journal/packed_block.h"
 #include "engine/records.h"
 #include "storage/rocksdb/rocks.h"
 #include "storage/rocksdb/torn_manifest.h"
@@ -21,7 +22,7 @@ namespace {
 constexpr std::string_view kReadingJournal = "reading the journal";
 
 rocksdb::Options JournalOptions(rocksdb::Env& env) {
-  rocksdb::Options options = DatabaseOptions(env, 1024);
+  rocksdb::Options options = DatabaseOptions(env, 512);
   options.max_write_buffer_number = 4;
   options.level0_file_num_compaction_trigger = 1;
   return options;
@@ -31,8 +32,10 @@ absl::StatusOr<bool> FindIn(rocksdb::DB& db, Seq seq, std::string& bytes) {
   const std::unique_ptr<rocksdb::Iterator> at(db.NewIterator(UncachedReads()));
   at->SeekForPrev(OrderedKey(seq));
   RETURN_IF_ERROR(FromRocks(at->status(), kReadingJournal));
-  if (at->Valid()) bytes = at->value().ToStringView();
-  return at->Valid();
+  if (!at->Valid()) return false;
+  bytes = at->value().ToStringView();
+  Unpack(bytes);
+  return true;
 }
 
 // The last seq of the last block that starts at or before `seq`, or 0.
@@ -62,6 +65,7 @@ absl::Status CheckWal(const Folder& folder, rocksdb::Env& env, Seq noted) {
   from_wal.read_tier = rocksdb::kMemtableTier;
   const std::unique_ptr<rocksdb::Iterator> at(db->NewIterator(from_wal));
   std::optional<Seq> end;
+  std::string buffer;
   for (at->SeekToFirst(); at->Valid(); at->Next()) {
     const Seq first = LastNumberOf(at->key().ToStringView());
     if (!end) {
@@ -71,7 +75,7 @@ absl::Status CheckWal(const Folder& folder, rocksdb::Env& env, Seq noted) {
       return JournalDamage(*end + 1, fmt::format("entries up to {} are gone from {}", first - 1,
                                                  WithReadablePaths(folder.journal_path())));
     }
-    end = LastSeqOf(at->value().ToStringView());
+    end = LastSeqOf(Unpacked(at->value().ToStringView(), buffer));
   }
   RETURN_IF_ERROR(FromRocks(at->status(), kReadingJournal));
   return CheckEnd(*db, folder, noted).status();
@@ -152,7 +156,9 @@ absl::Status JournalDb::Append(std::span<const StoredBlock> blocks) {
   RETURN_IF_ERROR(failure_);
   batch_.Clear();
   for (const StoredBlock& block : blocks) {
-    INVARIANT(batch_.Put(OrderedKey(block.first_seq), block.bytes).ok());
+    packed_.clear();
+    AppendPacked(packed_, block.bytes);
+    INVARIANT(batch_.Put(OrderedKey(block.first_seq), packed_).ok());
   }
   // A journal that starts at a base gets its first block in a file, because CheckWal would take a
   // WAL that starts there for one that has lost its beginning.
@@ -186,6 +192,7 @@ absl::StatusOr<bool> JournalDb::Get(Seq first_seq, std::string& bytes) {
   const rocksdb::Status status = db_->Get(UncachedReads(), OrderedKey(first_seq), &bytes);
   if (status.IsNotFound()) return false;
   RETURN_IF_ERROR(FromRocks(status, kReadingJournal));
+  Unpack(bytes);
   return true;
 }
 
@@ -194,8 +201,11 @@ absl::StatusOr<bool> JournalDb::Find(Seq seq, std::string& bytes) {
 }
 
 absl::Status JournalDb::Scan(Seq first_seq, Seq last_seq, const Store::Visit& visit) {
+  std::string buffer;
   return ScanRange(*db_, OrderedKey(first_seq), OrderedKey(last_seq), SIZE_MAX, kReadingJournal,
-                   [&](std::string_view /*key*/, std::string_view block) { return visit(block); });
+                   [&](std::string_view /*key*/, std::string_view packed) {
+                     return visit(Unpacked(packed, buffer));
+                   });
 }
 
 }  // namespace hotledger

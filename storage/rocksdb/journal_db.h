@@ -1,6 +1,6 @@
-// The journal's database, which stores each block under its first seq, big-endian. Keys only rise,
-// so compaction moves files without rewriting them. No other data shares its write-ahead log (WAL)
-// or its write queue, so nothing else delays a commit.
+// The journal's database, which stores each block, packed, under its first seq, big-endian. Keys
+// only rise, so compaction moves files without rewriting them. No other data shares its write-ahead
+// log (WAL) or its write queue, so nothing else delays a commit.
 
 #ifndef STORAGE_ROCKSDB_JOURNAL_DB_H_
 #define STORAGE_ROCKSDB_JOURNAL_DB_H_
@@ -51,6 +51,7 @@ class JournalDb {
   Seq end_when_opened_ = 0;
   bool appended_ = false;
   rocksdb::WriteBatch batch_;
+  std::string packed_;
   absl::Status failure_;
 };
 

@@ -1,7 +1,7 @@
 #include "engine/history/segment.h"
 
 #include "engine/format/uuid.h"
-#include "engine/history/packed_block.h"
+#include "engine/journal/packed_block.h"
 #include "tests/support/testing.h"
 #include "tests/support/tiered_node.h"
 
@@ -14,7 +14,9 @@ std::string RegularBlock(Dice& dice) {
   AppendAuthor(block, kNoToken);
   std::string record(static_cast<size_t>(dice.Between(1, 300)), 'r');
   std::vector<size_t> columns(dice.Below(record.size()));
-  for (size_t& column : columns) column = dice.Below(record.size());
+  size_t next = 0;  // Most columns follow the one before, so that some go eight at a time.
+  for (size_t& column : columns)
+    column = (dice.Percent(85) ? ++next : next = dice.Word()) % record.size();
   for (int64_t rows = dice.Between(1, kBlockEntries); rows > 0; --rows) {
     for (const size_t column : columns) record[column] = static_cast<char>(dice.Word());
     AppendText(block, dice.Percent(2) ? "another size" : record);
@@ -29,13 +31,13 @@ TEST(PackedBlockTest, UnpacksToTheSameBytes) {
   std::string unpacked;
   for (int i = 0; i < 2000; ++i) {
     const std::string block = RegularBlock(dice);
-    PackBlock(block, packed);
-    ASSERT_TRUE(UnpackBlock(packed, unpacked));
-    ASSERT_EQ(unpacked, block);
+    packed.clear();
+    AppendPacked(packed, block);
+    ASSERT_EQ(Unpacked(packed, unpacked), block);
     if (packed.size() >= block.size()) continue;
     ++shrunk;
     packed.pop_back();
-    ASSERT_FALSE(UnpackBlock(packed, unpacked));
+    ASSERT_EQ(Unpacked(packed, unpacked), packed);
   }
   EXPECT_GT(shrunk, 400);
 }

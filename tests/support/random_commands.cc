@@ -355,6 +355,7 @@ Tuning TinyTuning(Dice& dice, int shards, int key_hash_bits) {
           .replay_bytes = dice.Among<size_t>({500, 1 << 20}),
           .close_entries = 3,
           .checkpoint_step_pages = 1,
+          .closings_batch = 3,
           .anchor_versions = 4,
           .entry_cache_bytes = dice.Among<size_t>({0, 20'000, 1 << 20}),
           .sums_groups = dice.Among<size_t>({1, 2, 100}),

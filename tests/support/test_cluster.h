@@ -9,6 +9,7 @@
 #include <boost/json/parse.hpp>
 #include <filesystem>
 
+#include "bench/local_cluster.h"
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
 
@@ -28,33 +29,13 @@ class TestCluster {
 
   void StartMember(size_t member) {
     Words peers;
-    for (size_t each = 0; each < members_.size(); ++each)
-      peers.push_back(fmt::format("m{}={}", each, PeerUrl(each)));
+    for (size_t each = 0; each < members_.size(); ++each) peers.push_back(PeerUrl(each));
     Words urls;
     for (size_t node = 0; node < kNodes; ++node) urls.push_back(ClientUrl(member, node));
-    members_[member].process = std::make_unique<ChildProcess>(Words{"etcd",
-                                                                    "--name",
-                                                                    fmt::format("m{}", member),
-                                                                    "--data-dir",
-                                                                    member_data(member),
-                                                                    "--listen-client-urls",
-                                                                    Joined(urls),
-                                                                    "--advertise-client-urls",
-                                                                    urls.front(),
-                                                                    "--listen-peer-urls",
-                                                                    PeerUrl(member),
-                                                                    "--initial-advertise-peer-urls",
-                                                                    PeerUrl(member),
-                                                                    "--initial-cluster",
-                                                                    Joined(peers),
-                                                                    "--pre-vote",
-                                                                    "--heartbeat-interval",
-                                                                    "50",
-                                                                    "--election-timeout",
-                                                                    "500"} +
-                                                                  etcd_flags_,
-                                                              Words{"no_proxy=*", "NO_PROXY=*"},
-                                                              member_data(member) + ".log");
+    members_[member].process = std::make_unique<ChildProcess>(
+        EtcdMemberCommand(member, member_data(member), urls, peers) +
+            Words{"--heartbeat-interval", "50", "--election-timeout", "500"} + etcd_flags_,
+        Words{"no_proxy=*", "NO_PROXY=*"}, member_data(member) + ".log");
   }
   void SignalMember(size_t member, int signal) const {
     kill(members_[member].process->pid(), signal);
