@@ -24,7 +24,7 @@ struct Tuning {
   size_t journal_tail_bytes = 32 << 20;
 
   int64_t key_table_size = 1 << 21;  // The recent keys go to disk after this many keys or entries.
-  int64_t key_page_size = 96;        // The most keys that a page on disk holds on average.
+  int64_t key_page_size = 48;        // The most keys that a page on disk holds on average.
   int64_t key_step_size = 1 << 20;   // Keys that one step of a merge or regrowth handles.
   int key_hash_bits = 48;            // Fixed for the life of a ledger.
 

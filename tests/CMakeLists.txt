@@ -13,7 +13,7 @@ target_link_libraries(hotledger_test_support PUBLIC
 file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
 add_executable(hotledger-tests ${tests})
 target_link_libraries(hotledger-tests PRIVATE hotledger_test_support Boost::json GTest::gtest_main)
-target_link_libraries(hotledger-tests PRIVATE hotledger_records hotledger_c)
+target_link_libraries(hotledger-tests PRIVATE hotledger_etcd_client hotledger_records hotledger_c)
 # Amazon's addresses are tested without the module, which would contact them.
 find_package(CURL REQUIRED)
 target_sources(hotledger-tests PRIVATE ../tools/s3/s3_settings.cc)

@@ -32,7 +32,8 @@ class AccountTable {
   AccountId Find(std::string_view name) const {
     const uint64_t hash = Hash(name, hash_seed_);
     for (size_t at = Home(hash); slots_[at] != 0; at = (at + 1) & (slots_.size() - 1)) {
-      if (SameTag(slots_[at], hash) && At(IdIn(slots_[at])).name() == name) return IdIn(slots_[at]);
+      if (SameTag(slots_[at], hash) && SameName(At(IdIn(slots_[at])).name(), name))
+        return IdIn(slots_[at]);
     }
     return kNoAccount;
   }
@@ -69,7 +70,8 @@ class AccountTable {
     StartFetching(&slots_[Home(hashes[index + 3 * kStride])]);
     if (const Account* account = Likely(hashes[index + 2 * kStride])) StartFetching(account);
     if (const Account* account = Likely(hashes[index + kStride])) {
-      StartFetching(account->label + Account::kNameAt);
+      StartFetching(account->label + Account::kInflowAt);
+      StartFetching(account->label + Account::kNameAt + account->name_size - 1);
       if (account->grants != nullptr) StartFetching(account->grants);
     }
     if (has_grants_) PrefetchGrantsOf(hashes[index + kStride / 2]);
@@ -82,6 +84,15 @@ class AccountTable {
 
   // A slot holds the top half of a name's hash, then its id plus one.
   static bool SameTag(uint64_t slot, uint64_t hash) { return (slot ^ hash) >> 32 == 0; }
+  // memcmp would read past the end of a short name, into a cache line that was not prefetched.
+  static bool SameName(std::string_view one, std::string_view other) {
+    const size_t size = one.size();
+    if (size != other.size() || size < 8 || size > 16) return one == other;
+    const auto differ = [&](size_t at) {
+      return LoadFixed<uint64_t>(one.data() + at) ^ LoadFixed<uint64_t>(other.data() + at);
+    };
+    return (differ(0) | differ(size - 8)) == 0;
+  }
   static AccountId IdIn(uint64_t slot) { return AccountId{static_cast<uint32_t>(slot)} - 1; }
   size_t Home(uint64_t hash) const { return (hash >> 32) * slots_.size() >> 32; }
 

@@ -14,10 +14,10 @@ Books::Books(uint64_t hash_seed, const Tuning& tuning)
   INVARIANT(std::has_single_bit(static_cast<uint64_t>(tuning.anchor_versions)));
 }
 
-void Books::Post(const Entry& entry, size_t shard) {
+void Books::Post(const Entry& entry, size_t shard, std::string_view record) {
   Tally& tally = tallies_[shard];
   if (!entry.ok()) return PostRefusal(entry, tally);
-  if (entry.effect() != Effect::kMovesMoney) PostEffect(entry);
+  if (entry.effect() != Effect::kMovesMoney) PostEffect(entry, record);
   AddInflow(entry, 1);
   for (const Posting& posting : entry.postings) {
     INVARIANT(posting.account >= 0 && posting.account < accounts_.size());
@@ -69,7 +69,7 @@ void Books::PostRefusal(const Entry& entry, Tally& tally) {
 }
 
 // Applies all that an entry changes besides balances. No shard loop runs meanwhile.
-void Books::PostEffect(const Entry& entry) {
+void Books::PostEffect(const Entry& entry, std::string_view record) {
   switch (entry.effect()) {
     case Effect::kOpensAccount: {
       const auto open = CommandOf<Open>(entry);
@@ -88,7 +88,7 @@ void Books::PostEffect(const Entry& entry) {
       return;
     }
     case Effect::kPlacesHold:
-      return holds_.Add(entry);
+      return holds_.Add(entry, record);
     case Effect::kCapturesHold:
     case Effect::kChangesHold:
     case Effect::kFreesHold:

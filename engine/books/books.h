@@ -95,8 +95,8 @@ class Books {
   // The one way that the books change, for live traffic and recovery alike. An entry holds what its
   // accounts became, so it is safe to post it over a state that already reflects it, as long as all
   // later entries are posted too. Shard loops may post credits and deducts at the same time, each
-  // to its own accounts.
-  void Post(const Entry& entry, size_t shard = 0);
+  // to its own accounts. `record`, if given, is what AppendEntry wrote for the entry.
+  void Post(const Entry& entry, size_t shard = 0, std::string_view record = {});
 
   const AccountTable& accounts() const { return accounts_; }
   const OpenHolds& holds() const { return holds_; }
@@ -150,7 +150,7 @@ class Books {
   AccountId AddAccount(std::string_view name, std::string_view asset, Seq opened_seq);
   void AddInflow(const Entry& entry, Amount sign);
   void PostRefusal(const Entry& entry, Tally& tally);
-  void PostEffect(const Entry& entry);
+  void PostEffect(const Entry& entry, std::string_view record);
   void PostRewind(const Rewind& rewind);
   void MarkChanged(AccountId account);
 

@@ -153,8 +153,10 @@ class Draft {
            {legs[leg].from});
       return;
     }
+    Party from = kOutsideParty;
     for (const Leg& leg : legs) {
-      const Party from = Name(leg.from);
+      // One account often pays several legs in a row.
+      if (&leg == legs.data() || leg.from != (&leg - 1)->from) from = Name(leg.from);
       if (!AddLeg(from, Name(leg.to), leg.amount, terms)) return;
     }
   }
@@ -166,25 +168,25 @@ class Draft {
     if (from == kUnknownParty || to == kUnknownParty) {
       return Fail(Status::kUnknownAccount, leg, {unknown_name_});
     }
-    const bool pays = from != kOutsideParty;
-    const bool paid = to != kOutsideParty;
-    if (pays && paid && AccountOf(from).asset != AccountOf(to).asset) {
-      return Fail(Status::kAssetMismatch, leg, {NameOf(to)});
+    Posting* const payer = from != kOutsideParty ? &entry_.posting(from) : nullptr;
+    Posting* const payee = to != kOutsideParty ? &entry_.posting(to) : nullptr;
+    const Account* const paying = payer != nullptr ? &accounts_[payer->account] : nullptr;
+    const Account* const paid = payee != nullptr ? &accounts_[payee->account] : nullptr;
+    if (paying != nullptr && paid != nullptr && paying->asset != paid->asset) {
+      return Fail(Status::kAssetMismatch, leg, {paid->name()});
     }
     if (amount == 0) return true;
     const bool meets_freeze = terms.meets_freeze && !terms.is_forced;
-    if (meets_freeze && pays && FreezeOf(from) != Frozen::kNone) {
-      return Fail(Status::kFrozen, leg, {NameOf(from)});
+    if (meets_freeze && paying != nullptr && FreezeOf(*paying) != Frozen::kNone) {
+      return Fail(Status::kFrozen, leg, {paying->name()});
     }
-    if (meets_freeze && paid && FreezeOf(to) == Frozen::kAll) {
-      return Fail(Status::kFrozen, leg, {NameOf(to)});
+    if (meets_freeze && paid != nullptr && FreezeOf(*paid) == Frozen::kAll) {
+      return Fail(Status::kFrozen, leg, {paid->name()});
     }
-    if (pays && !Debit(leg, terms, drawn)) return false;
-    if (!paid) return true;
-    if (entry_.posting(to).balance + amount > kMaxAmount) {
-      return Fail(Status::kOverflow, leg, {NameOf(to)});
-    }
-    if (!terms.only_reserves) entry_.posting(to).balance += amount;
+    if (payer != nullptr && !Debit(leg, *payer, *paying, terms, drawn)) return false;
+    if (payee == nullptr) return true;
+    if (payee->balance + amount > kMaxAmount) return Fail(Status::kOverflow, leg, {paid->name()});
+    if (!terms.only_reserves) payee->balance += amount;
     return true;
   }
 
@@ -242,9 +244,8 @@ class Draft {
 
   std::string_view NameOf(Party party) const { return AccountOf(party).name(); }
 
-  Frozen FreezeOf(Party party) const {
-    const Controls* const controls = AccountOf(party).controls;
-    return controls != nullptr ? controls->settings.frozen : Frozen::kNone;
+  static Frozen FreezeOf(const Account& account) {
+    return account.controls != nullptr ? account.controls->settings.frozen : Frozen::kNone;
   }
 
   void Reset(Status status) {
@@ -273,10 +274,9 @@ class Draft {
   }
 
   // Takes a leg's amount from the account that pays it, if its limits and its funds allow that.
-  bool Debit(size_t leg, const Terms& terms, Amount drawn) {
+  bool Debit(size_t leg, Posting& from, const Account& account, const Terms& terms, Amount drawn) {
     const auto& [party, to, amount] = entry_.moves[leg];
-    Posting& from = entry_.posting(party);
-    if (const Controls* const controls = AccountOf(party).controls) {
+    if (const Controls* const controls = account.controls) {
       const Limit passed = CountUsage(party, controls->settings, amount, terms);
       // Only an audit decides entries of format 1. It doesn't check their limits again, because
       // that format counted legs rather than commands.
@@ -293,7 +293,7 @@ class Draft {
     } else if ((from.balance -= amount) < -kMaxAmount) {
       return Fail(Status::kOverflow, leg, {NameOf(party)});
     }
-    if (!grants_.MayHaveGrants(party)) return true;
+    if (account.grants == nullptr && entry_.grants.empty()) return true;
     if (amount > drawn) {
       using Use = GrantDraft::Use;
       grants_.Take(party, leg, amount - drawn,

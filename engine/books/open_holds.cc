@@ -14,11 +14,14 @@ void ForEachPayer(const Entry& entry, Visit visit) {
 
 }  // namespace
 
-void OpenHolds::Add(const Entry& entry) {
+void OpenHolds::Add(const Entry& entry, std::string_view record) {
   const Time deadline = entry.time + std::chrono::milliseconds(CommandOf<Hold>(entry).ttl_ms);
-  scratch_.clear();
-  AppendEntry(scratch_, entry);
-  by_seq_.emplace_hint(by_seq_.end(), entry.seq, Kept{entry.time, deadline, scratch_});
+  if (record.empty()) {
+    scratch_.clear();
+    AppendEntry(scratch_, entry);
+    record = scratch_;
+  }
+  by_seq_.emplace_hint(by_seq_.end(), entry.seq, Kept{entry.time, deadline, std::string(record)});
   Link(entry, entry.seq, deadline);
 }
 
@@ -50,7 +53,7 @@ void OpenHolds::Close(const Entry& entry, Seq seq) {
   INVARIANT(found != by_seq_.end());
   Unlink(entry, seq, found->second.deadline);
   by_seq_.erase(found);
-  changed_.erase(seq);
+  if (!changed_.empty()) changed_.erase(seq);
 }
 
 void OpenHolds::Change(const Entry& entry, ChangedHold changed) {

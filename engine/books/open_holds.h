@@ -43,8 +43,8 @@ class OpenHolds {
 
   size_t size() const { return by_seq_.size(); }
 
-  // `entry` is a successful hold.
-  void Add(const Entry& entry);
+  // `entry` is a successful hold. `record` is as for Books::Post.
+  void Add(const Entry& entry, std::string_view record = {});
 
   // `entry` has changed the open hold at `seq`, or is that hold. Only its legs' payers are used.
   void Close(const Entry& entry, Seq seq);

@@ -432,7 +432,10 @@ class Reader {
     // Only a group's reply holds replies, and a sender must not be able to overflow the stack.
     constexpr bool kNests = requires { list.front().replies; };
     if (kNests && std::exchange(in_group_, true)) return Fail();
-    if (list.size() != size) Resize(list, size);
+    if (Bulky<T> ? list.size() != size : list.size() > size) Resize(list, size);
+    if constexpr (!Bulky<T>) {
+      while (list.size() < size) list.emplace_back();
+    }
     for (auto& item : list) Get(item);
     if (kNests) in_group_ = false;
   }

@@ -25,9 +25,8 @@ absl::Status SegmentWriter::Add(std::string_view block) {
   const BlockHeader header = HeaderOf(block);
   if (first) header_.first_time = header.time;
   header_.last_time = header.time;
-  packed_.clear();
-  const bool compact = AppendPacked(packed_, block);
-  table_.Add(header.first_seq, packed_, compact);
+  const PackedBlock packed = Packed(block, packed_);
+  table_.Add(header.first_seq, packed.bytes, packed.compact);
   block_bytes_ += block.size();
   return absl::OkStatus();
 }

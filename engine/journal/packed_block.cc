@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 #include "engine/journal/block.h"
@@ -65,7 +66,7 @@ void ForEachColumn(std::string_view columns, Visit visit) {
 
 }  // namespace
 
-bool AppendPacked(std::string& out, std::string_view block) {
+PackedBlock Packed(std::string_view block, std::string& buffer) {
   const RecordRun run = block.size() > sizeof(BlockHeader) ? LastRunOf(block) : RecordRun();
   const bool fits = run.rows >= kFewestRows && run.rows <= kMostInByte &&
                     run.stride >= sizeof(uint64_t) && run.stride <= kMostInByte;
@@ -75,15 +76,12 @@ bool AppendPacked(std::string& out, std::string_view block) {
   const std::string_view columns(
       offsets.data(), fits ? FindVaryingColumns(rows - run.stride, run, offsets.data()) : 0);
   // With more columns than this, zstd does better on the records as they are.
-  if (!fits || columns.size() > run.stride / 2) {
-    out += block;
-    return false;
-  }
-  out.append(block.substr(0, sizeof(BlockHeader))).append(kPackedMark);
-  out += {static_cast<char>(run.stride), static_cast<char>(run.rows)};
-  AppendText(out, columns);
-  AppendText(out, start.substr(sizeof(BlockHeader)));
-  char* const cells = Extend(out, columns.size() * run.rows);
+  if (!fits || columns.size() > run.stride / 2) return {block};
+  buffer.assign(block.substr(0, sizeof(BlockHeader))).append(kPackedMark);
+  buffer += {static_cast<char>(run.stride), static_cast<char>(run.rows)};
+  AppendText(buffer, columns);
+  AppendText(buffer, start.substr(sizeof(BlockHeader)));
+  char* const cells = Extend(buffer, columns.size() * run.rows);
   ForEachColumn(columns, [next = cells, rows, run]<class Cell>(size_t offset, Cell) mutable {
     char* const to = std::exchange(next, next + run.rows * sizeof(Cell));
     const auto [stride, count] = run;
@@ -91,7 +89,7 @@ bool AppendPacked(std::string& out, std::string_view block) {
     for (size_t row = 0; row < count; ++row)
       StoreFixed(to + row * sizeof(Cell), LoadFixed<Cell>(from + row * stride));
   });
-  return columns.size() * run.rows > 4 * start.size();
+  return {buffer, columns.size() * run.rows > 4 * start.size()};
 }
 
 std::string_view Unpacked(std::string_view stored, std::string& buffer) {
@@ -111,8 +109,10 @@ std::string_view Unpacked(std::string_view stored, std::string& buffer) {
   }
   buffer.assign(stored.substr(0, sizeof(BlockHeader))).append(start);
   char* const rows = Extend(buffer, run.rows * run.stride);
-  for (size_t row = 0; row < run.rows; ++row)
-    start.copy(rows + row * run.stride, run.stride, start.size() - run.stride);
+  // Each copy of the first record, and of the rows so far, doubles their number.
+  const char* const first = rows - run.stride;
+  for (size_t done = 0, size = run.rows * run.stride; done < size; done += done + run.stride)
+    std::memcpy(rows + done, first, std::min(done + run.stride, size - done));
   ForEachColumn(columns,
                 [next = reader.rest().data(), rows, run]<class Cell>(size_t offset, Cell) mutable {
                   const char* const from = std::exchange(next, next + run.rows * sizeof(Cell));
@@ -126,7 +126,7 @@ std::string_view Unpacked(std::string_view stored, std::string& buffer) {
 
 void Unpack(std::string& stored) {
   thread_local std::string buffer;
-  if (Unpacked(stored, buffer).data() != stored.data()) stored = buffer;
+  if (Unpacked(stored, buffer).data() != stored.data()) stored.swap(buffer);
 }
 
 }  // namespace hotledger

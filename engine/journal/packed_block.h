@@ -18,9 +18,13 @@
 
 namespace hotledger {
 
-// Appends the stored form of `block`. Returns whether that is mostly cells, which compression would
-// hardly shrink.
-bool AppendPacked(std::string& out, std::string_view block);
+struct PackedBlock {
+  std::string_view bytes;
+  bool compact = false;  // It is mostly cells, which compression would hardly shrink.
+};
+
+// Returns the stored form of `block`. It views `block` or `buffer`.
+PackedBlock Packed(std::string_view block, std::string& buffer);
 
 // Returns the block whose stored form is `stored`. It views `stored` or `buffer`. A malformed one
 // comes back as it is, and then fails its checksum.

@@ -78,6 +78,10 @@ struct KeySearch {
   std::vector<Seq> seqs;
   std::string page;
   KeyTable::Vacancy vacancy = 0;  // Where the last search of the active table ended.
+  // Set this if no key can have been used twice. Runs may then be read in any order, and old keys
+  // that are wanted together are often of one age, so the run of the last match goes first.
+  bool keys_are_unique = false;
+  size_t last_match = 0;  // That run's place, counted from the oldest.
 };
 
 // The part of the index that is not in the tables. KeyMaintenance replaces it as a whole.
@@ -140,13 +144,20 @@ class KeyIndex {
       ASSIGN_OR_RETURN(bool accepted, Offer(search.seqs, confirm));
       if (accepted) return true;
       const bool in_filter = MayBeSealed(hash);
-      for (auto run = sealed_.runs.rbegin(); run != sealed_.runs.rend(); ++run) {
-        if (run->last_seq > sealed_.cold_seq ? !in_filter : depth == KeyDepth::kRemembered)
-          continue;
+      const size_t count = sealed_.runs.size();
+      const size_t first =
+          search.keys_are_unique && search.last_match < count ? search.last_match : count - 1;
+      for (size_t turn = 0; turn < count; ++turn) {
+        // After the first, the others go from the newest to the oldest.
+        const size_t place = turn == 0 ? first : count - turn - (count - turn <= first ? 1 : 0);
+        const KeyRun& run = sealed_.runs[place];
+        if (run.last_seq > sealed_.cold_seq ? !in_filter : depth == KeyDepth::kRemembered) continue;
         search.seqs.clear();
-        RETURN_IF_ERROR(run->Find(store_, hash, search.page, search.seqs));
+        RETURN_IF_ERROR(run.Find(store_, hash, search.page, search.seqs));
         ASSIGN_OR_RETURN(accepted, Offer(search.seqs, confirm));
-        if (accepted) return true;
+        if (!accepted) continue;
+        search.last_match = place;
+        return true;
       }
       if (!in_filter) return false;
       RETURN_IF_ERROR(FindLasting(hash, search.seqs));
@@ -187,6 +198,7 @@ class KeyIndex {
   // These two spare a new key a second search. `vacancy` comes from a search of a View, since which
   // the table has not been frozen.
   void Add(KeyHash hash, Seq seq, KeyTable::Vacancy vacancy) { active_->Add(hash, seq, vacancy); }
+  void Prefetch(KeyHash hash) const { active_->Prefetch(hash); }
   void PrefetchVacancy(KeyTable::Vacancy vacancy) const { active_->PrefetchVacancy(vacancy); }
   bool MayHaveGained(KeyTable::Vacancy vacancy) const { return !active_->IsFree(vacancy); }
 

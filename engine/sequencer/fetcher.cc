@@ -76,12 +76,14 @@ void Fetcher::FetchSideBySide(const KeyIndex::View& keys) {
   size_t steps = 0;
   const auto list = [&](Request& request) {
     bool sealed = false;
-    if (!MayHavePrecedents(request, keys, sealed)) return;
+    bool key_is_new = false;
+    if (!MayHavePrecedents(request, keys, sealed, key_is_new)) return;
     if (size_ == items_.size()) items_.emplace_back();
     Item& item = items_[size_++];
     item.request = &request;
     item.place = request_count_;
     item.sealed = sealed;
+    item.key_is_new = key_is_new;
     all_sealed += static_cast<size_t>(sealed);
   };
   for (const std::shared_ptr<Job>& job : jobs) {
@@ -113,7 +115,7 @@ void Fetcher::FetchSideBySide(const KeyIndex::View& keys) {
 
 [[gnu::always_inline]] inline bool Fetcher::MayHavePrecedents(Request& request,
                                                               const KeyIndex::View& keys,
-                                                              bool& sealed) {
+                                                              bool& sealed, bool& key_is_new) {
   if (!request.valid) return false;
   KeySearch& search = workers_.front().search;
   const auto may_be_known = [&](KeyHash hash) {
@@ -123,6 +125,7 @@ void Fetcher::FetchSideBySide(const KeyIndex::View& keys) {
     const bool known = may_be_known(request.key_hash);
     request.key_vacancy = search.vacancy;
     if (known) return true;
+    key_is_new = request.refers_back;
   }
   if (request.refers_back && may_be_known(request.original_hash)) return true;
   const Op op = OpOf(request.command);
@@ -142,6 +145,7 @@ bool Fetcher::MayGoOn(size_t item) const {
 }
 
 void Fetcher::FetchItems(const KeyIndex::View& keys, Worker& worker) {
+  worker.search.keys_are_unique = books_.retention().seq == 0;
   size_t place = 0;
   while (worker.status.ok() && MayGoOn(next_fetched_) && (place = next_fetched_++) < size_) {
     Item& item = items_[place];
@@ -185,6 +189,8 @@ absl::Status Fetcher::FetchFor(const T& command, Item& item, const KeyIndex::Vie
   KeyDepth depth = Read<T> ? KeyDepth::kAllOnNode : KeyDepth::kRemembered;
   [[maybe_unused]] const auto find = [&](KeyHash hash, const auto& wanted, OwnedEntry& into) {
     return keys.Find(hash, depth, worker.search, [&](Seq seq) -> absl::StatusOr<bool> {
+      // The search for its first sequel comes next.
+      if constexpr (OneOf<T, Refund, Lookup>) keys.Prefetch(hasher_.OfSequel(seq, 1));
       RETURN_IF_ERROR(keys.Read(worker.cursor, seq, into));
       return into.KeepIf(wanted);
     });
@@ -196,7 +202,7 @@ absl::Status Fetcher::FetchFor(const T& command, Item& item, const KeyIndex::Vie
     if (found.first.get() == nullptr)
       return DerivedDamage("the entry that opened an account is missing");
   } else if constexpr (requires { command.key; }) {
-    if (item.request->has_key)
+    if (item.request->has_key && !item.key_is_new)
       RETURN_IF_ERROR(find(item.request->key_hash, HasKey(command.key), found.first).status());
     const Entry* const first = found.first.get();
     found.steps.resize(first != nullptr && first->group ? static_cast<size_t>(first->group->entries)

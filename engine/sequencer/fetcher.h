@@ -122,8 +122,9 @@ class Fetcher {
  private:
   struct Item {
     const Request* request = nullptr;
-    size_t place = 0;     // The request's index in the group.
-    bool sealed = false;  // One of its keys may be in the on-disk part of the key index.
+    size_t place = 0;         // The request's index in the group.
+    bool sealed = false;      // One of its keys may be in the on-disk part of the key index.
+    bool key_is_new = false;  // It is listed only for the entry that it refers back to.
     Precedents precedents;
   };
 
@@ -136,7 +137,8 @@ class Fetcher {
   };
 
   size_t ListItems(std::span<const std::shared_ptr<Job>> jobs, const KeyIndex::View& keys);
-  bool MayHavePrecedents(Request& request, const KeyIndex::View& keys, bool& sealed);
+  bool MayHavePrecedents(Request& request, const KeyIndex::View& keys, bool& sealed,
+                         bool& key_is_new);
   bool MayGoOn(size_t item) const;
   void FetchSideBySide(const KeyIndex::View& keys);
   void FetchItems(const KeyIndex::View& keys, Worker& worker);
@@ -168,10 +170,11 @@ class Fetcher {
   Time last_true_time_{};
   size_t next_taken_ = 0;
 
-  std::atomic<size_t> next_fetched_ = 0;
+  // Every thread changes these, so they have a cache line to themselves.
+  alignas(64) std::atomic<size_t> next_fetched_ = 0;
   std::atomic<size_t> fetched_bytes_ = 0;
   std::atomic<size_t> disk_reads_ = 0;
-  std::vector<Worker> workers_;
+  alignas(64) std::vector<Worker> workers_;
   ThreadPool pool_;
 };
 

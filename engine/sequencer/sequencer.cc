@@ -397,8 +397,13 @@ absl::Status Sequencer::TakeFrom(Job& job, Answer& answer) {
   while (job.remaining() > 0 && requests_left_ > 0 && !Full() && charge() < budget && status.ok()) {
     const Request& request = job.requests[job.next];
     const FetchedRequest one{request, fetcher_.Take(request)};
-    if (job.remaining() > kKeyPrefetchDistance)
-      keys_.PrefetchVacancy(job.requests[job.next + kKeyPrefetchDistance].key_vacancy);
+    if (job.remaining() > kKeyPrefetchDistance) {
+      const Request& later = job.requests[job.next + kKeyPrefetchDistance];
+      keys_.PrefetchVacancy(later.key_vacancy);
+      if (later.refers_back) keys_.Prefetch(later.original_hash);
+    }
+    if (one.fetched != nullptr && one.fetched->original.get() != nullptr)
+      keys_.Prefetch(hasher_.OfSequel(one.fetched->original.get()->seq, 1));
     if (request.step_count > 0) {
       steps_.clear();
       for (const Request& step : std::span(job.steps).subspan(job.next_step, request.step_count))

@@ -45,9 +45,10 @@ class Shard {
                      const Context& context, std::string& entries, std::string* replies) {
     stamp.PutOn(entry_, bytes);
     Decide(command, context, entry_);
+    const size_t start = entries.size();
     AppendEntry(entries, entry_);
     if (replies != nullptr) AppendReceipt(*replies, entry_, books_.accounts());
-    books_.Post(entry_, number_);
+    books_.Post(entry_, number_, {entries.data() + start, entries.size() - start});
     return entry_;
   }
 

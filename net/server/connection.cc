@@ -56,7 +56,10 @@ void Worker::Remove(const std::shared_ptr<Connection>& connection) {
 // commit.
 void Worker::Enqueue(std::shared_ptr<Job> job) {
   if (last_job_ == nullptr) {
-    asio::post(io_, [this] { pipeline_.Lend(*std::exchange(last_job_, nullptr)); });
+    asio::post(io_, [this] {
+      pipeline_.Lend(*std::exchange(last_job_, nullptr));
+      RunInbox();  // If this thread has committed, its reply need not wait for a poll.
+    });
   }
   last_job_ = job;
   pipeline_.Enqueue(std::move(job));
@@ -67,15 +70,16 @@ void Worker::Enqueue(std::shared_ptr<Job> job) {
 void Worker::PostInOrder(std::function<void()> work) {
   const MutexLock lock(inbox_mutex_);
   inbox_.push_back(std::move(work));
-  if (inbox_.size() > 1) return;
-  asio::post(io_, [this] {
-    std::vector<std::function<void()>> taken;
-    {
-      const MutexLock taking(inbox_mutex_);
-      taken.swap(inbox_);
-    }
-    for (std::function<void()>& one : taken) std::exchange(one, nullptr)();
-  });
+  if (inbox_.size() == 1) asio::post(io_, [this] { RunInbox(); });
+}
+
+void Worker::RunInbox() {
+  std::vector<std::function<void()>> taken;
+  {
+    const MutexLock lock(inbox_mutex_);
+    taken.swap(inbox_);
+  }
+  for (std::function<void()>& one : taken) std::exchange(one, nullptr)();
 }
 
 void Worker::Count(ptrdiff_t more_bytes) {

@@ -57,6 +57,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
   void Count(ptrdiff_t more_bytes);
   void Remove(const std::shared_ptr<Connection>& connection);
   void Patrol();
+  void RunInbox();
   void Evict();
   bool crowded() const { return held_bytes_ > limits_.buffer_bytes / 2; }
 

@@ -29,9 +29,9 @@ std::string Compressed(std::string_view records) {
 }  // namespace
 
 void AppendWriter::Add(std::string_view block) {
-  packed_.clear();
-  if (AppendPacked(packed_, block)) compact_bytes_ += packed_.size();
-  AppendText(records_, packed_);
+  const PackedBlock packed = Packed(block, packed_);
+  if (packed.compact) compact_bytes_ += packed.bytes.size();
+  AppendText(records_, packed.bytes);
 }
 
 std::string AppendWriter::Finish() {

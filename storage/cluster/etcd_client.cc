@@ -9,6 +9,7 @@
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/version_info.h>
 
+#include <atomic>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <thread>
@@ -104,6 +105,12 @@ Etcd::Result TxnResult(pbf_reader response) {
   return result;
 }
 
+bool IsFromLeader(pbf_reader status) {
+  int64_t member = 0;
+  ForEachMessage(status, 1, [&](pbf_reader header) { member = NumberField(header, 2); });
+  return member == NumberField(status, 4);
+}
+
 // etcd uses one gRPC code for several errors, such as for a full database and for too many
 // requests, so most of these go by their text, as they do in etcd's own client.
 absl::StatusCode CodeOfEtcdError(const grpc::Status& status) {
@@ -158,12 +165,16 @@ class EtcdClient final : public Etcd {
 
   absl::StatusOr<MemberStatus> Inspect() override {
     MemberStatus member;
+    int64_t other_leader = 0;
     RETURN_IF_ERROR(Call("Maintenance/Status", "", kEtcdAttempt,
                          {absl::StatusCode::kPermissionDenied}, [&](pbf_reader response) {
                            member = {.version = BytesField(response, 2),
                                      .used_bytes = NumberField(response, 9),
                                      .quota_bytes = NumberField(response, 12)};
+                           other_leader = IsFromLeader(response) ? 0 : NumberField(response, 4);
                          }));
+
+    if (sought_leader_.exchange(other_leader) != other_leader && other_leader != 0) MoveToLeader();
     return member;
   }
 
@@ -212,20 +223,48 @@ class EtcdClient final : public Etcd {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::shared_ptr<Channel>> Current() {
-    const MutexLock lock(mutex_);
-    if (channel_ != nullptr) return channel_;
+  std::shared_ptr<Channel> ChannelTo(const std::string& url) const {
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     // With the global pool, the new channel would reuse the connection that has just failed.
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-    const std::string& url = options_.urls[next_++ % options_.urls.size()];
-    auto channel = std::make_shared<Channel>(
+    return std::make_shared<Channel>(
         Channel{url, grpc::GenericStub(grpc::CreateCustomChannel(
                          "dns:" + url.substr(url.find("//") + 2), credentials_, arguments))});
+  }
+
+  absl::StatusOr<std::shared_ptr<Channel>> Current() {
+    const MutexLock lock(mutex_);
+    if (channel_ != nullptr) return channel_;
+    const std::shared_ptr<Channel> channel =
+        ChannelTo(options_.urls[next_++ % options_.urls.size()]);
     if (!options_.user.empty()) RETURN_IF_ERROR(LogIn(*channel));
     return channel_ = channel;
+  }
+
+  // Any other member forwards each write to etcd's leader, which adds a round trip. The connection
+  // in use is replaced only by one on which the leader has just answered.
+  void MoveToLeader() {
+    MutexLock lock(mutex_);
+    const std::shared_ptr<Channel> before = channel_;
+    lock.Unlock();
+    for (size_t place = 0; before != nullptr && place < options_.urls.size(); ++place) {
+      const std::shared_ptr<Channel> channel = ChannelTo(options_.urls[place]);
+      channel->token = before->token;
+      const absl::StatusOr<std::string> status =
+          Send(*channel, "Maintenance/Status", "", kEtcdAttempt / 5);
+      try {
+        if (!status.ok() || !IsFromLeader(pbf_reader(*status))) continue;
+      } catch (const protozero::exception& /*malformed*/) {
+        continue;
+      }
+      const MutexLock moving(mutex_);
+      if (channel_ != before) return;
+      channel_ = channel;
+      next_ = place + 1;
+      return;
+    }
   }
 
   static absl::StatusOr<std::string> Send(Channel& channel, const std::string& method,
@@ -256,6 +295,7 @@ class EtcdClient final : public Etcd {
 
   const EtcdOptions options_;
   const std::shared_ptr<grpc::ChannelCredentials> credentials_;
+  std::atomic<int64_t> sought_leader_ = 0;  // Each leader is looked for once.
   Mutex mutex_;
   std::shared_ptr<Channel> channel_ ABSL_GUARDED_BY(mutex_);
   size_t next_ ABSL_GUARDED_BY(mutex_) = 0;

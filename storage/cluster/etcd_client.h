@@ -29,7 +29,7 @@ struct EtcdOptions {
 };
 
 // Returns a thread-safe client, which connects on its first call. It stays with one member until a
-// call to that member fails.
+// call to that member fails, or until Inspect finds that another one leads.
 absl::StatusOr<std::unique_ptr<Etcd>> NewEtcdClient(EtcdOptions options);
 
 }  // namespace hotledger

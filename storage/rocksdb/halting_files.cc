@@ -52,7 +52,8 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
   // The lock is held throughout, so that the log can't be retired between the two steps.
   bool WalIsGoneFrom(const std::filesystem::path& journal_folder) const {
     const MutexLock lock(wal_mutex_);
-    return wal_id_ && wal_id_->IsGoneFrom(journal_folder / wal_name_);
+    if (wal_path_.empty()) wal_path_ = journal_folder / wal_name_;
+    return wal_id_ && wal_id_->IsGoneFrom(wal_path_);
   }
 
   IOStatus NewSequentialFile(const std::string& path, const FileOptions& options,
@@ -154,6 +155,7 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
   void NoteWal(const std::filesystem::path& path) {
     const MutexLock lock(wal_mutex_);
     wal_name_ = path.filename();
+    wal_path_.clear();
     wal_id_ = FileId::Of(path);
   }
 
@@ -167,6 +169,8 @@ class HaltingFiles::System final : public rocksdb::FileSystemWrapper {
 
   mutable Mutex wal_mutex_;
   std::filesystem::path wal_name_ ABSL_GUARDED_BY(wal_mutex_);
+  // Every commit asks for this, always in the same folder.
+  mutable std::filesystem::path wal_path_ ABSL_GUARDED_BY(wal_mutex_);
   std::optional<FileId> wal_id_ ABSL_GUARDED_BY(wal_mutex_);
 };
 

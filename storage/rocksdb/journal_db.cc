@@ -24,6 +24,9 @@ constexpr std::string_view kReadingJournal = "reading the journal";
 rocksdb::Options JournalOptions(rocksdb::Env& env) {
   rocksdb::Options options = DatabaseOptions(env, 512);
   options.max_write_buffer_number = 4;
+  // A small filter spares the read of an old block a search of each memtable.
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.004;
   options.level0_file_num_compaction_trigger = 1;
   return options;
 }
@@ -156,9 +159,7 @@ absl::Status JournalDb::Append(std::span<const StoredBlock> blocks) {
   RETURN_IF_ERROR(failure_);
   batch_.Clear();
   for (const StoredBlock& block : blocks) {
-    packed_.clear();
-    AppendPacked(packed_, block.bytes);
-    INVARIANT(batch_.Put(OrderedKey(block.first_seq), packed_).ok());
+    INVARIANT(batch_.Put(OrderedKey(block.first_seq), Packed(block.bytes, packed_).bytes).ok());
   }
   // A journal that starts at a base gets its first block in a file, because CheckWal would take a
   // WAL that starts there for one that has lost its beginning.

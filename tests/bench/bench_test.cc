@@ -26,6 +26,7 @@ TEST(Bench, EveryWorkloadAndTargetPassesItsAudit) {
   for (const auto& [flags, results] : std::vector<std::pair<Words, size_t>>{
            {all, 8},
            {all + Words{"--data", scratch / "ledger", "--shards", "2"}, 8},
+           {{"--replicated", "--workload", "hot,gift"}, 2},
            {{"--interface", "resp,http", "--workload", "gift,hold,retry,mixed"}, 8},
            {{"--interface", "binary,client,resp,http", "--rate", "50000"}, 4},
            {{"--workload", "hot,spread", "--beside", "redis", "--interface", "embedded,apply"}, 6},

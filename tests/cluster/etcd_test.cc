@@ -1,5 +1,6 @@
 // How a cluster copes with etcd's permissions, quota and versions. These tests run a real etcd.
 
+#include "storage/cluster/etcd_client.h"
 #include "storage/cluster/etcd_versions.h"
 #include "tests/support/test_cluster.h"
 
@@ -27,6 +28,24 @@ class EtcdProxy {
  private:
   ChildProcess process_;
 };
+
+TEST(Etcd, AClientMovesToEtcdsLeader) {
+  const TestCluster cluster(3);
+  Words urls = absl::StrSplit(cluster.etcd_urls(), ',');
+  size_t leader = 0;
+  ASSERT_TRUE(Eventually([&] {
+    leader = (leader + 1) % urls.size();
+    return RunProgram({"curl", "--silent", "--noproxy", "*", urls[leader] + "/metrics"})
+               .output.find("etcd_server_is_leader 1") != std::string::npos;
+  }));
+  const size_t follower = (leader + 1) % urls.size();
+  std::swap(urls.front(), urls[follower]);
+  const std::unique_ptr<Etcd> etcd = NewEtcdClient({.urls = urls}).value();
+  ASSERT_OK(etcd->Inspect().status());
+  cluster.SignalMember(follower, SIGSTOP);
+  // Without patience, it tries only the member that it is connected to.
+  ASSERT_OK(etcd->Run({.puts = {{"key", "value"}}}, {}).status());
+}
 
 // This client returns `overloaded` at once, instead of waiting and retrying.
 std::unique_ptr<Ledger> ClientWithoutRetries(const TestCluster& cluster) {

@@ -101,6 +101,21 @@ TEST_F(FairnessTest, OnlyItsOwnAccountWaitsForManyGrantsToExpire) {
   EXPECT_EQ(Await(greedy).replies.at(0).accounts.at(0).balance, 99'999);
 }
 
+TEST_F(FairnessTest, GrantsThatWereSpentHoldNobodyUpWhenTheyFallDue) {
+  Await(Send(Many(2000, [](const Text& name) {
+    return Atomic{.key = name,
+                  .commands = {Open{name}, Credit{.account = name, .amount = 1, .ttl_ms = 500},
+                               Credit{.account = name, .amount = 5, .ttl_ms = 1500},
+                               Deduct{.account = name, .amount = 1}}};
+  })));
+  PassASecond();
+  const Sent& greedy = Send({Totals{}});
+  ExpectQuietCallerGoesBefore(greedy);
+  EXPECT_EQ(Await(greedy).replies.at(0).assets.at(0).balance, 100'099 + 2000 * 5);
+  PassASecond();
+  EXPECT_EQ(Await(Send({Totals{}})).replies.at(0).assets.at(0).balance, 100'099);
+}
+
 TEST_F(FairnessTest, OnlyTotalsWaitForLargeHoldsToExpire) {
   Await(Send(Many(40, [](const Text& key) {
     return Hold{key, List<Leg>(256, {"busy", kOutside, 1}), 1000};

@@ -68,6 +68,24 @@ TEST(Format, IntegersRoundTripAtEveryWidth) {
   }
 }
 
+// A short record is written in another way than a long one, and a long mask than a short one.
+TEST(Format, RecordsOfEverySizeRoundTrip) {
+  for (size_t size = 0; size < 3000; ++size) {
+    const Reply reply{.seq = kMaxAmount,
+                      .amounts = std::vector<Amount>(size % 100, INT64_MIN),
+                      .accounts = std::vector<AccountState>(
+                          size % 7, {.account = std::string(size / 50, 'a'), .scale = 2}),
+                      .message = std::string(size / 3, 'm'),
+                      .more = size % 2 == 0};
+    std::string bytes = "before";
+    AppendReply(bytes, reply);
+    Reader record(std::string_view(bytes).substr(6));
+    Reply read;
+    ASSERT_TRUE(DecodeReply(record.Record(), read) && record.finished()) << size;
+    ASSERT_EQ(JsonOf(read), JsonOf(reply));
+  }
+}
+
 TEST(Format, EveryCutOfACommandIsMalformed) {
   const std::string bytes =
       EncodeCommand(Hold{"key", {{"a", "b", 300}, {"c", "d", 1}}, 5000, "memo"});

@@ -31,8 +31,7 @@ TEST(PackedBlockTest, UnpacksToTheSameBytes) {
   std::string unpacked;
   for (int i = 0; i < 2000; ++i) {
     const std::string block = RegularBlock(dice);
-    packed.clear();
-    AppendPacked(packed, block);
+    packed = Packed(block, unpacked).bytes;
     ASSERT_EQ(Unpacked(packed, unpacked), block);
     if (packed.size() >= block.size()) continue;
     ++shrunk;
