@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <system_error>
 #include <utility>
@@ -24,7 +25,18 @@ std::vector<char*> Pointers(const std::vector<std::string>& words) {
   return pointers;
 }
 
+std::atomic<bool> interrupted = false;
+
 }  // namespace
+
+void CatchInterrupt() {
+  std::signal(SIGINT, [](int /*signal*/) {
+    interrupted = true;
+    std::signal(SIGINT, SIG_DFL);
+  });
+}
+
+bool Interrupted() { return interrupted; }
 
 int FreePort() {
   const int probe = socket(AF_INET, SOCK_STREAM, 0);

@@ -20,6 +20,11 @@ namespace hotledger {
 // Returns a free port on loopback, for a server that can't pick its own.
 int FreePort();
 
+// After this call, the first Ctrl-C only makes Interrupted true. It reaches the child processes
+// too, and their end lets the program return and remove its files. A second Ctrl-C ends it at once.
+void CatchInterrupt();
+bool Interrupted();
+
 class ScratchFolder {
  public:
   explicit ScratchFolder(

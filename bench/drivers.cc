@@ -50,7 +50,7 @@ class Wire {
 
   // At a fixed rate, only a lane that has fallen behind sends between two beats.
   void Advance(bool on_beat = false) {
-    if (!started_) return;
+    if (!started_ || broken_) return;
     if (output_.empty() && (on_beat || trial_.shape().rate == 0 ||
                             lane_.next_due() + 2 * BeatOf(trial_) < BenchClock::now())) {
       dialect_->AppendCommands(lane_, output_);
@@ -97,6 +97,7 @@ class Wire {
   bool Failed(Stream::Error error) {
     if (error)
       trial_.Fail(absl::UnavailableError("the connection broke: " + stream_.Explain(error)));
+    broken_ = broken_ || error.failed();
     return error.failed();
   }
 
@@ -108,6 +109,7 @@ class Wire {
   std::string output_;  // Empty unless it is being sent.
   bool welcomed_ = false;
   bool started_ = false;
+  bool broken_ = false;
   bool reading_ = false;
 };
 
@@ -181,6 +183,7 @@ void DriveThreads(Trial& trial, const std::function<absl::StatusOr<Burst>()>& co
 }
 
 void DriveLedger(Trial& trial, Ledger& ledger) {
+  trial.AllowResends();
   DriveThreads(trial, [&] {
     return [&](Lane& lane) {
       Batch batch;
@@ -192,6 +195,7 @@ void DriveLedger(Trial& trial, Ledger& ledger) {
 }
 
 void DriveApply(Trial& trial, const std::vector<std::string>& words) {
+  trial.AllowResends();
   DriveThreads(trial, [&] {
     auto apply = std::make_shared<ChildProcess>(words);
     // Wait for one reply, so that the program's start is not timed.

@@ -45,6 +45,7 @@ absl::StatusOr<LocalCluster> LocalCluster::Start(const ScratchFolder& scratch,
   }
   // A node gives up while etcd is starting.
   for (int failures = 0; cluster.nodes.size() < kCopies;) {
+    if (Interrupted()) return absl::CancelledError();
     const std::string folder = scratch / fmt::format("node-{}", cluster.nodes.size());
     std::vector<std::string> words = flags;
     words.insert(words.end(), {"--data", folder, "--cluster", "bench", "--etcd",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "bench/child_process.h"
 #include "bench/plan.h"
 #include "bench/target.h"
 #include "tools/cli/flags.h"
@@ -110,7 +111,8 @@ Exit Main(int argc, char** argv) {
                  "--json", "--ramp", "--reads", "--report", "--tls", "--tls-ca");
   if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;
 
-  return ReportDamage(RunPlan(plan));
+  const absl::Status status = RunPlan(plan);
+  return ReportDamage(Interrupted() ? absl::UnavailableError("interrupted") : status);
 }
 
 }  // namespace

@@ -119,9 +119,7 @@ absl::Status RunPlan(Plan plan) {
   const ScratchFolder scratch(plan.scratch);
   LocalCluster daemons;
   if (plan.location.data.empty() && plan.location.server.empty()) {
-    // Ctrl-C stops the daemon too, which ends the run and so removes its files. A second Ctrl-C
-    // ends this program at once.
-    std::signal(SIGINT, [](int /*signal*/) { std::signal(SIGINT, SIG_DFL); });
+    CatchInterrupt();
     ASSIGN_OR_RETURN(daemons, StartOwnDaemons(scratch, plan));
   }
   if (plan.stalls) return RunStalls(plan);

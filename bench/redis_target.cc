@@ -73,8 +73,11 @@ class Redis final : public Target {
     script_ = loaded->str;
     if (!replicated()) return absl::OkStatus();
     RETURN_IF_ERROR(Call({"SET", "started", "1"}).status());
-    ASSIGN_OR_RETURN(const RedisReply synced, Call({"WAITAOF", "1", "2", "20000"}));
-    return synced->element[1]->integer == 2
+    const absl::StatusOr<RedisReply> synced = Call({"WAITAOF", "1", "2", "20000"});
+    if (!synced.ok())
+      return absl::UnavailableError(fmt::format("--replicated needs Redis 7.2 or later: {}",
+                                                std::string(synced.status().message())));
+    return (*synced)->element[1]->integer == 2
                ? absl::OkStatus()
                : absl::UnavailableError("Redis's replicas did not start");
   }

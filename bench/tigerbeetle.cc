@@ -74,17 +74,19 @@ absl::Status RunTigerBeetle(const Plan& plan, const std::string& file, std::vect
   // kLargestBatch, and hangs with 50 clients.
   constexpr int64_t kMostClients = 32;
   constexpr int64_t kLargestBatch = 8189;
-  // Its benchmark can't be told to stop after a time, so it gets as many batches as take a few
-  // seconds.
+  // Its benchmark can't be told to stop after a time, so it gets as many transfers as take about
+  // ten seconds on two cores, or fewer if its batches are small.
   constexpr int64_t kBatches = 5000;
-  constexpr int64_t kMostTransfers = 2'000'000;
+  const int64_t most_random = plan.replicated ? 1'000'000 : 2'000'000;
   Shape shape{std::min(plan.shape.connections, kMostClients),
               std::min(plan.shape.depth, kLargestBatch)};
-  shape.count = std::min({plan.shape.count, kBatches * shape.depth, kMostTransfers});
+
   for (const std::string& workload : plan.workloads) {
     if (workload != "hot" && workload != "spread") continue;
     for (const auto& [name, order] :
          {std::pair("tigerbeetle-ordered", "sequential"), {"tigerbeetle-random", "random"}}) {
+      const int64_t most = most_random * (std::string_view(order) == "random" ? 1 : 3);
+      shape.count = std::min({plan.shape.count, kBatches * shape.depth, most});
       Series& series = all.emplace_back(Series{name, workload, shape, {}, /*audited=*/false});
       for (int round = 0; round < plan.rounds; ++round) {
         ASSIGN_OR_RETURN(series.rounds.emplace_back(), TigerBeetleRound(plan, series, order, file));

@@ -58,9 +58,15 @@ void Lane::Take(const Reply& reply) {
     if (trial_.workload_.survives_shedding()) return;
     return trial_.Fail(absl::UnavailableError("this workload can't go on after: " + reply.message));
   }
+  if (reply.status == Status::kNotLeader) {
+    return trial_.Fail(absl::UnavailableError(
+        reply.message +
+        "; give --server the leader first, or use --interface client, which follows it"));
+  }
+  const bool replay_fits =
+      reply.replayed == expected.replayed || (reply.replayed && trial_.resends_);
   const bool fresh = reply.seq != 0 && !reply.replayed;
-  if (reply.status != expected.status || reply.replayed != expected.replayed ||
-      (fresh && reply.seq <= last_seq_)) {
+  if (reply.status != expected.status || !replay_fits || (fresh && reply.seq <= last_seq_)) {
     return trial_.Fail(absl::DataLossError(fmt::format(
         "a command got the unexpected reply {}{}, seq {} after {}: {}", StatusName(reply.status),
         reply.replayed ? " (replayed)" : "", reply.seq, last_seq_, reply.message)));

@@ -113,6 +113,9 @@ class Trial {
   bool stopping() const { return stopping_.load(std::memory_order_relaxed); }
   std::deque<Lane>& lanes() { return lanes_; }
 
+  // The sender resends after a broken connection, so a new command may be answered as a replay.
+  void AllowResends() { resends_ = true; }
+
   void Start();
   void Finish();
 
@@ -145,6 +148,7 @@ class Trial {
   std::deque<Lane> lanes_;
   BenchClock::time_point start_;
   double cpu_seconds_ = 0;
+  bool resends_ = false;
   std::atomic<bool> stopping_ = false;
 
   // The lanes share the rest under this lock. Their owner reads it without one, once they have

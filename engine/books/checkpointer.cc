@@ -130,15 +130,18 @@ absl::StatusOr<bool> Checkpointer::Step() {
 // store once it is sorted.
 absl::StatusOr<bool> Checkpointer::StepClosings() {
   if (closings_.empty() && !closings_due()) return false;
-  if (closings_.size() < tuning_.closings_batch) {
+  if (!closings_copied_) {
     const FairLock lock(shared_.mutex);
     closings_seq_ = shared_.posted_seq;
-    if (!shared_.books.grants().CopyClosings(next_closing_, closings_)) return true;
+    closings_copied_ = shared_.books.grants().CopyClosings(next_closing_, closings_) ||
+                       closings_.size() >= tuning_.closings_batch;
+    if (!closings_copied_) return true;
   }
   if (closings_seq_ > journal_.durable_seq()) return false;
   // A grant may have closed twice, and its later record must win.
   std::stable_sort(closings_.begin(), closings_.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
+  closings_copied_ = false;
   RETURN_IF_ERROR(store_.PutRecords(std::exchange(closings_, {})));
   shared_.for_applier().grants().NoteStoredBefore(next_closing_);
   return true;

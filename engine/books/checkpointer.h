@@ -101,6 +101,7 @@ class Checkpointer {
   std::vector<Turnover> stored_turnovers_;
   std::optional<Progress> progress_;
   RecordStore::Records closings_;  // Copied between two checkpoints, and not yet stored.
+  bool closings_copied_ = false;   // No more will join them.
   Seq closings_seq_ = 0;           // They may be stored once this is durable.
   size_t next_closing_ = 0;        // The first closed grant that has not been copied.
 };

@@ -8,6 +8,8 @@ namespace {
 
 // Nothing is prefetched for an expiry, so it takes several times as long as a command.
 constexpr size_t kExpiryCost = 6;
+constexpr size_t kPassedGrantsPerCost = 32;
+constexpr int kMostSkips = 64;
 
 // The first hold and the first grant to expire.
 struct FirstDue {
@@ -42,25 +44,34 @@ bool Expirer::HasOverdue(std::optional<AccountId> account) const {
 
 void Expirer::ExpireOne(std::optional<AccountId> account) {
   shards_.Finish(now_);
-  const FirstDue due(books_, account);
-  if (due.hold) {
-    books_.holds().Get(due.hold->seq, original_);
-    Write(Expire{.hold = LabelsOf(original_.command).key}, {.entry = &original_, .open = true});
-  } else if (due.grant) {
-    ExpireGrantIfUnspent(*due.grant);
+  for (int skips = 0; skips < kMostSkips; ++skips) {
+    // The commands that waited for their shards may have spent what seemed overdue.
+    const FirstDue due(books_, account);
+    if (due.deadline().value_or(Time::max()) > now_) return;
+    if (due.hold) {
+      books_.holds().Get(due.hold->seq, original_);
+      return Write(Expire{.hold = LabelsOf(original_.command).key},
+                   {.entry = &original_, .open = true});
+    }
+    const bool expired = ExpireGrantIfUnspent(*due.grant);
     books_.grants().Requeue(due.grant->account);
+    if (expired) return;
   }
 }
 
-void Expirer::ExpireGrantIfUnspent(const GrantBook::Due& due) {
+bool Expirer::ExpireGrantIfUnspent(const GrantBook::Due& due) {
+  // The search for the first grant to expire has to pass those that holds have pinned.
+  const Account& account = books_.accounts()[due.account];
+  if (account.held > 0) load_.cost += account.grants->by_rank.size() / kPassedGrantsPerCost;
   const std::optional<GrantBook::Due> first = books_.grants().EarliestOf(due.account);
   if (!first || due < *first) {
     load_.cost += kExpiryCost;
-    return;
+    return false;
   }
   const GrantFunds* const funds =
       MakeStandInForGrant(books_.accounts(), due.account, first->rank(), original_);
   Write(ExpireGrant{.grant = funds->key()}, {.entry = &original_});
+  return true;
 }
 
 template <class T>

@@ -40,12 +40,13 @@ class Expirer {
 
   // Expires the hold or grant that is most overdue, of all or of one account's. A hold is an
   // account's if it draws on it. Among equal deadlines, the lowest seq comes first.
-  // Without an account, what seems overdue may be a grant that has been spent, and is only skipped.
+  // Without an account, what seems overdue may be grants that have been spent. ExpireOne skips
+  // a limited number of those, so it may expire nothing.
   bool HasOverdue(std::optional<AccountId> account) const;
   void ExpireOne(std::optional<AccountId> account);
 
  private:
-  void ExpireGrantIfUnspent(const GrantBook::Due& due);
+  bool ExpireGrantIfUnspent(const GrantBook::Due& due);
   template <class T>
   void Write(const T& expire, const Original& original);
 

@@ -20,6 +20,10 @@ std::string_view BlocksAfter(std::string_view records, Seq seq) {
   return records;
 }
 
+// A standby answers no reads while it posts blocks, so one step takes about this many bytes of
+// them.
+constexpr size_t kFollowBytes = size_t{8} << 20;
+
 constexpr const char* kNeedsSnapshotPayload = "hotledger/needs-snapshot";
 
 }  // namespace
@@ -52,7 +56,9 @@ absl::StatusOr<Progress> ReadMissing(SharedLog& log, const Membership& membershi
   }
 
   std::string records;
-  for (const std::string& append : view.appends) RETURN_IF_ERROR(ReadAppend(append, records));
+  for (const std::string& append : view.appends) {
+    if (records.size() < kFollowBytes) RETURN_IF_ERROR(ReadAppend(append, records));
+  }
   if (had < head.seq && BlocksAfter(records, had).empty()) {
     absl::StatusOr<std::string> fetched = head.term.empty() || !fetch
                                               ? absl::UnavailableError("no node leads")

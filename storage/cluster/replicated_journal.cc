@@ -37,6 +37,7 @@ absl::Status ReplicatedJournal::Lose(const absl::Status& why) {
 absl::Status ReplicatedJournal::Advance(ClusterHead next, std::string blocks) {
   RETURN_IF_ERROR(over_);
   ++next.beat;
+  next.format = kFormatVersion;  // A term that was taken up again may have begun in an older one.
   if (blocks.empty()) next.leader_time = Time(SteadyTime() + time_offset_.load());
   next.bytes += std::ssize(blocks);
   const Clock::time_point sent = Clock::now();

@@ -53,6 +53,23 @@ TEST(Bench, ItsAuditNoticesMoneyThatItsRepliesDoNotExplain) {
   EXPECT_HAS(outcome.errors, "the audit of hotledger failed: bench:hot");
 }
 
+TEST(Bench, AFixedRateEndsWhenItsDaemonDies) {
+  const ScratchFolder scratch;
+  const Daemon daemon =
+      Daemon::Start(kProgram, {"--data", scratch / "ledger", "--listen", "127.0.0.1:0"}, kToken,
+                    scratch / "log")
+          .value();
+  const std::jthread killer([&] {
+    const auto ledger = Connect(daemon.address, {.token = kToken}).value();
+    Eventually([&] { return ledger->Run(Statement{"bench:hot"}).lines.size() > 10; });
+    kill(daemon.process->pid(), SIGKILL);
+  });
+  const Outcome outcome = RunProgram({"env", std::string("HOTLEDGER_TOKEN=") + kToken, "timeout",
+                                      "40", kBench, "--rate", "5000", "--server", daemon.address});
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_HAS(outcome.errors, "the connection broke");
+}
+
 TEST(Bench, EveryOpRunsThroughEveryInterface) {
   const auto results = BenchResults({"--every-op", "--interface", "embedded,client,apply,resp,http",
                                      "--count", "400", "--depth", "50", "--accounts", "50",

@@ -171,26 +171,26 @@ TEST(Cluster, TheLogIsTrimmedOnlyBelowWhatTwoNodesHoldAndEtcdNeverFills) {
   cluster.Start(0);
   const auto ledger = cluster.Client();
   Fund(*ledger, "a", kMaxAmount);
-  const std::string memo(256, 'm');
   int64_t taken = 0;
   int64_t keys = 0;
   const auto write = [&] {
     Batch batch;
-    for (int64_t i = 0; i < 1000; ++i)
-      batch.Add(Deduct{.key = std::to_string(keys++), .account = "a", .amount = 1, .memo = memo});
+    for (int64_t i = 0; i < 1000; ++i, ++keys)
+      batch.Add(Deduct{
+          .key = std::to_string(keys), .account = "a", .amount = 1, .memo = NoisyMemo(keys)});
     Reply last;
     for (const Reply& reply : ledger->Run(std::move(batch)))
       taken += static_cast<int64_t>((last = reply).ok());
     return last;
   };
   Reply last;
-  while ((last = write()).ok()) ASSERT_LT(taken, 20'000);
+  while ((last = write()).ok()) ASSERT_LT(taken, 25'000);
   EXPECT_EQ(last.status, Status::kOverloaded);
   EXPECT_HAS(last.message, "no standby has it on disk");
   EXPECT_HAS(cluster.StatusOf(0).at("problem").as_string().c_str(), "log is full");
 
   cluster.Start(1);
-  while (taken * 256 < kQuota) ASSERT_TRUE(Eventually([&] { return write().ok(); }));
+  while (taken * 200 < kQuota) ASSERT_TRUE(Eventually([&] { return write().ok(); }));
   EXPECT_TRUE(Eventually([&] { return cluster.StatusOf(0).at("log_bytes") == 0; }));
   cluster.Start(2);
   cluster.Stop(1, SIGKILL);

@@ -29,7 +29,7 @@ class EtcdProxy {
   ChildProcess process_;
 };
 
-TEST(Etcd, AClientMovesToEtcdsLeader) {
+TEST(RealEtcd, AClientMovesToEtcdsLeader) {
   const TestCluster cluster(3);
   Words urls = absl::StrSplit(cluster.etcd_urls(), ',');
   size_t leader = 0;
@@ -58,14 +58,13 @@ bool EventuallyLogs(const TestCluster& cluster, size_t node, std::string_view te
   return Eventually([&] { return cluster.log(node).find(text) != std::string::npos; });
 }
 
-// Sends about 300 kB of deducts from the account "a", and counts those that succeed in `taken`.
+// Sends about 250 kB of deducts from the account "a", and counts those that succeed in `taken`.
 // Returns the last reply.
 Reply DeductInBulk(Ledger& ledger, int64_t& taken) {
-  const std::string memo(256, 'm');
   Batch batch;
   for (int64_t i = 0; i < 1000; ++i) {
     const std::string key = std::to_string(taken + i);
-    batch.Add(Deduct{.key = key, .account = "a", .amount = 1, .memo = memo});
+    batch.Add(Deduct{.key = key, .account = "a", .amount = 1, .memo = NoisyMemo(i)});
   }
   Reply last;
   for (const Reply& reply : ledger.Run(std::move(batch))) {

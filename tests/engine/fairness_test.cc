@@ -9,7 +9,8 @@ namespace {
 
 class FairnessTest : public testing::Test {
  protected:
-  static constexpr Tuning kTuning = {.read_threads = 1,
+  static constexpr Tuning kTuning = {.shards = 2,
+                                     .read_threads = 1,
                                      .group_commands = 200,
                                      .group_cost = 400,
                                      .group_disk_reads = 10,
@@ -114,6 +115,26 @@ TEST_F(FairnessTest, GrantsThatWereSpentHoldNobodyUpWhenTheyFallDue) {
   EXPECT_EQ(Await(greedy).replies.at(0).assets.at(0).balance, 100'099 + 2000 * 5);
   PassASecond();
   EXPECT_EQ(Await(Send({Totals{}})).replies.at(0).assets.at(0).balance, 100'099);
+}
+
+// The expiries at the start of a group stop just before the account "spent", whose place in the
+// queue is that of a grant which it has spent. Its deduct then waits for a shard, and takes it off
+// the queue.
+TEST_F(FairnessTest, NothingExpiresEarlyWhenAShardSpendsWhatSeemedOverdue) {
+  for (int due = 1; due < 40; ++due) {
+    const auto key = [&](const std::string& name) { return fmt::format("{} {}", name, due); };
+    Await(Send(Many(due, [&](const Text& name) {
+      return Credit{.key = key(std::string(name)), .account = "busy", .amount = 1, .ttl_ms = 400};
+    })));
+    Await(Send({Open{"spent"},
+                Credit{.key = key("early"), .account = "spent", .amount = 1, .ttl_ms = 500},
+                Credit{.key = key("late"), .account = "spent", .amount = 1, .ttl_ms = 9'000'000},
+                Deduct{key("first"), "spent", 1},
+                Hold{key("hold"), {{"quiet", kOutside, 1}}, 9'000'000}}));
+    PassASecond();
+    const Sent& sent = Await(Send({Deduct{key("second"), "spent", 1}, Totals{}, Balance{"quiet"}}));
+    ASSERT_EQ(sent.replies.at(2).accounts.at(0).held, due);
+  }
 }
 
 TEST_F(FairnessTest, OnlyTotalsWaitForLargeHoldsToExpire) {

@@ -10,10 +10,19 @@
 #include <filesystem>
 
 #include "bench/local_cluster.h"
+#include "tests/support/dice.h"
 #include "tests/support/program.h"
 #include "tests/support/raw_socket.h"
 
 namespace hotledger {
+
+// A memo that still takes over 200 bytes in etcd, however it is compressed.
+inline std::string NoisyMemo(int64_t seed) {
+  Dice dice(static_cast<uint64_t>(seed));
+  std::string memo(256, ' ');
+  for (char& letter : memo) letter = static_cast<char>(dice.Between(' ', '~'));
+  return memo;
+}
 
 // Node N listens on 127.0.2.N, and reaches every member at 127.0.1.N, so that a firewall can cut it
 // off from either side.
