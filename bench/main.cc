@@ -88,8 +88,8 @@ Exit Main(int argc, char** argv) {
                "In place of workloads, time a quiet account under mass expiries and greedy readers")
       ->excludes("--workload", "--every-op", "--tigerbeetle", "--beside", "--data", "--server");
   app.add_flag("--replicated", plan.replicated,
-               "Keep three copies: start a cluster with its etcd, and give Redis and TigerBeetle "
-               "two replicas each")
+               "Keep three copies: start a cluster with its etcd, and give Redis (7.2 or later) "
+               "and TigerBeetle two replicas each")
       ->excludes("--data", "--server", "--stalls");
   app.add_flag("--ramp", plan.ramp,
                "Then raise a fixed rate step by step, find the knee, and suggest a rate limit")

@@ -34,10 +34,12 @@ class Rig {
   Rig(Mix mix, int shards)
       : workload_{.mix = mix, .seed = 1},
         store_(OpenStore(folder_ / "ledger", {.create = true}).value()),
-        engine_(
-            Engine::Open(*store_,
-                         {.shards = shards, .group_commands = 8 * kBatch, .group_bytes = SIZE_MAX})
-                .value()) {
+        engine_(Engine::Open(*store_, {.shards = shards,
+                                       .group_commands = 8 * kBatch,
+                                       .group_bytes = SIZE_MAX,
+                                       .group_cost = SIZE_MAX,
+                                       .group_disk_reads = SIZE_MAX})
+                    .value()) {
     AccountName name;
     for (int32_t next = 0; next < workload_.accounts();) {
       Batch batch;

@@ -32,6 +32,8 @@ target_compile_options(hotledger-tests PRIVATE -O0)
 add_test(NAME Package.AnOutsideProjectFindsAndRunsIt
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check install ${PROJECT_BINARY_DIR}
           "$<$<CONFIG:Debug>:${CMAKE_CXX_FLAGS_DEBUG}>")
+add_test(NAME Bench.TheMicroBenchmarksStepTheEngine
+  COMMAND hotledger-micro --benchmark_min_time=0.001 "--benchmark_filter=Apply/ho|DecodeReplies")
 add_test(NAME Manual.TheDemoSellsExactlyTheStock
   COMMAND ${PROJECT_SOURCE_DIR}/tools/demo $<TARGET_FILE:hotledger_program>)
 add_test(NAME Deploy.EachAlertFiresWhenItShould
