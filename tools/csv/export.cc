@@ -182,7 +182,7 @@ absl::Status WarnOfClockSkew(Ledger& ledger, Time earlier) {
     Tell(
         fmt::format("hotledger: warning: the ledger's time is {}, but this machine's is {}. If the "
                     "ledger's is wrong, entries may be dated to the wrong day\n",
-                    std::string(TimeText(now.time)), TimeText(own)));
+                    std::string(TimeText(now.time)), std::string(TimeText(own))));
   }
   return absl::OkStatus();
 }
