@@ -173,7 +173,7 @@ Reply RunSetClock(Ledger& ledger, const Command& command) {
     const auto moved = std::chrono::round<std::chrono::seconds>(present.time - reply.time);
     Tell(fmt::format("hotledger: the ledger's time moved back by {}, from {} to {}\n",
                      absl::FormatDuration(absl::FromChrono(moved)),
-                     std::string(TimeText(present.time)), TimeText(reply.time)));
+                     std::string(TimeText(present.time)), std::string(TimeText(reply.time))));
   }
   return reply;
 }
