@@ -6,6 +6,7 @@
 
 #include "absl/time/civil_time.h"
 #include "absl/time/time.h"
+#include "engine/base/check.h"
 #include "engine/format/calendar.h"
 #include "engine/format/reply_codec.h"
 #include "engine/json/json_writer.h"
