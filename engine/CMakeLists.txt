@@ -14,16 +14,18 @@ hotledger_public_library(hotledger_engine engine
   base/cgroups.cc base/cpus.cc base/memory_gauge.cc base/thread_pool.cc
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
   books/account_pages.cc books/permissions.cc books/retention.cc books/rules.cc
+  books/account_grants.cc books/closed_grants.cc
   books/grant_book.cc books/grant_draft.cc books/hold_rules.cc books/undo_log.cc
   journal/entry.cc journal/journal.cc journal/owned_entry.cc journal/packed_block.cc
-  format/label_text.cc
+  format/label_text.cc base/compression.cc
   history/archive_check.cc history/archive_errors.cc history/archive_extent.cc
   history/archive_label.cc history/archive_reader.cc history/archiver.cc history/digest.cc
   history/pruner.cc history/sealed_history.cc history/sealer.cc
   history/segment.cc history/snapshot.cc history/snapshot_maker.cc history/snapshot_uploader.cc
   history/table.cc history/table_name.cc history/table_writer.cc history/tiered_journal.cc
   keys/kept_keys.cc keys/key_ageing.cc keys/key_index.cc keys/key_maintenance.cc keys/key_run.cc
-  sequencer/fetcher.cc sequencer/job.cc sequencer/sequencer.cc sequencer/sequencer_reads.cc
+  sequencer/fetcher.cc sequencer/grant_finder.cc
+  sequencer/job.cc sequencer/sequencer.cc sequencer/sequencer_reads.cc
   sequencer/entry_finder.cc sequencer/expirer.cc sequencer/group_decider.cc
   sequencer/shards.cc
   queries/history.cc queries/history_scoped.cc queries/name_order.cc queries/past_reader.cc

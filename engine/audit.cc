@@ -147,10 +147,10 @@ absl::Status Audit::Replay(const Entry& entry) {
   if (entry.seq % 4096 == 0) CountAnchors();
   // Only the latest closed grants are remembered, so that memory doesn't grow with history.
   constexpr size_t kRememberedGrants = 1 << 18;
-  if (GrantBook& grants = books_.grants();
-      !entry.grants.empty() && grants.closings() > kRememberedGrants) {
-    grants.NoteStoredBefore(grants.closings() - kRememberedGrants);
-    grants.ForgetStored();
+  if (ClosedGrants& closed = books_.grants().closed();
+      !entry.grants.empty() && closed.count() > kRememberedGrants) {
+    closed.NoteStoredBefore(closed.count() - kRememberedGrants);
+    closed.ForgetStored();
   }
   for (; !snapshots_.empty() && SeqsOf(snapshots_.back()).last_seq == entry.seq;
        snapshots_.pop_back()) {
@@ -237,8 +237,9 @@ bool Audit::LacksPrecedents(const Entry& entry, const Original& original) const 
   if (entry.effect() != Effect::kRefunds && !IsLateCapture(entry)) return false;
   bool lacks = entry.original <= base_seq_;
   if (original.entry != nullptr) {
-    ForEachClosedGrant(*original.entry, books_.accounts(),
-                       [&](Seq seq) { lacks = lacks || !books_.grants().FindClosed(seq); });
+    ForEachClosedGrant(*original.entry, books_.accounts(), [&](AccountId /*account*/, Seq seq) {
+      lacks = lacks || !books_.grants().closed().Find(seq);
+    });
   }
   return lacks;
 }

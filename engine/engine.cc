@@ -59,7 +59,7 @@ absl::Status Engine::Recover() {
 void Engine::Replay(const Entry& entry, Seq checkpoint_seq, Seq sealed_seq) {
   if (entry.seq > checkpoint_seq) {
     shared_.for_applier().Post(entry);
-    shared_.for_applier().grants().ForgetStored();
+    shared_.for_applier().grants().closed().ForgetStored();
     shared_.posted_seq.store(entry.seq, std::memory_order_relaxed);
     checkpointer_.CountBytes(entry.command.size());
   }
@@ -126,7 +126,7 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Gro
                                   : FindObstacle()};
   writes_refused_.store(!now.standing_by && !conditions.obstacle.why.empty(),
                         std::memory_order_relaxed);
-  shared_.for_applier().grants().ForgetStored();
+  shared_.for_applier().grants().closed().ForgetStored();
   RETURN_IF_ERROR(fetcher_.Fetch(jobs, now.wall));
 
   absl::Status status;

@@ -11,7 +11,7 @@ if(HOTLEDGER_BUILD_PROGRAMS)
   # Replication on any implementation of Etcd. It needs no gRPC.
   add_library(hotledger_cluster STATIC cluster/append_codec.cc cluster/etcd_space.cc cluster/etcd_versions.cc cluster/follower.cc
     cluster/leader_link.cc cluster/membership.cc cluster/replica.cc cluster/replicated_journal.cc cluster/shared_log.cc)
-  target_link_libraries(hotledger_cluster PUBLIC hotledger PRIVATE zstd::libzstd_shared)
+  target_link_libraries(hotledger_cluster PUBLIC hotledger)
 
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)

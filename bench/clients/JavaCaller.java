@@ -12,18 +12,21 @@ import java.util.concurrent.atomic.LongAdder;
 
 /** One run of compare.py in Java. See there for its arguments and its output. */
 final class JavaCaller {
-  private static final String TOKEN = System.getenv("HOTLEDGER_TOKEN");
+  static final String TOKEN = System.getenv("HOTLEDGER_TOKEN");
   private static final LongAdder DONE = new LongAdder();
   private static volatile boolean stopping;
 
   private JavaCaller() {}
 
-  private interface Deducter {
+  interface Deducter {
     boolean deduct(String key) throws IOException;
   }
 
   public static void main(String[] arguments) throws Exception {
-    Deducter deducter = arguments[0].equals("package") ? shared(arguments[1]) : bare(arguments[1]);
+    measure(arguments[0].equals("package") ? shared(arguments[1]) : bare(arguments[1]), arguments);
+  }
+
+  static void measure(Deducter deducter, String[] arguments) throws InterruptedException {
     List<Thread> threads = new ArrayList<>();
     for (int caller = 0; caller < Integer.parseInt(arguments[2]); caller++) {
       String keys = arguments[5] + caller + "-";
@@ -61,7 +64,7 @@ final class JavaCaller {
     return key -> ledger.run(new Deduct(key, "hot", 1)).ok();
   }
 
-  /** Debian has no Redis client for Java, and none could do less than this socket does. */
+  /** No Redis client could do less than this socket does. */
   private static Deducter bare(String address) throws IOException {
     Socket socket = new Socket(address.split(":")[0], Integer.parseInt(address.split(":")[1]));
     socket.setTcpNoDelay(true);

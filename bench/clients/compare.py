@@ -3,7 +3,8 @@
 Every call is a durable deduct from one account. Many callers are compared with Redis running the
 Lua script of bench/redis_target.cc under `appendfsync always`, and a lone caller with hotledger's
 own Redis protocol. It needs Debian's python3-redis, python3-hiredis and
-golang-github-gomodule-redigo-dev.
+golang-github-gomodule-redigo-dev. Debian has no Redis client for Java, so give it Jedis with
+--jedis, or else redis-benchmark stands in.
 
 Each language has a program that makes one run. Its arguments are the way (package, resp or lua),
 the address, the number of callers, the seconds to warm up and to measure, a prefix for keys, and
@@ -40,8 +41,9 @@ def output(*words: object) -> str:
     return subprocess.check_output([str(word) for word in words], env=ENVIRONMENT, text=True)
 
 
-def prepare(language: str, build: Path, scratch: Path) -> list[object]:
+def prepare(language: str, given: argparse.Namespace, scratch: Path) -> list[object]:
     """Returns the command of the language's program."""
+    build = given.build
     if language == "python":
         ENVIRONMENT["PYTHONPATH"] = str(scratch / "python")
         shutil.unpack_archive(max(build.glob("dist/*.whl")), scratch / "python", "zip")
@@ -49,6 +51,9 @@ def prepare(language: str, build: Path, scratch: Path) -> list[object]:
     if language == "java":
         ENVIRONMENT["CLASSPATH"] = f"{max(build.glob('dist/*.jar'))}:{scratch}"
         output("javac", "-d", scratch, HERE / "JavaCaller.java")
+        if given.jedis:
+            ENVIRONMENT["CLASSPATH"] += f":{given.jedis}"
+            output("javac", "-d", scratch, HERE / "JedisCaller.java")
         return ["java", "JavaCaller"]
     shutil.copytree(ROOT / "clients/go", scratch / "src/hotledger")
     ENVIRONMENT.update(GO111MODULE="off", GOPATH=f"{scratch}:/usr/share/gocode",
@@ -100,8 +105,9 @@ def measure(language: str, command: list[object], way: str, callers: int,
             script = "none"
             control.execute_command("OPEN", "hot")
             control.execute_command("CREDIT", "hot", FUNDS, "funds")
-        if way == "lua" and language == "java":
-            # Debian has no Redis client for Java, so this stands in for a pool of 50.
+        if way == "lua" and language == "java" and given.jedis:
+            command = ["java", "JedisCaller"]
+        elif way == "lua" and language == "java":
             table = output("redis-benchmark", "-p", address.split(":")[1], "-a", TOKEN, "-c", 50,
                            "-n", int(40_000 * given.seconds), "-r", 2_000_000_000, "--csv",
                            "EVALSHA", script, 2, "hot", "order-__rand_int__", 1)
@@ -121,13 +127,14 @@ def main() -> None:
     parser.add_argument("--shapes", nargs="+", choices=["many", "lone"], default=["many", "lone"])
     parser.add_argument("--build", type=lambda path: Path(path).resolve(), default=ROOT / "build")
     parser.add_argument("--redis", default="redis-server", help="the program to compare with")
+    parser.add_argument("--jedis", help="the class path of Jedis and of what it needs")
     parser.add_argument("--dir", default="/var/tmp", help="a folder on the disk to measure")
     parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--java-warm-up", type=float, default=5, help="seconds for its compiler")
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        commands = {name: prepare(name, given.build, Path(scratch)) for name in given.languages}
+        commands = {name: prepare(name, given, Path(scratch)) for name in given.languages}
         for shape in given.shapes:
             for language, command in commands.items():
                 callers, peer = (MANY[language], "lua") if shape == "many" else (1, "resp")

@@ -122,7 +122,8 @@ hotledger_call* hotledger_run(hotledger_ledger* ledger, const char* request, siz
 }
 
 void hotledger_wait(hotledger_call* call, int wait_ms) {
-  call->sleepers.Await(call->shared->answered, wait_ms);
+  if (wait_ms != 0)
+    call->sleepers.Await(call->shared->answered, hotledger::Sleepers::DeadlineIn(wait_ms));
 }
 
 const hotledger_result* hotledger_reply(hotledger_call* call) {

@@ -50,11 +50,13 @@ std::shared_ptr<BlockingCall> Handle::Run(Batch batch, int wait_ms) {
   using std::chrono::milliseconds;
   auto call = std::make_shared<BlockingCall>();
   const size_t count = batch.size();
-  const auto end = [this, call](Replies replies) {
-    call->replies = std::move(replies);
-    sleepers_.Set(call->answered);
+  call->unanswered = call;
+  const auto end = [this, pending = call.get()](Replies replies) {
+    const std::shared_ptr<BlockingCall> kept = std::move(pending->unanswered);
+    kept->replies = std::move(replies);
+    sleepers_.Set(kept->answered);
   };
-  const auto start = std::chrono::steady_clock::now();
+  const Sleepers::Deadline deadline = Sleepers::DeadlineIn(wait_ms);
   bool sent = false;
   if (!closed_ && !inherited()) {
     const ReaderLock lock(mutex_);
@@ -70,11 +72,7 @@ std::shared_ptr<BlockingCall> Handle::Run(Batch batch, int wait_ms) {
     AppendReply(refusals, WhyClosed(), count);
     end({std::move(refusals), count});
   }
-  if (wait_ms > 0) {
-    const auto spent = std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - start);
-    wait_ms -= static_cast<int>(std::min<int64_t>(wait_ms, spent.count()));
-  }
-  sleepers_.Await(call->answered, wait_ms);
+  if (wait_ms != 0) sleepers_.Await(call->answered, deadline);
   return call;
 }
 

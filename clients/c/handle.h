@@ -25,6 +25,8 @@ int ForkDepth();
 struct BlockingCall {
   Sleepers::Flag answered;
   Replies replies;
+  // The callback's share. Capturing it would make std::function allocate.
+  std::shared_ptr<BlockingCall> unanswered;
 };
 
 class Handle {

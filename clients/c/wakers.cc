@@ -1,33 +1,53 @@
 #include "clients/c/wakers.h"
+#include "absl/cleanup/cleanup.h"
 
 #include <linux/futex.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <climits>
+#include <iterator>
+#include <thread>
 #include <utility>
 
 namespace hotledger {
 
+Sleepers::Deadline Sleepers::DeadlineIn(int wait_ms) {
+  return wait_ms < 0 ? Deadline::max()
+                     : std::chrono::steady_clock::now() + std::chrono::milliseconds(wait_ms);
+}
+
+// A crowd of callers can keep the cores busy until the reply has come, and yielding to them costs
+// less than going to sleep and being woken.
+bool Sleepers::TakeTurns(const Flag& flag) const {
+  constexpr int kCrowd = 64;
+  constexpr int kMostTurns = 2;
+  for (int turn = 0; turn < kMostTurns && waiting_ >= kCrowd && !flag.is_set(); ++turn)
+    std::this_thread::yield();
+  return flag.is_set();
+}
+
 // std::atomic::wait has no timeout, and a condition variable wakes its threads into a contended
 // mutex.
-void Sleepers::Await(Flag& flag, int wait_ms) {
-  using std::chrono::steady_clock;
-  if (wait_ms == 0 || flag.is_set()) return;
-  const auto deadline = steady_clock::now() + std::chrono::milliseconds(wait_ms);
+void Sleepers::Await(Flag& flag, Deadline deadline) {
+  if (flag.is_set()) return;
+  ++waiting_;
+  const absl::Cleanup leave = [&] { --waiting_; };
+  if (TakeTurns(flag)) return;
   const int64_t ns = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
   const timespec until{ns / 1'000'000'000, ns % 1'000'000'000};
-  do {
+  while (!flag.is_set() && std::chrono::steady_clock::now() < deadline) {
     const size_t place = round_ % futexes_.size();
     const uint32_t before = futexes_[place];
     uint32_t state = flag.state_;
     if (state == Flag::kSet || !flag.state_.compare_exchange_strong(state, 1U << place)) return;
     syscall(SYS_futex, &futexes_[place], FUTEX_WAIT_BITSET_PRIVATE, before,
-            wait_ms < 0 ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY);
-  } while (!flag.is_set() && (wait_ms < 0 || steady_clock::now() < deadline));
+            deadline == Deadline::max() ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY);
+  }
 }
 
 void Sleepers::Set(Flag& flag) { due_ |= flag.state_.exchange(Flag::kSet); }
@@ -64,11 +84,15 @@ void Completions::Close() {
 }
 
 bool Completions::Take(std::vector<Item>& items) {
+  // The first callers can go on while the replies of the others are turned into JSON.
+  constexpr size_t kMostAtOnce = 64;
   items.clear();
   const MutexLock lock(mutex_);
+  const auto end = items_.begin() + static_cast<ptrdiff_t>(std::min(items_.size(), kMostAtOnce));
+  std::move(items_.begin(), end, std::back_inserter(items));
+  items_.erase(items_.begin(), end);
   eventfd_t count = 0;
-  if (!closed_) eventfd_read(fd_, &count);
-  items.swap(items_);
+  if (items_.empty() && !closed_) eventfd_read(fd_, &count);
   return !closed_;
 }
 

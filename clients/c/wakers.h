@@ -7,7 +7,9 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include "engine/base/mutex.h"
@@ -30,15 +32,22 @@ class Sleepers {
     std::atomic<uint32_t> state_ = 0;  // Until it is set, the bit of the futex that is slept on.
   };
 
-  // Waits until `flag` is set, for up to `wait_ms` unless that is negative.
-  void Await(Flag& flag, int wait_ms);
+  using Deadline = std::chrono::steady_clock::time_point;
+  static Deadline DeadlineIn(int wait_ms);  // A negative time means none.
+
+  // Waits until `flag` is set, or until the deadline.
+  void Await(Flag& flag, Deadline deadline);
 
   // Its sleeper goes on after the next Wake.
   void Set(Flag& flag);
   void Wake();
 
  private:
+  // Returns whether `flag` is set afterwards.
+  bool TakeTurns(const Flag& flag) const;
+
   std::array<std::atomic<uint32_t>, 16> futexes_{};
+  std::atomic<int> waiting_ = 0;
   std::atomic<uint32_t> round_ = 0;
   std::atomic<uint32_t> due_ = 0;  // A bit for each futex.
 };
@@ -71,14 +80,14 @@ class Completions {
   // Says that nothing more will be added.
   void Close();
 
-  // Replaces `items` with all that were added. Returns false if no more will come.
+  // Replaces `items` with the oldest that were added. Returns false if no more will come.
   bool Take(std::vector<Item>& items);
 
  private:
   const int fd_;
   std::atomic<bool> due_ = false;
   Mutex mutex_;
-  std::vector<Item> items_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Item> items_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

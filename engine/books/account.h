@@ -4,13 +4,11 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <utility>
 
-#include "absl/container/btree_map.h"
+#include "engine/books/account_grants.h"
 #include "engine/format/calendar.h"
 #include "engine/format/codec.h"
 #include "engine/format/schema.h"
-#include "engine/journal/grant_parts.h"
 
 namespace hotledger {
 
@@ -39,17 +37,6 @@ struct Controls {
   Time window_ends = Time::min();  // Not stored, because it follows from the others.
 };
 BOOST_DESCRIBE_STRUCT(Controls, (), (settings, window_spent, window_commands, counted_at))
-
-// An account's open grants.
-struct AccountGrants {
-  absl::btree_map<GrantRank, GrantFunds> by_rank;
-  Amount remaining = 0;  // Of them all.
-  // Where the first of `by_rank` is, for prefetching. The tree would take a cache miss to tell.
-  const void* first = nullptr;
-  // The account's place in the GrantBook's queue: a deadline and a seq. None of its grants that has
-  // a free part expires sooner.
-  std::optional<std::pair<Time, Seq>> queued;
-};
 
 // An account fills one cache line, so that two shards never write to the same line.
 struct alignas(64) Account {

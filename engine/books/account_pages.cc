@@ -33,8 +33,10 @@ namespace hotledger {
     if (account.controls != nullptr) stored.controls = *account.controls;
     stored.grants.clear();
     if (account.grants != nullptr) {
-      for (const auto& [rank, funds] : account.grants->by_rank)
+      account.grants->ForEach([&](const GrantRank& rank, const GrantFunds& funds) {
         stored.grants.push_back({rank, funds});
+        return true;
+      });
     }
     AppendRecord(bytes_, stored);
   }

@@ -73,14 +73,6 @@ Controls& AccountTable::ControlsOf(AccountId id) {
   return *account.controls;
 }
 
-void AccountTable::PrefetchGrantsOf(uint64_t hash) const {
-  constexpr size_t kLines = 5;  // They hold the first three grants.
-  const Account* const account = Likely(hash);
-  if (account == nullptr || account->grants == nullptr) return;
-  for (size_t line = 0; line < kLines; ++line)
-    StartFetching(static_cast<const char*>(account->grants->first) + 64 * line);
-}
-
 void AccountTable::Insert(uint64_t slot) {
   size_t at = Home(slot);
   while (slots_[at] != 0) at = (at + 1) & (slots_.size() - 1);

@@ -3,7 +3,6 @@
 #ifndef ENGINE_BOOKS_ACCOUNT_TABLE_H_
 #define ENGINE_BOOKS_ACCOUNT_TABLE_H_
 
-#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -53,9 +52,6 @@ class AccountTable {
     StartFetching(&slots_[Home(Hash(name, hash_seed_))]);
   }
 
-  // Until this is called, prefetching spends nothing on grants.
-  void NoteGrants() { has_grants_ = true; }
-
   // Sizes the table for `count` accounts in all.
   void Reserve(AccountId count);
 
@@ -72,9 +68,11 @@ class AccountTable {
     if (const Account* account = Likely(hashes[index + kStride])) {
       StartFetching(account->label + Account::kInflowAt);
       StartFetching(account->label + Account::kNameAt + account->name_size - 1);
-      if (account->grants != nullptr) StartFetching(account->grants);
+      if (const char* const grants = reinterpret_cast<const char*>(account->grants)) {
+        StartFetching(grants);
+        StartFetching(grants + 63);
+      }
     }
-    if (has_grants_) PrefetchGrantsOf(hashes[index + kStride / 2]);
   }
 
  private:
@@ -108,12 +106,10 @@ class AccountTable {
     return nullptr;
   }
 
-  void PrefetchGrantsOf(uint64_t hash) const;
   void Insert(uint64_t slot);
 
   uint64_t hash_seed_;
   AccountId size_ = 0;
-  std::atomic<bool> has_grants_ = false;
   HugeArray<uint64_t> slots_;
   HugeArray<Account*> chunk_starts_;
   std::vector<HugeArray<Account>> chunks_;

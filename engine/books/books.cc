@@ -40,7 +40,7 @@ void Books::Post(const Entry& entry, size_t shard, std::string_view record) {
     MarkChanged(posting.account);
   }
   for (const GrantChange& change : entry.grants)
-    grants_.Post(entry.posting(change.party).account, change);
+    grants_.Post(entry.seq, entry.posting(change.party).account, change);
   AddTurnover(entry, accounts_, tally.turnovers);
 }
 

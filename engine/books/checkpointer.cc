@@ -111,13 +111,13 @@ void Checkpointer::HastenIfBehind(Seq entries) {
 }
 
 absl::StatusOr<bool> Checkpointer::Step() {
-  if (!progress_ && (!due() || !closings_.empty())) return StepClosings();
+  if (!progress_ && (!due() || storing_closings_)) return StepClosings();
   if (!progress_) {
     Begin();
     return true;
   }
   if (progress_->copied_seq > journal_.durable_seq()) return false;
-  if (!progress_->copied.empty() || !progress_->anchors.empty()) RETURN_IF_ERROR(StoreCopied());
+  RETURN_IF_ERROR(StoreCopied());
   if (progress_->pages.empty()) {
     RETURN_IF_ERROR(Finish());
   } else {
@@ -129,11 +129,12 @@ absl::StatusOr<bool> Checkpointer::Step() {
 // Storing closed grants early keeps few of them in memory, and a large batch is much quicker to
 // store once it is sorted.
 absl::StatusOr<bool> Checkpointer::StepClosings() {
-  if (closings_.empty() && !closings_due()) return false;
+  if (!storing_closings_ && !closings_due()) return false;
+  storing_closings_ = true;
   if (!closings_copied_) {
     const FairLock lock(shared_.mutex);
     closings_seq_ = shared_.posted_seq;
-    closings_copied_ = shared_.books.grants().CopyClosings(next_closing_, closings_) ||
+    closings_copied_ = shared_.books.grants().closed().Copy(next_closing_, closings_) ||
                        closings_.size() >= tuning_.closings_batch;
     if (!closings_copied_) return true;
   }
@@ -141,9 +142,9 @@ absl::StatusOr<bool> Checkpointer::StepClosings() {
   // A grant may have closed twice, and its later record must win.
   std::stable_sort(closings_.begin(), closings_.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
-  closings_copied_ = false;
-  RETURN_IF_ERROR(store_.PutRecords(std::exchange(closings_, {})));
-  shared_.for_applier().grants().NoteStoredBefore(next_closing_);
+  storing_closings_ = closings_copied_ = false;
+  if (!closings_.empty()) RETURN_IF_ERROR(store_.PutRecords(std::exchange(closings_, {})));
+  shared_.for_applier().grants().closed().NoteStoredBefore(next_closing_);
   return true;
 }
 
@@ -176,7 +177,7 @@ void Checkpointer::CopyPages() {
   progress_->anchors = shared_.books.RecentAnchors(progress_->copied_seq);
   progress_->copied_seq = shared_.posted_seq;
   // A page lacks the grants that have closed, so their records must be stored no later than it is.
-  if (!shared_.books.grants().CopyClosings(next_closing_, progress_->copied)) return;
+  if (!shared_.books.grants().closed().Copy(next_closing_, progress_->copied)) return;
   // Pages with grants are larger than this.
   constexpr size_t kUsualPageBytes = 64 * kPageAccounts;
   const size_t step_bytes = tuning_.checkpoint_step_pages * kUsualPageBytes;
@@ -193,8 +194,8 @@ absl::Status Checkpointer::StoreCopied() {
   std::sort(progress_->anchors.begin(), progress_->anchors.end());
   for (const Anchor& anchor : std::exchange(progress_->anchors, {}))
     records.emplace_back(AnchorKey(anchor.account, anchor.trail, anchor.seq), Encode(anchor));
-  RETURN_IF_ERROR(store_.PutRecords(records));
-  shared_.for_applier().grants().NoteStoredBefore(next_closing_);
+  if (!records.empty()) RETURN_IF_ERROR(store_.PutRecords(records));
+  shared_.for_applier().grants().closed().NoteStoredBefore(next_closing_);
   return absl::OkStatus();
 }
 

@@ -62,7 +62,7 @@ class Checkpointer {
   bool due() const { return shared_.posted_seq >= due_seq_; }
   // Whether so many grants have closed that they should be stored without a checkpoint.
   bool closings_due() const {
-    return shared_.for_applier().grants().unstored_closings() >= tuning_.closings_batch;
+    return shared_.for_applier().grants().closed().unstored() >= tuning_.closings_batch;
   }
   void CountBytes(size_t posted_bytes);
   // Makes a checkpoint due now, if the last one is more than `entries` behind.
@@ -100,7 +100,8 @@ class Checkpointer {
   std::atomic<size_t> bytes_since_ = 0;  // Of the entries since the last checkpoint began.
   std::vector<Turnover> stored_turnovers_;
   std::optional<Progress> progress_;
-  RecordStore::Records closings_;  // Copied between two checkpoints, and not yet stored.
+  bool storing_closings_ = false;  // Between two checkpoints.
+  RecordStore::Records closings_;  // Copied, and not yet stored.
   bool closings_copied_ = false;   // No more will join them.
   Seq closings_seq_ = 0;           // They may be stored once this is durable.
   size_t next_closing_ = 0;        // The first closed grant that has not been copied.

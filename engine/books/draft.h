@@ -293,7 +293,7 @@ class Draft {
     } else if ((from.balance -= amount) < -kMaxAmount) {
       return Fail(Status::kOverflow, leg, {NameOf(party)});
     }
-    if (account.grants == nullptr && entry_.grants.empty()) return true;
+    if (!grants_.MayHaveGrants(account)) return true;
     if (amount > drawn) {
       using Use = GrantDraft::Use;
       grants_.Take(party, leg, amount - drawn,

@@ -15,7 +15,8 @@ constexpr size_t kMostChanges = kMaxEntryBytes / 8;
 }  // namespace
 
 GrantFunds ClosedGrantOf(const Original& original, Seq seq, const Books& books) {
-  if (std::optional<GrantFunds> recent = books.grants().FindClosed(seq)) return *std::move(recent);
+  if (std::optional<GrantFunds> recent = books.grants().closed().Find(seq))
+    return *std::move(recent);
   const auto stored =
       std::partition_point(original.stored_grants.begin(), original.stored_grants.end(),
                            [&](const ClosedGrant& one) { return one.seq < seq; });
@@ -83,7 +84,7 @@ size_t GrantDraft::Change(Party party, const GrantRank& rank) {
 void GrantDraft::Grow(size_t place, Amount amount) {
   GrantChange& change = entry_.grants[place];
   change.funds.remaining += amount;
-  growth_.resize(entry_.postings.size());
+  while (growth_.size() < entry_.postings.size()) growth_.push_back(0);
   growth_[static_cast<size_t>(change.party - 1)] += amount;
 }
 
@@ -120,18 +121,23 @@ Amount GrantDraft::TakeFree(size_t place, size_t leg, Amount amount, Use use) {
     }
   };
   if (const AccountGrants* const list = books_.accounts()[entry_.posting(party).account].grants) {
-    for (const auto& [rank, funds] : list->by_rank) {
+    list->ForEach([&](const GrantRank& rank, const GrantFunds& funds) {
       take_opened(&rank);
-      if (amount == 0 || entry_.grants.size() > kMostChanges) return;
+      if (amount == 0 || entry_.grants.size() > kMostChanges) return false;
       size_t place = PlaceOf(rank.seq);
-      if (rank.HasExpiredBy(entry_.time) || (place == kNoPlace && funds.free() == 0)) continue;
+      if (rank.HasExpiredBy(entry_.time) || (place == kNoPlace && funds.free() == 0)) return true;
       if (place == kNoPlace) {
         place = entry_.grants.size();
-        entry_.grants.push_back({party, rank, {funds.remaining, funds.held, funds.lapsed}});
+        GrantChange& change = entry_.grants.emplace_back();
+        change.party = party;
+        change.rank = rank;
+        change.funds.remaining = funds.remaining;
+        change.funds.held = funds.held;
+        change.funds.lapsed = funds.lapsed;
       }
       amount -= TakeFree(place, leg, amount, use);
-      if (amount == 0) return;
-    }
+      return amount > 0;
+    });
   }
   take_opened(nullptr);
 }
@@ -191,7 +197,7 @@ Amount GrantDraft::PlainBalanceOf(Party party) const {
   const Posting& posting = entry_.posting(party);
   const AccountGrants* const list = books_.accounts()[posting.account].grants;
   const auto place = static_cast<size_t>(party - 1);
-  return posting.balance - (list != nullptr ? list->remaining : 0) -
+  return posting.balance - (list != nullptr ? list->remaining() : 0) -
          (place < growth_.size() ? growth_[place] : 0);
 }
 

@@ -23,9 +23,8 @@ class GrantDraft {
   GrantDraft(const Books& books, const Original& original, Entry& entry)
       : books_(books), original_(original), entry_(entry) {}
 
-  bool MayHaveGrants(Party party) const {
-    return books_.accounts()[entry_.posting(party).account].grants != nullptr ||
-           !entry_.grants.empty();
+  bool MayHaveGrants(const Account& account) const {
+    return account.grants != nullptr || !entry_.grants.empty();
   }
 
   void Add(Party party, const GrantRank& rank, GrantFunds funds);

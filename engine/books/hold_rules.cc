@@ -109,7 +109,7 @@ void Rule(const Capture& capture, Draft& draft) {
   const Terms terms = (excess ? kExcessCapture : kCoveredCapture).ForcedIf(capture.force);
   for (size_t leg = 0; leg < entry.moves.size(); ++leg) {
     const Party from = entry.moves[leg].from;
-    if (draft.grants().MayHaveGrants(from))
+    if (draft.grants().MayHaveGrants(draft.AccountOf(from)))
       draft.grants().SpendPinned(from, SliceOf(pins, leg, 0, covered[leg]));
     if (!draft.RunLeg(leg, terms, covered[leg])) return;
   }

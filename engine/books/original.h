@@ -35,13 +35,14 @@ inline const GrantRank* GrantMadeBy(const Entry& entry) {
              : nullptr;
 }
 
-// Visits the seq of each grant that a refund of `entry` may need, and that is not open.
+// Visits the account and the seq of each grant that a refund of `entry` may need, and that is not
+// open.
 template <class Visit>
 void ForEachClosedGrant(const Entry& entry, const AccountTable& accounts, Visit visit) {
   if (!IsRefundable(entry)) return;
   for (const GrantChange& change : entry.grants) {
-    if (FindOpenGrant(accounts[entry.posting(change.party).account], change.rank) == nullptr)
-      visit(change.rank.seq);
+    const AccountId account = entry.posting(change.party).account;
+    if (FindOpenGrant(accounts[account], change.rank) == nullptr) visit(account, change.rank.seq);
   }
 }
 

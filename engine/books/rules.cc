@@ -16,7 +16,7 @@ constexpr int64_t kUsualPriority = 50;
   if (rank.HasExpiredBy(entry.time)) return draft.Refuse(Status::kGrantExpired);
   if (!draft.AddLeg(kOutsideParty, to, credit.amount, kPayment)) return;
   const AccountGrants* const others = draft.AccountOf(to).grants;
-  if (others != nullptr && others->by_rank.size() >= kMaxGrantsOfAccount) {
+  if (others != nullptr && others->size() >= kMaxGrantsOfAccount) {
     return draft.RefuseLeg(Status::kLimitExceeded, 0, Limit::kGrants);
   }
   const Atomic* const group = draft.context().group;

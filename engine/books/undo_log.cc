@@ -34,7 +34,7 @@ void UndoLog::Note(const Entry& entry) {
     if (account.controls != nullptr) controls_.push_back(*account.controls);
   }
   for (const GrantChange& change : entry.grants) {
-    if (!closings_) closings_ = books_.grants_.closings();
+    if (!closings_) closings_ = books_.grants_.closed().count();
     const GrantFunds* const open =
         FindOpenGrant(books_.accounts_[entry.posting(change.party).account], change.rank);
     grants_.push_back(open != nullptr ? *open : GrantFunds{});
@@ -45,7 +45,7 @@ void UndoLog::Note(const Entry& entry) {
 void UndoLog::Undo(std::span<const Entry> entries) {
   Books::Tally& tally = books_.tallies_.front();
   tally.anchors.resize(anchors_);
-  if (closings_) books_.grants_.UndoClosingsFrom(*closings_);
+  if (closings_) books_.grants_.closed().UndoFrom(*closings_);
   for (size_t left = entries.size(); left > 0; --left) {
     const Entry& entry = entries[left - 1];
     AddTurnover(entry, books_.accounts_, tally.turnovers, -1);

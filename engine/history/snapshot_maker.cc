@@ -70,7 +70,7 @@ absl::Status SnapshotMaker::PostSome() {
     return absl::OkStatus();
   }));
   INVARIANT(posted_seq_ <= header_.seq);
-  books_.grants().UndoClosingsFrom(0);  // Only deciding a refund needs them.
+  books_.grants().closed().UndoFrom(0);  // Only deciding a refund needs them.
   constexpr int64_t kUsualKeptBytes = 64;
   const bool full = kept_.value_bytes() >= static_cast<size_t>(step_entries_ * kUsualKeptBytes);
   return full || posted_seq_ == header_.seq ? StoreKept() : absl::OkStatus();

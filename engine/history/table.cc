@@ -1,11 +1,10 @@
 #include "engine/history/table.h"
 
-#include <zstd.h>
-
 #include <algorithm>
 #include <array>
 
 #include "engine/base/check.h"
+#include "engine/base/compression.h"
 #include "engine/base/mutex.h"
 #include "engine/format/hash.h"
 #include "engine/history/table_format.h"
@@ -14,6 +13,7 @@ namespace hotledger {
 namespace {
 
 constexpr std::string_view kChanged = "fails its checksum: it has been changed, cut or swapped";
+constexpr size_t kMostFrameBytes = size_t{1} << 30;
 constexpr int64_t kIndexLengthBytes = sizeof(TableIndexLength);
 
 // How many bytes the index and its length take, going by `end`, the last bytes of a table.
@@ -55,18 +55,6 @@ std::string_view CheckedFrame(const TableIndex& index, size_t frame, std::string
   return static_cast<int64_t>(Hash(bytes)) == index.frames[frame].hash ? bytes : std::string_view();
 }
 
-bool Decompress(std::string_view frame, std::string& values) {
-  constexpr size_t kMostBytes = size_t{1} << 30;
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
-  INVARIANT(context != nullptr);
-  const size_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > kMostBytes) return false;  // So are the codes for an error.
-  values.resize(size);
-  return ZSTD_decompressDCtx(context.get(), values.data(), size, frame.data(), frame.size()) ==
-         size;
-}
-
 }  // namespace
 
 struct Table::State {
@@ -89,7 +77,7 @@ struct Table::State {
                       std::string& values) const {
     const std::string_view checked = CheckedFrame(index, frame, bytes, offset);
     const bool compressed = index.frames[frame].compressed;
-    if (checked.empty() || (compressed && !Decompress(checked, values))) {
+    if (checked.empty() || (compressed && !Decompress(checked, kMostFrameBytes, values))) {
       return store.Damage(object.name, kChanged);
     }
     if (!compressed) values = checked;

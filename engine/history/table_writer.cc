@@ -1,10 +1,9 @@
-#include <zstd.h>
-
-#include <algorithm>
 #include <array>
 #include <limits>
 
 #include "engine/base/check.h"
+#include "engine/base/compression.h"
+#include "engine/base/huge_array.h"
 #include "engine/format/hash.h"
 #include "engine/history/table_format.h"
 
@@ -20,44 +19,31 @@ constexpr size_t kLargeTableBytes = size_t{30} << 20;
 }  // namespace
 
 struct TableWriter::State {
-  std::string_view CompressFrame() {
-    compressed.resize(std::max(compressed.size(), ZSTD_compressBound(frame.size())));
-    const size_t size = ZSTD_compressCCtx(context.get(), compressed.data(), compressed.size(),
-                                          frame.data(), frame.size(), kCompressionLevel);
-    INVARIANT(ZSTD_isError(size) == 0);
-    return {compressed.data(), size};
-  }
-
   void EndFrame() {
     if (frame.empty()) return;
     TableFrame& ended = index.frames.back();
     ended.compressed = compact_bytes < frame.size() - frame.size() / 10;
-    const std::string_view stored = ended.compressed ? CompressFrame() : frame;
     // Growing by doubling would copy a large table, and fault in its pages, twice over.
     if (bytes.size() > kLargeTableBytes / 32 && bytes.capacity() < kLargeTableBytes) {
-      bytes.reserve(kLargeTableBytes);
+      ReserveLarge(bytes, kLargeTableBytes);
     }
-    bytes += stored;
+    const size_t start = bytes.size();
+    ended.compressed ? AppendCompressed(bytes, frame, kCompressionLevel) : void(bytes += frame);
     ended.end = std::ssize(bytes);
-    ended.hash = static_cast<int64_t>(Hash(stored));
+    ended.hash = static_cast<int64_t>(Hash(std::string_view(bytes).substr(start)));
     frame.clear();
     compact_bytes = 0;
   }
 
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
-                                                                     ZSTD_freeCCtx};
   std::string frame;
   size_t compact_bytes = 0;  // Of those in `frame`.
-  std::string compressed;
   std::string bytes;
   TableIndex index;
   int64_t last_key = -1;
   size_t value_bytes = 0;
 };
 
-TableWriter::TableWriter() : state_(std::make_unique<State>()) {
-  INVARIANT(state_->context != nullptr);
-}
+TableWriter::TableWriter() : state_(std::make_unique<State>()) {}
 TableWriter::TableWriter(TableWriter&&) noexcept = default;
 TableWriter& TableWriter::operator=(TableWriter&&) noexcept = default;
 TableWriter::~TableWriter() = default;

@@ -1,8 +1,10 @@
 #include "engine/json/json_writer.h"
 
+#include <algorithm>
 #include <array>
 #include <boost/json/serializer.hpp>
 #include <charconv>
+#include <utility>
 #include <variant>
 
 #include "absl/strings/str_format.h"
@@ -48,11 +50,21 @@ Settings WithDefaultsShown(Settings settings) {
   return settings;
 }
 
+// Gives ,"name": so that one append writes it.
+template <size_t kSize>
+constexpr std::array<char, kSize + 4> OpeningOf(std::string_view name) {
+  std::array<char, kSize + 4> text = {',', '"'};
+  std::copy(name.begin(), name.end(), text.begin() + 2);
+  text[kSize + 2] = '"';
+  text[kSize + 3] = ':';
+  return text;
+}
+
 // Follows "{" or an earlier field.
 template <class T>
 void AppendFields(std::string& out, const T& fields) {
   ForEachField(fields, [&]<class Field, class Value>(Field, const Value& value) {
-    constexpr std::string_view kName =
+    static constexpr std::string_view kName =
         std::string_view(Field::name) == "next_account" ? "next" : Field::name;
     if (!IsShown(fields, kName, value)) return;
     if constexpr (std::is_same_v<Value, std::optional<Settings>>) {
@@ -60,10 +72,8 @@ void AppendFields(std::string& out, const T& fields) {
                    WithDefaultsShown(
                        *value));  // Beside the balance, under the names that `configure` takes.
     } else {
-      if (out.back() != '{') out += ',';
-      out += '"';
-      out += kName;
-      out += "\":";
+      static constexpr auto kOpening = OpeningOf<kName.size()>(kName);
+      out += std::string_view(kOpening.data(), kOpening.size()).substr(out.back() == '{' ? 1 : 0);
       AppendValue(out, value);
     }
   });
@@ -75,7 +85,7 @@ void AppendNumber(std::string& out, int64_t number) {
     return;
   }
   std::array<char, 20> digits{};
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+  out += std::string_view(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
 
 // For text that needs no escapes.
@@ -83,6 +93,14 @@ void AppendWord(std::string& out, std::string_view word) {
   out += '"';
   out += word;
   out += '"';
+}
+
+void AppendTime(std::string& out, Time time) {
+  // Cache the last text, because all entries of a group share a time.
+  thread_local Time last;
+  thread_local std::string text;
+  if (std::exchange(last, time) != time || text.empty()) text = TimeText(time);
+  AppendWord(out, text);
 }
 
 template <class T>
@@ -114,7 +132,7 @@ void AppendValue(std::string& out, const T& value) {
   } else if constexpr (std::is_same_v<T, absl::int128>) {
     AppendWord(out, DecimalText(value));
   } else if constexpr (std::is_same_v<T, Time>) {
-    AppendWord(out, TimeText(value));
+    AppendTime(out, value);
   } else if constexpr (std::is_same_v<T, Status>) {
     AppendWord(out, StatusName(value));
   } else if constexpr (Choice<T>) {
@@ -168,17 +186,10 @@ void AppendJsonString(std::string& out, std::string_view text) {
   while (!serializer.done()) out += serializer.read(piece.data(), piece.size());
 }
 
-std::string_view TimeText(Time time) {
-  // Cache the last result, because all entries of a group share a time.
-  thread_local Time last;
-  thread_local std::string text;
-  if (time != last || text.empty()) {
-    last = time;
-    text = absl::FormatTime("%E4Y-%m-%dT%H:%M:%E6SZ",
-                            absl::FromUnixMicros(time.time_since_epoch().count()),
-                            absl::UTCTimeZone());
-  }
-  return text;
+std::string TimeText(Time time) {
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%E6SZ",
+                          absl::FromUnixMicros(time.time_since_epoch().count()),
+                          absl::UTCTimeZone());
 }
 
 std::string DecimalText(absl::int128 number) { return absl::StrFormat("%d", number); }

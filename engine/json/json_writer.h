@@ -16,8 +16,8 @@ void AppendJson(std::string& out, const List<Leg>& legs);
 void AppendJson(std::string& out, const Tags& tags);
 void AppendJsonString(std::string& out, std::string_view text);
 
-// RFC 3339, in UTC, to the microsecond. Valid until the thread's next call.
-std::string_view TimeText(Time time);
+// RFC 3339, in UTC, to the microsecond.
+std::string TimeText(Time time);
 
 std::string DecimalText(absl::int128 number);
 

@@ -39,11 +39,11 @@ AccountState FullState(const Books& books, AccountId id, Time now, bool all_gran
     state.window_ends = used ? account.controls->window_ends : WindowEnd(*state.settings, now);
   }
   if (account.grants == nullptr) return state;
-  for (const auto& [rank, funds] : account.grants->by_rank) {
-    if (!all_grants && state.grants.size() == kListedGrants) break;
+  account.grants->ForEach([&](const GrantRank& rank, const GrantFunds& funds) {
     state.grants.push_back({std::string(funds.key()), funds.remaining, funds.held, rank.priority,
                             rank.deadline, all_grants ? std::optional(rank.seq) : std::nullopt});
-  }
+    return all_grants || state.grants.size() < kListedGrants;
+  });
   return state;
 }
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "engine/base/cpus.h"
-#include "engine/base/poll_for.h"
+#include "engine/base/poller.h"
 
 namespace hotledger {
 
@@ -49,7 +49,7 @@ Pipeline::~Pipeline() {
 void Pipeline::Work(TaskRunner runner) {
   MutexLock lock(mutex_);
   Sleepers& sleepers = sleepers_[static_cast<size_t>(runner)];
-  while (!scheduler_.closed()) {
+  for (Poller poller; !scheduler_.closed();) {
     const Instant ready_at = scheduler_.ReadyAt(runner);
     if (ready_at != Instant::min() && ready_at > Clock::now()) {
       sleepers.until = ready_at;
@@ -60,7 +60,7 @@ void Pipeline::Work(TaskRunner runner) {
     Run(scheduler_.Next(runner, ClockReading::Now()), lock);
     if (runner != TaskRunner::kCommitter || committer_ready_) continue;
     lock.Unlock();
-    PollFor(busy_poll_, [&] { return committer_ready_.load(); });
+    poller.Poll(busy_poll_, [&] { return committer_ready_.load(); });
     lock.Lock();
   }
 }

@@ -62,7 +62,7 @@ void Expirer::ExpireOne(std::optional<AccountId> account) {
 bool Expirer::ExpireGrantIfUnspent(const GrantBook::Due& due) {
   // The search for the first grant to expire has to pass those that holds have pinned.
   const Account& account = books_.accounts()[due.account];
-  if (account.held > 0) load_.cost += account.grants->by_rank.size() / kPassedGrantsPerCost;
+  if (account.held > 0) load_.cost += account.grants->size() / kPassedGrantsPerCost;
   const std::optional<GrantBook::Due> first = books_.grants().EarliestOf(due.account);
   if (!first || due < *first) {
     load_.cost += kExpiryCost;

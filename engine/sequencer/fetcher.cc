@@ -5,6 +5,7 @@
 
 #include "engine/base/cpus.h"
 #include "engine/records.h"
+#include "engine/sequencer/grant_finder.h"
 
 namespace hotledger {
 
@@ -161,22 +162,15 @@ void Fetcher::FetchItems(const KeyIndex::View& keys, Worker& worker) {
 
 // Fetches what has become of `entry`: its latest sequel, and its grants that the books have let go.
 template <class Find>
-absl::Status Fetcher::FetchFate(const Entry& entry, Precedents& found, Worker& worker,
-                                const Find& find) {
+absl::Status Fetcher::FetchFate(const Entry& entry, Precedents& found, const KeyIndex::View& keys,
+                                Worker& worker, const Find& find) {
   if (entry.seq <= base_seq_ || !entry.ok() || entry.moves.empty() ||
       IsOpenHold(entry, books_.holds()))
     return absl::OkStatus();
-  ForEachClosedGrant(entry, books_.accounts(), [&](Seq seq) {
-    if (!books_.grants().FindClosed(seq)) found.stored_grants.push_back({seq});
-  });
-  std::sort(found.stored_grants.begin(), found.stored_grants.end(),
-            [](const ClosedGrant& a, const ClosedGrant& b) { return a.seq < b.seq; });
-  for (ClosedGrant& grant : found.stored_grants) {
-    ++disk_reads_;
-    RETURN_IF_ERROR(
-        LoadRecord(records_, RecordKey(RecordKind::kClosedGrant, grant.seq), grant.funds));
-    if (grant.funds.label.empty())
-      return DerivedDamage(fmt::format("the grant of seq {} is missing", grant.seq));
+  if (!entry.grants.empty()) {
+    RETURN_IF_ERROR(FindClosedGrants(entry, books_, records_, keys.sealed().base.get(),
+                                     worker.cursor, found.stored_grants));
+    disk_reads_ += found.stored_grants.size();
   }
   return FindLastSequel(hasher_, entry.seq, 0, hints_.For(entry.seq), found.last_sequel,
                         worker.scratch, find);
@@ -225,7 +219,7 @@ absl::Status Fetcher::FetchFor(const T& command, Item& item, const KeyIndex::Vie
     }
     if (original == nullptr) return absl::OkStatus();
     if (original->seq > keys.sealed().cold_seq) depth = KeyDepth::kRemembered;
-    return FetchFate(*original, found, worker, find);
+    return FetchFate(*original, found, keys, worker, find);
   }
   return absl::OkStatus();
 }

@@ -145,7 +145,8 @@ class Fetcher {
   template <class T>
   absl::Status FetchFor(const T& command, Item& item, const KeyIndex::View& keys, Worker& worker);
   template <class Find>
-  absl::Status FetchFate(const Entry& entry, Precedents& found, Worker& worker, const Find& find);
+  absl::Status FetchFate(const Entry& entry, Precedents& found, const KeyIndex::View& keys,
+                         Worker& worker, const Find& find);
   absl::Status FindLastTrueTime(Time wall, const Snapshot* base);
 
   const Books& books_;

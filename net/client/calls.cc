@@ -122,8 +122,7 @@ void Calls::FinishAnswered() {
     } else {
       next_byte_ = 0;
     }
-    ending_is_final_ = call.all_final;
-    call.done(Replies(std::move(call.replies), call.count));
+    end_(call);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,27 +16,36 @@
 namespace hotledger {
 
 struct Call {
+  enum class Kind : uint8_t {
+    kSubmitted,
+    kAwaited,  // It is made again if flow limits refuse it.
+    kProbe,    // The client's own.
+  };
+
+  Replies TakeReplies() { return {std::move(replies), count}; }
+
   std::string commands;
   size_t count = 0;
   Ledger::Callback done;
   std::chrono::steady_clock::time_point deadline;
+  Kind kind = Kind::kSubmitted;
 
   std::string replies{};
   size_t answered = 0;
   bool sent = false;      // Some of it was sent on the current connection.
   bool in_doubt = false;  // It was sent on an earlier connection, so it may have run.
-  bool all_final = true;
+  bool all_final = true;  // The server gave only final replies, so they need no decoding.
 };
 
 // The queue of calls. It uses no socket, clock or thread, so that it can be tested alone.
 class Calls {
  public:
+  // `end` gets each call once it has all its replies.
+  explicit Calls(std::function<void(Call&)> end) : end_(std::move(end)) {}
+
   bool empty() const { return calls_.empty(); }
   size_t size() const { return calls_.size(); }
   std::chrono::steady_clock::time_point first_deadline() const { return calls_.front().deadline; }
-
-  // In a callback: whether the server gave that call only final replies. This spares decoding them.
-  bool ending_is_final() const { return ending_is_final_; }
 
   void Add(Call call);
 
@@ -60,12 +70,12 @@ class Calls {
   absl::Status TakeReply(Call& call, std::string_view record);
   void FinishAnswered();
 
+  std::function<void(Call&)> end_;
   std::deque<Call> calls_;
   size_t next_call_ = 0;  // What has not been sent on this connection starts here,
   size_t next_byte_ = 0;  // at this record.
   std::string payload_;
   std::optional<std::string> redirect_;
-  bool ending_is_final_ = false;
 };
 
 }  // namespace hotledger

@@ -64,11 +64,11 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
   }
 
   void Submit(Batch batch, Callback done) override {
-    Queue(Admit(std::move(batch), std::move(done)));
+    Queue(Admit(std::move(batch), std::move(done), Call::Kind::kSubmitted));
   }
 
   void Ask(Batch batch, Callback done, milliseconds lend) override {
-    Queue(Attempt(std::make_shared<Call>(Admit(std::move(batch), std::move(done)))),
+    Queue(Admit(std::move(batch), std::move(done), Call::Kind::kAwaited),
           /*may_wait=*/true, lend);
   }
 
@@ -80,28 +80,17 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
  private:
   Replies Await(Batch batch) override {
     ReplySlot slot;
-    Queue(Attempt(std::make_shared<Call>(
-        Admit(std::move(batch), [&](Replies replies) { slot.Fill(std::move(replies)); }))));
+    Queue(Admit(
+        std::move(batch), [&](Replies replies) { slot.Fill(std::move(replies)); },
+        Call::Kind::kAwaited));
     return slot.Await();
   }
 
-  Call Admit(Batch batch, Callback done) {
+  Call Admit(Batch batch, Callback done, Call::Kind kind) {
     const Clock::time_point deadline = Clock::now() + options_.timeout;
-    const size_t bytes = batch.bytes().size();
     const size_t count = batch.size();
-    backlog_.Add(bytes);
-    auto finish = [this, bytes, done = std::move(done)](Replies replies) {
-      any_ended_ = true;
-      backlog_.Finish(bytes, done, std::move(replies));
-    };
-    return {std::move(batch).bytes(), count, std::move(finish), deadline};
-  }
-
-  // Returns a copy of `call` that is made again if flow limits refuse it.
-  Call Attempt(const std::shared_ptr<Call>& call) {
-    return {call->commands, call->count,
-            [this, call](Replies replies) { EndOrRetry(call, std::move(replies)); },
-            call->deadline};
+    backlog_.Add(batch.bytes().size());
+    return {std::move(batch).bytes(), count, std::move(done), deadline, kind};
   }
 
   void Queue(Call call, bool may_wait = false, milliseconds lend = {}) {
@@ -113,20 +102,35 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
     runner_.Notify(lend);
   }
 
-  void EndOrRetry(const std::shared_ptr<Call>& call, Replies replies) {
+  void End(const Call& call, Replies replies) {
+    any_ended_ = true;
+    backlog_.Finish(call.commands.size(), call.done, std::move(replies));
+  }
+
+  void EndOrRetry(Call& call) {
+    if (call.kind == Call::Kind::kProbe) return;
+    Replies replies = call.TakeReplies();
+    if (call.kind == Call::Kind::kSubmitted) return End(call, std::move(replies));
     const std::optional<milliseconds> wait =
-        calls_.ending_is_final() ? std::nullopt : WaitBeforeRetry(replies);
+        call.all_final ? std::nullopt : WaitBeforeRetry(replies);
     if (!wait) budget_.Earn();
     // A retry that ran out of time would turn a plain refusal into an unknown outcome.
-    if (!wait || Clock::now() + 2 * *wait > call->deadline - options_.timeout / 2 ||
+    if (!wait || Clock::now() + 2 * *wait > call.deadline - options_.timeout / 2 ||
         !budget_.Spend()) {
-      return call->done(std::move(replies));
+      return End(call, std::move(replies));
     }
     const auto timer = retries_.emplace(retries_.end(), io_, Jittered(*wait));
-    timer->async_wait([this, timer, call, replies = std::move(replies)](Stream::Error cancelled) {
+    Call again{std::move(call.commands), call.count, std::move(call.done), call.deadline,
+               call.kind};
+    timer->async_wait([this, timer, again = std::move(again),
+                       replies = std::move(replies)](Stream::Error cancelled) mutable {
       retries_.erase(timer);
-      cancelled ? call->done(replies) : Queue(Attempt(call));
+      cancelled ? End(again, std::move(replies)) : Queue(std::move(again));
     });
+  }
+
+  Calls NewCalls() {
+    return Calls([this](Call& call) { EndOrRetry(call); });
   }
 
   void TakeSubmitted() override {
@@ -134,6 +138,7 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
     {
       const MutexLock lock(mutex_);
       taken.swap(submitted_);
+      submitted_.reserve(taken.size());
       notified_ = false;
       unanswered_ = calls_.size() + taken.size();
     }
@@ -148,7 +153,7 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
       for (Call& call : taken) calls_.Add(std::move(call));
       return Send();
     }
-    Calls refused;
+    Calls refused = NewCalls();
     for (Call& call : taken) refused.Add(std::move(call));
     refused.FailAll(Status::kUnreachable, failed_
                                               ? "an earlier command failed"
@@ -234,8 +239,8 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
   void Probe() {
     Batch batch;
     batch.Add(Lookup{"hotledger-client-probe"});
-    calls_.Add(
-        {std::move(batch).bytes(), 1, [](const Replies&) {}, Clock::now() + options_.timeout});
+    calls_.Add({std::move(batch).bytes(), 1, nullptr, Clock::now() + options_.timeout,
+                Call::Kind::kProbe});
     Send();
   }
 
@@ -343,7 +348,7 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
   asio::steady_timer deadline_{io_};
   asio::steady_timer pause_{io_};  // Times a connection attempt, or the pause after one.
   std::list<asio::steady_timer> retries_;
-  Calls calls_;
+  Calls calls_ = NewCalls();
   Breaker breaker_{options_.breaker_timeouts};
   std::shared_ptr<ClientConnection> connection_;
   std::optional<std::promise<absl::Status>> starting_;

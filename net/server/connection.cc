@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/base/poll_for.h"
+#include "engine/base/poller.h"
 #include "engine/format/reply_codec.h"
 #include "engine/runtime/pipeline.h"
 
@@ -19,8 +19,9 @@ Worker::Worker(Service& service, FeedHub& hub, const ServerLimits& limits)
 
 void Worker::Run() {
   Patrol();
-  while (!io_.stopped()) {
-    if (!PollFor(limits_.busy_poll, [&] { return io_.poll() > 0 || io_.stopped(); })) io_.run_one();
+  for (Poller poller; !io_.stopped();) {
+    if (!poller.Poll(limits_.busy_poll, [&] { return io_.poll() > 0 || io_.stopped(); }))
+      io_.run_one();
   }
 }
 

@@ -35,7 +35,7 @@ struct ServerLimits {
   std::chrono::milliseconds stall_time{60'000};      // To continue a request, or read replies.
   std::chrono::milliseconds closing_time{5'000};     // Replaces stall_time during shutdown.
 
-  std::chrono::microseconds busy_poll{0};  // See PollFor.
+  std::chrono::microseconds busy_poll{0};  // See Poller.
   int threads = 0;                         // 0 suits the CPUs that this process may use.
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/base/check.h"
+#include "engine/base/huge_array.h"
 #include "engine/base/random_word.h"
 #include "storage/files.h"
 
@@ -51,13 +52,13 @@ absl::StatusOr<std::shared_ptr<ObjectStore>> OpenFolderObjects(const std::filesy
     if (error) return SystemError("create", path, error.value());
     RETURN_IF_ERROR(SyncUpwards(env, path));
   }
-  return std::make_shared<FolderObjects>(env, path, FolderObjects::IfMissing::kUnavailable);
+  return std::make_shared<FolderObjects>(env, path, FolderObjects::Use::kCopy);
 }
 
-FolderObjects::FolderObjects(rocksdb::Env& env, std::filesystem::path path, IfMissing if_missing)
+FolderObjects::FolderObjects(rocksdb::Env& env, std::filesystem::path path, Use use)
     : env_(env),
       path_(path.has_filename() ? std::move(path) : path.parent_path()),
-      if_missing_(if_missing),
+      use_(use),
       partial_prefix_(fmt::format("{}{:016x}-", kPartial, RandomWord())) {}
 
 std::string FolderObjects::location() const { return WithReadablePaths(path_.string()); }
@@ -69,7 +70,7 @@ std::string FolderObjects::PathOf(std::string_view name) const {
 
 // Call it when a file is missing, to tell that from the whole folder being away.
 absl::Status FolderObjects::CheckPresent() const {
-  if (if_missing_ == IfMissing::kEmpty || Exists(path_)) return absl::OkStatus();
+  if (use_ == Use::kOwnHistory || Exists(path_)) return absl::OkStatus();
   return absl::UnavailableError(fmt::format("the folder {} is missing", location()));
 }
 
@@ -105,7 +106,7 @@ absl::Status FolderObjects::Prepare(std::string_view folder) {
   const MutexLock lock(mutex_);
   if (prepared_.contains(folder) && Exists(PathOf(folder))) return absl::OkStatus();
   RETURN_IF_ERROR(CheckPresent());
-  if (if_missing_ == IfMissing::kEmpty) {
+  if (use_ == Use::kOwnHistory) {
     RETURN_IF_ERROR(ObjectError(env_.CreateDirIfMissing(path_), "create", path_));
     RETURN_IF_ERROR(SyncObjectFolder(env_, path_.parent_path()));
   }
@@ -127,9 +128,8 @@ absl::Status FolderObjects::Put(std::string_view name, std::string_view bytes) {
   rocksdb::Status status = env_.NewWritableFile(partial, &file, {});
   if (status.ok()) status = file->Append(bytes);
   if (status.ok()) status = file->Sync();
-  // An archive's copy is seldom read, and would push the node's own files out of the page cache.
-  if (status.ok() && if_missing_ == IfMissing::kUnavailable)
-    file->InvalidateCache(0, 0).PermitUncheckedError();
+  // A copy is seldom read, and would push the node's own files out of the page cache.
+  if (status.ok() && use_ == Use::kCopy) file->InvalidateCache(0, 0).PermitUncheckedError();
   if (status.ok()) status = file->Close();
   if (status.ok()) status = env_.RenameFile(partial, PathOf(name));
   if (status.ok()) return SyncObjectFolder(env_, PathOf(folder));
@@ -147,7 +147,9 @@ absl::StatusOr<std::string> FolderObjects::Get(std::string_view name, int64_t of
   if (status.ok()) status = env_.NewRandomAccessFile(path, &file, {});
   if (status.ok()) {
     const int64_t left = std::max<int64_t>(static_cast<int64_t>(size) - offset, 0);
-    bytes.resize(static_cast<size_t>(std::min(length, left)));
+    const auto wanted = static_cast<size_t>(std::min(length, left));
+    ReserveLarge(bytes, wanted);
+    bytes.resize(wanted);
     if (bytes.empty()) return bytes;  // RocksDB fails a read of nothing, with a stale errno.
     rocksdb::Slice read;
     status = file->Read(static_cast<uint64_t>(offset), bytes.size(), &read, bytes.data());

@@ -26,13 +26,13 @@ absl::StatusOr<std::shared_ptr<ObjectStore>> OpenFolderObjects(const std::filesy
 // folder.
 class FolderObjects : public ObjectStore {
  public:
-  enum class IfMissing : uint8_t {
-    kUnavailable,
-    kEmpty,  // The first Put makes the folder.
+  enum class Use : uint8_t {
+    kCopy,        // An archive or a backup, which is unavailable while its folder is missing.
+    kOwnHistory,  // The first Put makes the folder.
   };
 
   // It touches no file. `env` must outlive it.
-  FolderObjects(rocksdb::Env& env, std::filesystem::path path, IfMissing if_missing);
+  FolderObjects(rocksdb::Env& env, std::filesystem::path path, Use use);
 
   // Deletes the files that interrupted writes left in `folder`, and makes the rest durable. The
   // first Put into each folder does this too.
@@ -53,7 +53,7 @@ class FolderObjects : public ObjectStore {
 
   rocksdb::Env& env_;
   const std::filesystem::path path_;
-  const IfMissing if_missing_;
+  const Use use_;
   const std::string partial_prefix_;  // Starts the names of the files that this one is writing.
 
   Mutex mutex_;

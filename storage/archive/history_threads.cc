@@ -8,6 +8,8 @@ namespace hotledger {
 namespace {
 
 constexpr std::chrono::milliseconds kHistoryPause{100};
+// The closer the sealer follows, the fewer blocks RocksDB has to flush.
+constexpr std::chrono::milliseconds kBusyPause{10};
 constexpr std::chrono::seconds kLastUploadTime{2};
 
 }  // namespace
@@ -38,19 +40,21 @@ HistoryThreads::~HistoryThreads() {
   history_.archive()->Resume();  // A standby that needs a snapshot opens its store again.
 }
 
-void HistoryThreads::Pause(const std::stop_token& stop) {
-  const auto pause =
-      std::clamp(tuning_.upload_every / 4, std::chrono::milliseconds(1), kHistoryPause);
+void HistoryThreads::Pause(const std::stop_token& stop, bool busy) {
+  const auto pause = std::clamp(tuning_.upload_every / 4, std::chrono::milliseconds(1),
+                                busy ? kBusyPause : kHistoryPause);
   MutexLock lock(mutex_);
   wake_.wait_for(lock, stop, pause, [] { return false; });
 }
 
 void HistoryThreads::Seal(const std::stop_token& stop) {
+  bool busy = false;
   // Pausing comes first, so that a command that opens the ledger for a moment seals nothing.
   for (Pause(stop); !stop.stop_requested();) {
     const absl::StatusOr<bool> worked = history_.SealStep();
     if (!worked.ok()) return halt_(worked.status());
-    if (!*worked) Pause(stop);
+    if (!*worked) Pause(stop, busy);
+    busy = *worked;
   }
 }
 

@@ -25,7 +25,7 @@ class HistoryThreads {
  private:
   void Seal(const std::stop_token& stop);
   void Archive(const std::stop_token& stop);
-  void Pause(const std::stop_token& stop);
+  void Pause(const std::stop_token& stop, bool busy = false);
 
   TieredJournal& history_;
   const TierTuning tuning_;

@@ -1,11 +1,9 @@
 #include "storage/cluster/append_codec.h"
 
-#include <zstd.h>
 #include <algorithm>
-#include <memory>
 #include <utility>
 
-#include "engine/base/check.h"
+#include "engine/base/compression.h"
 #include "engine/format/codec.h"
 #include "engine/journal/packed_block.h"
 
@@ -16,13 +14,8 @@ constexpr size_t kLeastCompressedBytes = 4096;
 constexpr size_t kMostAppendBytes = size_t{16} << 20;  // Far more than a leader writes.
 
 std::string Compressed(std::string_view records) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
-  std::string append(1 + ZSTD_compressBound(records.size()), '\0');
-  const size_t size = ZSTD_compressCCtx(context.get(), &append[1], append.size() - 1,
-                                        records.data(), records.size(), 1);
-  INVARIANT(ZSTD_isError(size) == 0);
-  append.resize(1 + size);
+  std::string append(1, '\0');
+  AppendCompressed(append, records, 1);
   return append;
 }
 
@@ -47,11 +40,7 @@ absl::Status ReadAppend(std::string_view append, std::string& records) {
   };
   std::string plain;
   if (append.starts_with('\0')) {
-    append.remove_prefix(1);
-    const auto size = ZSTD_getFrameContentSize(append.data(), append.size());
-    if (size > kMostAppendBytes) return damaged();
-    plain.resize(size);
-    if (ZSTD_decompress(plain.data(), size, append.data(), append.size()) != size) return damaged();
+    if (!Decompress(append.substr(1), kMostAppendBytes, plain)) return damaged();
     append = plain;
   }
   std::string buffer;

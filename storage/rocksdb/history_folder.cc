@@ -10,7 +10,7 @@ namespace {
 class HistoryFolder final : public FolderObjects {
  public:
   HistoryFolder(const Folder& folder, const Store& store)
-      : FolderObjects(folder.env(), folder.history_path(), IfMissing::kEmpty),
+      : FolderObjects(folder.env(), folder.history_path(), Use::kOwnHistory),
         files_(folder.files()),
         store_(store) {}
 
@@ -49,7 +49,7 @@ std::unique_ptr<ObjectStore> NewHistoryFolder(const Folder& folder, const Store&
 }
 
 absl::Status RecoverHistoryFolder(const Folder& folder) {
-  FolderObjects history(folder.env(), folder.history_path(), FolderObjects::IfMissing::kEmpty);
+  FolderObjects history(folder.env(), folder.history_path(), FolderObjects::Use::kOwnHistory);
   for (const std::string_view part :
        {kSegmentFolder, kKeptFolder, kSnapshotFolder, std::string_view()}) {
     RETURN_IF_ERROR(history.Recover(part));

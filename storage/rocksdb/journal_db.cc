@@ -127,8 +127,10 @@ absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, rocksdb::Env& en
   rocksdb::Options options = JournalOptions(env);
   options.create_if_missing = mode == Mode::kCreate;
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+  const auto filter = std::make_shared<FlushFilter>();
+  options.compaction_filter_factory = filter;
   ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db, OpenDatabase(options, path, use));
-  JournalDb journal(std::move(db), std::move(note));
+  JournalDb journal(std::move(db), std::move(note), filter);
   ASSIGN_OR_RETURN(journal.end_when_opened_, CheckEnd(*journal.db_, folder, journal.note_.seq()));
   if (use == OpenFor::kReading) return journal;
   RETURN_IF_ERROR(journal.note_.Write(journal.end_when_opened_));
@@ -175,14 +177,26 @@ absl::Status JournalDb::Append(std::span<const StoredBlock> blocks) {
   return failure_;
 }
 
-// Deletes whole files, which writes nothing to the WAL, and leaves no tombstone for reads to skip.
-// The newest file always stays, so that CheckWal can tell where the WAL must start.
-absl::Status JournalDb::Trim(Seq seq) {
+Seq JournalDb::LastBlockInFiles() const {
   std::vector<rocksdb::LiveFileMetaData> files;
   db_->GetLiveFilesMetaData(&files);
-  Seq newest = 0;
-  for (const auto& file : files) newest = std::max(newest, LastNumberOf(file.largestkey));
-  const std::string kept = OrderedKey(std::min(seq, newest));
+  Seq last = 0;
+  for (const auto& file : files) last = std::max(last, LastNumberOf(file.largestkey));
+  return last;
+}
+
+// Deletes whole files, which writes nothing to the WAL, and leaves no tombstone for reads to skip.
+// Blocks that are still in the memtable never reach a file. The block before the WAL's first always
+// stays, so that CheckWal can tell where the WAL must start.
+absl::Status JournalDb::Trim(Seq seq) {
+  // An older memtable that waits for its flush would be skipped whole, with its last block.
+  if (uint64_t waiting = 0;
+      db_->GetIntProperty(rocksdb::DB::Properties::kNumImmutableMemTable, &waiting) &&
+      waiting == 0 && seq > LastBlockInFiles()) {
+    filter_->SkipBefore(seq);
+    RETURN_IF_ERROR(FromRocks(db_->Flush({}), "trimming the journal"));
+  }
+  const std::string kept = OrderedKey(std::min(seq, LastBlockInFiles()));
   const rocksdb::Slice end(kept);
   return FromRocks(rocksdb::DeleteFilesInRange(db_.get(), db_->DefaultColumnFamily(), nullptr, &end,
                                                /*include_end=*/false),

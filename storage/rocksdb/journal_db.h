@@ -14,6 +14,7 @@
 
 #include "engine/store.h"
 #include "storage/folder.h"
+#include "storage/rocksdb/flush_filter.h"
 #include "storage/rocksdb/head_note.h"
 
 namespace hotledger {
@@ -41,13 +42,15 @@ class JournalDb {
   absl::Status Trim(Seq seq);
 
  private:
-  JournalDb(std::unique_ptr<rocksdb::DB> db, HeadNote note)
-      : db_(std::move(db)), note_(std::move(note)) {}
+  JournalDb(std::unique_ptr<rocksdb::DB> db, HeadNote note, std::shared_ptr<FlushFilter> filter)
+      : db_(std::move(db)), note_(std::move(note)), filter_(std::move(filter)) {}
 
   absl::Status JoinSmallFiles();
+  Seq LastBlockInFiles() const;
 
   std::unique_ptr<rocksdb::DB> db_;
   HeadNote note_;
+  std::shared_ptr<FlushFilter> filter_;
   Seq end_when_opened_ = 0;
   bool appended_ = false;
   rocksdb::WriteBatch batch_;

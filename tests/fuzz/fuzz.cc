@@ -164,18 +164,15 @@ void FuzzServer(std::string_view input) {
 
 void FuzzClient(std::string_view input) {
   ParseAddress(input).IgnoreError();
-  Calls calls;
   size_t answered = 0;
+  Calls calls([&](Call& call) {
+    for (const Reply& reply : call.TakeReplies())
+      answered += static_cast<size_t>(!(JsonOf(reply) + ForPeople(reply)).empty());
+  });
   for (const size_t count : {1U, 30U}) {
     Batch batch;
     while (batch.size() < count) batch.Add(Totals{});
-    calls.Add({batch.bytes(),
-               count,
-               [&](const Replies& replies) {
-                 for (const Reply& reply : replies)
-                   answered += static_cast<size_t>(!(JsonOf(reply) + ForPeople(reply)).empty());
-               },
-               {}});
+    calls.Add({batch.bytes(), count, nullptr, {}});
   }
   std::string frame;
   calls.AppendNextFrame(frame);

@@ -50,13 +50,10 @@ TEST(Client, TellsWhatMayHaveLandedFromWhatWasNeverSent) {
 
 TEST(Client, AResendThatIsTurnedAwayIsStillAnUnknownOutcome) {
   for (const Status status : {Status::kRateLimited, Status::kOverloaded, Status::kUnauthorized}) {
-    Calls calls;
     std::vector<Status> told;
+    Calls calls([&](Call& call) { told.push_back(call.TakeReplies().begin()->status); });
     const auto add = [&] {
-      calls.Add({BatchOf({Deduct{"k", "a", 1}}).bytes(),
-                 1,
-                 [&](const Replies& replies) { told.push_back(replies.begin()->status); },
-                 {}});
+      calls.Add({BatchOf({Deduct{"k", "a", 1}}).bytes(), 1, nullptr, {}});
       std::string frame;
       calls.AppendNextFrame(frame);
     };

@@ -277,7 +277,7 @@ TEST(DiscardedHistory, ReportsWorkOnWhatIsLeftAndSayWhereThatStarts) {
   const Time now = ledger->Run(Position{}).time;
   const Time noon = std::chrono::floor<std::chrono::days>(now) + std::chrono::hours(36);
   ledger->Run(AdvanceClock{std::chrono::floor<std::chrono::milliseconds>(noon - now).count()});
-  const std::string day(TimeText(noon).substr(0, 10));
+  const std::string day = TimeText(noon).substr(0, 10);
   const std::string before = std::to_string(LastSeq(*ledger));
   RunAll(*ledger, {Deduct{"k", "a", 30}, Configure{.key = "c", .account = "idle", .overdraft = 2}});
 

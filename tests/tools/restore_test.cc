@@ -131,7 +131,7 @@ TEST_F(RestoreTest, ATimeCountsAsALaterRewindCorrectsIt) {
   }
   ASSERT_EQ(Hotledger({"backup", copy, "--data", scratch / "ledger"}).status, 0);
   for (const auto& [hour, seq] : {std::pair(0, 1), {1, 2}, {2, 2}, {4, 3}, {6, 4}, {8, 5}}) {
-    EXPECT_HAS(RestoreWith({"--until-time", std::string(TimeText(start + hours(hour)))}).output,
+    EXPECT_HAS(RestoreWith({"--until-time", TimeText(start + hours(hour))}).output,
                fmt::format("restored: {} entries", seq));
   }
 }

@@ -307,7 +307,7 @@ TEST_F(Usability, StatusShowsASkewAndTheCommandThatEndsIt) {
   EXPECT_HAS(errors("set-clock now --rewind"), "read the time from another source");
   EXPECT_HAS(errors("set-clock 2020-01-01 --rewind"), "give the date and the time of day");
   EXPECT_HAS(daemon.Tell({"status"}), "behind the ledger's time");
-  const std::string now(TimeText(ClockReading::Now().wall));
+  const std::string now = TimeText(ClockReading::Now().wall);
   EXPECT_HAS(errors("set-clock --rewind " + now), "the ledger's time moved back by 1");
   EXPECT_EQ(errors("day-close 2027-01-02").find("warning"), std::string::npos);
   EXPECT_EQ(daemon.Tell({"status"}).find("set-clock"), std::string::npos);

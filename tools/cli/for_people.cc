@@ -17,9 +17,7 @@ namespace {
 
 using std::to_string;
 
-std::string TextOf(const std::optional<Time>& time) {
-  return time ? std::string(TimeText(*time)) : "";
-}
+std::string TextOf(const std::optional<Time>& time) { return time ? TimeText(*time) : ""; }
 
 std::string TextOf(const std::optional<Amount>& amount, int scale) {
   return amount ? ScaledText(*amount, scale) : "";

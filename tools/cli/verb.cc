@@ -111,7 +111,7 @@ Problem ExpandTimes(Verb& verb, Time now) {
     if (!time.ok()) {
       return fmt::format("\"{}\" {}", field.schema.name, std::string(time.status().message()));
     }
-    field.words = {*time == kNow ? std::string(TimeText(NowFor(field.schema.name, now))) : *time};
+    field.words = {*time == kNow ? TimeText(NowFor(field.schema.name, now)) : *time};
   }
   return std::nullopt;
 }
@@ -172,8 +172,8 @@ Reply RunSetClock(Ledger& ledger, const Command& command) {
   if (reply.ok() && reply.time < present.time) {
     const auto moved = std::chrono::round<std::chrono::seconds>(present.time - reply.time);
     Tell(fmt::format("hotledger: the ledger's time moved back by {}, from {} to {}\n",
-                     absl::FormatDuration(absl::FromChrono(moved)),
-                     std::string(TimeText(present.time)), std::string(TimeText(reply.time))));
+                     absl::FormatDuration(absl::FromChrono(moved)), TimeText(present.time),
+                     TimeText(reply.time)));
   }
   return reply;
 }

@@ -11,7 +11,7 @@ absl::StatusOr<std::string> ExpandTime(const std::string& word, const absl::Time
   if (word == kNow || ReadTime(SchemaOf("at_time"), word, time)) return word;
   if (ReadTime(SchemaOf("at_time"), word + "T00:00:00Z", time)) {
     const absl::Time midnight = absl::FromUnixMicros(time.time_since_epoch().count());
-    return std::string(TimeText(StartOf(absl::ToCivilDay(midnight, absl::UTCTimeZone()), zone)));
+    return TimeText(StartOf(absl::ToCivilDay(midnight, absl::UTCTimeZone()), zone));
   }
   return absl::InvalidArgumentError(
       "must be a date such as 2027-01-02 (midnight UTC), an RFC 3339 time with its zone such as "

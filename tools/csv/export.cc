@@ -183,7 +183,7 @@ absl::Status WarnOfClockSkew(Ledger& ledger, Time earlier) {
     Tell(
         fmt::format("hotledger: warning: the ledger's time is {}, but this machine's is {}. If the "
                     "ledger's is wrong, entries may be dated to the wrong day\n",
-                    std::string(TimeText(now.time)), std::string(TimeText(own))));
+                    TimeText(now.time), TimeText(own)));
   }
   return absl::OkStatus();
 }

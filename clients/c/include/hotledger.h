@@ -97,9 +97,9 @@ bool hotledger_submit(hotledger_ledger* ledger, uint64_t id, const char* request
 // it. It is valid until hotledger_free.
 int hotledger_fd(const hotledger_ledger* ledger);
 
-// Points `results` at those that have arrived, and returns their number, without waiting. They
-// are valid until it is next called, which only one thread at a time may do. It returns -1 once the
-// ledger is closed and all have been taken.
+// Points `results` at some that have arrived, and returns their number, without waiting. The
+// descriptor stays readable while more are left. They are valid until it is next called, which only
+// one thread at a time may do. It returns -1 once the ledger is closed and all have been taken.
 int hotledger_take(hotledger_ledger* ledger, const hotledger_result** results);
 
 // NOLINTEND(readability-identifier-naming)

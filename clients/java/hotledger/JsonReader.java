@@ -17,6 +17,9 @@ import java.util.function.Supplier;
  * Between values, the reader stands at the comma or closing bracket that follows the last one.
  */
 final class JsonReader {
+  // The names that were read lately, by their hashes. Threads may race, as a String is immutable.
+  private static final String[] NAMES = new String[1024];
+
   private final String json;
   private int at;
 
@@ -41,7 +44,23 @@ final class JsonReader {
     return !isEnd(c);
   }
 
+  /** Reads the name of a field, which has no escapes. A known one costs no new String. */
   String name() {
+    int start = ++at;
+    int hash = 0;
+    for (char c = json.charAt(at); c != '"'; c = json.charAt(++at)) {
+      hash = 31 * hash + c;
+    }
+    String name = NAMES[hash & (NAMES.length - 1)];
+    if (name == null || name.length() != at - start || !json.startsWith(name, start)) {
+      name = json.substring(start, at).intern();
+      NAMES[hash & (NAMES.length - 1)] = name;
+    }
+    at += "\":".length();
+    return name;
+  }
+
+  private String tagName() {
     String name = text();
     at++;
     return name;
@@ -109,7 +128,7 @@ final class JsonReader {
   Map<String, String> tags() {
     Map<String, String> tags = new LinkedHashMap<>();
     while (hasNext()) {
-      tags.put(name(), text());
+      tags.put(tagName(), text());
     }
     return Collections.unmodifiableMap(tags);
   }
@@ -129,7 +148,7 @@ final class JsonReader {
     } else if (c == '{' || c == '[') {
       while (hasNext()) {
         if (c == '{') {
-          name();
+          tagName();
         }
         skip();
       }
