@@ -102,6 +102,12 @@ func (o Options) json(addresses string) []byte {
 // Run runs one command. If the context ends after it was sent, it may still take effect, and the
 // error is both ErrOutcomeUnknown and the context's.
 func (l *Ledger) Run(ctx context.Context, command Command) (*Reply, error) {
+	// This is small enough to be inlined, so the reply can stay on its caller's stack. It is half
+	// of what a call would leave for the garbage collector.
+	return l.run(ctx, command, new(Reply))
+}
+
+func (l *Ledger) run(ctx context.Context, command Command, reply *Reply) (*Reply, error) {
 	w := writers.Get().(*writer)
 	w.json = w.json[:0]
 	w.object(command)
@@ -110,7 +116,6 @@ func (l *Ledger) Run(ctx context.Context, command Command) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply := new(Reply)
 	reply.read(&reader{json: got.json})
 	if got.failure != nil {
 		return nil, &Error{Reply: *reply, kind: got.failure}
