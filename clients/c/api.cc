@@ -72,8 +72,7 @@ absl::StatusOr<std::unique_ptr<Ledger>> ConnectWith(OptionReader& given, Handle&
   if (const auto ms = given.Number("timeout_ms")) options.timeout = std::chrono::milliseconds(*ms);
   const bool lazy = given.Flag("lazy").value_or(false);
   RETURN_IF_ERROR(given.Finish());
-  return ConnectShared(
-      addresses, options, [&handle] { handle.Wake(); }, lazy);
+  return ConnectShared(addresses, options, &handle, lazy);
 }
 
 }  // namespace

@@ -91,6 +91,12 @@ bool Handle::Submit(uint64_t id, Shape shape, Batch batch) {
   return ledger_ != nullptr;
 }
 
+void Handle::Flush() {
+  if (closed_) return;
+  const ReaderLock lock(mutex_);
+  if (client_ != nullptr) client_->Flush();
+}
+
 void Handle::Wake() {
   completions_.Wake();
   sleepers_.Wake();
@@ -99,10 +105,8 @@ void Handle::Wake() {
 void Handle::Close(bool wait) {
   if (inherited()) return;
   closed_ = true;
-  if (!wait) {
-    const ReaderLock lock(mutex_);
-    if (client_ != nullptr) client_->Abandon();
-  }
+  if (const ReaderLock lock(mutex_); client_ != nullptr)
+    wait ? client_->Flush() : client_->Abandon();
   const WriterLock lock(mutex_);
   client_ = nullptr;
   ledger_ = nullptr;

@@ -29,10 +29,10 @@ struct BlockingCall {
   std::shared_ptr<BlockingCall> unanswered;
 };
 
-class Handle {
+class Handle final : public Callers {
  public:
   // Takes the ledger that `make` returns, or keeps its failure for error(). If it is a
-  // SharedClient, it must call Wake after its callbacks.
+  // SharedClient, this handle must be its Callers.
   void Start(absl::FunctionRef<absl::StatusOr<std::unique_ptr<Ledger>>()> make);
 
   const std::optional<Reply>& error() const { return error_; }
@@ -46,15 +46,19 @@ class Handle {
 
   std::shared_ptr<BlockingCall> Run(Batch batch, int wait_ms);
   bool Submit(uint64_t id, Shape shape, Batch batch);
-  void Wake();
+  void Wake() override;
+  bool Backlogged(size_t answered) const override {
+    return !closed_ && sleepers_.Backlogged(answered);
+  }
   void Close(bool wait);
 
  private:
   Reply WhyClosed() const;
+  void Flush();
 
   const int fork_depth_ = ForkDepth();
   std::optional<Reply> error_;
-  Sleepers sleepers_;
+  Sleepers sleepers_{[this] { Flush(); }};
   Completions completions_;
   std::atomic<bool> closed_ = false;  // It keeps new calls from starving Close of the mutex.
   SharedMutex mutex_;

@@ -1,5 +1,4 @@
 #include "clients/c/wakers.h"
-#include "absl/cleanup/cleanup.h"
 
 #include <linux/futex.h>
 #include <sys/eventfd.h>
@@ -23,21 +22,28 @@ Sleepers::Deadline Sleepers::DeadlineIn(int wait_ms) {
 
 // A crowd of callers can keep the cores busy until the reply has come, and yielding to them costs
 // less than going to sleep and being woken.
-bool Sleepers::TakeTurns(const Flag& flag) const {
+void Sleepers::TakeTurns(const Flag& flag) const {
   constexpr int kCrowd = 64;
-  constexpr int kMostTurns = 2;
+  constexpr int kMostTurns = 4;
   for (int turn = 0; turn < kMostTurns && waiting_ >= kCrowd && !flag.is_set(); ++turn)
     std::this_thread::yield();
-  return flag.is_set();
+}
+
+void Sleepers::Await(Flag& flag, Deadline deadline) {
+  if (uint32_t idle = 0; !flag.state_.compare_exchange_strong(idle, Flag::kAwake)) return;
+  ++waiting_;
+  TakeTurns(flag);
+  Sleep(flag, deadline);
+  uint32_t state = flag.state_;
+  const bool gave_up = state != Flag::kSet && flag.state_.compare_exchange_strong(state, 0);
+  const bool was_last = !gave_up && --ready_ == kBacklog;
+  --waiting_;
+  if (was_last) backlog_ended_();
 }
 
 // std::atomic::wait has no timeout, and a condition variable wakes its threads into a contended
 // mutex.
-void Sleepers::Await(Flag& flag, Deadline deadline) {
-  if (flag.is_set()) return;
-  ++waiting_;
-  const absl::Cleanup leave = [&] { --waiting_; };
-  if (TakeTurns(flag)) return;
+void Sleepers::Sleep(Flag& flag, Deadline deadline) {
   const int64_t ns = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
   const timespec until{ns / 1'000'000'000, ns % 1'000'000'000};
   while (!flag.is_set() && std::chrono::steady_clock::now() < deadline) {
@@ -50,7 +56,11 @@ void Sleepers::Await(Flag& flag, Deadline deadline) {
   }
 }
 
-void Sleepers::Set(Flag& flag) { due_ |= flag.state_.exchange(Flag::kSet); }
+void Sleepers::Set(Flag& flag) {
+  const uint32_t before = flag.state_.exchange(Flag::kSet);
+  if (before != 0) ++ready_;
+  if (before != 0 && before != Flag::kAwake) due_ |= before;
+}
 
 void Sleepers::Wake() {
   ++round_;

@@ -10,6 +10,8 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "engine/base/mutex.h"
@@ -28,9 +30,20 @@ class Sleepers {
    private:
     friend Sleepers;
     static constexpr uint32_t kSet = UINT32_MAX;
+    static constexpr uint32_t kAwake = 1U << 31;
 
-    std::atomic<uint32_t> state_ = 0;  // Until it is set, the bit of the futex that is slept on.
+    // Until it is set: 0 if no thread waits for it, or else kAwake or the bit of its futex.
+    std::atomic<uint32_t> state_ = 0;
   };
+
+  // `backlog_ended` runs on the thread that makes Backlogged false.
+  explicit Sleepers(std::function<void()> backlog_ended)
+      : backlog_ended_(std::move(backlog_ended)) {}
+
+  // Whether many threads, counting `answered` more, have their replies but have yet to run.
+  bool Backlogged(size_t answered) const {
+    return waiting_ > kBacklog && ready_ + static_cast<int64_t>(answered) > kBacklog;
+  }
 
   using Deadline = std::chrono::steady_clock::time_point;
   static Deadline DeadlineIn(int wait_ms);  // A negative time means none.
@@ -43,11 +56,16 @@ class Sleepers {
   void Wake();
 
  private:
-  // Returns whether `flag` is set afterwards.
-  bool TakeTurns(const Flag& flag) const;
+  // This many take about as long to run as a frame does to come back.
+  static constexpr int kBacklog = 96;
 
+  void TakeTurns(const Flag& flag) const;
+  void Sleep(Flag& flag, Deadline deadline);
+
+  const std::function<void()> backlog_ended_;
   std::array<std::atomic<uint32_t>, 16> futexes_{};
   std::atomic<int> waiting_ = 0;
+  std::atomic<int> ready_ = 0;  // Those of them whose flags are set.
   std::atomic<uint32_t> round_ = 0;
   std::atomic<uint32_t> due_ = 0;  // A bit for each futex.
 };

@@ -43,11 +43,11 @@ constexpr size_t kBusyCalls = 2;
 class Client final : public SharedClient, private ClientConnection::Owner, private IoRunner::Work {
  public:
   Client(std::vector<Address> addresses, ClientOptions options, std::shared_ptr<Tls> tls,
-         std::function<void()> after_callbacks)
+         Callers* callers)
       : addresses_(std::move(addresses)),
         options_(std::move(options)),
         tls_(std::move(tls)),
-        after_callbacks_(std::move(after_callbacks)) {}
+        callers_(callers) {}
 
   ~Client() override { backlog_.AwaitEmpty(); }
 
@@ -72,9 +72,11 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
           /*may_wait=*/true, lend);
   }
 
+  void Flush() override { runner_.Notify({}); }
+
   void Abandon() override {
     abandoned_ = true;
-    runner_.Notify({});
+    Flush();
   }
 
  private:
@@ -93,11 +95,15 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
     return {std::move(batch).bytes(), count, std::move(done), deadline, kind};
   }
 
+  bool MayWait() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return unanswered_ >= kBusyCalls || callers_->Backlogged(0);
+  }
+
   void Queue(Call call, bool may_wait = false, milliseconds lend = {}) {
     {
       const MutexLock lock(mutex_);
       submitted_.push_back(std::move(call));
-      if ((may_wait && unanswered_ >= kBusyCalls) || std::exchange(notified_, true)) return;
+      if ((may_wait && MayWait()) || std::exchange(notified_, true)) return;
     }
     runner_.Notify(lend);
   }
@@ -161,22 +167,22 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
   }
 
   bool AfterHandler() override {
-    if (!after_callbacks_) return false;
+    if (callers_ == nullptr) return false;
     MutexLock lock(mutex_);
     unanswered_ = calls_.size();
-    const bool due = !submitted_.empty() && unanswered_ < kBusyCalls;
+    const bool due = !submitted_.empty() && !MayWait();
     lock.Unlock();
     if (due) {
       TakeSubmitted();
       return AfterHandler();  // They may have failed at once.
     }
-    after_callbacks_();
+    callers_->Wake();
     return std::exchange(any_ended_, false);
   }
 
   // A plain client never rests, so that its callbacks always run on its own thread.
   bool MayRest() override {
-    if (!after_callbacks_ || starting_ || !calls_.empty() || !retries_.empty()) return false;
+    if (callers_ == nullptr || starting_ || !calls_.empty() || !retries_.empty()) return false;
     const MutexLock lock(mutex_);
     return submitted_.empty();
   }
@@ -224,7 +230,7 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
   }
 
   void TimeOut() {
-    if (after_callbacks_) TakeSubmitted();  // They would only time out a moment later.
+    if (callers_ != nullptr) TakeSubmitted();  // They would only time out a moment later.
     if (connection_ != nullptr && connection_->welcomed())
       last_failure_ = address_.Text() + " did not answer";
     if (connection_ != nullptr) MoveOn();
@@ -281,7 +287,7 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
 
   absl::Status OnReplies(std::string_view replies) override {
     // The server can work on the calls that waited while these replies are handed out.
-    if (after_callbacks_) TakeSubmitted();
+    if (callers_ != nullptr && !callers_->Backlogged(calls_.size())) TakeSubmitted();
     RETURN_IF_ERROR(calls_.Receive(replies));
     // Only now, because a reply that merely leads to a resend must not extend the deadline.
     last_reply_ = Clock::now();
@@ -335,7 +341,7 @@ class Client final : public SharedClient, private ClientConnection::Owner, priva
   const std::vector<Address> addresses_;
   const ClientOptions options_;
   const std::shared_ptr<Tls> tls_;
-  const std::function<void()> after_callbacks_;  // Empty in a plain client.
+  Callers* const callers_;  // Null in a plain client.
   Backlog backlog_;
   RetryBudget budget_{options_.retry_share};
   Mutex mutex_;
@@ -377,8 +383,7 @@ absl::StatusOr<std::unique_ptr<Ledger>> Connect(std::string_view addresses,
 
 absl::StatusOr<std::unique_ptr<SharedClient>> ConnectShared(std::string_view addresses,
                                                             const ClientOptions& options,
-                                                            std::function<void()> after_callbacks,
-                                                            bool lazy) {
+                                                            Callers* callers, bool lazy) {
   if (options.timeout <= milliseconds(0) || options.timeout > std::chrono::hours(24)) {
     return absl::InvalidArgumentError("the timeout must be from 1 ms to a day");
   }
@@ -394,8 +399,7 @@ absl::StatusOr<std::unique_ptr<SharedClient>> ConnectShared(std::string_view add
   if (options.tls || !options.tls_ca_file.empty()) {
     ASSIGN_OR_RETURN(tls, ClientTls(options.tls_ca_file));
   }
-  auto client = std::make_unique<Client>(std::move(parsed), options, std::move(tls),
-                                         std::move(after_callbacks));
+  auto client = std::make_unique<Client>(std::move(parsed), options, std::move(tls), callers);
   RETURN_IF_ERROR(client->Start(lazy));
   return client;
 }

@@ -4,7 +4,6 @@
 #define NET_CLIENT_SHARED_CLIENT_H_
 
 #include <chrono>
-#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -21,17 +20,32 @@ class SharedClient : public Ledger {
   // threads. Callbacks may then run on this thread.
   virtual void Ask(Batch batch, Callback done, std::chrono::milliseconds lend) = 0;
 
+  // Sends the calls that wait.
+  virtual void Flush() = 0;
+
   // Ends every call, now and from now on, as a timeout would.
   virtual void Abandon() = 0;
 };
 
-// Like Connect. `after_callbacks` runs after each run of callbacks, on the same thread, so that
-// their callers can be woken together. It also runs at other times. If `lazy`, it connects only at
-// its first call, which keeps trying as after a lost connection.
+// The threads or tasks that wait for a SharedClient's calls.
+class Callers {
+ public:
+  virtual ~Callers() = default;
+
+  // Runs after each run of callbacks, on the same thread, so that their callers can be woken
+  // together. It also runs at other times.
+  virtual void Wake() = 0;
+
+  // Whether so many wait for a core, counting `answered` more, that new calls may as well wait too,
+  // and fill a larger frame. When that ends, it must call Flush.
+  virtual bool Backlogged(size_t answered) const = 0;
+};
+
+// Like Connect. `callers` must outlive the client. If `lazy`, it connects only at its first call,
+// which keeps trying as after a lost connection.
 absl::StatusOr<std::unique_ptr<SharedClient>> ConnectShared(std::string_view addresses,
                                                             const ClientOptions& options,
-                                                            std::function<void()> after_callbacks,
-                                                            bool lazy = false);
+                                                            Callers* callers, bool lazy = false);
 
 }  // namespace hotledger
 
