@@ -195,9 +195,13 @@ absl::StatusOr<bool> Engine::Maintain() {
   if (sealed) return true;
   ASSIGN_OR_RETURN(const bool checkpointed, checkpointer_.Step());
   if (checkpointed) return true;
-  ASSIGN_OR_RETURN(const bool tidied, key_maintenance_.Tidy());
-  if (tidied) return true;
-  return pruner_.Step();
+  // Pruning goes before merging. At the top rate there may not be time for both, and each key that
+  // is kept too long would make more work.
+  if (!key_maintenance_.must_tidy()) {
+    ASSIGN_OR_RETURN(const bool pruned, pruner_.Step());
+    if (pruned) return true;
+  }
+  return key_maintenance_.Tidy();
 }
 
 }  // namespace hotledger

@@ -111,8 +111,8 @@ absl::StatusOr<bool> KeyMaintenance::Seal() {
 }
 
 absl::StatusOr<bool> KeyMaintenance::Tidy() {
-  if (!regrowth_ && !merge_ && !filter_save_) PlanNext();
-  if (!regrowth_ && !merge_ && !filter_save_) return false;
+  if (!busy()) PlanNext();
+  if (!busy()) return false;
   RETURN_IF_ERROR(regrowth_ ? StepRegrowth() : merge_ ? StepMerge() : StepFilterSave());
   return true;
 }
@@ -131,11 +131,14 @@ void KeyMaintenance::Publish() {
   std::swap(index_.sealed_, sealed);
 }
 
+bool KeyMaintenance::FilterIsFull() const {
+  return std::max(RememberedKeys(), filter_keys_) + tuning_.key_table_size > filter_->capacity();
+}
+
 void KeyMaintenance::PlanNext() {
   const std::vector<KeyRun>& runs = manifest_.runs;
   const int64_t keys = RememberedKeys();
-  if (std::max(keys, filter_keys_) + tuning_.key_table_size > filter_->capacity() ||
-      2 * LinesFor(keys) < filter_->lines()) {
+  if (FilterIsFull() || 2 * LinesFor(keys) < filter_->lines()) {
     regrowth_ = {.filter = std::make_unique<KeyFilter>(LinesFor(keys)),
                  .runs = RunsAfter(manifest_.cold_seq),
                  .keys = keys,

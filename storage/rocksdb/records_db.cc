@@ -20,6 +20,8 @@ absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenRecords(rocksdb::Env& env, cons
   rocksdb::Options options = DatabaseOptions(env, 4096);
   options.create_if_missing = use == OpenFor::kWriting;
   options.avoid_flush_during_shutdown = true;
+  // Each sync makes a file, most of them tiny, and compacting those rewrites the whole next level.
+  options.level0_file_num_compaction_trigger = 12;
   std::unique_ptr<rocksdb::DB> db;
   RETURN_IF_ERROR(OpenDespiteTornManifest(env, path, [&] {
     ASSIGN_OR_RETURN(

@@ -1,4 +1,4 @@
-// How grants reach the disk. These tests step the engine by hand.
+// How grants reach the disk, and what is freed first. These tests step the engine by hand.
 
 #include "engine/engine.h"
 #include "engine/records.h"
@@ -22,7 +22,7 @@ class CheckpointTest : public testing::Test {
     const auto job = std::make_shared<Job>(BatchOf({command}).bytes(), engine->hasher());
     job->caller = std::make_shared<Caller>();
     Group group;
-    EXPECT_TRUE(ApplyAndCommit(*engine, job, Time(std::chrono::hours(500'000)), group).ok());
+    EXPECT_TRUE(ApplyAndCommit(*engine, job, now, group).ok());
     return *Replies(group.answers.at(0).replies, 1).begin();
   }
 
@@ -34,8 +34,14 @@ class CheckpointTest : public testing::Test {
                  .priority = 1});
   }
 
+  void Maintain() const {
+    while (engine->Maintain().value()) {
+    }
+  }
+
   bool HasCheckpoint() const { return disk.records.contains(RecordKey(RecordKind::kCheckpoint)); }
 
+  Time now{std::chrono::hours(500'000)};
   FakeDisk disk;
   std::unique_ptr<Store> store;
   std::unique_ptr<Engine> engine;
@@ -68,7 +74,7 @@ TEST_F(CheckpointTest, APageWithManyGrantsIsCopiedInStepsWhileItChanges) {
   }
 }
 
-TEST_F(CheckpointTest, ManyClosedGrantsAreStoredWithoutACheckpoint) {
+TEST_F(CheckpointTest, UsedUpGrantsLeaveMemoryWithoutARecordOrACheckpoint) {
   Restart({.closings_batch = 20});
   Run(Open{"a"});
   Grant("a", 20);
@@ -76,12 +82,48 @@ TEST_F(CheckpointTest, ManyClosedGrantsAreStoredWithoutACheckpoint) {
   EXPECT_FALSE(engine->maintenance_due());
   Run(Deduct{"last", "a", 1});
   ASSERT_TRUE(engine->maintenance_due());
-  while (engine->Maintain().value()) {
-  }
+  Maintain();
   EXPECT_FALSE(engine->maintenance_due() || HasCheckpoint());
-  EXPECT_TRUE(disk.records.contains(RecordKey(RecordKind::kClosedGrant, 21)));
+  EXPECT_FALSE(disk.records.contains(RecordKey(RecordKind::kClosedGrant, 21)));
   Run(Refund{"back", "most"});
-  EXPECT_EQ(Run(Balance{"a"}).accounts.at(0).grants.size(), 19U);
+  const AccountState state = Run(Balance{"a"}).accounts.at(0);
+  ASSERT_EQ(state.grants.size(), 19U);
+  EXPECT_EQ(state.grants.at(18).key, fmt::format("a-{:064}", 18));
+}
+
+// One grant is in the base's snapshot. The other was closed then, and a refund opened it again.
+TEST_F(CheckpointTest, ARefundRevivesGrantsWhoseCreditsHaveLeftTheNode) {
+  Restart({.closings_batch = 1});
+  Run(Retain{.key = "retain", .keys_ms = 3'600'000, .history_ms = 3'600'000, .discard = true});
+  Run(Open{"a"});
+  Grant("a", 2);
+  const Seq before_base = Run(Deduct{"early", "a", 1}).seq;
+  now += std::chrono::minutes(50);
+  ASSERT_TRUE(Run(Refund{"early back", "early"}).ok());
+  ASSERT_TRUE(Run(Deduct{"both", "a", 2}).ok());
+  Maintain();
+  now += std::chrono::minutes(30);
+  Run(Open{"b"});
+  Maintain();
+  ASSERT_EQ(store->history().base()->seq, before_base);
+
+  ASSERT_TRUE(Run(Refund{"both back", "both"}).ok());
+  const AccountState state = Run(Balance{"a"}).accounts.at(0);
+  ASSERT_EQ(state.grants.size(), 2U);
+  for (const size_t i : {0U, 1U}) EXPECT_EQ(state.grants[i].key, fmt::format("a-{:064}", i));
+}
+
+TEST_F(CheckpointTest, OldKeysAreFreedBeforeTheirRunsAreMerged) {
+  Restart({.key_table_size = 16});
+  Run(Retain{.key = "retain", .keys_ms = 3'600'000, .history_ms = 3'600'000, .discard = true});
+  Run(Open{"a"});
+  for (int i = 0; i < 6 * 16; ++i) Run(Cancel{std::to_string(i)});
+  now += std::chrono::hours(2);
+  Run(Open{"b"});
+  while (store->history().base()->seq == 0) ASSERT_TRUE(engine->Maintain().value());
+  KeyManifest manifest;
+  ASSERT_OK(LoadRecord(*store, RecordKey(RecordKind::kKeyManifest), manifest));
+  EXPECT_LE(manifest.next_set, 7);  // A merge would have taken one more.
 }
 
 }  // namespace

@@ -155,14 +155,47 @@ TEST(Client, EmptyBatchesKeepTheirTurn) {
   EXPECT_EQ(sizes, (std::vector<size_t>{0, 2, 0, 0, 1, 0}));
 }
 
+hotledger_ledger* ConnectThroughC(const TestDaemon& daemon) {
+  return hotledger_connect(
+      fmt::format(R"({{"addresses":"{}","token":"{}"}})", daemon.address(), kToken).c_str());
+}
+
+// Its threads yield to each other, and hold frames back, which must leave no call unsent.
+TEST(Client, TheCApiAnswersACrowdOfThreads) {
+  constexpr int kThreads = 300;
+  constexpr int kCalls = 10;
+  const TestDaemon daemon;
+  Fund(*daemon.Client(), "a", Amount{kThreads} * kCalls);
+  hotledger_ledger* const ledger = ConnectThroughC(daemon);
+  ASSERT_EQ(hotledger_error(ledger), nullptr);
+  daemon.Pause();  // So that they are all answered at once.
+  {
+    std::atomic<int> started = 0;
+    std::vector<std::jthread> threads(kThreads);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int key = kCalls * started++, end = key + kCalls; key < end; ++key) {
+          const std::string request =
+              fmt::format(R"({{"op":"deduct","key":"{}","account":"a","amount":1}})", key);
+          hotledger_call* const call = hotledger_run(ledger, request.data(), request.size(), -1);
+          EXPECT_EQ(hotledger_reply(call)->outcome, HOTLEDGER_ANSWERED);
+          hotledger_end(call);
+        }
+      });
+    }
+    EXPECT_TRUE(Eventually([&] { return started == kThreads; }));
+    kill(daemon.pid(), SIGCONT);
+  }
+  hotledger_free(ledger);
+  EXPECT_EQ(BalanceOf(*daemon.Client(), "a"), 0);
+}
+
 // tests/packages tries the C API in full. This is for the sanitizers: the client's work passes
 // between callers and its own thread, while some callers give up and the ledger is closed.
 TEST(Client, TheCApiAnswersEachCallerUntilItIsClosed) {
   const TestDaemon daemon;
   Fund(*daemon.Client(), "a", kMaxAmount);
-  const std::string options =
-      fmt::format(R"({{"addresses":"{}","token":"{}"}})", daemon.address(), kToken);
-  hotledger_ledger* const ledger = hotledger_connect(options.c_str());
+  hotledger_ledger* const ledger = ConnectThroughC(daemon);
   ASSERT_EQ(hotledger_error(ledger), nullptr);
   std::atomic<Amount> last_amount = 0;
   std::atomic<Amount> spent = 0;

@@ -111,6 +111,16 @@ TEST_F(HistoryFolderTest, SealingGivesTheJournalsDiskSpaceBack) {
                           ledger + "/history/segments/ is missing"));
 }
 
+TEST_F(HistoryFolderTest, BlocksThatAreSealedBeforeTheirFlushAreNotWrittenAgain) {
+  Open();
+  Write(1000);
+  Seal();
+  // Opening it again flushes all that is still in the WAL.
+  Open();
+  EXPECT_LT(JournalFileBytes(), 4 * options.tiers.segment_bytes);
+  ASSERT_OK(CompareReads(store->history(), *made, 1, made->end()));
+}
+
 TEST_F(HistoryFolderTest, HalfWrittenFilesAreDeletedUnlessTheStoreIsReadOnly) {
   Open();
   Write(50);
