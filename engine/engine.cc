@@ -197,10 +197,12 @@ absl::StatusOr<bool> Engine::Maintain() {
   if (checkpointed) return true;
   // Pruning goes before merging. At the top rate there may not be time for both, and each key that
   // is kept too long would make more work.
-  if (!key_maintenance_.must_tidy()) {
-    ASSIGN_OR_RETURN(const bool pruned, pruner_.Step());
-    if (pruned) return true;
+  if (key_maintenance_.must_tidy()) {
+    ASSIGN_OR_RETURN(const bool tidied, key_maintenance_.Tidy());
+    if (tidied) return true;
   }
+  ASSIGN_OR_RETURN(const bool pruned, pruner_.Step());
+  if (pruned) return true;
   return key_maintenance_.Tidy();
 }
 

@@ -129,7 +129,7 @@ type Credit struct {
 	ExpectedVersion *int64 `json:"expected_version,omitempty"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -207,7 +207,7 @@ type Deduct struct {
 	UpTo bool `json:"up_to,omitempty"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -271,7 +271,7 @@ type Transfer struct {
 	Legs []Leg `json:"legs"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -331,7 +331,7 @@ type Hold struct {
 	TTLMs int64 `json:"ttl_ms"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -387,7 +387,7 @@ type Capture struct {
 	AllowExcess bool `json:"allow_excess,omitempty"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -465,7 +465,7 @@ type Release struct {
 	Hold string `json:"hold"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -515,7 +515,7 @@ type Refund struct {
 	Amounts []int64 `json:"amounts,omitempty"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -615,7 +615,7 @@ type Configure struct {
 	WindowOffsetMs *int64 `json:"window_offset_ms,omitempty"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -1079,7 +1079,7 @@ type Adjust struct {
 	TTLMs *int64 `json:"ttl_ms,omitempty"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`
@@ -1161,7 +1161,7 @@ type Atomic struct {
 	Commands []Step `json:"commands"`
 	// A note for statements.
 	Memo string `json:"memo,omitempty"`
-	// When the event took place, so that no delay makes it run twice.
+	// The event's time, so that a retry is refused once its key is forgotten.
 	HappenedAt time.Time `json:"happened_at,omitempty"`
 	// Remember this key for good, whatever the retention.
 	KeepKey bool `json:"keep_key,omitempty"`

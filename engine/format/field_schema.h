@@ -100,7 +100,7 @@ inline constexpr std::array kFields = std::to_array<FieldSchema>({
     {"ms", Kind::kNumber, 0, kMaxWindowMs, "Milliseconds to move forward", /*required=*/true},
     {"time", Kind::kTime, 0, 0, "The time now, such as 2027-01-02T08:00:00Z", /*required=*/true},
     {"happened_at", Kind::kTime, 0, 0,
-     "When the event took place, so that no delay makes it run twice"},
+     "The event's time, so that a retry is refused once its key is forgotten"},
     {"keep_key", Kind::kFlag, 0, 0, "Remember this key for good, whatever the retention"},
     {"keys_ms", Kind::kLimit, 1, kMaxWindowMs,
      "For how long a key stops a repeat, or none for good"},

@@ -131,6 +131,11 @@ void KeyMaintenance::Publish() {
   std::swap(index_.sealed_, sealed);
 }
 
+bool KeyMaintenance::must_tidy() const {
+  constexpr size_t kManyRuns = 48;
+  return busy() || FilterIsFull() || manifest_.runs.size() > kManyRuns;
+}
+
 bool KeyMaintenance::FilterIsFull() const {
   return std::max(RememberedKeys(), filter_keys_) + tuning_.key_table_size > filter_->capacity();
 }

@@ -46,13 +46,13 @@ class KeyMaintenance {
   // frozen table to disk as a run. Tidy grows the filter, merges runs or saves the filter.
   absl::StatusOr<bool> Seal();
   absl::StatusOr<bool> Tidy();
-  // Whether Tidy is in the middle of a job, or the filter is full.
-  bool must_tidy() const { return busy() || FilterIsFull(); }
+  // Whether Tidy is in the middle of a job, or searches would suffer if it waited.
+  bool must_tidy() const;
 
   // The memory that rebuilding the filter would take now. Any thread may call it.
   int64_t next_filter_bytes() const;
 
-  // The rest is for the Pruner, which may call it only while must_tidy is false. It is in
+  // The rest is for the Pruner, which may call it only between two jobs of Tidy. It is in
   // key_ageing.cc.
 
   // Under a retention, runs are kept small enough to age one by one.

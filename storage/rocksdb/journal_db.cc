@@ -188,10 +188,10 @@ Seq JournalDb::LastBlockInFiles() const {
 // Deletes whole files, which writes nothing to the WAL, and leaves no tombstone for reads to skip.
 // Blocks that are still in the memtable never reach a file. The block before the WAL's first always
 // stays, so that CheckWal can tell where the WAL must start.
-absl::Status JournalDb::Trim(Seq seq) {
+absl::Status JournalDb::Trim(Seq seq, bool may_write) {
   // An older memtable that waits for its flush would be skipped whole, with its last block.
   if (uint64_t waiting = 0;
-      db_->GetIntProperty(rocksdb::DB::Properties::kNumImmutableMemTable, &waiting) &&
+      may_write && db_->GetIntProperty(rocksdb::DB::Properties::kNumImmutableMemTable, &waiting) &&
       waiting == 0 && seq > LastBlockInFiles()) {
     filter_->SkipBefore(seq);
     RETURN_IF_ERROR(FromRocks(db_->Flush({}), "trimming the journal"));

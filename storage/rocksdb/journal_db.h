@@ -39,7 +39,8 @@ class JournalDb {
   absl::StatusOr<bool> Get(Seq first_seq, std::string& bytes);
   absl::StatusOr<bool> Find(Seq seq, std::string& bytes);
   absl::Status Scan(Seq first_seq, Seq last_seq, const Store::Visit& visit);
-  absl::Status Trim(Seq seq);
+  // Unless `may_write`, it only deletes files.
+  absl::Status Trim(Seq seq, bool may_write);
 
  private:
   JournalDb(std::unique_ptr<rocksdb::DB> db, HeadNote note, std::shared_ptr<FlushFilter> filter)

@@ -138,7 +138,7 @@ class RocksStore final : public Store {
 
   TieredJournal& history() override { return *history_; }
   absl::Status TrimBlocks(Seq seq) override {
-    return Write([&] { return databases_->journal.Trim(seq); });
+    return Write([&] { return databases_->journal.Trim(seq, /*may_write=*/SpareBytes() > 0); });
   }
 
   absl::Status PutRecords(const Records& records) override {

@@ -1,5 +1,6 @@
 """Daemons and clusters on loopback, for one test each."""
 
+import itertools
 import os
 import signal
 import socket
@@ -16,9 +17,12 @@ ENVIRONMENT = {**os.environ, "HOTLEDGER_TOKEN": TOKEN, "HOTLEDGER_SERVER": "", "
 HOST = f"127.{1 + (os.getpid() >> 16)}.{os.getpid() >> 8 & 255}.{os.getpid() & 255}"
 
 
+# They are below the ephemeral ones, and none is given out twice.
+PORTS = itertools.count(20_000)
+
+
 def free_address():
-    with socket.create_server((HOST, 0)) as listener:
-        return f"{HOST}:{listener.getsockname()[1]}"
+    return f"{HOST}:{next(PORTS)}"
 
 
 def eventually(attempt, seconds=60):

@@ -112,12 +112,13 @@ TEST_F(HistoryFolderTest, SealingGivesTheJournalsDiskSpaceBack) {
 }
 
 TEST_F(HistoryFolderTest, BlocksThatAreSealedBeforeTheirFlushAreNotWrittenAgain) {
+  options.tiers.segment_bytes = 100'000;
   Open();
   Write(1000);
   Seal();
   // Opening it again flushes all that is still in the WAL.
   Open();
-  EXPECT_LT(JournalFileBytes(), 4 * options.tiers.segment_bytes);
+  EXPECT_LT(JournalFileBytes(), options.tiers.segment_bytes / 2);
   ASSERT_OK(CompareReads(store->history(), *made, 1, made->end()));
 }
 

@@ -114,7 +114,8 @@ std::string_view NextStep(const Reply& reply) {
              "retention, "
              "a payment that is older than history_ms can't be refunded.";
     case Status::kRefundExceeds:
-      return "To refund what remains, if any does, leave out --amounts and use a new key.";
+      return "`hotledger lookup` shows what remains of it, which leaves out any part of a grant "
+             "that has lapsed. To refund all of that, leave out --amounts and use a new key.";
     case Status::kAssetMismatch:
       return "An account's asset never changes, so each leg needs two accounts of one asset.";
     case Status::kLegMismatch:

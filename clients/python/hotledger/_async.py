@@ -75,7 +75,8 @@ class AsyncLedger(Commands[Coroutine[Any, Any, Reply]]):
                 await asyncio.wait(self._waiting.values())
         finally:
             handle.close(wait_for_replies=False)
-            self._take(handle)
+            while self._take(handle) > 0:
+                pass
 
     async def _run(self, request: object, timeout: float | None) -> Any:
         arrival: asyncio.Future[Arrival] = asyncio.Future()
@@ -98,15 +99,16 @@ class AsyncLedger(Commands[Coroutine[Any, Any, Reply]]):
             if timer is not None:
                 timer.cancel()
 
-    def _take(self, handle: _native.Handle) -> None:
+    def _take(self, handle: _native.Handle) -> int:
         results = ctypes.POINTER(_native.Result)()
-        count = _native.take(handle.pointer, results)
+        count: int = _native.take(handle.pointer, results)
         for result in results[:max(count, 0)]:
             arrival = self._waiting.get(result.id)
             if arrival is not None and not arrival.done():
                 arrival.set_result((result.outcome, result.reply, result.cause))
         if count < 0 and os.getpid() == self._pid and self._loop and not self._loop.is_closed():
             self._loop.remove_reader(_native.descriptor(handle.pointer))
+        return count
 
 
 def _expire(arrival: asyncio.Future[Arrival], timeout: float) -> None:
