@@ -114,8 +114,7 @@ std::string_view NextStep(const Reply& reply) {
              "retention, "
              "a payment that is older than history_ms can't be refunded.";
     case Status::kRefundExceeds:
-      return "`hotledger lookup` shows what remains of it, which leaves out any part of a grant "
-             "that has lapsed. To refund all of that, leave out --amounts and use a new key.";
+      return "To refund what remains, if any does, leave out --amounts and use a new key.";
     case Status::kAssetMismatch:
       return "An account's asset never changes, so each leg needs two accounts of one asset.";
     case Status::kLegMismatch:
@@ -133,6 +132,10 @@ std::string_view NextStep(const Reply& reply) {
 std::string AdviceAfter(Ledger& ledger, const Command& command, const Reply& reply) {
   if (reply.ok() || reply.seq == 0) return "";  // Only a recorded refusal has a seq.
   const Refund* refund = std::get_if<Refund>(&command);
+  if (refund != nullptr && reply.status == Status::kRefundExceeds && refund->amounts.empty()) {
+    return "Nothing is left to refund: it has all been refunded or, if it is a grant, has "
+           "lapsed.\n";
+  }
   if (refund != nullptr && reply.status == Status::kNotRefundable) {
     const std::string advice = AdviceOnRefund(ledger, *refund);
     if (!advice.empty())

@@ -85,9 +85,12 @@ std::string StatusText(const Json& status) {
                                 status.at("base_seq").as_int64() + 1, of("sealed_seq")));
   }
   if (status.at("has_archive") == 1) {
-    line("archive", fmt::format("holds up to entry {}, and is {} s behind", of("archived_seq"),
-                                of("archive_lag_seconds")));
-    if (status.at("archive_problem") != "") line("", of("archive_problem"));
+    const bool troubled = status.at("archive_problem") != "";
+    line("archive", troubled && status.at("archived_seq") == 0
+                        ? "is not known to hold any entry"
+                        : fmt::format("holds up to entry {}, and is {} s behind",
+                                      of("archived_seq"), of("archive_lag_seconds")));
+    if (troubled) line("", of("archive_problem"));
   }
   if (const Json& age = status.at("backup_age_seconds"); !age.is_null()) {
     line("backup",
