@@ -153,6 +153,10 @@ Denial Scope::JudgeLegs(const T& command) const {
       if (const Denial denial = JudgeLeg(leg.from, leg.to); denial != Denial::kNone) return denial;
     }
     return Denial::kNone;
+  } else if constexpr (kEffectOf<T> == Effect::kMovesMoney && requires { command.account; }) {
+    // Its schema doesn't say which way the money goes, so the token must allow both.
+    const Denial denial = JudgeLeg(command.account, kOutside);
+    return denial != Denial::kNone ? denial : JudgeLeg(kOutside, command.account);
   } else {
     static_assert(RefersBack<T> || LegEffectOf(kOp<T>) == LegEffect::kNoLegs ||
                       TraitsOf(kOp<T>).source == Source::kLedgerOnly,
