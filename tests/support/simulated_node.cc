@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <utility>
 
+#include "engine/format/reply_codec.h"
+#include "hotledger/batch.h"
+
 namespace hotledger {
 namespace {
 
@@ -33,6 +36,7 @@ void SimulatedNode::Crash() {
   replication_.reset();
   store_.reset();
   in_term_ = false;
+  first_unposted_ = kNoLimit;
 }
 
 void SimulatedNode::Send(const std::shared_ptr<Job>& job, bool lend) {
@@ -56,11 +60,25 @@ absl::StatusOr<bool> SimulatedNode::Step(size_t thread) {
   has_run = !has_run;
   if (has_run) {
     RunTask(*task);
+    RETURN_IF_ERROR(CheckReadsOnlyPosted(*task));
     RETURN_IF_ERROR(watcher_.OnRan(*this, *task));
   } else {
     task = scheduler_->Finish(*std::move(task), now_);
   }
   return true;
+}
+
+// A standby syncs the leader's entries before it posts them. A read that saw them in between would
+// be wrong only if they opened an account, which is too rare to wait for.
+absl::Status SimulatedNode::CheckReadsOnlyPosted(const Task& task) {
+  if (std::holds_alternative<PostTask>(task)) first_unposted_ = kNoLimit;
+  const ReadTask* const read = std::get_if<ReadTask>(&task);
+  if (read == nullptr || first_unposted_ == kNoLimit) return absl::OkStatus();
+  for (const Reply& reply : Replies(read->answer.replies, read->answer.count)) {
+    if (reply.page != nullptr && reply.page->last_seq >= first_unposted_)
+      return absl::InternalError("a page of the feed has an entry that is not posted yet");
+  }
+  return absl::OkStatus();
 }
 
 // A failed disk halts the whole store, which the engine then finds out for itself.
@@ -99,6 +117,7 @@ absl::StatusOr<bool> SimulatedNode::Follow() {
   RETURN_IF_ERROR(progress.hindrance);
   if (!progress.records.empty()) {
     records_ = std::move(progress.records);
+    first_unposted_ = scheduler_->head().seq + 1;
     threads_[kReplicaThread].task = scheduler_->Follow(records_);
     return true;
   }

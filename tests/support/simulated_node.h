@@ -62,6 +62,7 @@ class SimulatedNode {
   };
 
   absl::StatusOr<bool> StepReplica();
+  absl::Status CheckReadsOnlyPosted(const Task& task);
   absl::StatusOr<bool> Seal();
   absl::StatusOr<bool> Follow();
   absl::Status Claim(const ClusterHead& before, int64_t held_bytes);
@@ -77,6 +78,7 @@ class SimulatedNode {
   std::optional<Hasher> hasher_;
   std::optional<Scheduler> scheduler_;
   std::array<Thread, kThreads> threads_;
+  Seq first_unposted_ = kNoLimit;  // While the node copies the leader's blocks.
   bool in_term_ = false;
   std::string records_;  // The blocks that the running CopyTask views.
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <list>
 
@@ -20,6 +21,8 @@ namespace {
 
 using std::chrono::milliseconds;
 
+constexpr unsigned kReaders = 8 + 16;  // As a set of a node's threads.
+
 // One connection.
 struct Client {
   std::shared_ptr<Caller> caller;
@@ -34,6 +37,8 @@ struct Machine {
   Tuning tuning{};
   std::shared_ptr<Term> term{};  // The last term in which this machine led.
   std::list<Client> clients{};
+  // Its readers are held up, so that a read from its term runs while it follows its successor.
+  bool readers_await_copy = false;
 };
 
 class Simulation final : private SimulatedNode::Watcher {
@@ -155,6 +160,7 @@ class Simulation final : private SimulatedNode::Watcher {
     } else if (choice < 192) {
       return Work(machine);
     } else if (choice < 195) {
+      machine.readers_await_copy = machine.node->leading() && dice_.Percent(30);
       (machine.node->leading() ? machine.node->wants_handover : machine.node->wants_lead) = true;
     } else if (choice < 198) {
       if (leader_ == nullptr || !leader_->node->leading()) machine.node->wants_lead = true;
@@ -170,11 +176,12 @@ class Simulation final : private SimulatedNode::Watcher {
   // Some threads make a few steps each, while one is held up for a long time.
   absl::Status Work(Machine& machine) {
     if (dice_.Percent(5))
-      stalled_threads_ =
-          dice_.Among<unsigned>({0, 0, 0, 1, 2, 4, 8 + 16, 8 + 16, 32, 64, 128, 256, 512, 1024});
+      stalled_threads_ = dice_.Among<unsigned>(
+          {0, 0, 0, 1, 2, 4, kReaders, kReaders, 32, 64, 128, 256, 512, 1024});
     for (size_t turns = 6 * machines_.size(); turns > 0; --turns) {
       const size_t thread = dice_.Below(SimulatedNode::kThreads);
-      if ((stalled_threads_ >> thread & 1) != 0) continue;
+      if (((stalled_threads_ | (machine.readers_await_copy ? kReaders : 0)) >> thread & 1) != 0)
+        continue;
       for (int64_t steps = dice_.Between(1, 6); steps > 0; --steps)
         RETURN_IF_ERROR(machine.node->Step(thread).status());
     }
@@ -320,6 +327,12 @@ class Simulation final : private SimulatedNode::Watcher {
     if (commit != nullptr && commit->engine != nullptr && commit->status.ok() &&
         machine.term != term_) {
       return absl::InternalError("a deposed leader committed, so its reads may be stale");
+    }
+    if (std::holds_alternative<CopyTask>(task) &&
+        std::exchange(machine.readers_await_copy, false)) {
+      constexpr size_t kReader = std::countr_zero(kReaders);
+      for (int64_t steps = dice_.Between(2, 20); steps > 0; --steps)
+        RETURN_IF_ERROR(node.Step(kReader).status());
     }
     if (const auto* read = std::get_if<ReadTask>(&task))
       coverage_.archive_reads += static_cast<int64_t>(read->may_use_archive);
