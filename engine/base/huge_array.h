@@ -6,10 +6,8 @@
 #include <sys/mman.h>
 
 #include <cstddef>
-#include <memory>
 #include <new>
 #include <span>
-#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -21,16 +19,6 @@ inline void StartFetching(const void* place) {
   asm volatile(
       // Without this, GCC finds that a function which only prefetches does nothing, and drops it.
       "");
-}
-
-// Reserves memory for a string that will soon fill it. Faulting in megabytes of small pages would
-// cost more than the bytes themselves.
-inline void ReserveLarge(std::string& bytes, size_t size) {
-  constexpr size_t kHugePageBytes = size_t{2} << 20;
-  bytes.reserve(size);
-  void* start = bytes.data();
-  if (size >= 4 * kHugePageBytes && std::align(kHugePageBytes, 0, start, size) != nullptr)
-    madvise(start, size - size % kHugePageBytes, MADV_HUGEPAGE);
 }
 
 // A fixed array of zeros. It costs nothing until it is touched, asks for huge pages, since a TLB

@@ -3,7 +3,6 @@
 
 #include "engine/base/check.h"
 #include "engine/base/compression.h"
-#include "engine/base/huge_array.h"
 #include "engine/format/hash.h"
 #include "engine/history/table_format.h"
 
@@ -14,7 +13,7 @@ namespace {
 constexpr size_t kFrameBytes = size_t{32} << 10;
 constexpr int kCompressionLevel = 2;
 
-constexpr size_t kLargeTableBytes = size_t{30} << 20;
+constexpr size_t kLargeTableBytes = size_t{24} << 20;
 
 }  // namespace
 
@@ -25,7 +24,7 @@ struct TableWriter::State {
     ended.compressed = compact_bytes < frame.size() - frame.size() / 10;
     // Growing by doubling would copy a large table, and fault in its pages, twice over.
     if (bytes.size() > kLargeTableBytes / 32 && bytes.capacity() < kLargeTableBytes) {
-      ReserveLarge(bytes, kLargeTableBytes);
+      bytes.reserve(kLargeTableBytes);
     }
     const size_t start = bytes.size();
     ended.compressed ? AppendCompressed(bytes, frame, kCompressionLevel) : void(bytes += frame);

@@ -46,9 +46,7 @@ struct HistoryGauges {
 
 // Sizes that change speed and space, never a result. Tests shrink them.
 struct TierTuning {
-  // Before compression. A hot account's packed blocks then fill a segment sooner than RocksDB's
-  // memtable, so they are never flushed.
-  size_t segment_bytes = size_t{48} << 20;
+  size_t segment_bytes = size_t{48} << 20;  // Before compression.
   // Without an archive or a retention, blocks stay in the tail for this long, by the ledger's time,
   // so that a burst of traffic doesn't pay for compression, and recent reads are fast.
   Time::duration seal_after = std::chrono::minutes(10);

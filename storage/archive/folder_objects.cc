@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "engine/base/check.h"
-#include "engine/base/huge_array.h"
 #include "engine/base/random_word.h"
 #include "storage/files.h"
 
@@ -147,9 +146,7 @@ absl::StatusOr<std::string> FolderObjects::Get(std::string_view name, int64_t of
   if (status.ok()) status = env_.NewRandomAccessFile(path, &file, {});
   if (status.ok()) {
     const int64_t left = std::max<int64_t>(static_cast<int64_t>(size) - offset, 0);
-    const auto wanted = static_cast<size_t>(std::min(length, left));
-    ReserveLarge(bytes, wanted);
-    bytes.resize(wanted);
+    bytes.resize(static_cast<size_t>(std::min(length, left)));
     if (bytes.empty()) return bytes;  // RocksDB fails a read of nothing, with a stale errno.
     rocksdb::Slice read;
     status = file->Read(static_cast<uint64_t>(offset), bytes.size(), &read, bytes.data());

@@ -21,6 +21,11 @@ namespace {
 
 constexpr std::string_view kReadingJournal = "reading the journal";
 
+// A flush writes the blocks that came while the last segment was being stored, so it should be
+// rare. This memtable holds that many segments of a hot account's packed blocks.
+constexpr size_t kLargeMemtableBytes = size_t{100} << 20;
+constexpr int kTrimsForFlush = 4;
+
 rocksdb::Options JournalOptions(rocksdb::Env& env) {
   rocksdb::Options options = DatabaseOptions(env, 512);
   options.max_write_buffer_number = 4;
@@ -100,7 +105,8 @@ void SyncWals(const std::string& journal_path) {
 
 }  // namespace
 
-absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, rocksdb::Env& env, Mode mode) {
+absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, rocksdb::Env& env, Mode mode,
+                                          bool has_archive) {
   const uint64_t ledger = folder.identity().ledger;
   const std::string path = folder.journal_path();
   const OpenFor use = mode == Mode::kReadOnly ? OpenFor::kReading : OpenFor::kWriting;
@@ -129,6 +135,7 @@ absl::StatusOr<JournalDb> JournalDb::Open(const Folder& folder, rocksdb::Env& en
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
   const auto filter = std::make_shared<FlushFilter>();
   options.compaction_filter_factory = filter;
+  if (has_archive) options.write_buffer_size = kLargeMemtableBytes;
   ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db, OpenDatabase(options, path, use));
   JournalDb journal(std::move(db), std::move(note), filter);
   ASSIGN_OR_RETURN(journal.end_when_opened_, CheckEnd(*journal.db_, folder, journal.note_.seq()));
@@ -194,7 +201,8 @@ absl::Status JournalDb::Trim(Seq seq, bool may_write) {
       may_write && db_->GetIntProperty(rocksdb::DB::Properties::kNumImmutableMemTable, &waiting) &&
       waiting == 0 && seq > LastBlockInFiles()) {
     filter_->SkipBefore(seq);
-    RETURN_IF_ERROR(FromRocks(db_->Flush({}), "trimming the journal"));
+    if (trims_++ % kTrimsForFlush == 0)
+      RETURN_IF_ERROR(FromRocks(db_->Flush({}), "trimming the journal"));
   }
   const std::string kept = OrderedKey(std::min(seq, LastBlockInFiles()));
   const rocksdb::Slice end(kept);

@@ -30,8 +30,10 @@ class JournalDb {
   };
 
   // Fails, and changes nothing, if an acknowledged entry is missing from the journal's end. `env`
-  // is the folder's own, or for kReadOnly a memory overlay on it.
-  static absl::StatusOr<JournalDb> Open(const Folder& folder, rocksdb::Env& env, Mode mode);
+  // is the folder's own, or for kReadOnly a memory overlay on it. With an archive, blocks are
+  // sealed at once, so they stay in memory until most need no flush.
+  static absl::StatusOr<JournalDb> Open(const Folder& folder, rocksdb::Env& env, Mode mode,
+                                        bool has_archive);
 
   Seq end_when_opened() const { return end_when_opened_; }
 
@@ -53,6 +55,7 @@ class JournalDb {
   HeadNote note_;
   std::shared_ptr<FlushFilter> filter_;
   Seq end_when_opened_ = 0;
+  int64_t trims_ = 0;  // Those that reached the memtable.
   bool appended_ = false;
   rocksdb::WriteBatch batch_;
   std::string packed_;

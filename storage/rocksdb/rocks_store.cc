@@ -24,12 +24,14 @@ namespace {
 // The three parts of a store, all open for writing or all read-only.
 struct Databases {
   static absl::StatusOr<std::unique_ptr<Databases>> Open(const Folder& folder, JournalDb::Mode mode,
-                                                         const std::string& derived_path) {
+                                                         const std::string& derived_path,
+                                                         bool has_archive = false) {
     const bool writing = mode != JournalDb::Mode::kReadOnly;
     std::unique_ptr<rocksdb::Env> overlay = writing ? nullptr : NewMemoryOverlay(folder.env());
     rocksdb::Env& env = writing ? folder.env() : *overlay;
     const HaltingFiles& files = folder.files();
-    ASSIGN_OR_RETURN(JournalDb journal, files.UnlessHalted(JournalDb::Open(folder, env, mode)));
+    ASSIGN_OR_RETURN(JournalDb journal,
+                     files.UnlessHalted(JournalDb::Open(folder, env, mode, has_archive)));
     ASSIGN_OR_RETURN(RecordsDb records,
                      files.UnlessHalted(writing ? RecordsDb::Open(env, derived_path)
                                                 : RecordsDb::OpenReadOnly(env, derived_path)));
@@ -45,12 +47,12 @@ struct Databases {
 };
 
 // Opens a ledger for writing, and leaves its folder durably labelled with this build's format.
-absl::StatusOr<std::unique_ptr<Databases>> OpenForWriting(Folder& folder) {
+absl::StatusOr<std::unique_ptr<Databases>> OpenForWriting(Folder& folder, bool has_archive) {
   const bool is_new = folder.is_new();
   ASSIGN_OR_RETURN(
       std::unique_ptr<Databases> databases,
       Databases::Open(folder, is_new ? JournalDb::Mode::kCreate : JournalDb::Mode::kWrite,
-                      folder.derived_path()));
+                      folder.derived_path(), has_archive));
   // An old folder is synced too, as derived/ may be new, or its creator may have been killed.
   RETURN_IF_ERROR(is_new ? folder.Publish() : SyncUpwards(folder.env(), folder.path()));
   RETURN_IF_ERROR(folder.RaiseFormat());
@@ -215,7 +217,8 @@ class RocksStore final : public Store {
   }
 
   absl::Status Reopen() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    ASSIGN_OR_RETURN(std::unique_ptr<Databases> writable, OpenForWriting(*folder_));
+    ASSIGN_OR_RETURN(std::unique_ptr<Databases> writable,
+                     OpenForWriting(*folder_, archive_ != nullptr));
     if (writable->journal.end_when_opened() != databases_->journal.end_when_opened()) {
       return absl::UnavailableError("the journal changed while the ledger was open read-only");
     }
@@ -281,7 +284,7 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::filesystem::path& fo
   ASSIGN_OR_RETURN(
       std::unique_ptr<Databases> databases,
       read_only ? Databases::Open(*opened, JournalDb::Mode::kReadOnly, opened->derived_path())
-                : OpenForWriting(*opened));
+                : OpenForWriting(*opened, options.archive != nullptr));
   RETURN_IF_ERROR(opened->CheckInPlace());
   if (is_new && options.on_create) options.on_create();
   auto store = std::make_unique<RocksStore>(opened, std::move(databases));

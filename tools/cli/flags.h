@@ -118,9 +118,9 @@ inline void SetUpProcess() {
   }
   close(file);
   std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is reported, like any failed write.
-  // Batches and memtables are allocated and freed by the megabyte. With malloc's defaults, each
-  // would fault in fresh pages.
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): no thread has started.
+  // Batches, memtables and segments are allocated and freed by the megabyte. With malloc's
+  // defaults, each would fault in fresh pages.
+  mallopt(M_MMAP_THRESHOLD, 28 << 20);  // NOLINT(concurrency-mt-unsafe): no thread has started.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
   mallopt(M_TOP_PAD, 16 << 20);         // NOLINT(concurrency-mt-unsafe)
 }
