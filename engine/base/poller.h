@@ -31,7 +31,7 @@ class Poller {
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::microseconds kLongYield{200};
+  static constexpr std::chrono::microseconds kLongYield{800};
   static constexpr std::chrono::milliseconds kPause{20};
 
   Clock::time_point resume_at_;
