@@ -134,6 +134,11 @@ absl::Status Engine::Apply(std::span<const std::shared_ptr<Job>> jobs, const Gro
     const FairLock lock(shared_.mutex);
     status = sequencer_.Apply(jobs, conditions, group);
     shared_.posted_seq = journal_.head().seq;
+    // A read of the feed that may wait takes none, as it could hold up the Pruner for long.
+    for (Answer& answer : group.answers) {
+      if (!answer.reads.empty() && answer.awaited_seq == 0)
+        answer.lease = shared_.read_leases.Take();
+    }
   }
   if (group.entries != nullptr) {
     PublishSize();

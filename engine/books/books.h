@@ -16,6 +16,7 @@
 #include "engine/books/anchor.h"
 #include "engine/books/grant_book.h"
 #include "engine/books/open_holds.h"
+#include "engine/books/read_leases.h"
 #include "engine/books/retention.h"
 #include "engine/journal/entry.h"
 #include "engine/tuning.h"
@@ -183,6 +184,7 @@ class SharedBooks {
 
   FairMutex mutex;
   Books books ABSL_GUARDED_BY(mutex);
+  ReadLeases read_leases ABSL_GUARDED_BY(mutex);
   std::atomic<Seq> posted_seq = 0;  // The books have had every entry up to here.
 };
 

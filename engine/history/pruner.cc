@@ -87,6 +87,7 @@ absl::StatusOr<std::optional<Pruner::Present>> Pruner::ReadPresent() {
     now.retention = shared_.books.retention();
     now.rewinds = shared_.books.rewinds();
     now.accounts = shared_.books.accounts().size();
+    now.oldest_read_seq = shared_.read_leases.Floor(shared_.posted_seq);
   }
   keys_.SetAgeing(now.retention.keys_ms.has_value());
   history_.SetRetained(now.retention.keys_ms.has_value());
@@ -134,7 +135,7 @@ absl::StatusOr<bool> Pruner::AdvanceBase(const Present& now) {
   const auto found =
       std::find_if(snapshots_.rbegin(), snapshots_.rend(), [&](const auto& snapshot) {
         const Time time = now.TimeOf(*snapshot);
-        return snapshot->seq() <= safe_seq &&
+        return snapshot->seq() <= std::min(safe_seq, now.oldest_read_seq) &&
                time < now.time - milliseconds(*now.retention.history_ms) &&
                now.retention.HasForgotten(time, now.time);
       });

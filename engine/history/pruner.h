@@ -55,6 +55,7 @@ class Pruner {
     Retention retention{};
     std::shared_ptr<const Rewinds> rewinds{};
     AccountId accounts = 0;
+    Seq oldest_read_seq = 0;  // No unanswered read had its turn before this.
 
     Time TimeOf(const Snapshot& snapshot) const {
       return CorrectedTime(*rewinds, snapshot.seq(), snapshot.time());

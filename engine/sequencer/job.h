@@ -123,6 +123,7 @@ struct Answer {
   std::vector<PinnedRead> reads{};  // Their replies are still missing from `replies`.
   int64_t read_rows = 0;            // About how many rows those have to read.
   int64_t charge = 0;               // What this took of the caller's reply budget.
+  ReadLease lease{};                // It keeps the history that `reads` need.
 
   // A read at the feed's end waits for this entry to be durable, but only so long.
   Seq awaited_seq = 0;

@@ -18,13 +18,15 @@ class CheckpointTest : public testing::Test {
     engine = Engine::Open(*store, tuning).value();
   }
 
-  Reply Run(const Command& command) {
+  Answer Apply(const Command& command) {
     const auto job = std::make_shared<Job>(BatchOf({command}).bytes(), engine->hasher());
     job->caller = std::make_shared<Caller>();
     Group group;
     EXPECT_TRUE(ApplyAndCommit(*engine, job, now, group).ok());
-    return *Replies(group.answers.at(0).replies, 1).begin();
+    return std::move(group.answers.at(0));
   }
+
+  Reply Run(const Command& command) { return *Replies(Apply(command).replies, 1).begin(); }
 
   void Grant(const std::string& account, int count) {
     for (int i = 0; i < count; ++i)
@@ -111,6 +113,26 @@ TEST_F(CheckpointTest, ARefundRevivesGrantsWhoseCreditsHaveLeftTheNode) {
   const AccountState state = Run(Balance{"a"}).accounts.at(0);
   ASSERT_EQ(state.grants.size(), 2U);
   for (const size_t i : {0U, 1U}) EXPECT_EQ(state.grants[i].key, fmt::format("a-{:064}", i));
+}
+
+TEST_F(CheckpointTest, HistoryStaysUntilAReadOfThePresentIsAnswered) {
+  Restart({});
+  Run(Retain{.key = "retain", .keys_ms = 3'600'000, .history_ms = 3'600'000, .discard = true});
+  Run(Open{"a"});
+  Run(Credit{"before", "a", 5});
+  Answer listing = Apply(Accounts{});
+  const Seq after = Run(Credit{"after", "a", 2}).seq;
+  now += std::chrono::hours(2);
+  Run(Open{"b"});
+  Maintain();
+  ASSERT_OK(engine->Resolve(listing));
+  const Reply reply = *Replies(listing.replies, 1).begin();
+  ASSERT_EQ(reply.status, Status::kOk);
+  EXPECT_EQ(reply.accounts.at(0).balance, 5);
+
+  listing = {};
+  Maintain();
+  EXPECT_EQ(store->history().base()->seq, after);
 }
 
 TEST_F(CheckpointTest, OldKeysAreFreedBeforeTheirRunsAreMerged) {
