@@ -6,7 +6,8 @@
 
 #include <cstring>
 #include <span>
-#include <string>
+
+#include "absl/container/fixed_array.h"
 
 namespace {
 
@@ -19,11 +20,19 @@ hotledger_ledger* LedgerAt(jlong address) { return PointerAt<hotledger_ledger>(a
 hotledger_call* CallAt(jlong address) { return PointerAt<hotledger_call>(address); }
 
 // It is a copy, because an array that is pinned would hold up the garbage collector during a wait.
-std::string FromJava(JNIEnv* env, jbyteArray array, jint size) {
-  std::string bytes(static_cast<size_t>(size), '\0');
-  env->GetByteArrayRegion(array, 0, size, reinterpret_cast<jbyte*>(bytes.data()));
-  return bytes;
-}
+class FromJava {
+ public:
+  FromJava(JNIEnv* env, jbyteArray array, jint size) : bytes_(static_cast<size_t>(size) + 1) {
+    env->GetByteArrayRegion(array, 0, size, reinterpret_cast<jbyte*>(bytes_.data()));
+    bytes_.back() = '\0';
+  }
+
+  const char* data() const { return bytes_.data(); }
+  size_t size() const { return bytes_.size() - 1; }
+
+ private:
+  absl::FixedArray<char> bytes_;
+};
 
 // Null, with an exception pending, if there is no memory.
 jbyteArray ToJava(JNIEnv* env, const char* bytes, size_t size) {
@@ -43,7 +52,7 @@ jint CodeOf(const hotledger_result& result) { return result.cause << 2 | result.
 #define NATIVE(Type, name) extern "C" JNIEXPORT Type JNICALL Java_hotledger_Native_##name
 
 NATIVE(jlong, connect)(JNIEnv* env, jclass, jbyteArray options, jint size) {
-  return reinterpret_cast<jlong>(hotledger_connect(FromJava(env, options, size).c_str()));
+  return reinterpret_cast<jlong>(hotledger_connect(FromJava(env, options, size).data()));
 }
 
 NATIVE(jbyteArray, error)(JNIEnv* env, jclass, jlong ledger) {
@@ -56,7 +65,7 @@ NATIVE(void, close)(JNIEnv*, jclass, jlong ledger) { hotledger_close(LedgerAt(le
 NATIVE(void, free)(JNIEnv*, jclass, jlong ledger) { hotledger_free(LedgerAt(ledger)); }
 
 NATIVE(jlong, run)(JNIEnv* env, jclass, jlong ledger, jbyteArray json, jint size, jint wait_ms) {
-  const std::string request = FromJava(env, json, size);
+  const FromJava request(env, json, size);
   return reinterpret_cast<jlong>(
       hotledger_run(LedgerAt(ledger), request.data(), request.size(), wait_ms));
 }
@@ -74,7 +83,7 @@ NATIVE(jbyteArray, reply)(JNIEnv* env, jclass, jlong call) {
 NATIVE(void, end)(JNIEnv*, jclass, jlong call) { hotledger_end(CallAt(call)); }
 
 NATIVE(jboolean, submit)(JNIEnv* env, jclass, jlong ledger, jlong id, jbyteArray json, jint size) {
-  const std::string request = FromJava(env, json, size);
+  const FromJava request(env, json, size);
   return static_cast<jboolean>(hotledger_submit(LedgerAt(ledger), static_cast<uint64_t>(id),
                                                 request.data(), request.size()));
 }

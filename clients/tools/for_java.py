@@ -91,7 +91,7 @@ def read(of: Type) -> str:
     if of.item:
         return f"json.list(() -> {read(of.item)})"
     if of.kind == "enum":
-        return f"{of.name}.of(json.text())"
+        return f"{of.name}.of(json.word())"
     return f"{of.name}.read(json)" if of.name else f"json.{READ[of.kind]}()"
 
 

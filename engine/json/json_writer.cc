@@ -1,5 +1,7 @@
 #include "engine/json/json_writer.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/json/serializer.hpp>
@@ -96,11 +98,14 @@ void AppendWord(std::string& out, std::string_view word) {
 }
 
 void AppendTime(std::string& out, Time time) {
-  // Cache the last text, because all entries of a group share a time.
+  // Most times that a thread writes are in the same second as the one before.
   thread_local Time last;
   thread_local std::string text;
-  if (std::exchange(last, time) != time || text.empty()) text = TimeText(time);
+  const Time second = std::chrono::floor<std::chrono::seconds>(time);
+  if (std::exchange(last, second) != second || text.empty()) text = TimeText(second);
   AppendWord(out, text);
+  const fmt::format_int micros((time - second).count());
+  std::copy_backward(micros.data(), micros.data() + micros.size(), out.end() - 2);  // Before Z".
 }
 
 template <class T>

@@ -3,9 +3,9 @@ package hotledger;
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
-import java.time.LocalDateTime;
-import java.time.ZoneOffset;
+import java.time.LocalDate;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,14 +17,16 @@ import java.util.function.Supplier;
  * Between values, the reader stands at the comma or closing bracket that follows the last one.
  */
 final class JsonReader {
-  // The names that were read lately, by their hashes. Threads may race, as a String is immutable.
-  private static final String[] NAMES = new String[1024];
+  private record Word(byte[] bytes, String text) {}
 
-  private final String json;
+  // The words that were read lately, by their hashes. Threads may race, as a Word never changes.
+  private static final Word[] WORDS = new Word[1024];
+
+  private final byte[] json;
   private int at;
 
   JsonReader(byte[] json) {
-    this.json = new String(json, StandardCharsets.UTF_8);
+    this.json = json;
   }
 
   /**
@@ -32,31 +34,39 @@ final class JsonReader {
    * last one leaves it.
    */
   boolean hasNext() {
-    char c = json.charAt(at++);
+    byte c = json[at++];
     if (c == 'n') { // A null has no items.
       at += "ull".length();
       return false;
     }
-    if ((c == '{' || c == '[') && isEnd(json.charAt(at))) {
+    if ((c == '{' || c == '[') && isEnd(json[at])) {
       at++;
       return false;
     }
     return !isEnd(c);
   }
 
-  /** Reads the name of a field, which has no escapes. A known one costs no new String. */
-  String name() {
-    int start = ++at;
+  /** Reads one of the schema's own words, which have no escapes. A known one costs no new String. */
+  String word() {
+    int start = at + 1;
+    int end = start;
     int hash = 0;
-    for (char c = json.charAt(at); c != '"'; c = json.charAt(++at)) {
-      hash = 31 * hash + c;
+    for (; json[end] != '"'; end++) {
+      hash = 31 * hash + json[end];
     }
-    String name = NAMES[hash & (NAMES.length - 1)];
-    if (name == null || name.length() != at - start || !json.startsWith(name, start)) {
-      name = json.substring(start, at).intern();
-      NAMES[hash & (NAMES.length - 1)] = name;
+    at = end + 1;
+    Word word = WORDS[hash & (WORDS.length - 1)];
+    if (word == null || !Arrays.equals(json, start, end, word.bytes, 0, word.bytes.length)) {
+      word = new Word(Arrays.copyOfRange(json, start, end), decode(start, end).intern());
+      WORDS[hash & (WORDS.length - 1)] = word;
     }
-    at += "\":".length();
+    return word.text;
+  }
+
+  /** Reads the name of a field. */
+  String name() {
+    String name = word();
+    at++;
     return name;
   }
 
@@ -69,27 +79,29 @@ final class JsonReader {
   String text() {
     int start = ++at;
     StringBuilder unescaped = null;
-    for (char c = json.charAt(at); c != '"'; c = json.charAt(at)) {
+    for (byte c = json[at]; c != '"'; c = json[at]) {
       if (c != '\\') {
         at++;
         continue;
       }
       unescaped = unescaped == null ? new StringBuilder() : unescaped;
-      unescaped.append(json, start, at).append(escape());
+      unescaped.append(decode(start, at)).append(escape());
       start = at;
     }
-    String rest = json.substring(start, at++);
+    String rest = decode(start, at++);
     return unescaped == null ? rest : unescaped.append(rest).toString();
   }
 
   long number() {
-    if (json.charAt(at) == '"') {
-      text(); // It is "none".
+    if (json[at] == '"') {
+      word(); // It is "none".
       return Ledger.NO_LIMIT;
     }
-    int start = at;
-    skip();
-    return Long.parseLong(json, start, at, 10);
+    if (json[at] == '-') {
+      at++;
+      return -digits();
+    }
+    return digits();
   }
 
   long limit() {
@@ -97,7 +109,7 @@ final class JsonReader {
   }
 
   boolean flag() {
-    boolean flag = json.charAt(at) == 't';
+    boolean flag = json[at] == 't';
     skip();
     return flag;
   }
@@ -108,21 +120,17 @@ final class JsonReader {
 
   /** Reads a time such as 2027-01-02T08:00:00.000123Z. Instant.parse takes ten times as long. */
   Instant time() {
-    String text = text();
-    int month = text.length() - "01-02T08:00:00.000123Z".length();
-    return LocalDateTime.of(
-            Integer.parseInt(text, 0, month - 1, 10),
-            Integer.parseInt(text, month, month + 2, 10),
-            Integer.parseInt(text, month + 3, month + 5, 10),
-            Integer.parseInt(text, month + 6, month + 8, 10),
-            Integer.parseInt(text, month + 9, month + 11, 10),
-            Integer.parseInt(text, month + 12, month + 14, 10),
-            Integer.parseInt(text, month + 15, month + 21, 10) * 1000)
-        .toInstant(ZoneOffset.UTC);
+    at++;
+    long year = number();
+    long day = LocalDate.of((int) year, nextPart(), nextPart()).toEpochDay();
+    long second = ((24 * day + nextPart()) * 60 + nextPart()) * 60 + nextPart();
+    Instant time = Instant.ofEpochSecond(second, 1000L * nextPart());
+    at += "Z\"".length();
+    return time;
   }
 
   Cursor cursor() {
-    return json.charAt(at) == '"' ? new Cursor(0, text()) : new Cursor(number(), "");
+    return json[at] == '"' ? new Cursor(0, text()) : new Cursor(number(), "");
   }
 
   Map<String, String> tags() {
@@ -142,7 +150,7 @@ final class JsonReader {
   }
 
   void skip() {
-    char c = json.charAt(at);
+    byte c = json[at];
     if (c == '"') {
       text();
     } else if (c == '{' || c == '[') {
@@ -153,23 +161,40 @@ final class JsonReader {
         skip();
       }
     } else {
-      while (json.charAt(at) != ',' && !isEnd(json.charAt(at))) {
+      while (json[at] != ',' && !isEnd(json[at])) {
         at++;
       }
     }
   }
 
+  private int nextPart() {
+    at++;
+    return (int) digits();
+  }
+
+  private long digits() {
+    long number = 0;
+    for (; json[at] >= '0' && json[at] <= '9'; at++) {
+      number = 10 * number + json[at] - '0';
+    }
+    return number;
+  }
+
+  private String decode(int start, int end) {
+    return new String(json, start, end - start, StandardCharsets.UTF_8);
+  }
+
   private char escape() {
-    char c = json.charAt(at + 1);
+    char c = (char) json[at + 1];
     at += c == 'u' ? 6 : 2;
     if (c == 'u') {
-      return (char) Integer.parseInt(json, at - 4, at, 16);
+      return (char) Integer.parseInt(decode(at - 4, at), 16);
     }
     int letter = "bfnrt".indexOf(c);
     return letter < 0 ? c : "\b\f\n\r\t".charAt(letter);
   }
 
-  private static boolean isEnd(char c) {
+  private static boolean isEnd(byte c) {
     return c == '}' || c == ']';
   }
 }
