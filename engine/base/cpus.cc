@@ -51,6 +51,14 @@ int UsableCpus() {
   return static_cast<int>(std::ceil(std::min(cpus, CgroupCpuQuota().value_or(cpus))));
 }
 
+bool CpusAreCrowded(const std::filesystem::path& root) {
+  static const unsigned most_ready = 8 * std::thread::hardware_concurrency();
+  double average = 0;
+  unsigned ready = 0;
+  std::ifstream(root / "proc/loadavg") >> average >> average >> average >> ready;
+  return ready > most_ready;
+}
+
 bool CpuQuotaBinds() {
   const std::optional<double> quota = CgroupCpuQuota();
   return quota && *quota < CpusInAffinityMask();

@@ -16,6 +16,10 @@ int UsableCpus();
 // Time spent polling is then taken from real work.
 bool CpuQuotaBinds();
 
+// Whether many threads are ready to run, right now, for each of the machine's CPUs. It looks for
+// /proc under `root`.
+bool CpusAreCrowded(const std::filesystem::path& root = "/");
+
 // The lowest quota, in CPUs, of this process's cgroup and of every visible cgroup above it, in
 // cgroup v1 or v2. It looks for /proc and the cgroup mounts under `root`.
 std::optional<double> CgroupCpuQuota(const std::filesystem::path& root = "/");
