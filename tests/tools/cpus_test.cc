@@ -47,6 +47,16 @@ TEST(Cpus, AContainerFindsItsQuotaAtTheRootOfItsMount) {
       2);
 }
 
+TEST(Cpus, OnlyThreadsThatAreReadyNowMakeACrowd) {
+  const ScratchFolder root;
+  EXPECT_FALSE(CpusAreCrowded(root / ""));
+  std::filesystem::create_directory(root / "proc");
+  WriteFile(root / "proc/loadavg", "90000.25 90000.10 90000.05 3/100000 4242\n");
+  EXPECT_FALSE(CpusAreCrowded(root / ""));
+  WriteFile(root / "proc/loadavg", "0.25 0.10 0.05 90000/100000 4242\n");
+  EXPECT_TRUE(CpusAreCrowded(root / ""));
+}
+
 TEST(Cpus, MissingOrUnreadableFilesMeanNoQuota) {
   EXPECT_EQ(QuotaAmong({}), std::nullopt);
   for (const char* limit : {"max 100000\n", "", "nonsense", "-1 100000", "100000 0"}) {
