@@ -13,8 +13,8 @@
 namespace hotledger {
 
 // Between polls it yields to any other thread that is ready. If many are, it then waits behind them
-// all, whereas a thread that is woken runs at once. So it stops polling for a while when it sees such
-// a crowd. One on only its own CPUs shows as a long yield.
+// all, whereas a thread that is woken runs at once. So it stops polling for a while when it sees
+// such a crowd. One on only its own CPUs shows as a long yield.
 class Poller {
  public:
   // Polls `found` for up to `time`, and returns whether it came true.

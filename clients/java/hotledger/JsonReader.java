@@ -46,7 +46,7 @@ final class JsonReader {
     return !isEnd(c);
   }
 
-  /** Reads one of the schema's own words, which have no escapes. A known one costs no new String. */
+  /** Reads a word of the schema, which has no escapes. A known one costs no new String. */
   String word() {
     int start = at + 1;
     int end = start;
