@@ -32,6 +32,7 @@ import redis  # type: ignore[import]
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 MANY = {"python": 256, "java": 256, "go": 1000}
+PROGRAMS = {"python": "python_caller.py", "java": "JavaCaller", "go": "go/caller/main.go"}
 FUNDS = 10**15
 TOKEN = secrets.token_hex()
 ENVIRONMENT = {**os.environ, "HOTLEDGER_TOKEN": TOKEN}
@@ -41,25 +42,25 @@ def output(*words: object) -> str:
     return subprocess.check_output([str(word) for word in words], env=ENVIRONMENT, text=True)
 
 
-def prepare(language: str, given: argparse.Namespace, scratch: Path) -> list[object]:
-    """Returns the command of the language's program."""
+def prepare(language: str, program: str, given: argparse.Namespace, scratch: Path) -> list[object]:
+    """Builds a program with the language's package, and returns its command."""
     build = given.build
     if language == "python":
         ENVIRONMENT["PYTHONPATH"] = str(scratch / "python")
         shutil.unpack_archive(max(build.glob("dist/*.whl")), scratch / "python", "zip")
-        return [sys.executable, HERE / "python_caller.py"]
+        return [sys.executable, HERE / program]
     if language == "java":
         ENVIRONMENT["CLASSPATH"] = f"{max(build.glob('dist/*.jar'))}:{scratch}"
-        output("javac", "-d", scratch, HERE / "JavaCaller.java")
+        output("javac", "-d", scratch, HERE / f"{program}.java")
         if given.jedis:
             ENVIRONMENT["CLASSPATH"] += f":{given.jedis}"
             output("javac", "-d", scratch, HERE / "JedisCaller.java")
-        return ["java", "JavaCaller"]
+        return ["java", program]
     shutil.copytree(ROOT / "clients/go", scratch / "src/hotledger")
     ENVIRONMENT.update(GO111MODULE="off", GOPATH=f"{scratch}:/usr/share/gocode",
                        CGO_CFLAGS=f"-O2 -I{ROOT}/clients/c/include",
                        CGO_LDFLAGS=f"-L{build}/lib -Wl,-rpath,{build}/lib")
-    output("go", "build", "-o", scratch / "caller", HERE / "go/caller.go")
+    output("go", "build", "-o", scratch / "caller", HERE / program)
     return [scratch / "caller"]
 
 
@@ -134,7 +135,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        commands = {name: prepare(name, given, Path(scratch)) for name in given.languages}
+        commands = {name: prepare(name, PROGRAMS[name], given, Path(scratch))
+                    for name in given.languages}
         for shape in given.shapes:
             for language, command in commands.items():
                 callers, peer = (MANY[language], "lua") if shape == "many" else (1, "resp")

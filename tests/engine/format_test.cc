@@ -200,5 +200,13 @@ TEST(Json, FieldsMayComeInAnyOrderAndTimesInAnyZone) {
       R"({"op":"statement","account":"主","limit":100,"since":"2027-01-02T00:00:00.000001Z"})");
 }
 
+TEST(Json, EachTimeOfOneSecondHasItsOwnFraction) {
+  for (const int64_t micros : {999'999, 42, 0, 1'000'000, -1, -999'999}) {
+    const Time time{std::chrono::microseconds(micros)};
+    EXPECT_EQ(JsonOf(Position{.at_time = time}),
+              fmt::format(R"({{"op":"position","at_time":"{}"}})", TimeText(time)));
+  }
+}
+
 }  // namespace
 }  // namespace hotledger
