@@ -19,9 +19,7 @@ Exit Main(int argc, char** argv) {
       "the asset \"bench\", so don't point it at one that matters.",
       "hotledger-bench");
   app.option_defaults()->always_capture_default();
-  const auto from_one_to = [](int64_t most) {
-    return CLI::Range(int64_t{1}, most).description("");
-  };
+  const auto from_one_to = [](int64_t most) { return Between(int64_t{1}, most); };
   Plan plan;
   AddLocationFlags(app, plan.location)->require_option(0, 1);
   app.get_option("--shards")->remove_needs(app.get_option("--data"));
@@ -29,29 +27,30 @@ Exit Main(int argc, char** argv) {
       ->delimiter(',')
       ->check(CLI::IsMember(std::vector<std::string>(kMixNames.begin(), kMixNames.end())));
   app.add_option("--connections", plan.shape.connections, "Sockets, or threads if embedded")
-      ->check(from_one_to(10'000));
+      ->transform(from_one_to(10'000));
   app.add_option("--depth", plan.shape.depth, "Commands in flight on each")
-      ->check(from_one_to(65'536));
-  app.add_option("--count", plan.shape.count, "Commands in a run")->check(from_one_to(kMaxAmount));
+      ->transform(from_one_to(65'536));
+  app.add_option("--count", plan.shape.count, "Commands in a run")
+      ->transform(from_one_to(kMaxAmount));
   app.add_option("--seconds", plan.shape.seconds, "End a run early, after this long")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->transform(Between(0.0, 1e9));
   app.add_option("--rounds", plan.rounds, "Alternate this many runs of each, and show the median")
-      ->check(from_one_to(1000));
+      ->transform(from_one_to(1000));
   app.add_option("--accounts", plan.crowd, "For spread, gift, grants, group and mixed")
-      ->check(from_one_to(1 << 30));
+      ->transform(from_one_to(1 << 30));
   app.add_option("--grants", plan.grants, "For grants: how many each account has")
-      ->check(from_one_to(10'000));
+      ->transform(from_one_to(10'000));
   app.add_option("--grant-amount", plan.grant_amount,
                  "For grants: the size of each, of which a deduct takes 3")
-      ->check(from_one_to(kOpeningBalance));
+      ->transform(from_one_to(kOpeningBalance));
   app.add_option("--history", plan.history, "Old entries, for refund, retry and --every-op")
-      ->check(from_one_to(kMaxAmount));
+      ->transform(from_one_to(kMaxAmount));
   app.add_option("--rate", plan.shape.rate,
                  "Offer this many a second, and count latency from when each is due")
-      ->check(CLI::Range(0.0, 1e9).description(""));
+      ->transform(Between(0.0, 1e9));
   app.add_option("--beat-us", plan.shape.beat_us,
                  "At a fixed rate, a socket sends what is due this often; the wait counts")
-      ->check(from_one_to(100'000));
+      ->transform(from_one_to(100'000));
   app.add_option("--interface,--door", plan.protocols,
                  "One or more; client is the C++ client, with a thread for each connection")
       ->delimiter(',')
@@ -74,13 +73,13 @@ Exit Main(int argc, char** argv) {
       ->check(CLI::IsMember(
           {"redis", "redis-lossy", "postgres-update", "postgres-lock", "postgres-version"}));
   app.add_option("--peer-seconds", plan.peer_seconds, "End a peer's run after this long")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->transform(Between(0.0, 1e9));
   app.add_option("--tigerbeetle", plan.tigerbeetle,
                  "Also run the benchmark of this TigerBeetle binary")
       ->check(CLI::ExistingFile.description(""))
       ->type_name("FILE");
   app.add_option("--key-bytes", plan.key_bytes, "The length of each key; 36 is a UUID")
-      ->check(CLI::Range(20, 128).description(""));
+      ->transform(Between(20, 128));
   app.add_flag("--every-op", plan.every_op,
                "In place of workloads, time each op alone through each --interface")
       ->excludes("--workload", "--tigerbeetle");
@@ -95,7 +94,7 @@ Exit Main(int argc, char** argv) {
                "Then raise a fixed rate step by step, find the knee, and suggest a rate limit")
       ->excludes("--rate", "--every-op");
   app.add_option("--p99-ms", plan.p99_ms, "The most that the ramp accepts")
-      ->check(CLI::PositiveNumber.description(""));
+      ->transform(Between(0.001, 1e9));
   app.add_option("--report", plan.report, "Write plots and report.html here")->type_name("DIR");
   app.add_option("--scratch", plan.scratch, "Where the servers that it starts keep their files")
       ->check(CLI::ExistingDirectory);
@@ -106,7 +105,7 @@ Exit Main(int argc, char** argv) {
   app.add_option("--streams", plan.streams,
                  "In place of workloads, time this many event streams, one for each room, under "
                  "gifts at --rate")
-      ->check(from_one_to(10'000))
+      ->transform(from_one_to(10'000))
       ->excludes("--workload", "--every-op", "--stalls", "--tigerbeetle", "--beside", "--data",
                  "--json", "--ramp", "--reads", "--report", "--tls", "--tls-ca");
   if (const std::optional<Exit> early = ParseFlags(app, argc, argv)) return *early;

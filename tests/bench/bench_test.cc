@@ -87,6 +87,16 @@ TEST(Bench, ReadsAreTimedOnWhatTheWorkloadLeft) {
     EXPECT_HAS(outcome.output, row);
 }
 
+TEST(Bench, AFlagTakesOnlyADecimalNumberWithinItsBounds) {
+  for (const Words& flag : std::vector<Words>{
+           {"--rate", "nan"}, {"--timeout", "nan"}, {"--seconds", "1s"}, {"--count", "1e2"}}) {
+    const Outcome outcome = RunProgram(Words{kBench} + flag);
+    EXPECT_EQ(outcome.status, 2) << flag[0];
+    EXPECT_HAS(outcome.errors, flag[0] + ": must be a ");
+  }
+  EXPECT_EQ(BenchResults({"--count", "010", "--connections", "1"}).at(0).at("count"), 10);
+}
+
 TEST(Bench, AFixedRateCountsLatencyFromWhenEachCommandWasDue) {
   // All commands fall due at once but go one at a time, so the last is late by nearly the whole
   // run.

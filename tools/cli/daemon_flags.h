@@ -66,13 +66,13 @@ class DaemonCommands {
     serve
         .add_option("--network-threads", serving_.network_threads,
                     "Threads that serve connections; by default, to suit the usable CPUs")
-        ->check(CLI::Range(1, 64).description(""))
+        ->transform(Between(1, 64))
         ->type_name("N");
     const CLI::Option* busy_poll =
         serve
             .add_option("--busy-poll-us", serving_.busy_poll_us,
                         "Poll this long for more work before sleeping; 0 under a CPU quota")
-            ->check(CLI::Range(0, 10'000).description(""))
+            ->transform(Between(0, 10'000))
             ->type_name("N")
             ->capture_default_str();
     AddTokenFlag(serve, serving_.token_file);
@@ -84,7 +84,7 @@ class DaemonCommands {
     serve
         .add_option("--etcd-log-mb", serving_.cluster.log_mb,
                     "Refuse writes while etcd holds this much of the journal")
-        ->check(CLI::Range(1, 1 << 16).description(""))
+        ->transform(Between(1, 1 << 16))
         ->type_name("N")
         ->capture_default_str();
     serve.callback([this, &serve, busy_poll] {
@@ -103,14 +103,14 @@ class DaemonCommands {
             "--archive-every-ms",
             [&tiers](int ms) { tiers.upload_every = std::chrono::milliseconds(ms); },
             "Upload new entries once they have waited this long")
-        ->check(CLI::Range(10, 600'000).description(""))
+        ->transform(Between(10, 600'000))
         ->type_name("N")
         ->default_str(std::to_string(tiers.upload_every.count()));
     serve
         .add_option_function<size_t>(
             "--segment-mb", [&tiers](size_t mb) { tiers.segment_bytes = mb << 20; },
             "Seal history into segments of this size, before compression")
-        ->check(CLI::Range(1, 256).description(""))
+        ->transform(Between(1, 256))
         ->type_name("N")
         ->default_str(std::to_string(tiers.segment_bytes >> 20));
   }

@@ -4,6 +4,7 @@
 #define TOOLS_CLI_FLAGS_H_
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -11,12 +12,37 @@
 #include <algorithm>
 #include <csignal>
 #include <optional>
+#include <type_traits>
 
+#include "absl/strings/numbers.h"
 #include "engine/json/json_reader.h"
 #include "tools/common/location.h"
 #include "tools/common/time_flag.h"
 
 namespace hotledger {
+
+// A transform that takes a decimal number within bounds. CLI::Range would let NaN through, and read
+// 010 as octal.
+template <typename Number>
+CLI::Validator Between(Number least, Number most) {
+  const auto read = [=](std::string& word) {
+    constexpr bool kWhole = std::is_integral_v<Number>;
+    Number number = 0;
+    bool parsed = false;
+    if constexpr (kWhole) {
+      parsed = absl::SimpleAtoi(word, &number);
+    } else {
+      parsed = absl::SimpleAtod(word, &number);
+    }
+    if (parsed && number >= least && number <= most) {
+      word = fmt::to_string(number);
+      return std::string();
+    }
+    return fmt::format("must be a {} from {} to {}", kWhole ? "whole number" : "number", least,
+                       most);
+  };
+  return {read, ""};
+}
 
 // Makes `option` take every form that ExpandTime does. Its callback gets an RFC 3339 time, or kNow.
 inline CLI::Option* AcceptTimes(CLI::Option* option) {
@@ -59,7 +85,7 @@ inline CLI::Option* AddShardsFlag(CLI::App& app, int& shards) {
   return app
       .add_option("--shards", shards,
                   "How many shards the accounts are split into; the default suits the machine")
-      ->check(CLI::Range(1, 256).description(""))
+      ->transform(Between(1, 256))
       ->type_name("N");
 }
 
@@ -85,7 +111,7 @@ inline void AddClientFlags(CLI::App& app, Location& location) {
       ->type_name("FILE")
       ->check(CLI::ExistingFile.description(""));
   app.add_option("--timeout", location.timeout_s, "How long to wait for a daemon's reply")
-      ->check(CLI::Range(0.001, 86400.0).description(""))
+      ->transform(Between(0.001, 86400.0))
       ->type_name("SECONDS")
       ->capture_default_str();
 }
