@@ -37,8 +37,11 @@ absl::StatusOr<Reply> History::Answer(const PinnedRead& read, bool may_use_archi
     if (reply.ok()) return reply;
     if (pruner_.base() != base) continue;  // What it was reading may have been deleted meanwhile.
     const std::string message(Abridged(std::string(reply.status().message()), kMaxMessageBytes));
-    if (IsHistoryGone(reply.status()))
-      return Reply{.status = Status::kHistoryGone, .message = message};
+    if (IsHistoryGone(reply.status())) {
+      return Reply{.status = Status::kHistoryGone,
+                   .message = fmt::format("{}; the node has the entries after seq {}", message,
+                                          past.base_seq())};
+    }
     if (IsArchiveFailure(reply.status()))
       return Reply{.status = Status::kUnreachable, .message = message};
     return reply;

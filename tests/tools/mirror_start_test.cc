@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "absl/strings/numbers.h"
 #include "tests/support/random_history.h"
 #include "tests/support/sql_server.h"
 
@@ -295,6 +296,12 @@ TEST(DiscardedHistory, ReportsWorkOnWhatIsLeftAndSayWhereThatStarts) {
     EXPECT_EQ(outcome.status, 1) << words.back();
     EXPECT_HAS(outcome.errors, "it has only those after seq ");
   }
+
+  // A program learns from the refusal where it can start.
+  const std::string message = ledger->Run(ReadFeed{}).message;
+  Seq start = 0;
+  ASSERT_TRUE(absl::SimpleAtoi(message.substr(message.rfind(' ')), &start)) << message;
+  EXPECT_EQ(ledger->Run(ReadFeed{.after = start}).status, Status::kOk);
 }
 
 }  // namespace
