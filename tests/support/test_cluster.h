@@ -4,6 +4,7 @@
 #define TESTS_SUPPORT_TEST_CLUSTER_H_
 
 #include <fmt/ranges.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <boost/json/parse.hpp>
@@ -47,7 +48,10 @@ class TestCluster {
         Words{"no_proxy=*", "NO_PROXY=*"}, member_data(member) + ".log");
   }
   void SignalMember(size_t member, int signal) const {
-    kill(members_[member].process->pid(), signal);
+    const pid_t pid = members_[member].process->pid();
+    kill(pid, signal);
+    // Its other threads go on answering until one of them has taken the signal.
+    if (signal == SIGSTOP) waitpid(pid, nullptr, WUNTRACED);
   }
   void KillMember(size_t member) { members_[member].process = nullptr; }
   std::string member_data(size_t member) const { return scratch_ / fmt::format("etcd-{}", member); }
