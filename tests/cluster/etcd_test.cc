@@ -45,10 +45,10 @@ TEST(RealEtcd, AClientMovesToEtcdsLeader) {
     std::swap(urls.front(), urls[follower]);
     const std::unique_ptr<Etcd> etcd = NewEtcdClient({.urls = urls}).value();
     if (!etcd->Inspect().ok()) return false;
-    cluster.SignalMember(follower, SIGSTOP);
+    cluster.PauseMember(follower);
     // Without patience, it tries only the member that it is connected to.
     const bool moved = etcd->Run({.puts = {{"key", "value"}}}, {}).ok();
-    cluster.SignalMember(follower, SIGCONT);
+    cluster.ResumeMember(follower);
     return moved;
   }));
 }

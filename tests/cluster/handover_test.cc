@@ -60,7 +60,7 @@ TEST(Handover, ARequestThatWaitsForEtcdHoldsUpNoProbe) {
   cluster.Start(0);
   const auto ledger = cluster.Client();
   Fund(*ledger, "a", 10);
-  cluster.SignalMember(0, SIGSTOP);
+  cluster.PauseMember(0);
   auto stuck = std::async([&] { return ledger->Run(Deduct{"k", "a", 1}); });
   // The leader gives up on etcd after seconds, and then no longer says that it is healthy.
   const bool seen_in_flight = Eventually([&] {
@@ -68,7 +68,7 @@ TEST(Handover, ARequestThatWaitsForEtcdHoldsUpNoProbe) {
     return status.at("in_flight_commands") == 1 || status.at("role") != "leader";
   });
   const std::string health = cluster.Get(0, "/healthz");
-  cluster.SignalMember(0, SIGCONT);
+  cluster.ResumeMember(0);
   EXPECT_TRUE(seen_in_flight);
   EXPECT_HAS(health, "HTTP/1.1 200");
   EXPECT_EQ(stuck.get().status, Status::kOk);

@@ -383,12 +383,12 @@ TEST(StandbyReads, AClientThatAsksReadsItsOwnWritesAndWholeGroups) {
   // Without etcd the leader applies this write, but can't commit it.
   EventReader stream(cluster.http(1), fmt::format("after={}", seq + 3),
                      "Hotledger-Standby: true\r\n");
-  cluster.SignalMember(0, SIGSTOP);
+  cluster.PauseMember(0);
   RawSocket writer(cluster.http(0));
   writer.Send(HttpPost(R"({"op":"deduct","key":"lost","account":"a","amount":500})"));
   EXPECT_HAS(over_http(balance), R"("balance":989)");
   EXPECT_HAS(stream.Next(), "out of touch");
-  cluster.SignalMember(0, SIGCONT);
+  cluster.ResumeMember(0);
 }
 
 TEST(StandbyReads, NoEventIsMissedOrRepeatedAcrossAFailover) {

@@ -4,7 +4,6 @@
 #define TESTS_SUPPORT_TEST_CLUSTER_H_
 
 #include <fmt/ranges.h>
-#include <sys/wait.h>
 
 #include <array>
 #include <boost/json/parse.hpp>
@@ -47,12 +46,8 @@ class TestCluster {
             Words{"--heartbeat-interval", "50", "--election-timeout", "500"} + etcd_flags_,
         Words{"no_proxy=*", "NO_PROXY=*"}, member_data(member) + ".log");
   }
-  void SignalMember(size_t member, int signal) const {
-    const pid_t pid = members_[member].process->pid();
-    kill(pid, signal);
-    // Its other threads go on answering until one of them has taken the signal.
-    if (signal == SIGSTOP) waitpid(pid, nullptr, WUNTRACED);
-  }
+  void PauseMember(size_t member) const { members_[member].process->Pause(); }
+  void ResumeMember(size_t member) const { kill(members_[member].process->pid(), SIGCONT); }
   void KillMember(size_t member) { members_[member].process = nullptr; }
   std::string member_data(size_t member) const { return scratch_ / fmt::format("etcd-{}", member); }
 
