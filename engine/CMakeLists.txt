@@ -15,7 +15,7 @@ hotledger_public_library(hotledger_engine engine
   books/account_table.cc books/books.cc books/checkpointer.cc books/open_holds.cc
   books/account_pages.cc books/permissions.cc books/retention.cc books/rules.cc
   books/account_grants.cc books/closed_grants.cc
-  books/grant_book.cc books/grant_draft.cc books/hold_rules.cc books/undo_log.cc
+  books/grant_book.cc books/sorted_grants.cc books/grant_draft.cc books/hold_rules.cc books/undo_log.cc
   journal/entry.cc journal/journal.cc journal/owned_entry.cc journal/packed_block.cc
   format/label_text.cc base/compression.cc
   history/archive_check.cc history/archive_errors.cc history/archive_extent.cc

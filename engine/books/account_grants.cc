@@ -10,38 +10,32 @@ std::optional<GrantRank> AccountGrants::FirstToExpire() const {
       first = rank;
     }
   };
-  if (first_.second.free() > 0) consider(first_.first);
+  if (first_.funds.free() > 0) consider(first_.rank);
   // Within a priority they are in order of deadline, so only its first free one is a candidate.
-  for (auto at = others_.begin(); at != others_.end();) {
-    if (at->second.free() == 0) {
-      ++at;
-      continue;
-    }
-    consider(at->first);
-    at = others_.lower_bound({.priority = at->first.priority + 1, .deadline = Time::min()});
+  for (std::optional from = first_.rank; from;) {
+    others_.ForEachFrom(*std::exchange(from, std::nullopt),
+                        [&](const GrantRank& rank, const GrantFunds& funds) {
+                          if (funds.free() == 0) return true;
+                          consider(rank);
+                          from = {.priority = rank.priority + 1, .deadline = Time::min()};
+                          return false;
+                        });
   }
   return first;
 }
 
-void AccountGrants::Add(const GrantRank& rank, GrantFunds funds) {
-  remaining_ += funds.remaining;
-  std::pair added(rank, std::move(funds));
-  if (empty() || rank < first_.first) first_.swap(added);
-  if (added.second.remaining > 0) others_.insert(std::move(added));
+void AccountGrants::Add(RankedGrant grant) {
+  remaining_ += grant.funds.remaining;
+  if (empty() || grant.rank < first_.rank) std::swap(first_, grant);
+  if (grant.funds.remaining > 0) others_.Add(std::move(grant));
 }
 
 std::optional<GrantFunds> AccountGrants::Remove(const GrantRank& rank) {
-  const bool is_first = first_.first.seq == rank.seq;
-  const auto other = is_first ? others_.begin() : others_.find(rank);
-  if (!is_first && other == others_.end()) return std::nullopt;
-  std::pair<GrantRank, GrantFunds> taken;
-  if (other != others_.end()) {
-    taken = {other->first, std::move(other->second)};
-    others_.erase(other);
-  }
-  if (is_first) first_.swap(taken);
-  remaining_ -= taken.second.remaining;
-  return std::move(taken.second);
+  const GrantFunds* const open = Find(rank);
+  if (open == nullptr) return std::nullopt;
+  remaining_ -= open->remaining;
+  if (open != &first_.funds) return others_.Take(rank).funds;
+  return std::exchange(first_, others_.empty() ? RankedGrant() : others_.TakeFirst()).funds;
 }
 
 }  // namespace hotledger

@@ -6,38 +6,38 @@
 #include <optional>
 #include <utility>
 
-#include "absl/container/btree_map.h"
-#include "engine/journal/grant_parts.h"
+#include "engine/books/sorted_grants.h"
 
 namespace hotledger {
 
-// Most payments draw only on the first grant, so that one is kept here rather than in the tree,
+// Most payments draw only on the first grant, so that one is kept here rather than with the others,
 // where it would cost another cache miss.
 class AccountGrants {
  public:
-  bool empty() const { return first_.second.remaining == 0; }
+  bool empty() const { return first_.funds.remaining == 0; }
   size_t size() const { return empty() ? 0 : 1 + others_.size(); }
   Amount remaining() const { return remaining_; }  // Of them all.
 
   const GrantFunds* Find(const GrantRank& rank) const {
-    if (first_.first.seq == rank.seq) return &first_.second;
-    const auto found = others_.find(rank);
-    return found != others_.end() ? &found->second : nullptr;
+    if (first_.rank.seq == rank.seq) return &first_.funds;
+    const GrantFunds* found = nullptr;
+    others_.ForEachFrom(rank, [&](const GrantRank& next, const GrantFunds& funds) {
+      if (next.seq == rank.seq) found = &funds;
+      return false;
+    });
+    return found;
   }
 
   // Calls `visit` with each rank and its funds, in the order of spending, while it returns true.
   template <class Visit>
   void ForEach(Visit visit) const {
-    if (empty() || !visit(first_.first, first_.second)) return;
-    for (const auto& [rank, funds] : others_) {
-      if (!visit(rank, funds)) return;
-    }
+    if (!empty() && visit(first_.rank, first_.funds)) others_.ForEachFrom(first_.rank, visit);
   }
 
   // The first grant to expire that has a free part. Among equal deadlines, it has the lowest seq.
   std::optional<GrantRank> FirstToExpire() const;
 
-  void Add(const GrantRank& rank, GrantFunds funds);
+  void Add(RankedGrant grant);
 
   // Sets the amounts of `open`, which Find has returned. Something must remain.
   void Change(const GrantFunds& open, const GrantFunds& after) {
@@ -56,8 +56,8 @@ class AccountGrants {
 
   // These two fill the first 64 bytes, up to the label.
   Amount remaining_ = 0;
-  std::pair<GrantRank, GrantFunds> first_;
-  absl::btree_map<GrantRank, GrantFunds> others_;
+  RankedGrant first_;
+  SortedGrants others_;
   // The account's place in the GrantBook's queue: a deadline and a seq. None of its grants that has
   // a free part expires sooner.
   std::optional<std::pair<Time, Seq>> queued_;

@@ -81,7 +81,7 @@ absl::Status BooksLoader::AddPage(int64_t number, std::string_view page) {
     accounts[id].set_inflow(stored_.inflow);
     accounts[id].set_last_refusal(stored_.last_refusal);
     if (stored_.controls) (accounts.ControlsOf(id) = *stored_.controls).FindWindow();
-    for (StoredGrant& grant : stored_.grants)
+    for (RankedGrant& grant : stored_.grants)
       books_.grants_.Set(id, grant.rank, std::move(grant.funds));
   }
   return absl::OkStatus();

@@ -14,12 +14,6 @@
 
 namespace hotledger {
 
-struct StoredGrant {
-  GrantRank rank;
-  GrantFunds funds;
-};
-BOOST_DESCRIBE_STRUCT(StoredGrant, (), (rank, funds))
-
 // A page is a record for each of its accounts.
 struct StoredAccount {
   std::string_view name;
@@ -30,7 +24,7 @@ struct StoredAccount {
   Amount held = 0;
   std::string_view asset;  // Empty if the same as the previous account's on the page.
   std::optional<Controls> controls;
-  std::vector<StoredGrant> grants;
+  std::vector<RankedGrant> grants;
   absl::int128 inflow = 0;
   Seq last_refusal = 0;
 };

@@ -3,6 +3,7 @@
 #ifndef ENGINE_BOOKS_ACCOUNT_TABLE_H_
 #define ENGINE_BOOKS_ACCOUNT_TABLE_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -62,10 +63,13 @@ class AccountTable {
   // hash is `hashes[index]`, to prefetch for the names that follow it.
   void PrefetchAhead(std::span<const uint64_t> hashes, size_t index) const {
     constexpr size_t kStride = 6;
-    if (index + 3 * kStride >= hashes.size() || size_ < kCachedAccounts) return;
-    StartFetching(&slots_[Home(hashes[index + 3 * kStride])]);
-    if (const Account* account = Likely(hashes[index + 2 * kStride])) StartFetching(account);
-    if (const Account* account = Likely(hashes[index + kStride])) {
+    if (size_ < kCachedAccounts || index + kStride >= hashes.size()) return;
+    const auto ahead = [&](size_t strides) {
+      return hashes[std::min(index + strides * kStride, hashes.size() - 1)];
+    };
+    StartFetching(&slots_[Home(ahead(3))]);
+    if (const Account* account = Likely(ahead(2))) StartFetching(account);
+    if (const Account* account = Likely(ahead(1))) {
       StartFetching(account->label + Account::kInflowAt);
       StartFetching(account->label + Account::kNameAt + account->name_size - 1);
       if (const char* const grants = reinterpret_cast<const char*>(account->grants)) {

@@ -39,7 +39,7 @@ std::optional<GrantFunds> GrantBook::Remove(AccountId account, const GrantRank& 
   if (list->empty()) {
     MoveInQueue(account, std::nullopt);
     const MutexLock lock(mutex_);
-    unused_lists_.push_back(std::exchange(list, nullptr));
+    lists_.GiveBack(std::exchange(list, nullptr));
   }
   return removed;
 }
@@ -48,12 +48,10 @@ void GrantBook::Open(AccountId account, const GrantRank& rank, GrantFunds funds)
   AccountGrants*& list = accounts_[account].grants;
   if (list == nullptr) {
     const MutexLock lock(mutex_);
-    if (unused_lists_.empty()) unused_lists_.push_back(&lists_.emplace_back());
-    list = unused_lists_.back();
-    unused_lists_.pop_back();
+    list = lists_.Take();
   }
   if (funds.free() > 0) Queue(account, rank);
-  list->Add(rank, std::move(funds));
+  list->Add({rank, std::move(funds)});
   ++open_count_;
 }
 

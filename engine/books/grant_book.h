@@ -4,12 +4,11 @@
 #define ENGINE_BOOKS_GRANT_BOOK_H_
 
 #include <atomic>
-#include <deque>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "absl/container/btree_set.h"
+#include "engine/base/huge_pool.h"
 #include "engine/base/mutex.h"
 #include "engine/books/account_table.h"
 #include "engine/books/closed_grants.h"
@@ -70,8 +69,7 @@ class GrantBook {
   ClosedGrants closed_;
 
   mutable Mutex mutex_;
-  std::deque<AccountGrants> lists_ ABSL_GUARDED_BY(mutex_);
-  std::vector<AccountGrants*> unused_lists_ ABSL_GUARDED_BY(mutex_);
+  HugePool<AccountGrants> lists_ ABSL_GUARDED_BY(mutex_);
   absl::btree_set<std::pair<std::pair<Time, Seq>, AccountId>> queue_ ABSL_GUARDED_BY(mutex_);
 };
 

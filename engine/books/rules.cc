@@ -23,7 +23,7 @@ constexpr int64_t kUsualPriority = 50;
   std::string label(credit.key.empty() && group != nullptr ? group->key : credit.key);
   label += '\0';
   label += MergeTags(group != nullptr ? group->tags : Tags(), credit.tags);
-  draft.grants().Add(to, rank, {.remaining = credit.amount, .label = std::move(label)});
+  draft.grants().Add(to, rank, {.remaining = credit.amount, .label = InlineString(label)});
 }
 
 // Lowers the account's usage by what it got back, if the original ran in its present window.

@@ -15,6 +15,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "engine/format/inline_string.h"
 #include "hotledger/commands.h"
 
 namespace hotledger {
@@ -23,7 +24,8 @@ template <class T>
 concept Described = boost::describe::has_describe_members<T>::value;
 
 template <class T>
-concept Textual = std::is_same_v<T, std::string> || std::is_base_of_v<std::string_view, T>;
+concept Textual = std::is_same_v<T, std::string> || std::is_same_v<T, InlineString> ||
+    std::is_base_of_v<std::string_view, T>;
 
 template <class T>
 concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;

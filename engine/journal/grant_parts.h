@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -33,15 +32,24 @@ BOOST_DESCRIBE_STRUCT(GrantRank, (), (seq, priority, deadline))
 struct GrantFunds {
   bool operator==(const GrantFunds&) const = default;
   Amount free() const { return remaining - held; }
-  std::string_view key() const { return std::string_view(label).substr(0, label.find('\0')); }
+  std::string_view key() const {
+    const std::string_view text = label;
+    return text.substr(0, text.find('\0'));
+  }
   std::string_view tags() const { return std::string_view(label).substr(key().size() + 1); }
 
   Amount remaining = 0;  // Includes `held`.
   Amount held = 0;
-  Amount lapsed = 0;    // All of it that has gone to @outside because it was too late.
-  std::string label{};  // Its key, a zero byte, and its packed tags.
+  Amount lapsed = 0;     // All of it that has gone to @outside because it was too late.
+  InlineString label{};  // Its key, a zero byte, and its packed tags.
 };
 BOOST_DESCRIBE_STRUCT(GrantFunds, (), (remaining, held, lapsed, label))
+
+struct RankedGrant {
+  GrantRank rank{};
+  GrantFunds funds{};
+};
+BOOST_DESCRIBE_STRUCT(RankedGrant, (), (rank, funds))
 
 // A grant as an entry left it. It has its label only if it was not open before.
 struct GrantChange {

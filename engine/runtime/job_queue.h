@@ -5,31 +5,73 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <memory>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "engine/sequencer/job.h"
 
 namespace hotledger {
 
-// Not thread-safe. Jobs keep their order, except that those of a caller whose reply budget is used
-// up are parked, so that other callers go on, and that a costly caller is demoted.
+// Not thread-safe. A caller's jobs keep their order. Those of a caller whose reply budget is used
+// up are parked, so that other callers go on.
+//
+// Costly callers wait in a lane of their own, and the two lanes take turns. However many callers
+// are costly, one that is not therefore waits for only one of their groups.
 class JobQueue {
  public:
-  bool empty() const { return jobs_.empty(); }
+  bool empty() const { return usual_.empty() && costly_.empty(); }
   size_t requests() const { return requests_; }
-  bool HasOnly(const Job& job) const { return jobs_.size() == 1 && jobs_.front().get() == &job; }
+  bool has_costly() const { return !costly_.empty(); }
+  bool HasOnly(const Job& job) const {
+    return costly_.empty() && usual_.size() == 1 && usual_.front().get() == &job;
+  }
 
   void Add(std::shared_ptr<Job> job) {
     requests_ += job->remaining();
-    jobs_.push_back(std::move(job));
+    LaneOf(*job->caller).push_back(std::move(job));
   }
 
-  // Moves jobs to `taken` until they hold at least `wanted` requests.
+  // Moves jobs of one lane to `taken` until they hold at least `wanted` requests.
   void Take(size_t wanted, std::vector<std::shared_ptr<Job>>& taken) {
-    for (size_t requests = 0; !jobs_.empty() && requests < wanted;) {
-      std::shared_ptr<Job> job = std::move(jobs_.front());
-      jobs_.pop_front();
+    for (int turn = 0; turn < 2 && taken.empty(); ++turn) {
+      took_costly_ = !took_costly_;
+      TakeFrom(took_costly_ ? costly_ : usual_, wanted, taken);
+    }
+  }
+
+  // Empties `jobs`, and puts those that still have requests at the front of the queue.
+  template <class Jobs>
+  void PutBack(Jobs& jobs) {
+    for (; !jobs.empty(); jobs.pop_back()) {
+      if (jobs.back()->remaining() == 0) continue;
+      requests_ += jobs.back()->remaining();
+      LaneOf(*jobs.back()->caller).push_front(std::move(jobs.back()));
+    }
+  }
+
+  // Sorts the callers of a group into their lanes, after PutBack. `yielded` is the job whose cost
+  // ended the group, or null. Its caller goes behind all other costly ones.
+  void EndTurn(std::span<const Answer> answers, const Job* yielded) {
+    for (const Answer& answer : took_costly_ ? answers : answers.first(0)) {
+      Caller& caller = *answer.job->caller;
+      if (caller.costly && (yielded == nullptr || yielded->caller.get() != &caller))
+        MoveToBack(caller, /*costly=*/false);
+    }
+    if (yielded != nullptr) MoveToBack(*yielded->caller, /*costly=*/true);
+  }
+
+ private:
+  using Lane = std::deque<std::shared_ptr<Job>>;
+
+  Lane& LaneOf(const Caller& caller) { return caller.costly ? costly_ : usual_; }
+
+  void TakeFrom(Lane& lane, size_t wanted, std::vector<std::shared_ptr<Job>>& taken) {
+    for (size_t requests = 0; !lane.empty() && requests < wanted;) {
+      std::shared_ptr<Job> job = std::move(lane.front());
+      lane.pop_front();
       requests_ -= job->remaining();
       Caller& caller = *job->caller;
       if (caller.abandoned) continue;
@@ -42,25 +84,19 @@ class JobQueue {
     }
   }
 
-  // Empties `jobs`, and puts those that still have requests at the front of the queue.
-  template <class Jobs>
-  void PutBack(Jobs& jobs) {
-    for (; !jobs.empty(); jobs.pop_back()) {
-      if (jobs.back()->remaining() == 0) continue;
-      requests_ += jobs.back()->remaining();
-      jobs_.push_front(std::move(jobs.back()));
-    }
+  void MoveToBack(Caller& caller, bool costly) {
+    Lane& from = LaneOf(caller);
+    const auto own = std::stable_partition(
+        from.begin(), from.end(),
+        [&](const std::shared_ptr<Job>& job) { return job->caller.get() != &caller; });
+    if (std::exchange(caller.costly, costly) == costly) return;
+    std::move(own, from.end(), std::back_inserter(LaneOf(caller)));
+    from.erase(own, from.end());
   }
 
-  // Lets all other callers' jobs go before those of `caller`.
-  void Demote(const Caller& caller) {
-    std::stable_partition(jobs_.begin(), jobs_.end(), [&](const std::shared_ptr<Job>& job) {
-      return job->caller.get() != &caller;
-    });
-  }
-
- private:
-  std::deque<std::shared_ptr<Job>> jobs_;
+  Lane usual_;
+  Lane costly_;
+  bool took_costly_ = true;
   size_t requests_ = 0;
 };
 

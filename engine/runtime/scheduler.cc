@@ -91,15 +91,19 @@ bool Scheduler::MayApply() const {
          (mode_ != Mode::kLeading || !engine_->maintenance_behind());
 }
 
+bool Scheduler::WorthHandingOff() const {
+  return queue_.requests() >= kOverlapRequests || queue_.has_costly();
+}
+
 bool Scheduler::CommitterMayApply() const {
-  return MayApply() && !queue_.empty() && queue_.requests() < kOverlapRequests;
+  return MayApply() && !queue_.empty() && !WorthHandingOff();
 }
 
 Instant Scheduler::ReadyAt(TaskRunner runner) const {
   switch (runner) {
     case TaskRunner::kApplier:
       if (!MayApply()) return Instant::max();
-      if (queue_.requests() >= kOverlapRequests) return Instant::min();
+      if (WorthHandingOff()) return Instant::min();
       // Expiries run only one group ahead of the sync, or a command would wait for them all.
       return uncommitted_.groups == 0 ? std::min(next_expiry_, standby_.next_deadline())
                                       : Instant::max();
@@ -157,7 +161,8 @@ std::optional<Task> Scheduler::Next(TaskRunner runner, const ClockReading& now) 
 }
 
 std::optional<Task> Scheduler::NextForSender(const Job& job, const ClockReading& now) {
-  if (!MayApply() || queue_.empty() || queue_.requests() > kSenderRequests) return std::nullopt;
+  if (!MayApply() || queue_.empty() || queue_.requests() > kSenderRequests || queue_.has_costly())
+    return std::nullopt;
   // The sender also commits only if its job is alone. After a commit of several jobs, more are
   // likely to arrive, and the sender's thread is better spent receiving them. A cluster's commit
   // may take seconds, in which the sender could serve none of its other connections.
@@ -253,7 +258,7 @@ std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& now) {
   Group& group = task.group;
   applying_ = false;
   queue_.PutBack(taken_);
-  if (group.yielded != nullptr) queue_.Demote(*group.yielded->caller);
+  queue_.EndTurn(group.answers, group.yielded.get());
   if (!task.status.ok()) Fail(task.status);
   if (group.clock_set_to) clock_.Set(*group.clock_set_to, task.clocks);
   if (mode_ == Mode::kLeading) ScheduleExpiry(group, task.clocks.steady);

@@ -120,6 +120,7 @@ class Scheduler {
  private:
   bool MayWait() const { return (mode_ == Mode::kLeading || standby_.open()) && !close_by_; }
   bool MayApply() const;
+  bool WorthHandingOff() const;
   bool CommitterMayApply() const;
   bool IsIdle() const { return !applying_ && !committing_ && !HasUncommitted(); }
   bool HasUncommitted() const { return uncommitted_.groups > 0 || !uncommitted_.answers.empty(); }

@@ -156,7 +156,8 @@ struct Caller {
   std::chrono::steady_clock::time_point refused_until{};
   bool unauthorized = false;
 
-  // Only the scheduler uses the next two fields.
+  // Only the scheduler uses the next three fields.
+  bool costly = false;                     // The cost of its commands ended its last group.
   std::list<std::shared_ptr<Job>> parked;  // Jobs that wait for reply budget.
   std::list<Answer> held;                  // An answer with a slow read, and those behind it.
 };

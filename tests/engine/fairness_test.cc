@@ -17,7 +17,7 @@ class FairnessTest : public testing::Test {
                                      .journal_tail_bytes = 0,
                                      .key_table_size = 256};
 
-  // A batch of a caller of its own.
+  // A batch, by default of a caller of its own.
   struct Sent {
     bool answered() const { return groups > 0; }
 
@@ -30,10 +30,11 @@ class FairnessTest : public testing::Test {
                 Credit{"pocket", "quiet", 100}}));
   }
 
-  Sent& Send(const std::vector<Command>& commands) {
+  Sent& Send(const std::vector<Command>& commands,
+             std::shared_ptr<Caller> caller = std::make_shared<Caller>()) {
     Sent& sent = all_sent.emplace_back();
     const auto job = std::make_shared<Job>(BatchOf(commands).bytes(), hasher);
-    job->caller = std::make_shared<Caller>();
+    job->caller = std::move(caller);
     job->deliver = [this, &sent, before = groups](const Answer& answer) {
       for (const Reply& reply : Replies(answer.replies, answer.count))
         sent.replies.push_back(reply);
@@ -73,6 +74,13 @@ class FairnessTest : public testing::Test {
     commands.reserve(static_cast<size_t>(count));
     for (int i = 0; i < count; ++i) commands.emplace_back(make(Text(std::to_string(i))));
     return commands;
+  }
+
+  static std::vector<Command> LargeTransfers(int caller, int count) {
+    return Many(count, [&](const Text& key) {
+      return Transfer{fmt::format("{}-{}", caller, std::string(key)),
+                      List<Leg>(256, {"busy", kOutside, 1})};
+    });
   }
 
   void PassASecond() {
@@ -148,11 +156,36 @@ TEST_F(FairnessTest, OnlyTotalsWaitForLargeHoldsToExpire) {
 }
 
 TEST_F(FairnessTest, ABatchOfCostlyWritesGivesWay) {
-  const Sent& greedy = Send(Many(40, [](const Text& key) {
-    return Transfer{key, List<Leg>(256, {"busy", kOutside, 1})};
-  }));
+  const Sent& greedy = Send(LargeTransfers(0, 40));
   ExpectQuietCallerGoesBefore(greedy);
   EXPECT_EQ(Await(greedy).replies.at(39).accounts.at(0).balance, 100'000 - 40 * 256);
+}
+
+TEST_F(FairnessTest, ManyCostlyCallersHoldUpAnotherNoLongerThanOneDoes) {
+  std::vector<const Sent*> greedy;
+  greedy.reserve(8);
+  for (int caller = 0; caller < 8; ++caller) greedy.push_back(&Send(LargeTransfers(caller, 40)));
+  Await(Send({Balance{"quiet"}}));  // By then each has shown its cost.
+  ExpectQuietCallerGoesBefore(*greedy.front());
+  for (const Sent* sent : greedy) EXPECT_EQ(Await(*sent).replies.size(), 40);
+}
+
+TEST_F(FairnessTest, CheapCallersDoNotStarveACostlyOne) {
+  const Sent& costly = Send(LargeTransfers(0, 6));
+  const Sent& cheap = Send(Many(4000, [](const Text& key) { return Deduct{key, "busy", 1}; }));
+  Await(costly);
+  EXPECT_FALSE(cheap.answered());
+}
+
+TEST_F(FairnessTest, ACallerThatIsNoLongerCostlyGoesAheadAgainInItsOwnOrder) {
+  const auto caller = std::make_shared<Caller>();
+  Send(LargeTransfers(0, 3), caller);
+  Send({Credit{"first", "quiet", 5}}, caller);
+  for (int other = 1; other < 8; ++other) Send(LargeTransfers(other, 40));
+  EXPECT_EQ(Await(Send({Deduct{"second", "quiet", 105}}, caller)).replies.at(0).status,
+            Status::kOk);
+  Await(Send({Balance{"quiet"}}, caller));
+  EXPECT_LE(Await(Send({Balance{"quiet"}}, caller)).groups, 3);
 }
 
 TEST_F(FairnessTest, ABatchThatReadsOldKeysFromDiskGivesWay) {
