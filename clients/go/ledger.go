@@ -41,7 +41,20 @@ type Ledger struct {
 	native *native
 }
 
-var writers = sync.Pool{New: func() any { return new(writer) }}
+// A call's buffer holds its request and then its reply. With many goroutines each run of the garbage
+// collector is costly, so calls are used again. One that was given up is not, as its reply may come.
+type call struct {
+	writer
+	arrived chan result
+}
+
+var calls = sync.Pool{New: func() any { return &call{arrived: make(chan result, 1)} }}
+
+func newCall() *call {
+	c := calls.Get().(*call)
+	c.json = c.json[:0]
+	return c
+}
 
 // ErrClosed is wrapped by the error of a call on a Ledger that was closed.
 var ErrClosed = errors.New("the ledger is closed")
@@ -108,15 +121,14 @@ func (l *Ledger) Run(ctx context.Context, command Command) (*Reply, error) {
 }
 
 func (l *Ledger) run(ctx context.Context, command Command, reply *Reply) (*Reply, error) {
-	w := writers.Get().(*writer)
-	w.json = w.json[:0]
-	w.object(command)
-	got, err := l.exchange(ctx, w.request())
-	writers.Put(w)
+	c := newCall()
+	c.object(command)
+	got, err := l.exchange(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	reply.read(&reader{json: got.json})
+	reply.read(&reader{json: c.json})
+	calls.Put(c)
 	if got.failure != nil {
 		return nil, &Error{Reply: *reply, kind: got.failure}
 	}
@@ -126,27 +138,28 @@ func (l *Ledger) run(ctx context.Context, command Command, reply *Reply) (*Reply
 // RunAll runs commands in order, in one round trip. Each succeeds or is refused by itself. If some
 // have no final answer, it returns an error besides any replies that there are.
 func (l *Ledger) RunAll(ctx context.Context, commands ...Command) ([]Reply, error) {
-	var w writer
-	w.begin('[')
+	c := newCall()
+	c.begin('[')
 	for _, command := range commands {
-		w.object(command)
+		c.object(command)
 	}
-	w.end(']')
-	got, err := l.exchange(ctx, w.request())
+	c.end(']')
+	got, err := l.exchange(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 	replies := make([]Reply, 0, len(commands))
-	for r := (&reader{json: got.json}); r.more(); {
+	for r := (&reader{json: c.json}); r.more(); {
 		grow(&replies).read(r)
 	}
+	calls.Put(c)
 	if got.failure != nil {
 		return replies, &Error{Reply: replies[got.cause], kind: got.failure}
 	}
 	return replies, nil
 }
 
-func (l *Ledger) exchange(ctx context.Context, request []byte) (result, error) {
+func (l *Ledger) exchange(ctx context.Context, c *call) (result, error) {
 	if err := ctx.Err(); err != nil {
 		return result{}, notSent(err)
 	}
@@ -161,9 +174,9 @@ func (l *Ledger) exchange(ctx context.Context, request []byte) (result, error) {
 	defer l.calls.Add(-1)
 	// Blocking in C is the quickest way for one caller, but it takes a thread.
 	if l.calls.Add(1) == 1 {
-		return l.native.run(ctx, request)
+		return l.native.run(ctx, c)
 	}
-	return l.native.submit(ctx, request)
+	return l.native.submit(ctx, c)
 }
 
 // Close waits for the calls in progress, and disconnects. Its error is always nil.

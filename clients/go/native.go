@@ -26,19 +26,18 @@ type native struct {
 
 	mutex   sync.Mutex
 	lastID  C.uint64_t
-	waiting map[C.uint64_t]chan<- result
+	waiting map[C.uint64_t]*call
 }
 
 type result struct {
-	json    string
 	failure error // ErrNotRun, ErrOutcomeUnknown or nil.
 	cause   int
 }
 
-var channels = sync.Pool{New: func() any { return make(chan result, 1) }}
-
-func resultOf(given *C.hotledger_result) result {
-	got := result{json: C.GoStringN(given.reply, C.int(given.size)), cause: int(given.cause)}
+// receive replaces the call's request with its reply.
+func (c *call) receive(given *C.hotledger_result) result {
+	c.json = append(c.json[:0], unsafe.Slice((*byte)(unsafe.Pointer(given.reply)), given.size)...)
+	got := result{cause: int(given.cause)}
 	switch given.outcome {
 	case C.HOTLEDGER_NOT_RUN:
 		got.failure = ErrNotRun
@@ -54,7 +53,7 @@ func connect(options []byte) (*native, error) {
 	ledger := C.hotledger_connect(chars(append(options, 0)))
 	if why := C.hotledger_error(ledger); why != nil {
 		failure := &Error{kind: ErrNotRun}
-		failure.Reply.read(&reader{json: C.GoString(why)})
+		failure.Reply.read(&reader{json: []byte(C.GoString(why))})
 		C.hotledger_free(ledger)
 		return nil, failure
 	}
@@ -63,7 +62,7 @@ func connect(options []byte) (*native, error) {
 		C.hotledger_free(ledger)
 		return nil, notSent(err)
 	}
-	n := &native{ledger: ledger, stopped: make(chan struct{}), waiting: map[C.uint64_t]chan<- result{}}
+	n := &native{ledger: ledger, stopped: make(chan struct{}), waiting: map[C.uint64_t]*call{}}
 	go n.deliver(os.NewFile(uintptr(fd), "hotledger"))
 	return n, nil
 }
@@ -75,34 +74,34 @@ func (n *native) close() {
 }
 
 // run blocks its thread until there is a reply.
-func (n *native) run(ctx context.Context, request []byte) (result, error) {
-	call := C.hotledger_run(n.ledger, chars(request), C.size_t(len(request)), sliceMs)
-	defer C.hotledger_end(call)
+func (n *native) run(ctx context.Context, c *call) (result, error) {
+	request := c.request()
+	running := C.hotledger_run(n.ledger, chars(request), C.size_t(len(request)), sliceMs)
+	defer C.hotledger_end(running)
 	for {
-		if given := C.hotledger_reply(call); given.outcome != C.HOTLEDGER_PENDING {
-			return resultOf(given), nil
+		if given := C.hotledger_reply(running); given.outcome != C.HOTLEDGER_PENDING {
+			return c.receive(given), nil
 		}
 		if err := ctx.Err(); err != nil {
 			return result{}, abandoned(err)
 		}
-		C.hotledger_wait(call, sliceMs)
+		C.hotledger_wait(running, sliceMs)
 	}
 }
 
 // submit blocks only its goroutine.
-func (n *native) submit(ctx context.Context, request []byte) (result, error) {
-	arrived := channels.Get().(chan result)
+func (n *native) submit(ctx context.Context, c *call) (result, error) {
+	request := c.request()
 	n.mutex.Lock()
 	n.lastID++
 	id := n.lastID
-	n.waiting[id] = arrived // Even if nobody waits any more, its result arrives and removes it.
+	n.waiting[id] = c // Even if nobody waits any more, its result arrives and removes it.
 	n.mutex.Unlock()
 	if !C.hotledger_submit(n.ledger, id, chars(request), C.size_t(len(request))) {
 		return result{}, notSent(ErrClosed)
 	}
 	select {
-	case got := <-arrived:
-		channels.Put(arrived) // That of a call which was given up is still to get its result.
+	case got := <-c.arrived:
 		return got, nil
 	case <-ctx.Done():
 		return result{}, abandoned(ctx.Err())
@@ -114,7 +113,7 @@ func (n *native) deliver(ready *os.File) {
 	defer close(n.stopped)
 	defer ready.Close()
 	var first *C.hotledger_result
-	var callers []chan<- result
+	var callers []*call
 	poller, err := ready.SyscallConn()
 	if err == nil {
 		err = poller.Read(func(uintptr) (done bool) {
@@ -126,7 +125,7 @@ func (n *native) deliver(ready *os.File) {
 				results := unsafe.Slice(first, count)
 				callers = n.claim(results, callers[:0])
 				for i, caller := range callers {
-					caller <- resultOf(&results[i])
+					caller.arrived <- caller.receive(&results[i])
 				}
 			}
 		})
@@ -136,8 +135,8 @@ func (n *native) deliver(ready *os.File) {
 	}
 }
 
-// claim appends the channel that waits for each result.
-func (n *native) claim(results []C.hotledger_result, callers []chan<- result) []chan<- result {
+// claim appends the call that waits for each result.
+func (n *native) claim(results []C.hotledger_result, callers []*call) []*call {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	for _, one := range results {

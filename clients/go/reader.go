@@ -3,16 +3,14 @@ package hotledger
 import (
 	"encoding/json"
 	"math/big"
-	"strconv"
-	"strings"
 	"time"
 )
 
 // A reader takes a reply apart, in a fraction of encoding/json's time. Its JSON comes from the C
 // library, so it is well formed and has no spaces. Between values, the reader stands at the comma,
-// colon or closing bracket that follows the last one.
+// colon or closing bracket that follows the last one. Only view and word return a part of the JSON.
 type reader struct {
-	json string
+	json []byte
 	at   int
 }
 
@@ -32,8 +30,10 @@ func (r *reader) more() bool {
 	return c != '}' && c != ']'
 }
 
-// text reads a string, and the colon after it if it is a name.
-func (r *reader) text() string {
+func (r *reader) text() string { return string(r.view()) }
+
+// view reads a string, and the colon after it if it is a name.
+func (r *reader) view() []byte {
 	end, escaped := r.at+1, false
 	for ; r.json[end] != '"'; end++ {
 		if r.json[end] == '\\' {
@@ -52,17 +52,18 @@ func (r *reader) text() string {
 	return quoted[1 : len(quoted)-1]
 }
 
-func unescape(quoted string) (text string) {
-	if err := json.Unmarshal([]byte(quoted), &text); err != nil {
+func unescape(quoted []byte) []byte {
+	var text string
+	if err := json.Unmarshal(quoted, &text); err != nil {
 		panic("hotledger: the C library wrote a malformed string: " + err.Error())
 	}
-	return text
+	return []byte(text)
 }
 
 // word reads a string, or any other value that has no items.
-func (r *reader) word() string {
+func (r *reader) word() []byte {
 	if r.json[r.at] == '"' {
-		return r.text()
+		return r.view()
 	}
 	start := r.at
 	for r.json[r.at] != ',' && r.json[r.at] != '}' && r.json[r.at] != ']' {
@@ -79,43 +80,51 @@ func (r *reader) skip() {
 	}
 	for r.more() {
 		if c == '{' {
-			r.text()
+			r.view()
 		}
 		r.skip()
 	}
 }
 
 func (r *reader) number() int64 {
-	n, err := strconv.ParseInt(r.word(), 10, 64)
-	if err != nil { // It is "none".
+	word := r.word()
+	if string(word) == "none" {
 		return NoLimit
+	}
+	return integer(word)
+}
+
+// integer does without the string that strconv would need.
+func integer(digits []byte) (n int64) {
+	if digits[0] == '-' {
+		return -integer(digits[1:])
+	}
+	for _, digit := range digits {
+		n = 10*n + int64(digit-'0')
 	}
 	return n
 }
 
 func (r *reader) limit() int64 { return r.number() }
 
-func (r *reader) flag() bool { return r.word() == "true" }
+func (r *reader) flag() bool { return string(r.word()) == "true" }
 
 func (r *reader) wide() *big.Int {
-	n, _ := new(big.Int).SetString(r.word(), 10)
+	n, _ := new(big.Int).SetString(string(r.word()), 10)
 	return n
 }
 
 // time reads one such as 2027-01-02T08:00:00.000123Z. time.Parse takes several times as long.
 func (r *reader) time() time.Time {
-	text := r.text()
+	text := r.view()
 	month := len(text) - len("01-02T08:00:00.000123Z")
-	part := func(from, to int) int {
-		n, _ := strconv.Atoi(text[month+from : month+to])
-		return n
-	}
+	part := func(from, to int) int { return int(integer(text[month+from : month+to])) }
 	return time.Date(part(-month, -1), time.Month(part(0, 2)), part(3, 5),
 		part(6, 8), part(9, 11), part(12, 14), part(15, 21)*1000, time.UTC)
 }
 
 func (r *reader) cursor() Cursor {
-	if strings.HasPrefix(r.json[r.at:], `"`) {
+	if r.json[r.at] == '"' {
 		return Cursor{Name: r.text()}
 	}
 	return Cursor{Seq: r.number()}

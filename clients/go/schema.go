@@ -1351,7 +1351,7 @@ type RecordedLeg struct {
 
 func (v *RecordedLeg) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "from":
 			v.From = r.text()
 		case "to":
@@ -1417,7 +1417,7 @@ type RecordedCommand struct {
 
 func (v *RecordedCommand) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "op":
 			v.Op = r.text()
 		case "grant":
@@ -1571,7 +1571,7 @@ type Reply struct {
 
 func (v *Reply) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "status":
 			v.Status = Status(r.text())
 		case "replayed":
@@ -1694,7 +1694,7 @@ type AccountState struct {
 
 func (v *AccountState) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "account":
 			v.Account = r.text()
 		case "balance":
@@ -1775,7 +1775,7 @@ type OpenGrant struct {
 
 func (v *OpenGrant) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "key":
 			v.Key = r.text()
 		case "remaining":
@@ -1820,7 +1820,7 @@ type StatementLine struct {
 
 func (v *StatementLine) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "seq":
 			v.Seq = r.number()
 		case "time":
@@ -1881,7 +1881,7 @@ type OpenHold struct {
 
 func (v *OpenHold) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "seq":
 			v.Seq = r.number()
 		case "time":
@@ -1914,7 +1914,7 @@ type AssetTotals struct {
 
 func (v *AssetTotals) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "asset":
 			v.Asset = r.text()
 		case "balance":
@@ -1943,7 +1943,7 @@ type SumGroup struct {
 
 func (v *SumGroup) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "group":
 			v.Group = r.text()
 		case "in":
@@ -1972,7 +1972,7 @@ type FeedEntry struct {
 
 func (v *FeedEntry) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "seq":
 			v.Seq = r.number()
 		case "command":
@@ -2017,7 +2017,7 @@ type FeedGrant struct {
 
 func (v *FeedGrant) read(r *reader) {
 	for r.more() {
-		switch r.text() {
+		switch string(r.view()) {
 		case "seq":
 			v.Seq = r.number()
 		case "remaining":
