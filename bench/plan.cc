@@ -125,7 +125,12 @@ absl::Status RunPlan(Plan plan) {
   if (plan.stalls) return RunStalls(plan);
   if (plan.streams != 0) return RunStreams(plan);
   if (plan.reads) plan.location.timeout_s = 600;  // A scan of a long history takes a while.
-  if (!plan.report.empty()) std::filesystem::create_directories(plan.report);
+  std::error_code error;
+  if (!plan.report.empty()) std::filesystem::create_directories(plan.report, error);
+  if (error) {
+    return absl::InvalidArgumentError(fmt::format(
+        "--report needs a folder, but {} can't be one: {}", plan.report, error.message()));
+  }
   ASSIGN_OR_RETURN(Targets targets, MakeTargets(plan, scratch));
   ASSIGN_OR_RETURN(const Workload workload, Prepare(plan, targets));
 

@@ -32,9 +32,10 @@ struct Tuning {
   int64_t checkpoint_entries = 1 << 21;
   // This much journal also brings a checkpoint, and sends the recent keys to disk.
   size_t replay_bytes = 512 << 20;
-  int64_t close_entries = 1 << 13;    // A clean stop leaves no more than this to be replayed.
-  size_t checkpoint_step_pages = 32;  // Account pages copied at a time, between two groups.
-  size_t closings_batch = 1 << 16;  // Closed grants that are stored together, between checkpoints.
+  int64_t close_entries = 1 << 13;   // A clean stop leaves no more than this to be replayed.
+  size_t checkpoint_copy_pages = 8;  // Account pages copied at a time, between two groups.
+  int checkpoint_step_copies = 4;    // That many such copies are stored together.
+  size_t closings_batch = 1 << 16;   // Closed grants that are stored together, between checkpoints.
   // An account gets an Anchor once in this many versions. It must be a power of two.
   int64_t anchor_versions = 128;
 

@@ -10,7 +10,9 @@ add_library(hotledger_test_support STATIC support/fake_etcd.cc
 target_link_libraries(hotledger_test_support PUBLIC
   hotledger_cluster hotledger_harness hotledger_server hotledger_tools RocksDB::rocksdb-shared)
 
-file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
+set(HOTLEDGER_TEST_FILES "*/*" CACHE STRING "Patterns of the tests to build, without _test.cc")
+list(TRANSFORM HOTLEDGER_TEST_FILES APPEND _test.cc OUTPUT_VARIABLE patterns)
+file(GLOB tests CONFIGURE_DEPENDS ${patterns})
 add_executable(hotledger-tests ${tests})
 target_link_libraries(hotledger-tests PRIVATE hotledger_test_support Boost::json GTest::gtest_main)
 target_link_libraries(hotledger-tests PRIVATE hotledger_etcd_client hotledger_records hotledger_c)

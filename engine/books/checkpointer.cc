@@ -1,9 +1,11 @@
 #include "engine/books/checkpointer.h"
 
 #include <algorithm>
+#include <iterator>
 #include <mutex>
 #include <numeric>
 
+#include "engine/base/give_way.h"
 #include "engine/books/account_pages.h"
 #include "engine/records.h"
 
@@ -17,6 +19,15 @@ struct StoredTurnover {
   Turnover turnover;
 };
 BOOST_DESCRIBE_STRUCT(StoredTurnover, (), (asset, turnover))
+
+absl::Status StoreInParts(RecordStore& store, RecordStore::Records records) {
+  constexpr ptrdiff_t kPartRecords = 512;
+  for (auto at = std::make_move_iterator(records.begin()); at.base() != records.end(); GiveWay()) {
+    const auto first = std::exchange(at, at + std::min(kPartRecords, records.end() - at.base()));
+    RETURN_IF_ERROR(store.PutRecords({first, at}));
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -120,9 +131,11 @@ absl::StatusOr<bool> Checkpointer::Step() {
   RETURN_IF_ERROR(StoreCopied());
   if (progress_->pages.empty()) {
     RETURN_IF_ERROR(Finish());
-  } else {
-    CopyPages();
+    return true;
   }
+  // Groups are applied between these, and only the last has to wait for a commit.
+  for (int left = tuning_.checkpoint_step_copies; left > 0 && !progress_->pages.empty(); --left)
+    CopyPages();
   return true;
 }
 
@@ -139,11 +152,14 @@ absl::StatusOr<bool> Checkpointer::StepClosings() {
     if (!closings_copied_) return true;
   }
   if (closings_seq_ > journal_.durable_seq()) return false;
+  size_t steps = 0;
   // A grant may have closed twice, and its later record must win.
-  std::stable_sort(closings_.begin(), closings_.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::stable_sort(closings_.begin(), closings_.end(), [&](const auto& a, const auto& b) {
+    GiveWayAt(++steps);
+    return a.first < b.first;
+  });
   storing_closings_ = closings_copied_ = false;
-  if (!closings_.empty()) RETURN_IF_ERROR(store_.PutRecords(std::exchange(closings_, {})));
+  RETURN_IF_ERROR(StoreInParts(store_, std::exchange(closings_, {})));
   shared_.for_applier().grants().closed().NoteStoredBefore(next_closing_);
   return true;
 }
@@ -174,13 +190,14 @@ void Checkpointer::CopyPages() {
   std::vector<int64_t>& pages = progress_->pages;
   const FairLock lock(shared_.mutex);
   // A replay can't make the anchors that a page has passed, so they are stored with it.
-  progress_->anchors = shared_.books.RecentAnchors(progress_->copied_seq);
+  for (const Anchor& anchor : shared_.books.RecentAnchors(progress_->copied_seq))
+    progress_->anchors.push_back(anchor);
   progress_->copied_seq = shared_.posted_seq;
   // A page lacks the grants that have closed, so their records must be stored no later than it is.
   if (!shared_.books.grants().closed().Copy(next_closing_, progress_->copied)) return;
   // Pages with grants are larger than this.
   constexpr size_t kUsualPageBytes = 64 * kPageAccounts;
-  const size_t step_bytes = tuning_.checkpoint_step_pages * kUsualPageBytes;
+  const size_t step_bytes = tuning_.checkpoint_copy_pages * kUsualPageBytes;
   for (size_t bytes = 0; bytes < step_bytes && !pages.empty(); pages.pop_back()) {
     if (!progress_->encoder.Continue(shared_.books, pages.back(), step_bytes - bytes)) return;
     progress_->copied.emplace_back(RecordKey(RecordKind::kAccountPage, pages.back()),

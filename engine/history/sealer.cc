@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/base/check.h"
+#include "engine/base/give_way.h"
 
 namespace hotledger {
 
@@ -54,6 +55,7 @@ absl::StatusOr<bool> Sealer::Fill(SegmentWriter& writer, bool at_once) {
   const absl::Status status =
       tail_.ScanBlocks(before + 1, head.first_seq, [&](std::string_view block) {
         if (writer.block_bytes() >= stop_bytes || is_recent(block)) return absl::CancelledError();
+        GiveWay();
         return writer.Add(block);
       });
   if (!absl::IsCancelled(status)) RETURN_IF_ERROR(status);

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "absl/numeric/int128.h"
+#include "engine/base/give_way.h"
 #include "engine/base/huge_array.h"
 #include "engine/keys/key_table.h"
 
@@ -43,12 +44,17 @@ class KeyFilter {
     }
   }
 
-  void AddAll(std::span<const KeyRecord> records) {
+  template <class HashOf>
+  void AddAll(size_t count, HashOf hash_of) {
     constexpr size_t kAhead = 16;
-    for (size_t i = 0; i < records.size(); ++i) {
-      if (i + kAhead < records.size()) Prefetch(records[i + kAhead].hash);
-      Add(records[i].hash);
+    for (size_t i = 0; i < count; ++i) {
+      GiveWayAt(i);
+      if (i + kAhead < count) Prefetch(hash_of(i + kAhead));
+      Add(hash_of(i));
     }
+  }
+  void AddAll(std::span<const KeyRecord> records) {
+    AddAll(records.size(), [&](size_t i) { return records[i].hash; });
   }
 
   bool MayContain(KeyHash hash) const {

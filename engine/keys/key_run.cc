@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/base/give_way.h"
 #include "engine/format/codec.h"
 #include "engine/format/hash.h"
 #include "engine/records.h"
@@ -78,6 +79,7 @@ absl::Status KeyRun::Write(PageStore& store, HashSlice slice, std::span<const Ke
   }
   constexpr size_t kAhead = 16;
   for (size_t i = 0; i < records.size(); ++i) {
+    GiveWayAt(i);
     if (i + kAhead < records.size()) StartFetching(&bytes[next[page_of(records[i + kAhead])]]);
     const KeyRecord& record = records[i];
     size_t& at = next[page_of(record)];
@@ -86,13 +88,8 @@ absl::Status KeyRun::Write(PageStore& store, HashSlice slice, std::span<const Ke
     StoreFixed(&bytes[at + kHashBytes], static_cast<uint32_t>(record.seq - after_seq));
     at += kRecordBytes;
   }
-  for (KeyFilter* const filter : filters) {
-    for (size_t at = 0; at < offset; at += kRecordBytes) {
-      if (at + kAhead * kRecordBytes < offset)
-        filter->Prefetch(HashAt(&bytes[at + kAhead * kRecordBytes]));
-      filter->Add(HashAt(&bytes[at]));
-    }
-  }
+  for (KeyFilter* const filter : filters)
+    filter->AddAll(records.size(), [&](size_t i) { return HashAt(&bytes[i * kRecordBytes]); });
   last_page_hash = static_cast<int64_t>(Hash(pages.back()));
   return store.AddPages(set, first_page, pages);
 }

@@ -85,6 +85,7 @@ AssetTotals TotalsOf(const Books& books, std::string_view asset, const Turnover&
 Reply ReadTotals(const Books& books, const Totals& query) {
   Reply reply{.listed = Listed::kAssets};
   const auto& ids = books.asset_ids();
+  reply.assets.reserve(std::min(ids.size(), static_cast<size_t>(query.limit)));
   for (auto at = ids.upper_bound(std::string_view(query.after)); at != ids.end(); ++at) {
     if (std::ssize(reply.assets) == query.limit) {
       reply.next_account = reply.assets.back().asset;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/base/cpus.h"
+#include "engine/base/give_way.h"
 #include "engine/base/poller.h"
 
 namespace hotledger {
@@ -58,6 +59,12 @@ void Pipeline::Work(TaskRunner runner) {
       continue;
     }
     Run(scheduler_.Next(runner, ClockReading::Now()), lock);
+    if (runner == TaskRunner::kMaintainer ||
+        (runner == TaskRunner::kApplier && scheduler_.has_costly_jobs())) {
+      lock.Unlock();
+      GiveWay();
+      lock.Lock();
+    }
     if (runner != TaskRunner::kCommitter || committer_ready_) continue;
     lock.Unlock();
     poller.Poll(busy_poll_, [&] { return committer_ready_.load(); });

@@ -80,6 +80,7 @@ class Scheduler {
   }
   // Queues a caller's parked jobs again, once it has reply budget.
   void Unpark(Caller& caller) { queue_.PutBack(caller.parked); }
+  bool has_costly_jobs() const { return queue_.has_costly(); }
 
   // When Next will have a task, if nothing else happens: Instant::min() for now, and Instant::max()
   // for never.

@@ -50,6 +50,7 @@ void Expirer::ExpireOne(std::optional<AccountId> account) {
     if (due.deadline().value_or(Time::max()) > now_) return;
     if (due.hold) {
       books_.holds().Get(due.hold->seq, original_);
+      load_.Add(original_);  // Reading it, and taking it off its accounts, costs as much again.
       return Write(Expire{.hold = LabelsOf(original_.command).key},
                    {.entry = &original_, .open = true});
     }

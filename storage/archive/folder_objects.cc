@@ -33,6 +33,20 @@ absl::Status SyncObjectFolder(rocksdb::Env& env, const std::string& path) {
   return status.ok() ? status : absl::UnavailableError(status.message());
 }
 
+// A copy may share the journal's disk, where a sync would wait for all that was written at once. It
+// is also seldom read, and would push the node's own files out of the page cache.
+rocksdb::Status AppendInPieces(rocksdb::WritableFile& file, std::string_view bytes) {
+  constexpr size_t kPieceBytes = 512 << 10;
+  size_t at = 0;
+  for (; bytes.size() - at > kPieceBytes; at += kPieceBytes) {
+    rocksdb::Status status = file.Append(bytes.substr(at, kPieceBytes));
+    if (status.ok()) status = file.RangeSync(at, kPieceBytes);
+    if (!status.ok()) return status;
+    if (at > 0) file.InvalidateCache(at - kPieceBytes, kPieceBytes).PermitUncheckedError();
+  }
+  return file.Append(bytes.substr(at));
+}
+
 std::string_view FolderOf(std::string_view name) { return name.substr(0, name.rfind('/') + 1); }
 
 }  // namespace
@@ -124,10 +138,11 @@ absl::Status FolderObjects::Put(std::string_view name, std::string_view bytes) {
   const std::string partial =
       PathOf(fmt::format("{}{}{:016x}", folder, partial_prefix_, RandomWord()));
   std::unique_ptr<rocksdb::WritableFile> file;
-  rocksdb::Status status = env_.NewWritableFile(partial, &file, {});
-  if (status.ok()) status = file->Append(bytes);
+  rocksdb::EnvOptions options;
+  options.strict_bytes_per_sync = use_ == Use::kCopy;  // RangeSync then waits for the one before.
+  rocksdb::Status status = env_.NewWritableFile(partial, &file, options);
+  if (status.ok()) status = use_ == Use::kCopy ? AppendInPieces(*file, bytes) : file->Append(bytes);
   if (status.ok()) status = file->Sync();
-  // A copy is seldom read, and would push the node's own files out of the page cache.
   if (status.ok() && use_ == Use::kCopy) file->InvalidateCache(0, 0).PermitUncheckedError();
   if (status.ok()) status = file->Close();
   if (status.ok()) status = env_.RenameFile(partial, PathOf(name));

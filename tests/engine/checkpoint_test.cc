@@ -52,7 +52,8 @@ class CheckpointTest : public testing::Test {
 TEST_F(CheckpointTest, APageWithManyGrantsIsCopiedInStepsWhileItChanges) {
   constexpr int kAccounts = 10;
   constexpr int kGrants = 300;  // More than one step copies.
-  const Tuning tuning = {.checkpoint_entries = 1000, .checkpoint_step_pages = 1};
+  const Tuning tuning = {
+      .checkpoint_entries = 1000, .checkpoint_copy_pages = 1, .checkpoint_step_copies = 1};
   Restart(tuning);
   for (int account = 0; account < kAccounts; ++account) {
     Run(Open{std::to_string(account)});
