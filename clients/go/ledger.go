@@ -56,6 +56,13 @@ func newCall() *call {
 	return c
 }
 
+// release keeps a large buffer out of the pool, where it would stay for as long as calls go on.
+func (c *call) release() {
+	if cap(c.json) <= 256<<10 {
+		calls.Put(c)
+	}
+}
+
 // ErrClosed is wrapped by the error of a call on a Ledger that was closed.
 var ErrClosed = errors.New("the ledger is closed")
 
@@ -128,7 +135,7 @@ func (l *Ledger) run(ctx context.Context, command Command, reply *Reply) (*Reply
 		return nil, err
 	}
 	reply.read(&reader{json: c.json})
-	calls.Put(c)
+	c.release()
 	if got.failure != nil {
 		return nil, &Error{Reply: *reply, kind: got.failure}
 	}
@@ -152,7 +159,7 @@ func (l *Ledger) RunAll(ctx context.Context, commands ...Command) ([]Reply, erro
 	for r := (&reader{json: c.json}); r.more(); {
 		grow(&replies).read(r)
 	}
-	calls.Put(c)
+	c.release()
 	if got.failure != nil {
 		return replies, &Error{Reply: replies[got.cause], kind: got.failure}
 	}

@@ -7,11 +7,11 @@
 #include <deque>
 #include <iterator>
 #include <memory>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "engine/sequencer/job.h"
+#include "engine/tuning.h"
 
 namespace hotledger {
 
@@ -22,6 +22,9 @@ namespace hotledger {
 // are costly, one that is not therefore waits for only one of their groups.
 class JobQueue {
  public:
+  // A caller is costly if its last turn cost over an eighth of what a group may.
+  explicit JobQueue(const Tuning& tuning) : costly_from_(tuning.group_cost / 8 + 1) {}
+
   bool empty() const { return usual_.empty() && costly_.empty(); }
   size_t requests() const { return requests_; }
   bool has_costly() const { return !costly_.empty(); }
@@ -52,15 +55,26 @@ class JobQueue {
     }
   }
 
-  // Sorts the callers of a group into their lanes, after PutBack. `yielded` is the job whose cost
-  // ended the group, or null. Its caller goes behind all other costly ones.
-  void EndTurn(std::span<const Answer> answers, const Job* yielded) {
-    for (const Answer& answer : took_costly_ ? answers : answers.first(0)) {
-      Caller& caller = *answer.job->caller;
-      if (caller.costly && (yielded == nullptr || yielded->caller.get() != &caller))
-        MoveToBack(caller, /*costly=*/false);
+  // Puts back the jobs of a group that has been applied. Each caller that had a turn in it goes to
+  // the lane that its own cost calls for. That of `yielded`, unless it is null, goes to the back.
+  void EndTurn(std::vector<std::shared_ptr<Job>>& taken, const Job* yielded) {
+    bool any_changed = false;
+    for (const std::shared_ptr<Job>& job : taken) {
+      Caller& caller = *job->caller;
+      if (!caller.turn_cost) continue;
+      const bool costly = *std::exchange(caller.turn_cost, std::nullopt) >= costly_from_;
+      any_changed = std::exchange(caller.costly, costly) != costly || any_changed;
     }
-    if (yielded != nullptr) MoveToBack(*yielded->caller, /*costly=*/true);
+    if (any_changed) {
+      MoveStrays(usual_, costly_);
+      MoveStrays(costly_, usual_);
+    }
+    PutBack(taken);
+    if (yielded == nullptr) return;
+    Lane& lane = LaneOf(*yielded->caller);
+    std::stable_partition(lane.begin(), lane.end(), [&](const std::shared_ptr<Job>& job) {
+      return job->caller != yielded->caller;
+    });
   }
 
  private:
@@ -84,16 +98,15 @@ class JobQueue {
     }
   }
 
-  void MoveToBack(Caller& caller, bool costly) {
-    Lane& from = LaneOf(caller);
-    const auto own = std::stable_partition(
+  void MoveStrays(Lane& from, Lane& to) {
+    const auto strays = std::stable_partition(
         from.begin(), from.end(),
-        [&](const std::shared_ptr<Job>& job) { return job->caller.get() != &caller; });
-    if (std::exchange(caller.costly, costly) == costly) return;
-    std::move(own, from.end(), std::back_inserter(LaneOf(caller)));
-    from.erase(own, from.end());
+        [&](const std::shared_ptr<Job>& job) { return &LaneOf(*job->caller) == &from; });
+    std::move(strays, from.end(), std::back_inserter(to));
+    from.erase(strays, from.end());
   }
 
+  const size_t costly_from_;
   Lane usual_;
   Lane costly_;
   bool took_costly_ = true;

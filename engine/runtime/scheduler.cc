@@ -257,8 +257,7 @@ void Scheduler::PauseReads(bool paused) {
 std::optional<Task> Scheduler::After(ApplyTask& task, const ClockReading& now) {
   Group& group = task.group;
   applying_ = false;
-  queue_.PutBack(taken_);
-  queue_.EndTurn(group.answers, group.yielded.get());
+  queue_.EndTurn(taken_, group.yielded.get());
   if (!task.status.ok()) Fail(task.status);
   if (group.clock_set_to) clock_.Set(*group.clock_set_to, task.clocks);
   if (mode_ == Mode::kLeading) ScheduleExpiry(group, task.clocks.steady);

@@ -159,7 +159,7 @@ class Scheduler {
   std::optional<Instant> close_by_;
 
   // Applying.
-  JobQueue queue_;
+  JobQueue queue_{tuning_};
   bool applying_ = false;
   std::vector<std::shared_ptr<Job>> taken_;  // The jobs of the ApplyTask that is running.
   Instant next_expiry_ = Instant::max();

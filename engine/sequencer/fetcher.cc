@@ -156,7 +156,10 @@ void Fetcher::FetchItems(const KeyIndex::View& keys, Worker& worker) {
       return FetchFor(command, item, keys, worker);
     });
     fetched_bytes_ += item.precedents.bytes();
-    if (item.sealed || worker.cursor.store_reads() != reads_before) ++disk_reads_;
+    item.disk_reads =
+        item.precedents.stored_grants.size() +
+        static_cast<size_t>(item.sealed || worker.cursor.store_reads() != reads_before);
+    if (item.disk_reads > 0) disk_reads_ += item.disk_reads;
   }
 }
 
@@ -170,7 +173,6 @@ absl::Status Fetcher::FetchFate(const Entry& entry, Precedents& found, const Key
   if (!entry.grants.empty()) {
     RETURN_IF_ERROR(FindClosedGrants(entry, books_, records_, keys.sealed().base.get(),
                                      worker.cursor, found.stored_grants));
-    disk_reads_ += found.stored_grants.size();
   }
   return FindLastSequel(hasher_, entry.seq, 0, hints_.For(entry.seq), found.last_sequel,
                         worker.scratch, find);

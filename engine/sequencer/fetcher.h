@@ -111,8 +111,12 @@ class Fetcher {
   // group's steps right after it.
   const Precedents* Take(const Request& request) {
     if (next_taken_ == size_ || items_[next_taken_].request != &request) return nullptr;
+    taken_disk_reads_ += items_[next_taken_].disk_reads;
     return &items_[next_taken_++].precedents;
   }
+
+  // The disk reads that were made for all that Take has ever returned.
+  size_t taken_disk_reads() const { return taken_disk_reads_; }
 
   // If there was a `set_clock`: the time of the last entry that is not beyond `wall`.
   Time last_true_time() const { return last_true_time_; }
@@ -125,6 +129,7 @@ class Fetcher {
     size_t place = 0;         // The request's index in the group.
     bool sealed = false;      // One of its keys may be in the on-disk part of the key index.
     bool key_is_new = false;  // It is listed only for the entry that it refers back to.
+    size_t disk_reads = 0;
     Precedents precedents;
   };
 
@@ -170,6 +175,7 @@ class Fetcher {
   SequelHints hints_;
   Time last_true_time_{};
   size_t next_taken_ = 0;
+  size_t taken_disk_reads_ = 0;
 
   // Every thread changes these, so they have a cache line to themselves.
   alignas(64) std::atomic<size_t> next_fetched_ = 0;

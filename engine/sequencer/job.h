@@ -9,6 +9,7 @@
 #include <limits>
 #include <list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -156,8 +157,12 @@ struct Caller {
   std::chrono::steady_clock::time_point refused_until{};
   bool unauthorized = false;
 
+  // What its own commands have cost the present group, beyond what any command does, in the units
+  // of Tuning::group_cost. The sequencer adds to it, and the scheduler takes it after the group.
+  std::optional<size_t> turn_cost;
+
   // Only the scheduler uses the next three fields.
-  bool costly = false;                     // The cost of its commands ended its last group.
+  bool costly = false;                     // By its last turn.
   std::list<std::shared_ptr<Job>> parked;  // Jobs that wait for reply budget.
   std::list<Answer> held;                  // An answer with a slow read, and those behind it.
 };

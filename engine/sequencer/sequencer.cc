@@ -71,7 +71,11 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs,
         job->caller->reply_budget.load(std::memory_order_relaxed) <= 0)
       break;
     Answer& answer = group.answers.emplace_back(Answer{.job = job});
+    const size_t before = CostSoFar();
     status = TakeFrom(*job, answer);
+    const size_t after = CostSoFar();
+    job->caller->turn_cost =
+        job->caller->turn_cost.value_or(0) + after - std::min(after, before + answer.count);
     if (deferred_ || Costly() || (requests_left_ == 0 && fetcher_.stopped_early()))
       group.yielded = job;
     const bool goes_on = status.ok() && answer.last;
@@ -86,6 +90,12 @@ absl::Status Sequencer::Apply(std::span<const std::shared_ptr<Job>> jobs,
     group.next_expiry_in = now_.obstacle.stops_expiries ? kObstacleRetry : *deadline - now_.time;
   }
   return status;
+}
+
+// It only rises during a group. A full share of disk reads or of bytes counts as a full group.
+size_t Sequencer::CostSoFar() const {
+  return load_.cost + fetcher_.taken_disk_reads() * tuning_.group_cost / tuning_.group_disk_reads +
+         journal_.group_bytes() * tuning_.group_cost / tuning_.group_bytes;
 }
 
 bool Sequencer::Costly() const {

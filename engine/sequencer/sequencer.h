@@ -67,6 +67,7 @@ class Sequencer {
 
  private:
   bool Full() const;
+  size_t CostSoFar() const;
   bool Costly() const;
   absl::Status TakeFrom(Job& job, Answer& answer);
 

@@ -170,6 +170,17 @@ TEST_F(FairnessTest, ManyCostlyCallersHoldUpAnotherNoLongerThanOneDoes) {
   for (const Sent* sent : greedy) EXPECT_EQ(Await(*sent).replies.size(), 40);
 }
 
+TEST_F(FairnessTest, ACheapCommandThatFillsAGroupDoesNotMakeItsCallerCostly) {
+  const auto quiet = std::make_shared<Caller>();
+  std::vector<Command> nearly_a_group = LargeTransfers(0, 3);  // Each costs 129.
+  nearly_a_group.emplace_back(Transfer{"rest", List<Leg>(22, {"busy", kOutside, 1})});
+  const auto greedy = std::make_shared<Caller>();
+  Send(nearly_a_group, greedy);
+  EXPECT_EQ(Await(Send({Deduct{"last", "quiet", 1}}, quiet)).groups, 1);
+  EXPECT_FALSE(quiet->costly);
+  EXPECT_TRUE(greedy->costly);
+}
+
 TEST_F(FairnessTest, CheapCallersDoNotStarveACostlyOne) {
   const Sent& costly = Send(LargeTransfers(0, 6));
   const Sent& cheap = Send(Many(4000, [](const Text& key) { return Deduct{key, "busy", 1}; }));
