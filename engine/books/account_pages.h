@@ -3,6 +3,7 @@
 #ifndef ENGINE_BOOKS_ACCOUNT_PAGES_H_
 #define ENGINE_BOOKS_ACCOUNT_PAGES_H_
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,6 +38,13 @@ class PageEncoder {
  public:
   // Adds accounts until it has added `bytes`. Returns whether the page is complete.
   bool Continue(const Books& books, int64_t page, size_t bytes);
+
+  // Grows a large page ahead of Continue, which would otherwise copy it while the books are locked.
+  void MakeRoom() {
+    constexpr size_t kRoomBytes = size_t{4} << 20;
+    if (!bytes_.empty() && bytes_.capacity() - bytes_.size() < std::min(bytes_.size(), kRoomBytes))
+      bytes_.reserve(2 * bytes_.capacity());
+  }
 
   // Returns the page, and starts the next.
   std::string Finish() {

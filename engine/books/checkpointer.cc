@@ -188,6 +188,7 @@ void Checkpointer::Begin() {
 
 void Checkpointer::CopyPages() {
   std::vector<int64_t>& pages = progress_->pages;
+  progress_->encoder.MakeRoom();
   const FairLock lock(shared_.mutex);
   // A replay can't make the anchors that a page has passed, so they are stored with it.
   for (const Anchor& anchor : shared_.books.RecentAnchors(progress_->copied_seq))
