@@ -85,7 +85,8 @@ def read(of: Type, place: str) -> str:
 
 def output_type(record: Record) -> Iterator[str]:
     yield from struct(record, "is a ledger's answer, or a part of one. What it leaves out is zero")
-    yield f"\nfunc (v *{record.name}) read(r *reader) {{\nfor r.more() {{\nswitch string(r.view()) {{"
+    yield f"\nfunc (v *{record.name}) read(r *reader) {{"
+    yield "for r.more() {\nswitch string(r.view()) {"
     for one in record.fields:
         place = f"v.{exported(one.name)}"
         yield f'case "{one.name}":'
